@@ -1,0 +1,61 @@
+// The untyped operations behind tensors and views. An owning tensor's descriptor owns the arrays
+// that it points to. A function that throws leaves its descriptor as it was.
+#pragma once
+
+#include <spardial/detail/descriptor.hpp>
+#include <spardial/detail/export.hpp>
+#include <spardial/format.hpp>
+
+#include <cstdint>
+#include <span>
+
+namespace spardial::detail {
+
+/// An array of the caller's.
+struct Array {
+  /// The size of an array given by its pointer alone.
+  static constexpr std::int64_t unknown_size = -1;
+
+  const void* data = nullptr;
+  std::int64_t size = 0;
+  ElementType type = ElementType::f64;
+};
+
+/// The offsets of every compressed tensor with no segments, so that making one cannot fail.
+SPARDIAL_API extern const std::int64_t no_offsets;
+
+/// Replaces an owned tensor by one of zeros (dense) or without entries (sparse).
+SPARDIAL_API void make_zeros(const TensorType& type, std::span<const std::int64_t> extents,
+                             Descriptor& tensor);
+
+/// Replaces an owned tensor by the given entries, one array of coordinates for each dimension.
+/// They come in any order; those at one position are summed in the order given.
+SPARDIAL_API void make_from_entries(const TensorType& type, std::span<const std::int64_t> extents,
+                                    std::span<const Array> coordinates, Array values,
+                                    Descriptor& tensor);
+
+/// Replaces an owned tensor by a copy of another owned tensor of the same type.
+SPARDIAL_API void make_copy(const TensorType& type, const Descriptor& source, Descriptor& tensor);
+
+/// Frees the arrays of an owned tensor.
+SPARDIAL_API void release(const TensorType& type, Descriptor& tensor) noexcept;
+
+/// Checks the values, extents and strides of a dense view, and derives its other fields.
+SPARDIAL_API void complete_dense_view(const TensorType& type, Descriptor& view);
+
+/// Describes the caller's CSR or CSC arrays. Their sizes are always checked; their contents if
+/// `check_contents`.
+SPARDIAL_API void make_compressed_view(const TensorType& type, std::int64_t rows, std::int64_t cols,
+                                       Array offsets, Array indices, Array values,
+                                       bool check_contents, Descriptor& view);
+
+/// Throws StructureError unless the offsets, counts and indices of a CSR or CSC view are sound, and
+/// sets `layout.unordered`. The first offset may be any that is not negative.
+SPARDIAL_API void check_compressed_view(const char* operation, const TensorType& type,
+                                        Descriptor& view);
+
+/// Throws ShapeError unless the coordinates lie inside the tensor.
+SPARDIAL_API void check_coordinates(const Descriptor& tensor,
+                                    std::span<const std::int64_t> coordinates);
+
+} // namespace spardial::detail

@@ -1,0 +1,156 @@
+// Lazy expressions. Their types spell out an Assignment at compile time; at run time an expression
+// only lists the addresses of its operands. All else happens in the runtime.
+#pragma once
+
+#include <spardial/detail/assignment.hpp>
+#include <spardial/detail/tensor_base.hpp>
+
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+namespace spardial {
+namespace detail {
+
+template <class T, class F> void derived_from_tensor_base(const TensorBase<T, F>&);
+
+template <class E>
+concept Stored = requires(const E& tensor) { derived_from_tensor_base(tensor); };
+
+template <class T> struct Scalar {
+  T value;
+};
+
+/// `Children` are references to what the expression borrows, and values for what it owns.
+template <Operation operation, class T, class F, class... Children> struct Expression {
+  using value_type = T;
+  /// The format that eval() gives the result.
+  using format_type = F;
+  static constexpr int rank = F::rank;
+  static constexpr bool is_sparse = F::is_sparse;
+
+  std::tuple<Children...> children;
+};
+
+template <class E> inline constexpr bool is_expression = false;
+template <Operation operation, class T, class F, class... Children>
+inline constexpr bool is_expression<Expression<operation, T, F, Children...>> = true;
+
+} // namespace detail
+
+/// A tensor, a view or an expression.
+template <class E>
+concept Operand =
+    detail::Stored<std::remove_cvref_t<E>> || detail::is_expression<std::remove_cvref_t<E>>;
+
+template <class E>
+concept SparseOperand = Operand<E> && std::remove_cvref_t<E>::is_sparse;
+
+template <class E>
+concept DenseOperand = Operand<E> && !std::remove_cvref_t<E>::is_sparse;
+
+namespace detail {
+
+template <class E> using ValueOf = typename std::remove_cvref_t<E>::value_type;
+template <class E> using FormatOf = typename std::remove_cvref_t<E>::format_type;
+template <class E> inline constexpr int rank_of = std::remove_cvref_t<E>::rank;
+
+/// Lvalues are borrowed and temporaries taken over.
+template <class E>
+using Held = std::conditional_t<std::is_lvalue_reference_v<E>, const std::remove_cvref_t<E>&,
+                                std::remove_cvref_t<E>>;
+
+template <Operation operation, class T, class F, class... E> auto make_expression(E&&... child) {
+  return Expression<operation, T, F, Held<E>...>{std::tuple<Held<E>...>(std::forward<E>(child)...)};
+}
+
+template <class Item, std::size_t... sizes>
+constexpr auto concatenate(const std::array<Item, sizes>&... parts) {
+  std::array<Item, (sizes + ...)> whole{};
+  std::size_t next = 0;
+  const auto append = [&](const auto& part) {
+    for (const Item& item : part) {
+      whole[next++] = item;
+    }
+  };
+  (append(parts), ...);
+  return whole;
+}
+
+/// The nodes and operand types of an expression, and how to list its operands' descriptors.
+template <class E> struct Flattened {
+  static constexpr std::array nodes{Node{}};
+  static constexpr std::array types{tensor_type<ValueOf<E>, FormatOf<E>>};
+  static constexpr std::size_t scalars = 0;
+
+  static void collect(const E& tensor, const Descriptor**& next, Descriptor*& /*spare*/) {
+    *next++ = &tensor.descriptor().head;
+  }
+};
+
+template <class T> struct Flattened<Scalar<T>> {
+  static constexpr std::array nodes{Node{}};
+  static constexpr std::array types{TensorType{element_type_of<T>()}};
+  static constexpr std::size_t scalars = 1;
+
+  static void collect(const Scalar<T>& scalar, const Descriptor**& next, Descriptor*& spare) {
+    spare->values = const_cast<T*>(&scalar.value);
+    *next++ = spare++;
+  }
+};
+
+template <Operation operation, class T, class F, class... Children>
+struct Flattened<Expression<operation, T, F, Children...>> {
+  template <class Child> using Of = Flattened<std::remove_cvref_t<Child>>;
+
+  static constexpr std::array nodes =
+      concatenate(Of<Children>::nodes..., std::array{Node{operation, sizeof...(Children)}});
+  static constexpr std::array types = concatenate(Of<Children>::types...);
+  static constexpr std::size_t scalars = (Of<Children>::scalars + ...);
+
+  static void collect(const Expression<operation, T, F, Children...>& expression,
+                      const Descriptor**& next, Descriptor*& spare) {
+    std::apply([&](const auto&... child) { (Of<Children>::collect(child, next, spare), ...); },
+               expression.children);
+  }
+};
+
+/// The assignment of an expression of type E to a tensor of elements T in format F.
+template <class T, class F, bool owns_destination, class E> class Call {
+  static_assert(F::rank == E::rank,
+                "spardial: a vector cannot be assigned to a matrix, nor a matrix to a vector");
+  static_assert(is_complex_type<T> || !is_complex_type<ValueOf<E>>,
+                "spardial: a complex result needs a complex destination");
+  static_assert(!std::is_integral_v<T> || std::is_integral_v<ValueOf<E>>,
+                "spardial: a floating-point result needs a floating-point destination");
+
+  static constexpr std::array types =
+      concatenate(std::array{tensor_type<T, F>}, Flattened<E>::types);
+
+public:
+  static constexpr Assignment assignment{Flattened<E>::nodes, types, owns_destination};
+
+  Call(const Descriptor& destination, const E& expression) {
+    arguments_[0] = &destination;
+    const Descriptor** next = &arguments_[1];
+    Descriptor* spare = scalars_.data();
+    Flattened<E>::collect(expression, next, spare);
+  }
+
+  [[nodiscard]] Arguments arguments() const { return arguments_.data(); }
+
+  static void run(Descriptor& destination, const E& expression) {
+    static constinit CallSite site{assignment};
+    evaluate(site, destination, Call(destination, expression).arguments());
+  }
+
+private:
+  std::array<const Descriptor*, types.size()> arguments_;
+  std::array<Descriptor, Flattened<E>::scalars> scalars_;
+};
+
+} // namespace detail
+} // namespace spardial

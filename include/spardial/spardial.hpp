@@ -1,0 +1,9 @@
+// Tensors, views, expressions and errors. Files (io.hpp) and Eigen (eigen.hpp) are opt-in.
+#pragma once
+
+#include <spardial/control.hpp>
+#include <spardial/error.hpp>
+#include <spardial/format.hpp>
+#include <spardial/operators.hpp>
+#include <spardial/tensor.hpp>
+#include <spardial/view.hpp>

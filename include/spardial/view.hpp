@@ -1,0 +1,167 @@
+// Tensors over the caller's memory.
+#pragma once
+
+#include <spardial/detail/arrays.hpp>
+#include <spardial/detail/tensor_base.hpp>
+#include <spardial/operators.hpp>
+
+#include <cstdint>
+#include <ranges>
+#include <span>
+#include <type_traits>
+
+namespace spardial {
+
+/// A tensor whose arrays belong to the caller, who keeps them alive and keeps the offsets and
+/// indices as they were. The values may change at any time, and are read-only if T is const.
+/// A dense view has any strides; its format only sets the order that eval() gives a copy.
+template <class T, class F>
+class TensorView : public detail::TensorBase<std::remove_const_t<T>, F>,
+                   public detail::CompoundAssignment<TensorView<T, F>> {
+  using Base = detail::TensorBase<std::remove_const_t<T>, F>;
+
+public:
+  /// For the library and its adaptors. Use the functions below.
+  explicit TensorView(const detail::RankedDescriptor<F::rank>& descriptor) : Base(descriptor) {}
+
+  TensorView(const TensorView&) = default;
+  ~TensorView() = default;
+
+  /// A read-only view of what a writable one shows.
+  template <class Writable>
+    requires(!std::is_const_v<Writable> && std::same_as<const Writable, T>)
+  TensorView(const TensorView<Writable, F>& view) : Base(view.descriptor()) {}
+
+  /// Writes the result into the viewed memory. Throws ShapeError unless the extents agree, and
+  /// for a sparse view StructureError unless the result has just the view's pattern.
+  template <Operand E> TensorView& operator=(const E& expression) {
+    static_assert(!std::is_const_v<T>, "spardial: a view of const data cannot be assigned to");
+    detail::Call<std::remove_const_t<T>, F, false, E>::run(this->mutable_descriptor().head,
+                                                           expression);
+    return *this;
+  }
+
+  /// Copies values, like any other assignment: a view never moves to other memory.
+  TensorView& operator=(const TensorView& other) {
+    if (this != &other) {
+      this->template operator= <TensorView>(other);
+    }
+    return *this;
+  }
+
+  [[nodiscard]] T* data() const
+    requires(!F::is_sparse)
+  {
+    return this->first_value();
+  }
+
+  [[nodiscard]] std::span<T> values() const
+    requires F::is_sparse
+  {
+    return {this->first_value(), this->array_length()};
+  }
+
+  /// Unchecked access; at() checks.
+  template <std::integral... Coordinate>
+    requires(!F::is_sparse && sizeof...(Coordinate) == F::rank)
+  T& operator()(Coordinate... coordinate) const {
+    return this->element(coordinate...);
+  }
+
+  template <std::integral Coordinate>
+    requires(F::rank == 1)
+  T& operator[](Coordinate i) const {
+    return this->element(i);
+  }
+};
+
+template <class T> using VectorView = TensorView<T, DenseVector>;
+template <class T> using MatrixView = TensorView<T, RowMajor>;
+
+template <class T, class Index = std::int32_t, class Offset = Index>
+using CsrView = TensorView<T, Csr<Index, Offset>>;
+
+template <class T, class Index = std::int32_t, class Offset = Index>
+using CscView = TensorView<T, Csc<Index, Offset>>;
+
+/// Skips the pass over a sparse view's arrays. It promises that the offsets never decrease and that
+/// the indices are sorted, unique and in range.
+struct Unchecked {};
+inline constexpr Unchecked unchecked;
+
+namespace detail {
+
+template <class T, class F>
+TensorView<T, F> dense_view(T* data, const std::array<std::int64_t, F::rank>& extents,
+                            const std::array<std::int64_t, F::rank>& strides) {
+  RankedDescriptor<F::rank> descriptor;
+  descriptor.head.values = const_cast<std::remove_const_t<T>*>(data);
+  for (std::size_t dimension = 0; dimension < extents.size(); ++dimension) {
+    descriptor.axes[dimension].extent = extents[dimension];
+    descriptor.axes[dimension].stride = strides[dimension];
+  }
+  complete_dense_view(tensor_type<T, F>, descriptor.head);
+  return TensorView<T, F>(descriptor);
+}
+
+template <class R>
+inline constexpr bool outlives_call = std::is_pointer_v<R> || std::ranges::borrowed_range<R> ||
+                                      std::is_lvalue_reference_v<R>;
+
+template <template <class, class> class Order, class Offsets, class Indices, class Values>
+auto compressed_view(std::int64_t rows, std::int64_t cols, Offsets&& offsets, Indices&& indices,
+                     Values&& values, bool check_contents) {
+  static_assert(outlives_call<Offsets> && outlives_call<Indices> && outlives_call<Values>,
+                "spardial: a view of a temporary array would dangle");
+  using T = ItemOf<Values>;
+  using F = Order<std::remove_const_t<ItemOf<Indices>>, std::remove_const_t<ItemOf<Offsets>>>;
+  RankedDescriptor<2> descriptor;
+  make_compressed_view(tensor_type<T, F>, rows, cols, as_array(offsets), as_array(indices),
+                       as_array(values), check_contents, descriptor.head);
+  return TensorView<T, F>(descriptor);
+}
+
+} // namespace detail
+
+/// Element i is `data[i * stride]`. The stride may be negative, or 0 in an operand.
+template <class T>
+[[nodiscard]] VectorView<T> vector_view(T* data, std::int64_t size, std::int64_t stride = 1) {
+  return detail::dense_view<T, DenseVector>(data, {size}, {stride});
+}
+
+/// Element (i, j) is `data[i * row_stride + j * col_stride]`.
+template <class T>
+[[nodiscard]] MatrixView<T> matrix_view(T* data, std::int64_t rows, std::int64_t cols,
+                                        std::int64_t row_stride, std::int64_t col_stride = 1) {
+  return detail::dense_view<T, RowMajor>(data, {rows, cols}, {row_stride, col_stride});
+}
+
+/// A contiguous row-major matrix.
+template <class T>
+[[nodiscard]] MatrixView<T> matrix_view(T* data, std::int64_t rows, std::int64_t cols) {
+  return matrix_view(data, rows, cols, cols, 1);
+}
+
+/// Row i holds the entries from `offsets[i]` up to `offsets[i + 1]`, in any order, repeats allowed.
+/// The arrays are contiguous ranges or pointers. They are checked once, here: bad sizes, offsets or
+/// indices throw StructureError with the position.
+template <detail::ArrayOrPointer Offsets, detail::ArrayOrPointer Indices,
+          detail::ArrayOrPointer Values, std::same_as<Unchecked>... Skip>
+[[nodiscard]] auto csr_view(std::int64_t rows, std::int64_t cols, Offsets&& offsets,
+                            Indices&& indices, Values&& values, Skip... /*unchecked*/) {
+  return detail::compressed_view<Csr>(rows, cols, std::forward<Offsets>(offsets),
+                                      std::forward<Indices>(indices), std::forward<Values>(values),
+                                      sizeof...(Skip) == 0);
+}
+
+/// As csr_view, with the offsets delimiting columns.
+template <detail::ArrayOrPointer Offsets, detail::ArrayOrPointer Indices,
+          detail::ArrayOrPointer Values, std::same_as<Unchecked>... Skip>
+[[nodiscard]] auto csc_view(std::int64_t rows, std::int64_t cols, Offsets&& offsets,
+                            Indices&& indices, Values&& values, Skip... /*unchecked*/) {
+  return detail::compressed_view<Csc>(rows, cols, std::forward<Offsets>(offsets),
+                                      std::forward<Indices>(indices), std::forward<Values>(values),
+                                      sizeof...(Skip) == 0);
+}
+
+} // namespace spardial
