@@ -1,0 +1,94 @@
+#include "mkl_peers.hpp"
+
+#include <mkl_service.h>
+#include <mkl_spblas.h>
+
+#include <memory>
+
+namespace bench {
+namespace {
+
+using Handle = std::shared_ptr<sparse_matrix>;
+
+constexpr matrix_descr general{SPARSE_MATRIX_TYPE_GENERAL, SPARSE_FILL_MODE_FULL,
+                               SPARSE_DIAG_NON_UNIT};
+
+/// Enough that MKL spares no effort in optimising.
+constexpr MKL_INT expected_calls = 1'000'000;
+
+template <class T> auto by_precision(auto* for_float, auto* for_double) {
+  if constexpr (std::is_same_v<T, float>) {
+    return for_float;
+  } else {
+    return for_double;
+  }
+}
+
+template <class T> sparse_operation_t operation_of(const ProductArrays<T>& product) {
+  return product.is_transposed ? SPARSE_OPERATION_TRANSPOSE : SPARSE_OPERATION_NON_TRANSPOSE;
+}
+
+template <class T> sparse_layout_t layout_of(const ProductArrays<T>& product) {
+  return product.is_row_major ? SPARSE_LAYOUT_ROW_MAJOR : SPARSE_LAYOUT_COLUMN_MAJOR;
+}
+
+/// Null if MKL refuses the matrix.
+template <class T> Handle make_handle(const ProductArrays<T>& product) {
+  const auto create = product.is_csr
+                          ? by_precision<T>(mkl_sparse_s_create_csr, mkl_sparse_d_create_csr)
+                          : by_precision<T>(mkl_sparse_s_create_csc, mkl_sparse_d_create_csc);
+  // MKL only reads these.
+  auto* offsets = const_cast<MKL_INT*>(product.offsets);
+  auto* indices = const_cast<MKL_INT*>(product.indices);
+  auto* values = const_cast<T*>(product.values);
+  sparse_matrix_t handle = nullptr;
+  if (create(&handle, SPARSE_INDEX_BASE_ZERO, product.rows, product.cols, offsets, offsets + 1,
+             indices, values) != SPARSE_STATUS_SUCCESS) {
+    return nullptr;
+  }
+  return {handle, mkl_sparse_destroy};
+}
+
+template <class T> bool optimize(sparse_matrix_t A, const ProductArrays<T>& product) {
+  const sparse_status_t hinted =
+      product.width == 1
+          ? mkl_sparse_set_mv_hint(A, operation_of(product), general, expected_calls)
+          : mkl_sparse_set_mm_hint(A, operation_of(product), general, layout_of(product),
+                                   product.width, expected_calls);
+  return hinted == SPARSE_STATUS_SUCCESS && mkl_sparse_optimize(A) == SPARSE_STATUS_SUCCESS;
+}
+
+template <class T> sparse_status_t multiply(sparse_matrix_t A, const ProductArrays<T>& product) {
+  if (product.width == 1) {
+    return by_precision<T>(mkl_sparse_s_mv, mkl_sparse_d_mv)(operation_of(product), 1, A, general,
+                                                             product.B, 0, product.C);
+  }
+  const int B_rows = product.is_transposed ? product.rows : product.cols;
+  const int C_rows = product.is_transposed ? product.cols : product.rows;
+  return by_precision<T>(mkl_sparse_s_mm, mkl_sparse_d_mm)(
+      operation_of(product), 1, A, general, layout_of(product), product.B, product.width,
+      product.is_row_major ? product.width : B_rows, 0, product.C,
+      product.is_row_major ? product.width : C_rows);
+}
+
+} // namespace
+
+template <class T>
+void add_mkl_peers(const ProductArrays<T>& product, std::vector<Contender>& contenders) {
+  // Only a choice made before MKL's first use counts; repeating it does no harm.
+  mkl_set_interface_layer(MKL_INTERFACE_LP64);
+  mkl_set_threading_layer(MKL_THREADING_SEQUENTIAL);
+  for (const bool optimized : {false, true}) {
+    const Handle A = make_handle(product);
+    if (A && (!optimized || optimize(A.get(), product)) &&
+        multiply(A.get(), product) == SPARSE_STATUS_SUCCESS) {
+      contenders.push_back(contender(optimized ? "mkl_optimized" : "mkl",
+                                     [A, product] { multiply(A.get(), product); }));
+    }
+  }
+}
+
+template void add_mkl_peers(const ProductArrays<float>&, std::vector<Contender>&);
+template void add_mkl_peers(const ProductArrays<double>&, std::vector<Contender>&);
+
+} // namespace bench

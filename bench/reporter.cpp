@@ -1,0 +1,67 @@
+#include "reporter.hpp"
+
+#include "machine.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+
+namespace bench {
+
+bool RatioReporter::ReportContext(const Context& context) {
+  std::printf(
+      "%s, %d CPUs. A ratio is the peer's time over SparDial's: above 1, SparDial wins.\n\n",
+      cpu_name().c_str(), context.cpu_info.num_cpus);
+  return true;
+}
+
+void RatioReporter::ReportRuns(const std::vector<Run>& runs) {
+  for (const Run& run : runs) {
+    // A case that failed has no counters, and has said why.
+    if (run.run_type == Run::RT_Aggregate || run.counters.empty()) {
+      continue;
+    }
+    const std::string& name = run.run_name.function_name;
+    std::printf("%-38s %10.4f us", name.c_str(), run.real_accumulated_time * 1e6);
+    for (const auto& [counter, ratio] : run.counters) {
+      if (counter.starts_with(ratio_prefix)) {
+        const std::string peer = counter.substr(ratio_prefix.size());
+        std::printf("   %s %5.2fx", peer.c_str(), ratio.value);
+        record(name, peer, ratio.value);
+      }
+    }
+    std::printf("\n");
+    std::fflush(stdout);
+  }
+}
+
+void RatioReporter::record(const std::string& case_name, const std::string& peer, double ratio) {
+  const std::size_t slash = case_name.find('/');
+  const std::string kernel = case_name.substr(0, slash);
+  auto found = std::ranges::find_if(
+      ratios_, [&](const Ratios& other) { return other.kernel == kernel && other.peer == peer; });
+  if (found == ratios_.end()) {
+    found = ratios_.insert(found, {kernel, peer});
+  }
+  if (found->count == 0 || ratio < found->minimum) {
+    found->minimum = ratio;
+    found->matrix_of_minimum = case_name.substr(slash + 1);
+  }
+  found->count += 1;
+  found->sum_of_logs += std::log(ratio);
+}
+
+void RatioReporter::Finalize() {
+  if (ratios_.empty()) {
+    return;
+  }
+  std::printf("\n%-24s %-14s %5s %9s %8s\n", "kernel", "against", "cases", "geo.mean", "minimum");
+  for (const Ratios& ratios : ratios_) {
+    std::printf("%-24s %-14s %5d %8.2fx %7.2fx  %s\n", ratios.kernel.c_str(), ratios.peer.c_str(),
+                ratios.count, std::exp(ratios.sum_of_logs / ratios.count), ratios.minimum,
+                ratios.matrix_of_minimum.c_str());
+  }
+  std::printf("on %s\n", cpu_name().c_str());
+}
+
+} // namespace bench
