@@ -1,0 +1,132 @@
+#include "io/atomic_file.hpp"
+
+#include "io/messages.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <poll.h>
+#include <sys/stat.h>
+
+#include <atomic>
+#include <cerrno>
+#include <charconv>
+#include <optional>
+#include <system_error>
+
+namespace spardial::io {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The descriptor of this process that a path like /dev/fd/1 names.
+std::optional<int> named_descriptor(const fs::path& path) {
+  const std::string name = path.filename().string();
+  int number = 0;
+  const auto [stop, fault] = std::from_chars(name.data(), name.data() + name.size(), number);
+  std::error_code error;
+  if (fault == std::errc{} && stop == name.data() + name.size() &&
+      fs::equivalent(path.parent_path(), "/dev/fd", error)) {
+    return number;
+  }
+  return std::nullopt;
+}
+
+/// Unlike fs::canonical, follows a link to a file that does not exist yet, and stops at a
+/// descriptor: with standard output sent to a file, /dev/stdout must not replace that file.
+fs::path follow_links(fs::path path) {
+  constexpr int max_links = 40; // The kernel's limit; stat() then reports the loop.
+  for (int link = 0; link < max_links && !named_descriptor(path); ++link) {
+    std::error_code not_a_link;
+    const fs::path destination = fs::read_symlink(path, not_a_link);
+    if (not_a_link) {
+      break;
+    }
+    path = path.parent_path() / destination;
+  }
+  return path;
+}
+
+/// Only root may give a file away, but others may still keep its group.
+bool copy_owner(const struct stat& original, int file) {
+  return ::fchown(file, original.st_uid, original.st_gid) == 0 ||
+         ::fchown(file, static_cast<uid_t>(-1), original.st_gid) == 0;
+}
+
+} // namespace
+
+AtomicFile::AtomicFile(std::string_view operation, const fs::path& path)
+    : label_(file_label(operation, path)), target_(follow_links(path)) {
+  struct stat existing{};
+  if (const std::optional<int> descriptor = named_descriptor(target_)) {
+    if (!file_.adopt(::fcntl(*descriptor, F_DUPFD_CLOEXEC, 0))) {
+      throw_io_error(label_, "open the file", errno);
+    }
+  } else if (::stat(path.c_str(), &existing) != 0) {
+    if (const int error = errno; error != ENOENT || !target_.has_filename()) {
+      throw_io_error(label_, "create the file", error);
+    }
+    create_temporary(0666);
+  } else if (!S_ISREG(existing.st_mode)) {
+    if (!file_.adopt(::open(path.c_str(), O_WRONLY | O_CLOEXEC | O_NOCTTY))) {
+      throw_io_error(label_, "open the file", errno);
+    }
+  } else {
+    // A rename would replace even a file that is protected against writing.
+    if (::faccessat(AT_FDCWD, path.c_str(), W_OK, AT_EACCESS) != 0) {
+      throw_io_error(label_, "replace the file", errno);
+    }
+    create_temporary(0600);
+    // Both may fail on a file system without owners or permissions, which is no reason to stop.
+    copy_owner(existing, file_.get());
+    ::fchmod(file_.get(), existing.st_mode & 0777);
+  }
+}
+
+AtomicFile::~AtomicFile() {
+  if (!temporary_.empty()) {
+    ::unlink(temporary_.c_str());
+  }
+}
+
+void AtomicFile::create_temporary(mode_t permissions) {
+  static std::atomic<unsigned> serial{0};
+  while (true) {
+    // Not made from the target's name, which may be as long as a name can be.
+    temporary_ = target_.parent_path() / fmt::format(".spardial-{}-{}.tmp", ::getpid(), serial++);
+    if (file_.adopt(
+            ::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, permissions))) {
+      return;
+    }
+    if (errno != EEXIST) {
+      throw_io_error(label_, "create a file in its folder", errno);
+    }
+  }
+}
+
+void AtomicFile::write(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(file_.get(), bytes.data(), bytes.size());
+    if (count >= 0) {
+      bytes.remove_prefix(static_cast<std::size_t>(count));
+    } else if (errno == EAGAIN) { // An inherited descriptor may be set not to block.
+      pollfd room{file_.get(), POLLOUT, 0};
+      ::poll(&room, 1, -1);
+    } else if (errno != EINTR) {
+      throw_io_error(label_, "write the file", errno);
+    }
+  }
+}
+
+void AtomicFile::commit() {
+  const bool replaces = !temporary_.empty();
+  // Without the sync, a crash could leave the new name on an empty file.
+  if ((replaces && ::fsync(file_.get()) != 0 && errno != EINVAL) || !file_.close()) {
+    throw_io_error(label_, "write the file", errno);
+  }
+  if (replaces && ::rename(temporary_.c_str(), target_.c_str()) != 0) {
+    throw_io_error(label_, "replace the file", errno);
+  }
+  temporary_.clear();
+}
+
+} // namespace spardial::io

@@ -1,0 +1,60 @@
+// The numbered lines of a text file. They end in LF, CR LF or CR; the text is UTF-8 or any other
+// superset of ASCII, or UTF-16 with a byte order mark.
+#pragma once
+
+#include "io/input_file.hpp"
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace spardial::io {
+
+class LineReader {
+public:
+  static constexpr std::size_t max_line_length = std::size_t{1024} * 1024;
+
+  LineReader(std::string_view operation, const std::filesystem::path& path);
+
+  /// Moves to the next line. False at the end of the file.
+  bool advance();
+
+  /// The current line without its end, valid until the next advance().
+  [[nodiscard]] std::string_view line() const { return line_; }
+
+  /// Counts from 1. At the end of the file it stays at the last line.
+  [[nodiscard]] std::int64_t line_number() const { return line_number_; }
+
+  /// How messages about this file start.
+  [[nodiscard]] const std::string& label() const { return file_.label(); }
+
+  /// Throws a ParseError that names the file and the line.
+  [[noreturn]] void fail(std::string_view cause) const { fail_at(line_number_, cause); }
+  [[noreturn]] void fail_at(std::int64_t line_number, std::string_view cause) const;
+
+private:
+  enum class Encoding : std::uint8_t { bytes, utf16_little_endian, utf16_big_endian };
+
+  bool refill();
+  std::size_t narrow_to_ascii(std::span<char> text) const;
+  [[nodiscard]] const char* find(char byte) const;
+
+  InputFile file_;
+  Encoding encoding_ = Encoding::bytes;
+  std::unique_ptr<char[]> buffer_;
+  const char* next_ = nullptr;
+  const char* end_ = nullptr;
+  // The next of each, or end_. Kept so that a file with one kind is not searched for the other
+  // once per line.
+  const char* line_feed_ = nullptr;
+  const char* carriage_return_ = nullptr;
+  bool after_carriage_return_ = false;
+  std::string_view line_;
+  std::int64_t line_number_ = 0;
+};
+
+} // namespace spardial::io

@@ -1,0 +1,66 @@
+// Lines of text and numbers, written to a file that is gzipped if its name ends in ".gz".
+#pragma once
+
+#include "io/atomic_file.hpp"
+
+#include <zlib.h>
+
+#include <charconv>
+#include <complex>
+#include <cstddef>
+#include <filesystem>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+namespace spardial::io {
+
+class LineWriter {
+public:
+  LineWriter(std::string_view operation, const std::filesystem::path& path);
+
+  void write_text(std::string_view line);
+
+  /// Writes one line. Each number has the fewest digits that read back as the same value.
+  template <class First, class... Rest> void write_numbers(First first, Rest... rest) {
+    append(first);
+    (append(rest), ...);
+    text_[used_ - 1] = '\n';
+  }
+
+  /// Makes the file appear. Until then the target is as it was.
+  void commit();
+
+private:
+  struct EndDeflation {
+    void operator()(z_stream* stream) const;
+  };
+
+  /// Appends the number and a space.
+  template <class Number> void append(Number number) {
+    constexpr std::size_t room = 32; // The longest double takes 24 bytes.
+    if (text_.size() - used_ <= room) {
+      flush(false);
+    }
+    char* const first = text_.data() + used_;
+    char* const last = std::to_chars(first, first + room, number).ptr;
+    *last = ' ';
+    used_ += static_cast<std::size_t>(last - first) + 1;
+  }
+
+  template <class Real> void append(std::complex<Real> number) {
+    append(number.real());
+    append(number.imag());
+  }
+
+  void append_byte(char byte);
+  void flush(bool is_last);
+
+  AtomicFile file_;
+  std::vector<char> text_;
+  std::size_t used_ = 0;
+  std::unique_ptr<z_stream, EndDeflation> gzip_;
+  std::vector<char> compressed_;
+};
+
+} // namespace spardial::io

@@ -1,0 +1,78 @@
+#include "io/matrix_market_body.hpp"
+
+#include "io/matrix_market_header.hpp"
+#include "io/messages.hpp"
+
+#include <fmt/format.h>
+
+namespace spardial::io {
+namespace {
+
+std::size_t words_per_value(MatrixMarketField field) {
+  if (field == MatrixMarketField::pattern) {
+    return 0;
+  }
+  return field == MatrixMarketField::complex ? 2 : 1;
+}
+
+} // namespace
+
+MatrixMarketBody::MatrixMarketBody(LineReader& lines, const MatrixMarketHeader& header)
+    : lines_(lines), header_(header),
+      index_words_(header.layout == MatrixMarketLayout::array ? 0 : 2),
+      words_per_entry_(index_words_ + words_per_value(header.field)), array_order_(header) {}
+
+/// Throws unless the file ends here, and should.
+void MatrixMarketBody::check_end(std::size_t word_count) const {
+  const bool is_complete = entries_found_ == header_.entries;
+  if (word_count == 0 && !is_complete) {
+    lines_.fail(fmt::format("the file ends with {} entries promised but {} found; if it is not "
+                            "cut short, correct the size line",
+                            header_.entries, entries_found_));
+  }
+  if (word_count > 0 && is_complete) {
+    lines_.fail(fmt::format("{} is more than the {} entries promised; remove it, or correct the "
+                            "size line",
+                            excerpt(lines_.line()), header_.entries));
+  }
+  if (word_count > 0) {
+    fail_on_word_count(word_count);
+  }
+}
+
+void MatrixMarketBody::fail_on_word_count(std::size_t word_count) const {
+  constexpr std::array<std::string_view, 3> value_words{"no value", "one value",
+                                                        "a real and an imaginary part"};
+  const bool has_separators = lines_.line().find_first_of(",;") != std::string_view::npos;
+  lines_.fail(fmt::format("{} has {} {}, but the header says {}, so each line holds {}{}; {}",
+                          excerpt(lines_.line()), word_count, word_count == 1 ? "item" : "items",
+                          name_of(header_.field), index_words_ > 0 ? "a row, a column and " : "",
+                          value_words[words_per_value(header_.field)],
+                          has_separators ? "separate numbers with spaces, not commas or semicolons"
+                                         : "correct the line or the banner"));
+}
+
+void MatrixMarketBody::fail_on_index(std::int64_t index, std::string_view role) const {
+  if (index < 1) {
+    lines_.fail(fmt::format("the {} is {}, but indices start at 1; {}", role, index,
+                            index == 0 ? "add 1 to every index" : "correct it"));
+  }
+  lines_.fail(fmt::format("the {} {} lies outside the {} x {} matrix; correct it or the size line",
+                          role, index, header_.rows, header_.cols));
+}
+
+void MatrixMarketBody::fail_on_diagonal() const {
+  lines_.fail(fmt::format("the matrix is marked {0}, but its diagonal entry ({1},{1}) is not {2}; "
+                          "correct the entry or the banner",
+                          name_of(header_.symmetry), position_.row + 1,
+                          header_.symmetry == MatrixMarketSymmetry::hermitian ? "real" : "0"));
+}
+
+void MatrixMarketBody::fail_on_mirror_image() const {
+  lines_.fail(
+      fmt::format("the matrix is skew-symmetric, but the element type cannot hold the negative of "
+                  "entry ({},{}); read the file into a tensor of a wider, signed type",
+                  position_.row + 1, position_.col + 1));
+}
+
+} // namespace spardial::io

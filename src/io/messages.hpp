@@ -1,0 +1,19 @@
+// The parts of a one-line error message that come from outside the library.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace spardial::io {
+
+/// "operation: path", with which every message about a file starts.
+[[nodiscard]] std::string file_label(std::string_view operation, const std::filesystem::path& path);
+
+/// A file's text in quotes, shortened, with all but printable ASCII escaped.
+[[nodiscard]] std::string excerpt(std::string_view text);
+
+/// Throws IoError for a system call that failed with `error_number` while trying to `action`.
+[[noreturn]] void throw_io_error(std::string_view label, std::string_view action, int error_number);
+
+} // namespace spardial::io

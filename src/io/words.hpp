@@ -1,0 +1,49 @@
+// Splitting lines into words.
+#pragma once
+
+#include "io/line_reader.hpp"
+
+#include <cstddef>
+#include <span>
+#include <string_view>
+
+namespace spardial::io {
+
+constexpr bool is_blank(char byte) {
+  return static_cast<unsigned char>(byte) <= ' ' &&
+         (byte == ' ' || byte == '\t' || byte == '\f' || byte == '\v');
+}
+
+/// Counts the words of a line, and stores as many as fit. A word that starts with % or # begins a
+/// comment, which runs to the end of the line.
+inline std::size_t split_words(std::string_view line, std::span<std::string_view> words) {
+  const char* next = line.data();
+  const char* const end = next + line.size();
+  for (std::size_t count = 0;; ++count) {
+    while (next != end && is_blank(*next)) {
+      ++next;
+    }
+    if (next == end || *next == '%' || *next == '#') {
+      return count;
+    }
+    const char* const first = next;
+    while (next != end && !is_blank(*next)) {
+      ++next;
+    }
+    if (count < words.size()) {
+      words[count] = {first, next};
+    }
+  }
+}
+
+/// Splits the next line that is neither blank nor a comment. Returns 0 at the end of the file.
+inline std::size_t read_words(LineReader& lines, std::span<std::string_view> words) {
+  while (lines.advance()) {
+    if (const std::size_t count = split_words(lines.line(), words); count > 0) {
+      return count;
+    }
+  }
+  return 0;
+}
+
+} // namespace spardial::io
