@@ -31,10 +31,7 @@ struct Stats {
 /// How `eval(expression)` would run: the plan, and the schedule and Linalg IR of each kernel.
 /// It loads the compiler and runs nothing. The wording is for people, and may change.
 template <Operand E> [[nodiscard]] std::string explain(const E& expression) {
-  using T = detail::ValueOf<E>;
-  using F = detail::FormatOf<E>;
-  const Tensor<T, F> destination;
-  const detail::Call<T, F, true, E> call(destination.descriptor().head, expression);
+  const detail::Call<detail::ValueOf<E>, detail::FormatOf<E>, true, E> call(nullptr, expression);
   return detail::explain(call.assignment, call.arguments());
 }
 

@@ -1,10 +1,13 @@
 // The types that a tensor can hold and be indexed by, and their names as run-time values.
 #pragma once
 
+#include <spardial/half.hpp>
+
 #include <complex>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <tuple>
 #include <type_traits>
 
 namespace spardial {
@@ -15,48 +18,121 @@ concept IndexInteger = std::integral<T> && (sizeof(T) == 4 || sizeof(T) == 8);
 
 /// A type for the values of a tensor.
 template <class T>
-concept Element = std::same_as<T, float> || std::same_as<T, double> ||
-                  std::same_as<T, std::complex<float>> || std::same_as<T, std::complex<double>> ||
-                  (IndexInteger<T> && std::is_signed_v<T>);
+concept Element = (std::integral<T> && sizeof(T) <= 8) || std::same_as<T, Float16> ||
+                  std::same_as<T, BFloat16> || std::same_as<T, float> || std::same_as<T, double> ||
+                  std::same_as<T, std::complex<float>> || std::same_as<T, std::complex<double>>;
 
 namespace detail {
 
 template <class T> inline constexpr bool is_complex_type = false;
 template <class T> inline constexpr bool is_complex_type<std::complex<T>> = true;
 
-/// The unsigned kinds serve only indices and offsets.
-enum class ElementType : std::uint8_t { i32, i64, f32, f64, c64, c128, u32, u64 };
+/// In the order of promotion.
+enum class ElementType : std::uint8_t {
+  boolean,
+  i8,
+  u8,
+  i16,
+  u16,
+  i32,
+  u32,
+  i64,
+  u64,
+  f16,
+  bf16,
+  f32,
+  f64,
+  c64,
+  c128,
+};
 
-template <class T> constexpr ElementType element_type_of() {
+using ElementTypes =
+    std::tuple<bool, std::int8_t, std::uint8_t, std::int16_t, std::uint16_t, std::int32_t,
+               std::uint32_t, std::int64_t, std::uint64_t, Float16, BFloat16, float, double,
+               std::complex<float>, std::complex<double>>;
+
+template <ElementType type>
+using TypeOf = std::tuple_element_t<static_cast<std::size_t>(type), ElementTypes>;
+
+template <class T, std::size_t position = 0> constexpr ElementType element_type_of() {
   using Plain = std::remove_cv_t<T>;
-  static_assert(Element<Plain> || IndexInteger<Plain>,
-                "spardial: use float, double, std::complex or an integer of 32 or 64 bits");
-  constexpr bool narrow = sizeof(T) == (is_complex_type<Plain> ? 8 : 4);
-  if constexpr (is_complex_type<Plain>) {
-    return narrow ? ElementType::c64 : ElementType::c128;
-  } else if constexpr (std::is_floating_point_v<T>) {
-    return narrow ? ElementType::f32 : ElementType::f64;
-  } else if constexpr (std::is_signed_v<T>) {
-    return narrow ? ElementType::i32 : ElementType::i64;
+  static_assert(Element<Plain>, "spardial: elements are float, double, Float16, BFloat16, "
+                                "std::complex, integers or bool");
+  using Candidate = std::tuple_element_t<position, ElementTypes>;
+  // `long` and `long long`, or `char` and `signed char`, are one kind.
+  constexpr bool same_integer = std::integral<Plain> && std::integral<Candidate> && position > 0 &&
+                                sizeof(Plain) == sizeof(Candidate) &&
+                                std::is_signed_v<Plain> == std::is_signed_v<Candidate>;
+  if constexpr (!Element<Plain> || std::same_as<Plain, Candidate> || same_integer) {
+    return static_cast<ElementType>(position);
   } else {
-    return narrow ? ElementType::u32 : ElementType::u64;
+    return element_type_of<T, position + 1>();
   }
 }
 
-template <class T> struct RealPart {
-  using type = T;
-};
-template <class T> struct RealPart<std::complex<T>> {
-  using type = T;
-};
+constexpr bool is_integer(ElementType type) { return type <= ElementType::u64; }
+constexpr bool is_complex(ElementType type) { return type >= ElementType::c64; }
+constexpr bool is_half(ElementType type) {
+  return type == ElementType::f16 || type == ElementType::bf16;
+}
 
-template <class... T> struct Promotion {
-  using Real = std::common_type_t<typename RealPart<T>::type...>;
-  using type = std::conditional_t<(is_complex_type<T> || ...), std::complex<Real>, Real>;
-};
+/// The type of the real part.
+constexpr ElementType real_type(ElementType type) {
+  if (!is_complex(type)) {
+    return type;
+  }
+  return type == ElementType::c64 ? ElementType::f32 : ElementType::f64;
+}
 
-/// The type in which elements of the given types are combined: C++'s, extended to complex.
-template <class... T> using Promoted = typename Promotion<T...>::type;
+/// The type of a function such as exp: integers become double.
+constexpr ElementType floating_type(ElementType type) {
+  return is_integer(type) ? ElementType::f64 : type;
+}
+
+/// The type of `a * b`: C++'s usual arithmetic conversions, extended to halves and complex.
+constexpr ElementType promote(ElementType a, ElementType b) {
+  const ElementType low = a < b ? a : b;
+  const ElementType high = a < b ? b : a;
+  if (high < ElementType::i32) {
+    return ElementType::i32;
+  }
+  if (low == ElementType::f16 && high == ElementType::bf16) {
+    return ElementType::f32;
+  }
+  return low == ElementType::f64 && high == ElementType::c64 ? ElementType::c128 : high;
+}
+
+template <class... T> constexpr ElementType promote_all() {
+  ElementType type = ElementType::i32;
+  ((type = promote(type, element_type_of<T>())), ...);
+  return type;
+}
+
+template <class... T> using Promoted = TypeOf<promote_all<T...>()>;
+template <class T> using RealOf = TypeOf<real_type(element_type_of<T>())>;
+template <class T> using FloatingOf = TypeOf<floating_type(element_type_of<T>())>;
+
+/// An explicit conversion that also narrows to a half, or to the parts of a complex number.
+template <class To, class From> constexpr To convert_number(From number) {
+  if constexpr (is_complex_type<To> && !is_complex_type<From>) {
+    return To(static_cast<RealOf<To>>(number));
+  } else if constexpr (is_half(element_type_of<To>())) {
+    return To(static_cast<float>(number));
+  } else {
+    return static_cast<To>(number);
+  }
+}
+
+/// Calls `function` with a zero of the type that `type` names.
+template <std::size_t position = 0, class Function>
+decltype(auto) with_element_type(ElementType type, Function&& function) {
+  if constexpr (position + 1 < std::tuple_size_v<ElementTypes>) {
+    if (static_cast<std::size_t>(type) != position) {
+      return with_element_type<position + 1>(type, function);
+    }
+  }
+  return function(std::tuple_element_t<position, ElementTypes>{});
+}
 
 /// Calls `function` with a zero of the value type that `type` names.
 template <class Function> decltype(auto) with_value_type(ElementType type, Function&& function) {

@@ -8,6 +8,7 @@
 #include <array>
 #include <concepts>
 #include <cstddef>
+#include <string_view>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -20,24 +21,47 @@ template <class T, class F> void derived_from_tensor_base(const TensorBase<T, F>
 template <class E>
 concept Stored = requires(const E& tensor) { derived_from_tensor_base(tensor); };
 
+template <class E> using ValueOf = typename std::remove_cvref_t<E>::value_type;
+template <class E> using FormatOf = typename std::remove_cvref_t<E>::format_type;
+template <class E> inline constexpr int rank_of = std::remove_cvref_t<E>::rank;
+
+/// Whether an operand has the rank, or may turn out to.
+template <class E> constexpr bool may_have_rank(int rank) {
+  return rank_of<E> == rank || rank_of<E> == AnyFormat::rank;
+}
+
 template <class T> struct Scalar {
+  using value_type = T;
   T value;
 };
 
+template <class String> struct Text {
+  String characters;
+};
+
+template <class E> ValueOf<E> evaluate_number(const E& expression);
+
 /// `Children` are references to what the expression borrows, and values for what it owns.
-template <Operation operation, class T, class F, class... Children> struct Expression {
+template <Node node, class T, class F, class... Children> struct Expression {
   using value_type = T;
   /// The format that eval() gives the result.
   using format_type = F;
   static constexpr int rank = F::rank;
   static constexpr bool is_sparse = F::is_sparse;
 
+  /// Evaluates an expression whose result has no dimensions.
+  operator T() const
+    requires(rank <= 0)
+  {
+    return evaluate_number(*this);
+  }
+
   std::tuple<Children...> children;
 };
 
 template <class E> inline constexpr bool is_expression = false;
-template <Operation operation, class T, class F, class... Children>
-inline constexpr bool is_expression<Expression<operation, T, F, Children...>> = true;
+template <Node node, class T, class F, class... Children>
+inline constexpr bool is_expression<Expression<node, T, F, Children...>> = true;
 
 } // namespace detail
 
@@ -54,17 +78,15 @@ concept DenseOperand = Operand<E> && !std::remove_cvref_t<E>::is_sparse;
 
 namespace detail {
 
-template <class E> using ValueOf = typename std::remove_cvref_t<E>::value_type;
-template <class E> using FormatOf = typename std::remove_cvref_t<E>::format_type;
-template <class E> inline constexpr int rank_of = std::remove_cvref_t<E>::rank;
-
 /// Lvalues are borrowed and temporaries taken over.
 template <class E>
 using Held = std::conditional_t<std::is_lvalue_reference_v<E>, const std::remove_cvref_t<E>&,
                                 std::remove_cvref_t<E>>;
 
-template <Operation operation, class T, class F, class... E> auto make_expression(E&&... child) {
-  return Expression<operation, T, F, Held<E>...>{std::tuple<Held<E>...>(std::forward<E>(child)...)};
+template <Operation operation, class T, class F, Function function = Function::add, class... E>
+auto make_expression(E&&... child) {
+  return Expression<Node{operation, sizeof...(E), function, 0}, T, F, Held<E>...>{
+      std::tuple<Held<E>...>(std::forward<E>(child)...)};
 }
 
 template <class Item, std::size_t... sizes>
@@ -80,11 +102,12 @@ constexpr auto concatenate(const std::array<Item, sizes>&... parts) {
   return whole;
 }
 
-/// The nodes and operand types of an expression, and how to list its operands' descriptors.
+/// The nodes and argument types of an expression, and how to list its arguments. Numbers and text
+/// have no descriptor of their own, and take a spare one.
 template <class E> struct Flattened {
   static constexpr std::array nodes{Node{}};
   static constexpr std::array types{tensor_type<ValueOf<E>, FormatOf<E>>};
-  static constexpr std::size_t scalars = 0;
+  static constexpr std::size_t spares = 0;
 
   static void collect(const E& tensor, const Descriptor**& next, Descriptor*& /*spare*/) {
     *next++ = &tensor.descriptor().head;
@@ -94,7 +117,7 @@ template <class E> struct Flattened {
 template <class T> struct Flattened<Scalar<T>> {
   static constexpr std::array nodes{Node{}};
   static constexpr std::array types{TensorType{element_type_of<T>()}};
-  static constexpr std::size_t scalars = 1;
+  static constexpr std::size_t spares = 1;
 
   static void collect(const Scalar<T>& scalar, const Descriptor**& next, Descriptor*& spare) {
     spare->values = const_cast<T*>(&scalar.value);
@@ -102,29 +125,43 @@ template <class T> struct Flattened<Scalar<T>> {
   }
 };
 
-template <Operation operation, class T, class F, class... Children>
-struct Flattened<Expression<operation, T, F, Children...>> {
-  template <class Child> using Of = Flattened<std::remove_cvref_t<Child>>;
-
-  static constexpr std::array nodes =
-      concatenate(Of<Children>::nodes..., std::array{Node{operation, sizeof...(Children)}});
-  static constexpr std::array types = concatenate(Of<Children>::types...);
-  static constexpr std::size_t scalars = (Of<Children>::scalars + ...);
-
-  static void collect(const Expression<operation, T, F, Children...>& expression,
-                      const Descriptor**& next, Descriptor*& spare) {
-    std::apply([&](const auto&... child) { (Of<Children>::collect(child, next, spare), ...); },
-               expression.children);
+template <class String> struct Flattened<Text<String>> : Flattened<Scalar<char>> {
+  static void collect(const Text<String>& text, const Descriptor**& next, Descriptor*& spare) {
+    const std::string_view characters = text.characters;
+    spare->values = const_cast<char*>(characters.data());
+    spare->size = static_cast<std::int64_t>(characters.size());
+    *next++ = spare++;
   }
 };
 
+template <Node node, class... Children> struct FlattenedBranch {
+  template <class Child> using Of = Flattened<std::remove_cvref_t<Child>>;
+
+  static constexpr std::array nodes = concatenate(Of<Children>::nodes..., std::array{node});
+  static constexpr std::array types =
+      concatenate(std::array<TensorType, 0>{}, Of<Children>::types...);
+  static constexpr std::size_t spares = (Of<Children>::spares + ... + 0);
+
+  template <class Branch>
+  static void collect(const Branch& branch, const Descriptor**& next, Descriptor*& spare) {
+    std::apply([&](const auto&... child) { (Of<Children>::collect(child, next, spare), ...); },
+               branch.children);
+  }
+};
+
+template <Node node, class T, class F, class... Children>
+struct Flattened<Expression<node, T, F, Children...>> : FlattenedBranch<node, Children...> {};
+
 /// The assignment of an expression of type E to a tensor of elements T in format F.
 template <class T, class F, bool owns_destination, class E> class Call {
-  static_assert(F::rank == E::rank,
-                "spardial: a vector cannot be assigned to a matrix, nor a matrix to a vector");
-  static_assert(is_complex_type<T> || !is_complex_type<ValueOf<E>>,
+  static constexpr ElementType stored = element_type_of<T>();
+  static constexpr ElementType computed = element_type_of<ValueOf<E>>();
+
+  static_assert(may_have_rank<E>(F::rank),
+                "spardial: the destination and the expression differ in rank");
+  static_assert(is_complex(stored) || !is_complex(computed),
                 "spardial: a complex result needs a complex destination");
-  static_assert(!std::is_integral_v<T> || std::is_integral_v<ValueOf<E>>,
+  static_assert(!is_integer(stored) || is_integer(computed) || stored == ElementType::boolean,
                 "spardial: a floating-point result needs a floating-point destination");
 
   static constexpr std::array types =
@@ -133,10 +170,10 @@ template <class T, class F, bool owns_destination, class E> class Call {
 public:
   static constexpr Assignment assignment{Flattened<E>::nodes, types, owns_destination};
 
-  Call(const Descriptor& destination, const E& expression) {
-    arguments_[0] = &destination;
+  Call(const Descriptor* destination, const E& expression) {
+    arguments_[0] = destination;
     const Descriptor** next = &arguments_[1];
-    Descriptor* spare = scalars_.data();
+    Descriptor* spare = spares_.data();
     Flattened<E>::collect(expression, next, spare);
   }
 
@@ -144,13 +181,21 @@ public:
 
   static void run(Descriptor& destination, const E& expression) {
     static constinit CallSite site{assignment};
-    evaluate(site, destination, Call(destination, expression).arguments());
+    evaluate(site, destination, Call(&destination, expression).arguments());
   }
 
 private:
   std::array<const Descriptor*, types.size()> arguments_;
-  std::array<Descriptor, Flattened<E>::scalars> scalars_;
+  std::array<Descriptor, Flattened<E>::spares> spares_;
 };
+
+template <class E> ValueOf<E> evaluate_number(const E& expression) {
+  ValueOf<E> number{};
+  Descriptor destination;
+  destination.values = &number;
+  Call<ValueOf<E>, Dense<0>, false, E>::run(destination, expression);
+  return number;
+}
 
 } // namespace detail
 } // namespace spardial

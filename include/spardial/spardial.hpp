@@ -4,6 +4,10 @@
 #include <spardial/control.hpp>
 #include <spardial/error.hpp>
 #include <spardial/format.hpp>
+#include <spardial/functions.hpp>
 #include <spardial/operators.hpp>
+#include <spardial/patterns.hpp>
+#include <spardial/products.hpp>
+#include <spardial/reductions.hpp>
 #include <spardial/tensor.hpp>
 #include <spardial/view.hpp>

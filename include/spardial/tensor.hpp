@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <span>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -18,10 +19,14 @@ namespace spardial {
 /// always sorted and unique. A negative extent throws ShapeError, and one too large LimitError.
 template <class T, class F>
 class Tensor : public detail::TensorBase<T, F>, public detail::CompoundAssignment<Tensor<T, F>> {
-  static constexpr const detail::TensorType& type = detail::tensor_type<T, F>;
+  static_assert(F::rank > 0, "spardial: a tensor has at least one dimension");
+
+  using detail::TensorBase<T, F>::type;
   static constexpr bool is_dense = !F::is_sparse;
 
 public:
+  using Extents = std::array<std::int64_t, F::rank>;
+
   /// A tensor whose extents are all 0. It allocates nothing.
   Tensor() noexcept {
     auto& descriptor = this->mutable_descriptor();
@@ -29,8 +34,18 @@ public:
       descriptor.head.layout.unit_dimension = F::levels.back().dimension;
       descriptor.axes[F::levels.back().dimension].stride = 1;
     } else {
-      descriptor.axes[1].offsets = &detail::no_offsets;
+      for (int level = 0; level < F::level_count; ++level) {
+        descriptor.axes[static_cast<std::size_t>(level)].offsets =
+            type.has_offsets(level) ? &detail::no_offsets : nullptr;
+      }
     }
+  }
+
+  /// A dense tensor of zeros, or a sparse one without entries.
+  explicit Tensor(const Extents& extents)
+    requires(F::rank > 1)
+      : Tensor() {
+    detail::make_zeros(type, extents, head());
   }
 
   explicit Tensor(std::int64_t size)
@@ -39,26 +54,27 @@ public:
     detail::make_zeros(type, std::array{size}, head());
   }
 
+  Tensor(std::int64_t rows, std::int64_t cols)
+    requires(F::rank == 2)
+      : Tensor(Extents{rows, cols}) {}
+
+  template <std::integral... Extent>
+    requires(F::rank > 2 && sizeof...(Extent) == F::rank)
+  Tensor(Extent... extent) : Tensor(Extents{static_cast<std::int64_t>(extent)...}) {}
+
   Tensor(std::int64_t size, T value)
-    requires(F::rank == 1)
+    requires(F::rank == 1 && is_dense)
       : Tensor(size) {
     fill(value);
   }
 
   Tensor(std::initializer_list<T> elements)
-    requires(F::rank == 1)
+    requires(F::rank == 1 && is_dense)
       : Tensor(static_cast<std::int64_t>(elements.size())) {
     T* next = data();
     for (const T& element : elements) {
       *next++ = element;
     }
-  }
-
-  /// A dense matrix of zeros, or a sparse one without entries.
-  Tensor(std::int64_t rows, std::int64_t cols)
-    requires(F::rank == 2)
-      : Tensor() {
-    detail::make_zeros(type, std::array{rows, cols}, head());
   }
 
   Tensor(std::int64_t rows, std::int64_t cols, T value)
@@ -67,7 +83,7 @@ public:
     fill(value);
   }
 
-  /// Evaluates an expression, or converts a tensor or view. A dense matrix that becomes sparse
+  /// Evaluates an expression, or converts a tensor or view. A dense value that becomes sparse
   /// loses its zeros.
   template <Operand E> Tensor(const E& expression) : Tensor() { *this = expression; }
 
@@ -84,18 +100,29 @@ public:
   [[nodiscard]] static Tensor from_coo(std::int64_t rows, std::int64_t cols,
                                        const Rows& row_indices, const Cols& col_indices,
                                        const Values& values) {
-    static_assert(IndexInteger<detail::ItemOf<Rows>> && IndexInteger<detail::ItemOf<Cols>>,
-                  "spardial: indices and offsets are integers of 32 or 64 bits");
-    if constexpr (std::same_as<std::remove_const_t<detail::ItemOf<Values>>, T>) {
-      Tensor matrix;
-      const std::array coordinates{detail::as_array(row_indices), detail::as_array(col_indices)};
-      detail::make_from_entries(type, std::array{rows, cols}, coordinates, detail::as_array(values),
-                                matrix.head());
-      return matrix;
-    } else {
-      const std::vector<T> converted(std::data(values), std::data(values) + std::size(values));
-      return from_coo(rows, cols, row_indices, col_indices, converted);
+    return from_entries({rows, cols}, {index_list(row_indices), index_list(col_indices)}, values);
+  }
+
+  /// The same for a vector.
+  template <detail::Contiguous Indices = std::initializer_list<std::int64_t>,
+            detail::Contiguous Values = std::initializer_list<T>>
+    requires(F::rank == 1)
+  [[nodiscard]] static Tensor from_coo(std::int64_t size, const Indices& indices,
+                                       const Values& values) {
+    return from_entries({size}, {index_list(indices)}, values);
+  }
+
+  /// The same at any rank: `coordinates` holds one range of indices for each dimension.
+  template <detail::Contiguous Indices = std::vector<std::int64_t>,
+            detail::Contiguous Values = std::initializer_list<T>>
+  [[nodiscard]] static Tensor from_coo(const Extents& extents,
+                                       const std::array<Indices, Extents().size()>& coordinates,
+                                       const Values& values) {
+    std::array<detail::Array, F::rank> lists;
+    for (std::size_t dimension = 0; dimension < lists.size(); ++dimension) {
+      lists[dimension] = index_list(coordinates[dimension]);
     }
+    return from_entries(extents, lists, values);
   }
 
   /// Evaluates the expression, which may use this tensor, and takes the result's extents. A dense
@@ -144,8 +171,8 @@ public:
   [[nodiscard]] const T* end() const requires is_dense { return data() + this->size(); }
 
   /// Unchecked access; at() checks.
-  T& operator[](std::integral auto i) requires(F::rank == 1) { return data()[i]; }
-  const T& operator[](std::integral auto i) const requires(F::rank == 1) { return data()[i]; }
+  T& operator[](std::integral auto i) requires(F::rank == 1 && is_dense) { return data()[i]; }
+  const T& operator[](std::integral auto i) const requires(F::rank == 1 && is_dense) { return data()[i]; }
   // clang-format on
 
   template <std::integral... Coordinate>
@@ -162,11 +189,36 @@ public:
 
   /// For the library and its adaptors; not part of the stable interface.
   [[nodiscard]] detail::Descriptor& head() { return this->mutable_descriptor().head; }
+
+private:
+  template <class Indices> static detail::Array index_list(const Indices& indices) {
+    static_assert(IndexInteger<detail::ItemOf<const Indices>>,
+                  "spardial: indices and offsets are integers of 32 or 64 bits");
+    return detail::as_array(indices);
+  }
+
+  template <class Values>
+  static Tensor from_entries(const Extents& extents, const std::array<detail::Array, F::rank>& lists,
+                             const Values& values) {
+    if constexpr (std::same_as<detail::ItemOf<const Values>, const T> ||
+                  std::same_as<detail::ItemOf<const Values>, T>) {
+      Tensor tensor;
+      detail::make_from_entries(type, extents, lists, detail::as_array(values), tensor.head());
+      return tensor;
+    } else {
+      Tensor<T, DenseVector> converted(static_cast<std::int64_t>(std::size(values)));
+      for (std::size_t entry = 0; entry < std::size(values); ++entry) {
+        converted[entry] = detail::convert_number<T>(std::data(values)[entry]);
+      }
+      return from_entries(extents, lists, converted.values());
+    }
+  }
 };
 
 template <class T> using Vector = Tensor<T, DenseVector>;
 template <class T> using Matrix = Tensor<T, RowMajor>;
 template <class T> using ColMajorMatrix = Tensor<T, ColMajor>;
+template <class T, int Rank> using DenseTensor = Tensor<T, Dense<Rank>>;
 
 template <class T, class Index = std::int32_t, class Offset = Index>
 using CsrMatrix = Tensor<T, Csr<Index, Offset>>;
@@ -174,9 +226,46 @@ using CsrMatrix = Tensor<T, Csr<Index, Offset>>;
 template <class T, class Index = std::int32_t, class Offset = Index>
 using CscMatrix = Tensor<T, Csc<Index, Offset>>;
 
-/// Evaluates an expression into a new tensor, whose type follows from the operands.
+template <class T, int Rank, class Index = std::int32_t, class Offset = Index>
+using CooTensor = Tensor<T, Coo<Rank, Index, Offset>>;
+
+template <class T, int Rank, class Index = std::int32_t, class Offset = Index>
+using CsfTensor = Tensor<T, Csf<Rank, Index, Offset>>;
+
+template <class T, class Index = std::int32_t, class Offset = Index>
+using CooMatrix = CooTensor<T, 2, Index, Offset>;
+
+template <class T, class Index = std::int32_t, class Offset = Index>
+using DcsrMatrix = CsfTensor<T, 2, Index, Offset>;
+
+template <class T, class Index = std::int32_t, class Offset = Index>
+using SparseVector = CsfTensor<T, 1, Index, Offset>;
+
+template <class T, int BlockRows, int BlockCols, class Index = std::int32_t, class Offset = Index>
+using BsrMatrix = Tensor<T, Bsr<BlockRows, BlockCols, Index, Offset>>;
+
+template <class T, int BlockRows, int BlockCols, class Index = std::int32_t, class Offset = Index>
+using BscMatrix = Tensor<T, Bsc<BlockRows, BlockCols, Index, Offset>>;
+
+template <class T, class Index = std::int32_t> using TwoOfFourMatrix = Tensor<T, TwoOfFour<Index>>;
+
+/// Evaluates an expression into a new tensor whose type follows from the operands, or to a number.
 template <Operand E> [[nodiscard]] auto eval(const E& expression) {
-  return Tensor<detail::ValueOf<E>, detail::FormatOf<E>>(expression);
+  static_assert(E::rank >= 0, "spardial: the rank of an einsum is not known at compile time; "
+                              "assign it to a tensor");
+  if constexpr (E::rank > 0) {
+    return Tensor<detail::ValueOf<E>, detail::FormatOf<E>>(expression);
+  } else {
+    return detail::evaluate_number(expression);
+  }
+}
+
+/// Several results, as a tuple. All are computed before any is handed over, so
+/// `std::tie(x, y) = eval(A * y, A * x)` reads the old x and y, and an error changes neither.
+template <Operand... E>
+  requires(sizeof...(E) > 1)
+[[nodiscard]] auto eval(const E&... expressions) {
+  return std::tuple{eval(expressions)...};
 }
 
 } // namespace spardial

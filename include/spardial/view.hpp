@@ -4,6 +4,7 @@
 #include <spardial/detail/arrays.hpp>
 #include <spardial/detail/tensor_base.hpp>
 #include <spardial/operators.hpp>
+#include <spardial/tensor.hpp>
 
 #include <cstdint>
 #include <ranges>
@@ -22,7 +23,8 @@ class TensorView : public detail::TensorBase<std::remove_const_t<T>, F>,
 
 public:
   /// For the library and its adaptors. Use the functions below.
-  explicit TensorView(const detail::RankedDescriptor<F::rank>& descriptor) : Base(descriptor) {}
+  explicit TensorView(const detail::RankedDescriptor<F::level_count>& descriptor)
+      : Base(descriptor) {}
 
   TensorView(const TensorView&) = default;
   ~TensorView() = default;
@@ -32,8 +34,9 @@ public:
     requires(!std::is_const_v<Writable> && std::same_as<const Writable, T>)
   TensorView(const TensorView<Writable, F>& view) : Base(view.descriptor()) {}
 
-  /// Writes the result into the viewed memory. Throws ShapeError unless the extents agree, and
-  /// for a sparse view StructureError unless the result has just the view's pattern.
+  /// Writes the result into the viewed memory. Throws ShapeError unless the extents agree. A sparse
+  /// view keeps its pattern: it throws StructureError if it lacks an entry of the result, and its
+  /// other entries become 0.
   template <Operand E> TensorView& operator=(const E& expression) {
     static_assert(!std::is_const_v<T>, "spardial: a view of const data cannot be assigned to");
     detail::Call<std::remove_const_t<T>, F, false, E>::run(this->mutable_descriptor().head,
@@ -83,6 +86,9 @@ using CsrView = TensorView<T, Csr<Index, Offset>>;
 
 template <class T, class Index = std::int32_t, class Offset = Index>
 using CscView = TensorView<T, Csc<Index, Offset>>;
+
+template <class T, class Index = std::int32_t>
+using CooView = TensorView<T, Coo<2, Index>>;
 
 /// Skips the pass over a sparse view's arrays. It promises that the offsets never decrease and that
 /// the indices are sorted, unique and in range.
@@ -162,6 +168,34 @@ template <detail::ArrayOrPointer Offsets, detail::ArrayOrPointer Indices,
   return detail::compressed_view<Csc>(rows, cols, std::forward<Offsets>(offsets),
                                       std::forward<Indices>(indices), std::forward<Values>(values),
                                       sizeof...(Skip) == 0);
+}
+
+/// Entry k is `values[k]` at `(row_indices[k], col_indices[k])`, in any order, repeats allowed.
+/// The arrays are contiguous ranges, checked as those of csr_view are.
+template <detail::Contiguous Rows, detail::Contiguous Cols, detail::Contiguous Values,
+          std::same_as<Unchecked>... Skip>
+[[nodiscard]] auto coo_view(std::int64_t rows, std::int64_t cols, Rows&& row_indices,
+                            Cols&& col_indices, Values&& values, Skip... /*unchecked*/) {
+  static_assert(detail::outlives_call<Rows> && detail::outlives_call<Cols> &&
+                    detail::outlives_call<Values>,
+                "spardial: a view of a temporary array would dangle");
+  using T = detail::ItemOf<Values>;
+  using Index = std::remove_const_t<detail::ItemOf<Rows>>;
+  static_assert(std::same_as<Index, std::remove_const_t<detail::ItemOf<Cols>>>,
+                "spardial: the row and column indices of a view have one type");
+  detail::RankedDescriptor<2> descriptor;
+  detail::make_list_view(detail::tensor_type<T, Coo<2, Index>>, std::array{rows, cols},
+                         std::array{detail::as_array(row_indices), detail::as_array(col_indices)},
+                         detail::as_array(values), sizeof...(Skip) == 0, descriptor.head);
+  return CooView<T, Index>(descriptor);
+}
+
+/// A view of a sparse tensor, to which a result is assigned without building its pattern again:
+/// `reuse_pattern(C) = A * B`. The tensor keeps its arrays.
+template <class T, class F>
+  requires F::is_sparse
+[[nodiscard]] TensorView<T, F> reuse_pattern(Tensor<T, F>& tensor) {
+  return TensorView<T, F>(tensor.descriptor());
 }
 
 } // namespace spardial

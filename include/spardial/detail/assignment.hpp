@@ -3,7 +3,8 @@
 
 #include <spardial/detail/descriptor.hpp>
 #include <spardial/detail/export.hpp>
-#include <spardial/format.hpp>
+#include <spardial/detail/function.hpp>
+#include <spardial/detail/tensor_type.hpp>
 
 #include <atomic>
 #include <cstdint>
@@ -13,25 +14,48 @@
 
 namespace spardial::detail {
 
+/// Each takes tensors, unless it says otherwise.
 enum class Operation : std::uint8_t {
-  operand, ///< The next argument.
+  operand, ///< The next argument: a tensor, a number, or the text of an einsum.
   product,
   transpose,
   add,
   subtract,
   negate,
-  scale,  ///< A tensor, then the scalar that multiplies it.
-  divide, ///< A tensor, then the scalar that divides it.
+  scale,  ///< A tensor, then a number.
+  divide, ///< A tensor, then a number.
+  hadamard,
+  mask,
+  mask_complement,
+  scale_rows,
+  scale_cols,
   sddmm,
-  einsum,
+  einsum,           ///< The text, then tensors.
+  semiring_product, ///< Two tensors, the formulas of sum and product, then the sum's identity.
+  reduce_rows,      ///< By the node's function: add, max or min.
+  reduce_cols,
+  reduce_all,
+  dot,
+  norm,
+  diagonal,
+  upper_triangle, ///< A matrix, then the number of the first diagonal kept.
+  lower_triangle,
+  prune, ///< A tensor, then the tolerance.
+  row_softmax,
+  map, ///< Tensors, then a formula.
+
+  // A formula is a tree of these two, and of numbers.
+  placeholder,
+  function,
 };
 
 struct Node {
   Operation operation = Operation::operand;
   /// How many of the values before this node it takes.
   int arity = 0;
-  /// Of an einsum, in NumPy's notation.
-  std::string_view subscripts{};
+  Function function = Function::add;
+  /// Which of its formula's inputs a placeholder stands for.
+  int input = 0;
 };
 
 /// `destination = expression`, without the data. Argument 0 is the destination; the operands
@@ -67,7 +91,8 @@ struct ExplainOptions {
 };
 
 /// The plan of the assignment, and the schedule and the IR of each of its kernels. The destination
-/// counts as a new tensor, so only its layout is read.
+/// counts as a new tensor and its argument is not read. With a rank of -1, the runtime chooses its
+/// format.
 SPARDIAL_API std::string explain(const Assignment& assignment, Arguments arguments,
                                  const ExplainOptions& options = {});
 

@@ -50,9 +50,10 @@ struct Descriptor {
   [[nodiscard]] const Axis& axis(int k) const { return reinterpret_cast<const Axis*>(this + 1)[k]; }
 };
 
-template <int Rank> struct RankedDescriptor {
+/// A descriptor with room for its axes: as many as its format has levels.
+template <int Axes> struct RankedDescriptor {
   Descriptor head;
-  std::array<Axis, static_cast<std::size_t>(Rank)> axes;
+  std::array<Axis, static_cast<std::size_t>(Axes)> axes;
 };
 
 static_assert(offsetof(RankedDescriptor<1>, axes) == sizeof(Descriptor));

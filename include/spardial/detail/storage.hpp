@@ -4,8 +4,9 @@
 
 #include <spardial/detail/descriptor.hpp>
 #include <spardial/detail/export.hpp>
-#include <spardial/format.hpp>
+#include <spardial/detail/tensor_type.hpp>
 
+#include <array>
 #include <cstdint>
 #include <span>
 
@@ -21,8 +22,8 @@ struct Array {
   ElementType type = ElementType::f64;
 };
 
-/// The offsets of every compressed tensor with no segments, so that making one cannot fail.
-SPARDIAL_API extern const std::int64_t no_offsets;
+/// The offsets of every tensor whose extents are all 0, so that making one cannot fail.
+SPARDIAL_API extern const std::array<std::int64_t, 2> no_offsets;
 
 /// Replaces an owned tensor by one of zeros (dense) or without entries (sparse).
 SPARDIAL_API void make_zeros(const TensorType& type, std::span<const std::int64_t> extents,
@@ -53,6 +54,18 @@ SPARDIAL_API void make_compressed_view(const TensorType& type, std::int64_t rows
 /// sets `layout.unordered`. The first offset may be any that is not negative.
 SPARDIAL_API void check_compressed_view(const char* operation, const TensorType& type,
                                         Descriptor& view);
+
+/// Describes the caller's lists of coordinates, one for each dimension, and values.
+SPARDIAL_API void make_list_view(const TensorType& type, std::span<const std::int64_t> extents,
+                                 std::span<const Array> coordinates, Array values,
+                                 bool check_contents, Descriptor& view);
+
+/// Writes the element at a position of a sparse tensor to `value`, which holds 0 beforehand.
+SPARDIAL_API void read_sparse_element(const TensorType& type, const Descriptor& tensor,
+                                      std::span<const std::int64_t> coordinates, void* value);
+
+/// The number of entries at a level; 1 above the first.
+SPARDIAL_API std::int64_t level_size(const TensorType& type, const Descriptor& tensor, int level);
 
 /// Throws ShapeError unless the coordinates lie inside the tensor.
 SPARDIAL_API void check_coordinates(const Descriptor& tensor,

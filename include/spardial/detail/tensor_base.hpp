@@ -13,11 +13,6 @@
 namespace spardial::detail {
 
 template <class T, class F> class TensorBase {
-  static_assert(Element<T>, "spardial: elements are float, double, std::complex, or signed "
-                            "integers of 32 or 64 bits");
-  static_assert(is_supported_format<F>(),
-                "spardial: the formats are DenseVector, RowMajor, ColMajor, Csr and Csc");
-
 public:
   using value_type = T;
   using format_type = F;
@@ -53,19 +48,25 @@ public:
     return descriptor_.head.size;
   }
 
-  /// Where each row (CSR) or column (CSC) starts in indices() and values(), then where they end.
-  [[nodiscard]] std::span<const offset_type> offsets() const
+  /// Where each segment of a compressed level starts among the level's entries, then where the
+  /// last ends. By default the outermost sparse level: the rows of CSR, or the columns of CSC.
+  [[nodiscard]] std::span<const offset_type> offsets(int level = first_sparse_level()) const
     requires is_sparse
   {
-    return {static_cast<const offset_type*>(axis(1).offsets),
-            static_cast<std::size_t>(extent(F::levels[0].dimension)) + 1};
+    if (!type.has_offsets(level)) {
+      return {};
+    }
+    return {static_cast<const offset_type*>(axis(level).offsets), length_of(level - 1) + 1};
   }
 
-  /// The column (CSR) or row (CSC) of each stored entry.
-  [[nodiscard]] std::span<const index_type> indices() const
+  /// The coordinate of each entry of a sparse level. In COO, level k is dimension k.
+  [[nodiscard]] std::span<const index_type> indices(int level = first_sparse_level()) const
     requires is_sparse
   {
-    return {static_cast<const index_type*>(axis(1).indices), array_length()};
+    if (type.level(level).kind == LevelKind::dense) {
+      return {};
+    }
+    return {static_cast<const index_type*>(axis(level).indices), length_of(level)};
   }
 
   /// The element at a position, 0 where a sparse matrix stores none. Throws ShapeError outside.
@@ -75,69 +76,63 @@ public:
     const std::array position{static_cast<std::int64_t>(coordinate)...};
     check_coordinates(descriptor_.head, position);
     if constexpr (is_sparse) {
-      return find(position[F::levels[0].dimension], position[F::levels[1].dimension]);
+      T value{};
+      read_sparse_element(type, descriptor_.head, position, &value);
+      return value;
     } else {
       return element(coordinate...);
     }
   }
 
   /// For the library and its adaptors; not part of the stable interface.
-  [[nodiscard]] const RankedDescriptor<rank>& descriptor() const { return descriptor_; }
+  [[nodiscard]] const RankedDescriptor<F::level_count>& descriptor() const { return descriptor_; }
 
 protected:
-  TensorBase() = default;
-  explicit TensorBase(const RankedDescriptor<rank>& descriptor) : descriptor_(descriptor) {}
+  static constexpr TensorType type = tensor_type<T, F>;
 
-  [[nodiscard]] RankedDescriptor<rank>& mutable_descriptor() { return descriptor_; }
+  TensorBase() = default;
+  explicit TensorBase(const RankedDescriptor<F::level_count>& descriptor) : descriptor_(descriptor) {}
+
+  [[nodiscard]] RankedDescriptor<F::level_count>& mutable_descriptor() { return descriptor_; }
   [[nodiscard]] T* first_value() const { return static_cast<T*>(descriptor_.head.values); }
 
-  [[nodiscard]] std::size_t array_length() const {
-    if constexpr (is_sparse) {
-      return static_cast<std::size_t>(offsets().back());
-    } else {
-      return static_cast<std::size_t>(size());
-    }
-  }
+  [[nodiscard]] std::size_t array_length() const { return length_of(F::level_count - 1); }
 
-  template <class Row> [[nodiscard]] T& element(Row i) const {
-    return first_value()[static_cast<std::int64_t>(i) * stride(0)];
-  }
-
-  template <class Row, class Col> [[nodiscard]] T& element(Row i, Col j) const {
-    return first_value()[(static_cast<std::int64_t>(i) * stride(0)) +
-                         (static_cast<std::int64_t>(j) * stride(1))];
+  template <class... Coordinate> [[nodiscard]] T& element(Coordinate... coordinate) const {
+    std::int64_t position = 0;
+    int dimension = 0;
+    ((position += static_cast<std::int64_t>(coordinate) * stride(dimension++)), ...);
+    return first_value()[position];
   }
 
 private:
+  static constexpr int first_sparse_level() {
+    int level = 0;
+    while (is_sparse && type.level(level).kind == LevelKind::dense) {
+      ++level;
+    }
+    return level;
+  }
+
   [[nodiscard]] const Axis& axis(int k) const {
     return descriptor_.axes[static_cast<std::size_t>(k)];
   }
 
-  [[nodiscard]] T find(std::int64_t segment, std::int64_t coordinate) const {
-    const Layout layout = descriptor_.head.layout;
-    const auto* starts = static_cast<const offset_type*>(axis(1).offsets);
-    const auto* stored = static_cast<const index_type*>(axis(1).indices);
-    const std::int64_t wanted = coordinate + axis(1).origin;
-    offset_type first = starts[segment];
-    offset_type last = layout.windowed
-                           ? first + static_cast<const offset_type*>(axis(1).counts)[segment]
-                           : starts[segment + 1];
-    while (!layout.unordered && last - first > 1) {
-      const offset_type middle = first + ((last - first) / 2);
-      (static_cast<std::int64_t>(stored[middle]) <= wanted ? first : last) = middle;
-    }
-    T sum{};
-    bool found = false; // The first match is taken as it is, which keeps the sign of a zero.
-    for (; first != last; ++first) {
-      if (static_cast<std::int64_t>(stored[first]) == wanted) {
-        sum = found ? sum + first_value()[first] : first_value()[first];
-        found = true;
+  // Inline for CSR and CSC, since loops over a matrix's own arrays call it for every entry.
+  [[nodiscard]] std::size_t length_of(int level) const {
+    std::int64_t length = descriptor_.head.size;
+    if constexpr (type.is_segmented()) {
+      length = extent(type.level(0).dimension);
+      if (level == 1) {
+        length = static_cast<std::int64_t>(static_cast<const offset_type*>(axis(1).offsets)[length]);
       }
+    } else if (level + 1 < F::level_count) {
+      length = level_size(type, descriptor_.head, level);
     }
-    return sum;
+    return static_cast<std::size_t>(length);
   }
 
-  RankedDescriptor<rank> descriptor_;
+  RankedDescriptor<F::level_count> descriptor_;
 };
 
 } // namespace spardial::detail

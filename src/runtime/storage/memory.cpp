@@ -1,0 +1,114 @@
+#include "runtime/storage/memory.hpp"
+
+#include <spardial/error.hpp>
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <new>
+
+namespace spardial::detail {
+namespace {
+
+constexpr std::int64_t most_pooled_bytes = std::int64_t{256} << 20U;
+constexpr std::size_t most_pooled_blocks = 64;
+
+// No address space holds more, so such a request is a wrong size and not a want of memory.
+constexpr std::int64_t largest_block = std::int64_t{1} << 56U;
+
+struct alignas(alignment) Header {
+  std::int64_t capacity;
+};
+
+void free_block(Header* block) { ::operator delete(block, std::align_val_t{alignment}); }
+
+// Trivially destructible, since a host's static destructors may still call the library.
+struct Pool {
+  std::array<Header*, most_pooled_blocks> blocks; // The longest idle first.
+  std::size_t count;
+  std::int64_t bytes;
+  bool closed;
+
+  Header* remove(std::size_t position) {
+    Header* block = blocks[position];
+    std::copy(blocks.begin() + position + 1, blocks.begin() + count, blocks.begin() + position);
+    --count;
+    bytes -= block->capacity;
+    return block;
+  }
+
+  Header* take(std::int64_t wanted) {
+    std::size_t best = count;
+    for (std::size_t position = 0; position < count; ++position) {
+      const std::int64_t capacity = blocks[position]->capacity;
+      // A result keeps its block, so a loose fit would waste memory for long.
+      if (capacity >= wanted && capacity <= wanted + (wanted / 4) &&
+          (best == count || capacity <= blocks[best]->capacity)) {
+        best = position;
+      }
+    }
+    return best == count ? nullptr : remove(best);
+  }
+
+  void keep(Header* block) {
+    while (count == most_pooled_blocks || bytes + block->capacity > most_pooled_bytes) {
+      free_block(remove(0));
+    }
+    blocks[count++] = block;
+    bytes += block->capacity;
+  }
+};
+
+constinit thread_local Pool pool{};
+
+struct PoolCloser {
+  ~PoolCloser() {
+    while (pool.count > 0) {
+      free_block(pool.remove(0));
+    }
+    pool.closed = true;
+  }
+};
+
+} // namespace
+
+std::int64_t checked_product(std::int64_t a, std::int64_t b) {
+  std::int64_t product = 0;
+  if (__builtin_mul_overflow(a, b, &product)) {
+    throw LimitError(fmt::format("a size of {} x {} outgrows 64 bits", a, b));
+  }
+  return product;
+}
+
+void* allocate(std::int64_t count, std::int64_t item_bytes, Source source) {
+  if (count < 0 || count > largest_block / item_bytes) {
+    throw LimitError(fmt::format("an array of {} items of {} bytes outgrows the address space; "
+                                 "use a format with no dense level of that extent",
+                                 static_cast<std::uint64_t>(count), item_bytes));
+  }
+  const std::int64_t bytes = ((count * item_bytes) + alignment - 1) / alignment * alignment;
+  Header* block = source == Source::pool ? pool.take(bytes) : nullptr;
+  if (block == nullptr) {
+    void* memory = ::operator new(sizeof(Header) + static_cast<std::size_t>(bytes),
+                                  std::align_val_t{alignment});
+    block = new (memory) Header{bytes};
+  }
+  return block + 1;
+}
+
+void deallocate(const void* block, Source sink) noexcept {
+  if (block == nullptr) {
+    return;
+  }
+  Header* header = static_cast<Header*>(const_cast<void*>(block)) - 1;
+  if (sink == Source::heap || pool.closed || header->capacity > most_pooled_bytes) {
+    free_block(header);
+    return;
+  }
+  static thread_local const PoolCloser closer;
+  pool.keep(header);
+}
+
+} // namespace spardial::detail

@@ -1,0 +1,45 @@
+// Aligned allocation. Each thread keeps the blocks that its last calls were done with, so that a
+// repeated call neither allocates nor touches fresh pages.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+namespace spardial::detail {
+
+inline constexpr std::int64_t alignment = 64;
+
+enum class Source : std::uint8_t {
+  heap,
+  pool, ///< The thread's spare blocks, or else the heap.
+};
+
+/// Throws LimitError where the product of two sizes outgrows 63 bits.
+std::int64_t checked_product(std::int64_t a, std::int64_t b);
+
+/// Uninitialised room for `count` items. Throws LimitError or std::bad_alloc.
+void* allocate(std::int64_t count, std::int64_t item_bytes, Source source);
+
+/// Gives a block, from either source, to `sink`. Null is ignored.
+void deallocate(const void* block, Source sink) noexcept;
+
+/// An uninitialised array that lasts for part of one call.
+template <class T> class WorkArray {
+public:
+  WorkArray() = default;
+  explicit WorkArray(std::int64_t count, Source source = Source::pool)
+      : items_(static_cast<T*>(allocate(count, sizeof(T), source)), Return{source}) {}
+
+  [[nodiscard]] T* data() const { return items_.get(); }
+  T& operator[](std::int64_t position) const { return items_.get()[position]; }
+
+private:
+  struct Return {
+    Source sink;
+    void operator()(T* items) const noexcept { deallocate(items, sink); }
+  };
+
+  std::unique_ptr<T, Return> items_{nullptr, Return{Source::heap}};
+};
+
+} // namespace spardial::detail
