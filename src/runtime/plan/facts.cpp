@@ -1,0 +1,134 @@
+#include "runtime/plan/facts.hpp"
+
+#include "runtime/plan/syntax_tree.hpp"
+#include "runtime/program/program.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+
+namespace spardial::detail {
+namespace {
+
+constexpr std::int64_t unbounded = std::numeric_limits<std::int64_t>::max();
+
+// Past this, the loop over register tiles costs nothing beside the tiles.
+constexpr std::int64_t widest_static_width = 512;
+
+} // namespace
+
+bool Guards::rarer_guards_hold(Arguments arguments) const {
+  for (const Range& range : ranges) {
+    const std::int64_t value =
+        range.a.read(arguments) - (range.b.argument < 0 ? 0 : range.b.read(arguments));
+    if (value < range.least || value > range.most) {
+      return false;
+    }
+  }
+  return std::ranges::all_of(texts, [&](const Text& text) {
+    return text_of(*arguments[text.argument]) == text.characters;
+  });
+}
+
+Facts::Facts(const Assignment& assignment, Arguments arguments, bool specialise_widths)
+    : assignment_(assignment), arguments_(arguments), specialise_widths_(specialise_widths),
+      layouts_(assignment.types.size()), overlaps_(assignment.types.size()) {
+  const TensorType& result = assignment.types[0];
+  if (arguments[0] != nullptr) {
+    layouts_[0] = guards_.destination = arguments[0]->layout;
+    guards_.checks_overlap = result.rank > 0 && !result.is_sparse();
+  }
+  for (int argument = 1; argument < std::ssize(assignment.types); ++argument) {
+    const TensorType& type = assignment.types[argument];
+    if (type.rank == 0) {
+      continue;
+    }
+    const bool alike = !type.is_sparse() && type.rank == result.rank && type.element == result.element;
+    const int alike_rank = alike ? type.rank : -1;
+    layouts_[argument] = arguments[argument]->layout;
+    if (guards_.checks_overlap) {
+      overlaps_[argument] = overlap_of(*arguments[0], *arguments[argument], alike_rank);
+    }
+    guards_.operands.push_back({argument, alike_rank, layouts_[argument], overlaps_[argument]});
+  }
+}
+
+int Facts::new_loop() {
+  sources_.emplace_back();
+  return static_cast<int>(sources_.size()) - 1;
+}
+
+void Facts::bind(int loop, ExtentRef extent) {
+  if (sources_[loop].argument < 0) {
+    sources_[loop] = extent;
+  } else {
+    guards_.equalities.push_back({sources_[loop], extent});
+  }
+}
+
+void Facts::require_equal(int loop, int other) { bind(loop, sources_[other]); }
+
+void Facts::rely_on_text(int argument) {
+  guards_.texts.push_back({argument, std::string(text_of(*arguments_[argument]))});
+}
+
+void Facts::require_range(int loop, std::int64_t least, std::int64_t most) {
+  for (Guards::Range& range : guards_.ranges) {
+    if (range.a == sources_[loop] && range.b.argument < 0) {
+      range.least = std::max(range.least, least);
+      range.most = std::min(range.most, most);
+      return;
+    }
+  }
+  guards_.ranges.push_back({sources_[loop], {}, least, most});
+}
+
+bool Facts::is_empty(int loop) {
+  const bool empty = extent(loop) == 0;
+  require_range(loop, empty ? 0 : 1, empty ? 0 : unbounded);
+  return empty;
+}
+
+bool Facts::is_at_most(ExtentRef extent, ExtentRef other) {
+  const bool at_most = extent.read(arguments_) <= other.read(arguments_);
+  guards_.ranges.push_back({extent, other, at_most ? -unbounded : 1, at_most ? 0 : unbounded});
+  return at_most;
+}
+
+bool Facts::is_huge(int loop) {
+  constexpr std::int64_t limit = std::numeric_limits<std::int32_t>::max();
+  const bool huge = extent(loop) > limit;
+  require_range(loop, huge ? limit + 1 : 0, huge ? unbounded : limit);
+  return huge;
+}
+
+std::int64_t Facts::static_width(int loop) {
+  if (!specialise_widths_) {
+    return dynamic_extent;
+  }
+  const std::int64_t width = extent(loop);
+  if (width > widest_static_width) {
+    require_range(loop, widest_static_width + 1, unbounded);
+    return dynamic_extent;
+  }
+  require_range(loop, width, width);
+  specialised_a_width_ = true;
+  return width;
+}
+
+double Facts::rough_extent(int loop) {
+  const std::uint64_t floor = std::bit_floor(static_cast<std::uint64_t>(extent(loop)));
+  require_range(loop, static_cast<std::int64_t>(floor),
+                static_cast<std::int64_t>(floor == 0 ? 0 : (2 * floor) - 1));
+  return std::max(1.0, static_cast<double>(floor) * 1.5);
+}
+
+double Facts::density(int argument) const {
+  auto share = static_cast<double>(std::max<std::int64_t>(arguments_[argument]->size, 1));
+  for (int dimension = 0; dimension < assignment_.types[argument].rank; ++dimension) {
+    share /= std::max(1.0, static_cast<double>(arguments_[argument]->axis(dimension).extent));
+  }
+  return std::min(share, 1.0);
+}
+
+} // namespace spardial::detail

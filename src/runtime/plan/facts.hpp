@@ -1,0 +1,61 @@
+// The planner's only window on the arguments. Each answer leaves a guard, so a plan is reused
+// exactly when planning again would give the same one.
+#pragma once
+
+#include "runtime/plan/guards.hpp"
+#include "runtime/program/formula.hpp"
+
+#include <string_view>
+#include <vector>
+
+namespace spardial::detail {
+
+class Facts {
+public:
+  /// `arguments[0]` is null where the destination is a new tensor.
+  Facts(const Assignment& assignment, Arguments arguments, bool specialise_widths);
+
+  int new_loop();
+
+  /// Says that a loop indexes an argument's dimension.
+  void bind(int loop, ExtentRef extent);
+  void require_equal(int loop, int other);
+  [[nodiscard]] ExtentRef source_of(int loop) const { return sources_[loop]; }
+
+  [[nodiscard]] Layout layout(int argument) const { return layouts_[argument]; }
+  [[nodiscard]] Overlap overlap(int argument) const { return overlaps_[argument]; }
+  void rely_on_text(int argument);
+
+  bool is_empty(int loop);
+  bool is_at_most(ExtentRef extent, ExtentRef other);
+
+  /// Too long for 32-bit indices, or for any array that grows with it.
+  bool is_huge(int loop);
+
+  /// The extent of a dense loop if it is worth a kernel of its own, or else dynamic_extent.
+  std::int64_t static_width(int loop);
+  [[nodiscard]] bool specialised_a_width() const { return specialised_a_width_; }
+
+  /// The extent, to within a factor of 2. For choices that affect only speed.
+  double rough_extent(int loop);
+
+  /// The share of a sparse argument that is stored. Unguarded, so for such choices only.
+  [[nodiscard]] double density(int argument) const;
+
+  [[nodiscard]] const Guards& guards() const { return guards_; }
+
+private:
+  [[nodiscard]] std::int64_t extent(int loop) const { return sources_[loop].read(arguments_); }
+  void require_range(int loop, std::int64_t least, std::int64_t most);
+
+  const Assignment& assignment_;
+  Arguments arguments_;
+  bool specialise_widths_;
+  bool specialised_a_width_ = false;
+  std::vector<Layout> layouts_;
+  std::vector<Overlap> overlaps_;
+  std::vector<ExtentRef> sources_;
+  Guards guards_;
+};
+
+} // namespace spardial::detail

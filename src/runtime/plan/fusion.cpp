@@ -1,0 +1,287 @@
+#include "runtime/plan/fusion.hpp"
+
+#include "runtime/storage/element_types.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace spardial::detail {
+namespace {
+
+// A union of n sparse operands has 2^n cases. An intersection has one.
+constexpr std::size_t most_united = 2;
+constexpr std::size_t most_intersected = 3;
+
+std::size_t sparse_count(const Term& term) { return sparse_loads(term.formula).size(); }
+bool reduces(const Term& term) { return find_node(term.formula, Kind::reduce) != nullptr; }
+
+// Its pattern is decided as it is written, so nothing can follow it in the same kernel.
+bool is_closed(const Formula& value) {
+  return value.sparse && (value.is(Kind::reduce) || value.is(Kind::filter) || value.is(Kind::without));
+}
+
+bool has_union(const Term& term) {
+  return find_node(term.formula, Kind::unite) != nullptr ||
+         find_node(term.formula, Kind::without) != nullptr;
+}
+
+std::vector<Formula> formulas_of(const std::vector<Term>& terms) {
+  std::vector<Formula> formulas;
+  std::ranges::transform(terms, std::back_inserter(formulas), &Term::formula);
+  return formulas;
+}
+
+Loops reduced_loops(const std::vector<Term>& terms, const Loops& axes) {
+  Loops loops;
+  for (const Term& term : terms) {
+    for (const int loop : term.axes) {
+      if (!contains(axes, loop) && !contains(loops, loop)) {
+        loops.push_back(loop);
+      }
+    }
+  }
+  return loops;
+}
+
+// A sign or a number around a factor, which may as well go around the whole sum.
+bool is_scaling(const Formula& value) {
+  const bool by_number = value.operands.size() == 2 && value.operands[1].is_number();
+  return value.is(Function::negate) || (by_number && value.is(Function::multiply)) ||
+         (by_number && value.is(Function::divide) && !is_integer(value.type));
+}
+
+bool is_cheap(const Formula& value) {
+  return value.is(Kind::load) || value.is(Kind::constant) ||
+         (is_scaling(value) && is_cheap(value.operands[0]));
+}
+
+Formula multiply_all(std::vector<Formula> factors, ElementType type) {
+  Formula product = std::move(factors[0]);
+  if (factors.size() == 1 || arithmetic_type(product.type, factors[1].type) != type) {
+    product = convert(std::move(product), type);
+  }
+  for (std::size_t next = 1; next < factors.size(); ++next) {
+    product = call(Function::multiply, {std::move(product), std::move(factors[next])});
+  }
+  return product;
+}
+
+} // namespace
+
+Formula Fusion::pointwise(Term term) {
+  if (reduces(term) || is_closed(term.formula)) {
+    store(term);
+  }
+  return std::move(term.formula);
+}
+
+void Fusion::limit_sparse_operands(std::vector<Term>& terms, std::size_t most) {
+  for (;;) {
+    std::size_t total = 0;
+    for (const Term& term : terms) {
+      total += sparse_count(term);
+    }
+    // A dense value is cheaper to keep than to store, so among equals a sparse one goes first.
+    Term& widest = *std::ranges::max_element(terms, {}, [](const Term& term) {
+      return (2 * sparse_count(term)) + (term.formula.sparse ? 1 : 0);
+    });
+    if (total <= most || sparse_count(widest) == 1) {
+      return;
+    }
+    store(widest);
+  }
+}
+
+// A reduction of dense operands that meets a sparse tensor is computed only at its entries.
+bool Fusion::sample(std::vector<Term>& inputs, const Loops& axes, const Formula& node) {
+  if (inputs.size() != 2 || node.is(Kind::unite) || node.is(Kind::without)) {
+    return false;
+  }
+  Term& pattern = inputs[inputs[0].formula.sparse ? 0 : 1];
+  Term& dense = inputs[inputs[0].formula.sparse ? 1 : 0];
+  if (!pattern.formula.sparse || !covers(pattern.axes, axes) || !covers(dense.axes, axes) ||
+      !reduces(dense) || sparse_count(dense) > 0) {
+    return false;
+  }
+  if (reduces(pattern) || !keeps_pattern(pattern.formula, axes)) {
+    store(pattern);
+  }
+  ElementType accumulated = node.type;
+  for_each_node(dense.formula, [&](Formula& part) {
+    if (part.is(Kind::reduce)) {
+      accumulated = part.type;
+      // The sparsifier writes no entry for a sum of nothing, but the pattern must stay.
+      if (std::ranges::any_of(part.loops, [&](int loop) { return facts_.is_empty(loop); })) {
+        part = convert(part.is_sum() ? constant(0, part.type) : part.operands[2], part.type);
+      }
+    }
+  });
+  if (accumulated != node.type) {
+    // The result cannot hold the sums, so they get a temporary on the same pattern.
+    Formula* reduction = nullptr;
+    for_each_node(dense.formula, [&](Formula& part) {
+      reduction = part.is(Kind::reduce) ? &part : reduction;
+    });
+    if (reduction != nullptr) {
+      const Formula source = *sparse_loads(pattern.formula)[0];
+      *reduction = steps_.materialize(masked(source, *reduction), axes);
+      // It was dense, and its parents are not yet known to be otherwise.
+      const auto mark = [](auto& self, Formula& part) -> void {
+        for (Formula& operand : part.operands) {
+          self(self, operand);
+          part.sparse = part.sparse || operand.sparse;
+        }
+      };
+      mark(mark, dense.formula);
+    }
+  }
+  return true;
+}
+
+Formula Fusion::combine(std::vector<Term> inputs, const Loops& axes, const Join& join) {
+  for (Term& input : inputs) {
+    const bool is_broadcast = !input.axes.empty() && !covers(input.axes, axes);
+    if (is_closed(input.formula) || (is_broadcast && !is_cheap(input.formula))) {
+      store(input);
+    }
+  }
+  const Formula node = join(formulas_of(inputs));
+  if (sample(inputs, axes, node)) {
+    return join(formulas_of(inputs));
+  }
+  // One reduction may stay, if the rest can be its epilogue. The last is kept, since the others
+  // are then consumed soonest.
+  for (Term& input : inputs) {
+    const auto obstructs = [&](const Term& other) {
+      return &other != &input && (reduces(other) || sparse_count(other) > 0);
+    };
+    const Formula* reduction = find_node(input.formula, Kind::reduce);
+    const bool leaves_pattern =
+        reduction != nullptr && input.formula.sparse &&
+        (node.is(Kind::unite) || is_closed(node) || node.type != reduction->type);
+    if (reduction != nullptr &&
+        (leaves_pattern || is_closed(node) || std::ranges::any_of(inputs, obstructs))) {
+      store(input);
+    }
+  }
+  limit_sparse_operands(inputs, most_united);
+  return join(formulas_of(inputs));
+}
+
+Formula Fusion::mask(Term pattern, Term value) {
+  const Loops axes = value.axes;
+  Formula& product = value.formula;
+  if (product.is(Kind::reduce) && product.sparse && sparse_count(value) < most_intersected &&
+      !has_union(value)) {
+    store(pattern);
+    product.operands[0] = masked(std::move(pattern.formula), std::move(product.operands[0]));
+    return std::move(product);
+  }
+  return combine({std::move(pattern), std::move(value)}, axes, [](std::vector<Formula> in) {
+    return masked(std::move(in[0]), std::move(in[1]));
+  });
+}
+
+// A loop that only dense factors have never decides a pattern, even when it is empty.
+void Fusion::drop_empty_sums(std::vector<Term>& factors, const Loops& axes) {
+  for (const int loop : reduced_loops(factors, axes)) {
+    const auto decides = [&](const Term& factor) {
+      return factor.formula.sparse && contains(factor.axes, loop);
+    };
+    if (std::ranges::any_of(factors, decides) || !facts_.is_empty(loop)) {
+      continue;
+    }
+    for (Term& factor : factors) {
+      if (contains(factor.axes, loop)) {
+        factor = {constant(0, factor.formula.type), {}};
+      }
+    }
+  }
+}
+
+Formula Fusion::contract(std::vector<Term> factors, const Loops& axes, bool sparse, const Join& join,
+                         const std::optional<Monoid>& monoid) {
+  const auto is_sparse = [](const Term& factor) { return factor.formula.sparse; };
+  sparse = sparse && std::ranges::any_of(factors, is_sparse);
+  if (sparse && !monoid) {
+    drop_empty_sums(factors, axes);
+  }
+  const Loops reduced = reduced_loops(factors, axes);
+  const auto sparse_factors = std::ranges::count_if(factors, sparse_count);
+  for (Term& factor : factors) {
+    // A lone sparse factor's entries are each visited once, outside the dense loops.
+    const bool computed_once = (covers(factor.axes, reduced) && covers(factor.axes, axes)) ||
+                               (factor.formula.sparse && sparse_factors == 1 && !has_union(factor));
+    const bool widens_merges = sparse_factors > 1 && has_union(factor);
+    if (reduces(factor) || is_closed(factor.formula) || widens_merges ||
+        !(computed_once || is_cheap(factor.formula))) {
+      store(factor);
+    }
+  }
+  limit_sparse_operands(factors, most_intersected);
+
+  Formula term = join(formulas_of(factors));
+  if (reduced.empty()) {
+    return term;
+  }
+  Formula reduction{.kind = Kind::reduce, .type = term.type, .sparse = sparse, .loops = reduced};
+  reduction.operands.push_back(std::move(term));
+  if (monoid) {
+    reduction.type = is_half(reduction.type) ? ElementType::f32 : reduction.type;
+    reduction.operands.push_back(monoid->combine);
+    reduction.operands.push_back(monoid->identity);
+  }
+  return reduction;
+}
+
+Formula Fusion::sum_of_products(std::vector<Term> factors, const Loops& axes, bool sparse,
+                                ElementType type) {
+  const auto product = [type](std::vector<Formula> in) { return multiply_all(std::move(in), type); };
+  const auto is_sparse = [](const Term& factor) { return factor.formula.sparse; };
+  const auto sampler = std::ranges::find_if(factors, is_sparse);
+  const bool has_sparse = sampler != factors.end();
+  if (reduced_loops(factors, axes).empty()) {
+    return contract(std::move(factors), axes, true, product);
+  }
+  if (std::ranges::count_if(factors, is_sparse) == 1 && covers(axes, sampler->axes) &&
+      covers(sampler->axes, axes)) {
+    Term pattern = std::move(*sampler);
+    factors.erase(sampler);
+    Term sum{sum_of_products(std::move(factors), axes, false, type), axes};
+    return combine({std::move(pattern), std::move(sum)}, axes, product);
+  }
+
+  // Nothing can follow a sparse sum in its kernel, so there the numbers stay inside.
+  std::vector<Formula> scalings;
+  for (Term& factor : factors) {
+    while (!(sparse && has_sparse) && is_scaling(factor.formula) &&
+           (factor.formula.type == type || !is_integer(factor.formula.type))) {
+      Formula inner = std::move(factor.formula.operands[0]);
+      scalings.push_back(std::exchange(factor.formula, std::move(inner)));
+    }
+  }
+  Formula sum = contract(std::move(factors), axes, sparse, product);
+  for (auto scaling = scalings.rbegin(); scaling != scalings.rend(); ++scaling) {
+    scaling->operands[0] = std::move(sum);
+    sum = call(scaling->function, std::move(scaling->operands));
+  }
+  return sum;
+}
+
+Formula Fusion::reduce(Term term, const Loops& axes, bool sparse,
+                       const std::optional<Monoid>& monoid) {
+  Formula& inner = term.formula;
+  if (!monoid && inner.is_sum()) {
+    for (const int loop : reduced_loops({term}, axes)) {
+      inner.loops.push_back(loop);
+    }
+    inner.sparse = inner.sparse && sparse;
+    return std::move(inner);
+  }
+  const ElementType type = arithmetic_type(inner.type);
+  return contract(
+      {std::move(term)}, axes, sparse,
+      [type](std::vector<Formula> in) { return convert(std::move(in[0]), type); }, monoid);
+}
+
+} // namespace spardial::detail

@@ -1,0 +1,396 @@
+// From the user's operations to index notation.
+#include "runtime/plan/einsum.hpp"
+#include "runtime/plan/panels.hpp"
+#include "runtime/plan/plan.hpp"
+#include "runtime/storage/element_types.hpp"
+
+#include <spardial/error.hpp>
+
+#include <algorithm>
+#include <limits>
+#include <map>
+#include <utility>
+
+namespace spardial::detail {
+namespace {
+
+using Formulas = std::vector<Formula>;
+
+Fusion::Join calling(Function function) {
+  return [function](Formulas in) { return call(function, std::move(in)); };
+}
+
+Formula select(Formula condition, Formula then, Formula otherwise) {
+  return call(Function::select, {std::move(condition), std::move(then), std::move(otherwise)});
+}
+
+Formula is_zero(const Formula& value) {
+  return call(Function::equal, {value, constant(0, value.type)});
+}
+
+Monoid extremum(Function function, ElementType type) {
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  return {call(function, {placeholder(0, type), placeholder(1, type)}),
+          constant(function == Function::max ? -infinity : infinity, type)};
+}
+
+void require_sparse(const Formula& pattern) {
+  if (!pattern.sparse) {
+    throw StructureError("mask: the mask is dense, so it has no pattern; assign it to a sparse "
+                         "tensor first");
+  }
+}
+
+class Lowering {
+public:
+  Lowering(const Assignment& assignment, Arguments arguments, bool specialise_widths)
+      : facts_(assignment, arguments, specialise_widths), steps_(assignment, facts_),
+        fusion_(steps_, facts_) {}
+
+  Plan plan(const Syntax& expression, bool sparse_destination, bool destination_exists) {
+    const Loops axes = new_loops(expression.rank());
+    Formula value = lower(expression, axes, sparse_destination);
+    return steps_.finish(std::move(value), axes, destination_exists);
+  }
+
+private:
+  Loops new_loops(int count) {
+    Loops loops;
+    std::generate_n(std::back_inserter(loops), count, [this] { return facts_.new_loop(); });
+    return loops;
+  }
+
+  // A number has no axes, and a vector beside a matrix has the last.
+  Term term(const Syntax& value, const Loops& axes) {
+    Loops own(axes.end() - value.rank(), axes.end());
+    return {lower(value, own), own};
+  }
+
+  Formula body(const Syntax& formula, const std::vector<ElementType>& inputs) {
+    if (formula.node.operation == Operation::placeholder) {
+      return placeholder(formula.node.input, inputs[formula.node.input]);
+    }
+    if (formula.node.operation == Operation::operand) {
+      return steps_.load(formula.argument, {});
+    }
+    Formulas operands;
+    for (const Syntax& child : formula.children) {
+      operands.push_back(body(child, inputs));
+    }
+    return call(formula.node.function, std::move(operands));
+  }
+
+  Fusion::Join applying(const Syntax& formula) {
+    return [this, &formula](Formulas in) {
+      std::vector<ElementType> types;
+      std::ranges::transform(in, std::back_inserter(types), &Formula::type);
+      return apply(body(formula, types), std::move(in));
+    };
+  }
+
+  Formula elementwise(std::span<const Syntax> operands, const Loops& axes, const Fusion::Join& join) {
+    std::vector<Term> inputs;
+    for (const Syntax& operand : operands) {
+      inputs.push_back(term(operand, axes));
+    }
+    return fusion_.combine(std::move(inputs), axes, join);
+  }
+
+  Formula operand(const Syntax& value, const Loops& axes) {
+    for (int dimension = 0; dimension < value.rank(); ++dimension) {
+      facts_.bind(axes[dimension], {value.argument, dimension});
+    }
+    return steps_.load(value.argument, axes);
+  }
+
+  Formula scale(const Syntax& value, const Loops& axes) {
+    const Syntax& tensor = value.children[0];
+    if (tensor.node.operation != Operation::operand ||
+        facts_.overlap(tensor.argument) != Overlap::same) {
+      return elementwise(value.children, axes, calling(Function::multiply));
+    }
+    // As with BLAS's beta, a factor of 0 drops the destination's old contents, NaNs included.
+    return elementwise(value.children, axes, [](Formulas in) {
+      const Formula factor = in[1];
+      Formula product = call(Function::multiply, std::move(in));
+      const ElementType type = product.type;
+      return select(is_zero(factor), constant(0, type), std::move(product));
+    });
+  }
+
+  Formula product(const Syntax& value, const Loops& axes) {
+    const std::vector<Syntax>& in = value.children;
+    const int inner = facts_.new_loop();
+    std::vector<Term> factors{term(in[0], {axes.front(), inner}),
+                              term(in[1], in[1].rank() == 2 ? Loops{inner, axes.back()} : Loops{inner})};
+    const bool sparse = factors[0].formula.sparse && factors[1].formula.sparse;
+    if (value.node.operation == Operation::product) {
+      const ElementType type = arithmetic_type(factors[0].formula.type, factors[1].formula.type);
+      return fusion_.sum_of_products(std::move(factors), axes, sparse, type);
+    }
+    ElementType type = body(in[3], {factors[0].formula.type, factors[1].formula.type}).type;
+    type = is_half(type) ? ElementType::f32 : type;
+    const auto multiply = [&](Formulas pair) { return convert(applying(in[3])(std::move(pair)), type); };
+    return fusion_.contract(std::move(factors), axes, sparse, multiply,
+                            Monoid{body(in[2], {type, type}), steps_.load(in[4].argument, {})});
+  }
+
+  Formula sddmm(const std::vector<Syntax>& in, const Loops& axes) {
+    const int inner = facts_.new_loop();
+    std::vector<Term> factors{term(in[0], axes), term(in[1], {axes[0], inner}),
+                              term(in[2], {axes[1], inner})};
+    ElementType type = ElementType::i32;
+    for (const Term& factor : factors) {
+      type = arithmetic_type(type, factor.formula.type);
+    }
+    return fusion_.sum_of_products(std::move(factors), axes, true, type);
+  }
+
+  // The entries at which `repeat` has the coordinate of `loop`. A dense term loses that axis. A
+  // sparse one keeps it, with one entry along it, to be summed away.
+  Term on_diagonal(Term value, int loop, int repeat) {
+    if (value.formula.sparse) {
+      Formula equal = call(Function::equal, {loop_index(loop), loop_index(repeat)});
+      return {filter(fusion_.pointwise(value), std::move(equal)), value.axes};
+    }
+    Formula load = steps_.stored(std::move(value.formula), value.axes);
+    std::ranges::replace(load.loops, repeat, loop);
+    std::erase(value.axes, repeat);
+    return {std::move(load), std::move(value.axes)};
+  }
+
+  Formula diagonal(const Syntax& matrix, const Loops& axes) {
+    const Loops sides = new_loops(2);
+    Term value = term(matrix, sides);
+    const bool by_rows = facts_.is_at_most(facts_.source_of(sides[0]), facts_.source_of(sides[1]));
+    const int shorter = sides[by_rows ? 0 : 1];
+    value = on_diagonal(std::move(value), shorter, sides[by_rows ? 1 : 0]);
+    const ElementType type = value.formula.type;
+    Formula result = value.formula.sparse
+                         ? convert(fusion_.reduce(std::move(value), {shorter}, false), type)
+                         : std::move(value.formula);
+    facts_.require_equal(axes[0], shorter);
+    for_each_node(result, [&](Formula& node) { std::ranges::replace(node.loops, shorter, axes[0]); });
+    return result;
+  }
+
+  Formula einsum(const Syntax& value, const Loops& axes, bool prefer_sparse) {
+    facts_.rely_on_text(value.children[0].argument);
+    std::map<char, int> loops;
+    for (int dimension = 0; dimension < value.rank(); ++dimension) {
+      loops[value.subscripts.output[dimension]] = axes[dimension];
+    }
+    std::vector<Term> factors;
+    for (std::size_t position = 1; position < value.children.size(); ++position) {
+      Loops own;
+      std::vector<std::pair<int, int>> repeats;
+      for (const char label : value.subscripts.inputs[position - 1]) {
+        const int loop = loops.contains(label) ? loops[label] : (loops[label] = facts_.new_loop());
+        own.push_back(contains(own, loop) ? facts_.new_loop() : loop);
+        if (own.back() != loop) {
+          repeats.emplace_back(loop, own.back());
+        }
+      }
+      Term factor = term(value.children[position], own);
+      for (const auto& [loop, repeat] : repeats) {
+        facts_.require_equal(loop, repeat);
+        factor = on_diagonal(std::move(factor), loop, repeat);
+      }
+      factors.push_back(std::move(factor));
+    }
+    return plan_einsum(std::move(factors), axes, prefer_sparse, fusion_, steps_, facts_);
+  }
+
+  Formula reduce(Term input, const Loops& axes, Function function, bool sparse) {
+    if (function == Function::add) {
+      return fusion_.reduce(std::move(input), axes, sparse);
+    }
+    const ElementType type = arithmetic_type(input.formula.type);
+    input.formula = fusion_.pointwise(input);
+    if (!input.formula.sparse) {
+      const auto is_empty = [&](int loop) { return !contains(axes, loop) && facts_.is_empty(loop); };
+      return std::ranges::any_of(input.axes, is_empty)
+                 ? constant(0, type)
+                 : fusion_.reduce(std::move(input), axes, false, extremum(function, type));
+    }
+    if (sparse) {
+      return fusion_.reduce(std::move(input), axes, true, extremum(function, type));
+    }
+    // The identity cannot mark an empty row, since an entry may equal it. So entries are counted.
+    input.formula = steps_.cleaned(steps_.stored(std::move(input.formula), input.axes));
+    Formula count = fusion_.reduce({masked(input.formula, constant(1, ElementType::i64)), input.axes},
+                                   axes, false);
+    Formula best = fusion_.reduce(std::move(input), axes, false, extremum(function, type));
+    return fusion_.combine({{std::move(count), axes}, {std::move(best), axes}}, axes, [&](Formulas in) {
+      return select(is_zero(in[0]), constant(0, type), std::move(in[1]));
+    });
+  }
+
+  Formula dot(const std::vector<Syntax>& in) {
+    const Loops loops = new_loops(in[0].rank());
+    Formula products = elementwise(in, loops, [](Formulas pair) {
+      if (is_complex(pair[0].type)) {
+        pair[0] = call(Function::conj, {pair[0]});
+      }
+      return call(Function::multiply, std::move(pair));
+    });
+    return fusion_.reduce({std::move(products), loops}, {}, false);
+  }
+
+  Formula norm(const std::vector<Syntax>& in) {
+    const Loops loops = new_loops(in[0].rank());
+    Formula squares = elementwise(in, loops, [](Formulas one) {
+      const Formula value = convert(placeholder(0, one[0].type), floating_type(one[0].type));
+      const auto square = [&](Function part) {
+        return call(Function::multiply, {call(part, {value}), call(part, {value})});
+      };
+      return apply(is_complex(value.type)
+                       ? call(Function::add, {square(Function::real), square(Function::imag)})
+                       : square(Function::real),
+                   std::move(one));
+    });
+    return call(Function::sqrt, {fusion_.reduce({std::move(squares), loops}, {}, false)});
+  }
+
+  Formula triangle(const Syntax& value, const Loops& axes) {
+    Formulas sides{steps_.load(value.children[1].argument, {}),
+                   call(Function::subtract, {loop_index(axes[1]), loop_index(axes[0])})};
+    if (value.node.operation == Operation::lower_triangle) {
+      std::swap(sides[0], sides[1]);
+    }
+    const Formula inside = call(Function::less_equal, std::move(sides));
+    Term matrix = term(value.children[0], axes);
+    if (matrix.formula.sparse) {
+      return filter(fusion_.pointwise(std::move(matrix)), inside);
+    }
+    return fusion_.combine({std::move(matrix)}, axes, [&](Formulas one) {
+      const ElementType type = one[0].type;
+      Formula kept = apply(select(inside, placeholder(0, type), constant(0, type)), std::move(one));
+      kept.type = type;
+      return kept;
+    });
+  }
+
+  Formula prune(const std::vector<Syntax>& in, const Loops& axes) {
+    Formula value = fusion_.pointwise(term(in[0], axes));
+    const Formula magnitude =
+        call(Function::abs, {convert(placeholder(0, value.type), floating_type(value.type))});
+    Formula keeps = is_zero(call(Function::less_equal, {magnitude, steps_.load(in[1].argument, {})}));
+    return filter(std::move(value), std::move(keeps));
+  }
+
+  Formula row_softmax(const Syntax& matrix, const Loops& axes) {
+    const Loops rows{axes[0]};
+    const Formula scores = steps_.cleaned(steps_.stored(lower(matrix, axes), axes));
+    const ElementType type = arithmetic_type(floating_type(scores.type));
+    const Formula top = steps_.materialize(
+        fusion_.reduce({convert(scores, type), axes}, rows, false, extremum(Function::max, type)), rows);
+    const Formula weights =
+        steps_.materialize(call(Function::exp, {call(Function::subtract, {scores, top})}), axes);
+    const Formula total = placeholder(0, type);
+    const Formula share = steps_.materialize(
+        apply(select(is_zero(total), total, call(Function::divide, {constant(1, type), total})),
+              {fusion_.reduce({weights, axes}, rows, false)}),
+        rows);
+    return call(Function::multiply, {weights, share});
+  }
+
+  // With `prefer_sparse`, the value goes straight to a sparse destination.
+  Formula lower(const Syntax& value, const Loops& axes, bool prefer_sparse = false) {
+    const std::vector<Syntax>& in = value.children;
+    switch (const Operation operation = value.node.operation) {
+    case Operation::operand:
+      return operand(value, axes);
+    case Operation::transpose:
+      return lower(in[0], {axes[1], axes[0]});
+    case Operation::add:
+    case Operation::subtract:
+      return elementwise(in, axes, [operation](Formulas pair) {
+        return unite(operation == Operation::add ? Function::add : Function::subtract,
+                     std::move(pair[0]), std::move(pair[1]));
+      });
+    case Operation::negate:
+      return elementwise(in, axes, calling(Function::negate));
+    case Operation::scale:
+      return scale(value, axes);
+    case Operation::divide:
+      return elementwise(in, axes, calling(Function::divide));
+    case Operation::hadamard:
+    case Operation::scale_cols:
+      return elementwise(in, axes, calling(Function::multiply));
+    case Operation::scale_rows:
+      return fusion_.combine({term(in[0], axes), term(in[1], {axes[0]})}, axes,
+                             calling(Function::multiply));
+    case Operation::map:
+      return elementwise(std::span(in).first(in.size() - 1), axes, applying(in.back()));
+    case Operation::mask: {
+      Term pattern = term(in[0], axes);
+      require_sparse(pattern.formula);
+      return fusion_.mask(std::move(pattern), term(in[1], axes));
+    }
+    case Operation::mask_complement:
+      return elementwise(in, axes, [](Formulas pair) {
+        require_sparse(pair[0]);
+        return without(std::move(pair[0]), std::move(pair[1]));
+      });
+    case Operation::product:
+    case Operation::semiring_product:
+      return product(value, axes);
+    case Operation::sddmm:
+      return sddmm(in, axes);
+    case Operation::einsum:
+      return einsum(value, axes, prefer_sparse);
+    case Operation::reduce_rows:
+      return reduce(term(in[0], {axes[0], facts_.new_loop()}), axes, value.node.function, prefer_sparse);
+    case Operation::reduce_cols:
+      return reduce(term(in[0], {facts_.new_loop(), axes[0]}), axes, value.node.function, prefer_sparse);
+    case Operation::reduce_all:
+      return reduce(term(in[0], new_loops(in[0].rank())), axes, value.node.function, false);
+    case Operation::dot:
+      return dot(in);
+    case Operation::norm:
+      return norm(in);
+    case Operation::diagonal:
+      return diagonal(in[0], axes);
+    case Operation::upper_triangle:
+    case Operation::lower_triangle:
+      return triangle(value, axes);
+    case Operation::prune:
+      return prune(in, axes);
+    case Operation::row_softmax:
+      return row_softmax(in[0], axes);
+    case Operation::placeholder:
+    case Operation::function:
+      break;
+    }
+    throw InternalError("planner: a scalar formula stands where a tensor should");
+  }
+
+  Facts facts_;
+  StepBuilder steps_;
+  Fusion fusion_;
+};
+
+// A temporary lives until its last reader, or that of a temporary that shares its pattern.
+void find_last_uses(Plan& plan) {
+  for (int position = 0; position < std::ssize(plan.steps); ++position) {
+    for (const int used : plan.steps[position].slots) {
+      for (int slot = used; slot >= 0; slot = plan.slots[slot].pattern_owner) {
+        plan.slots[slot].last_use = position;
+      }
+    }
+  }
+}
+
+} // namespace
+
+Plan make_plan(const Assignment& assignment, const Syntax& expression, Arguments arguments,
+               bool specialise_widths) {
+  Plan plan = Lowering(assignment, arguments, specialise_widths)
+                  .plan(expression, assignment.types[0].is_sparse(), arguments[0] != nullptr);
+  find_last_uses(plan);
+  join_panels(plan);
+  return plan;
+}
+
+} // namespace spardial::detail

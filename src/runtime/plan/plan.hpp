@@ -1,0 +1,66 @@
+// An assignment as a list of steps. The planner converts, reorders, splits and fuses, so that the
+// sparsifier is given only what it compiles well.
+#pragma once
+
+#include "runtime/plan/guards.hpp"
+#include "runtime/plan/syntax_tree.hpp"
+#include "runtime/program/program.hpp"
+
+#include <string>
+#include <vector>
+
+namespace spardial::detail {
+
+/// The destination (slot 0), an operand, or, after those, a temporary.
+struct Slot {
+  TensorType type;
+  Layout layout;
+  /// Of the slots that steps write.
+  std::vector<ExtentRef> extents{};
+  /// The slot whose offsets and indices a temporary uses as its own, or -1.
+  int pattern_owner = -1;
+  /// The last step that needs the slot.
+  int last_use = 0;
+  /// Only one panel of rows exists at a time.
+  bool per_panel = false;
+};
+
+struct Step {
+  enum class Kind : std::uint8_t {
+    kernel,
+    convert, ///< Repacks a sparse tensor into another format.
+    order,   ///< Passes a view on if its indices are sorted and unique, or else a copy that is.
+    fit,     ///< Writes a sparse tensor's values into the destination's own pattern.
+  };
+
+  Kind kind = Kind::kernel;
+  /// What the step writes, then what it reads. For a kernel, by the program's tensors.
+  std::vector<int> slots;
+  Program program{};
+  /// Of a step that is no kernel: for each dimension that it writes, the one that it reads.
+  std::vector<int> source_dimensions{};
+  /// The plan's own number for a splittable kernel's loop 0, or -1.
+  int row_loop = -1;
+  /// This step and the next run together, one panel of rows at a time.
+  bool joins_next = false;
+};
+
+struct Plan {
+  int argument_count = 0;
+  bool owns_destination = false;
+  std::vector<Slot> slots;
+  /// Only the last writes the destination.
+  std::vector<Step> steps;
+  Guards guards;
+  bool specialised_a_width = false;
+};
+
+/// `arguments[0]` is null where the destination is a new tensor. A dense destination and a view
+/// have the expression's shape.
+Plan make_plan(const Assignment& assignment, const Syntax& expression, Arguments arguments,
+               bool specialise_widths);
+
+/// One line on a step, for people.
+std::string describe_step(const Plan& plan, std::size_t step);
+
+} // namespace spardial::detail

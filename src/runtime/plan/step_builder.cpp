@@ -1,0 +1,377 @@
+#include "runtime/plan/step_builder.hpp"
+
+#include "runtime/plan/make_program.hpp"
+#include "runtime/storage/element_types.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace spardial::detail {
+namespace {
+
+int position_of(const Loops& loops, int loop) {
+  return static_cast<int>(std::ranges::find(loops, loop) - loops.begin());
+}
+
+TensorType dense_type(ElementType element, const Loops& axes) {
+  std::vector<Level> levels;
+  for (int dimension = 0; dimension < std::ssize(axes); ++dimension) {
+    levels.push_back(level::dense(dimension));
+  }
+  return make_tensor_type(element, levels);
+}
+
+Layout natural_layout(const TensorType& type) {
+  Layout layout;
+  if (type.rank > 0 && !type.is_sparse()) {
+    layout.unit_dimension = static_cast<std::int8_t>(type.level(type.rank - 1).dimension);
+  }
+  return layout;
+}
+
+// The type that has the same arrays as `tensor`, for a tensor whose dimensions are `axes`.
+TensorType relabelled(const Access& tensor, const Loops& axes) {
+  TensorType type = tensor.type;
+  for (int level = 0; level < type.level_count; ++level) {
+    type.levels[level].dimension = position_of(axes, tensor.loop_of_level(level));
+  }
+  return type;
+}
+
+// Whether splitting an entry of the load in two leaves the sum of the term unchanged.
+bool is_linear_in(const Formula& term, const Formula& load) {
+  const auto is_linear = [&](const Formula& factor) { return is_linear_in(factor, load); };
+  return &term == &load ||
+         (term.is(Function::multiply) && std::ranges::any_of(term.operands, is_linear));
+}
+
+// A sparse reduction into a dense tensor needs no pattern, if absent and identity are both 0.
+bool can_skip_pattern(const Formula& value) { return value.is_sum() && value.sparse; }
+
+// What only a kernel with a sparse result can compute.
+bool needs_sparse_result(const Formula& value) {
+  return value.sparse && (value.is(Kind::filter) || value.is(Kind::without) ||
+                          find_node(value, Kind::reduce) != nullptr);
+}
+
+} // namespace
+
+bool keeps_pattern(const Formula& value, const Loops& axes) {
+  const auto loads = sparse_loads(value);
+  return value.sparse && loads.size() == 1 && covers(loads[0]->loops, axes) &&
+         covers(axes, loads[0]->loops) && !value.is(Kind::filter) && !value.is(Kind::reduce);
+}
+
+StepBuilder::StepBuilder(const Assignment& assignment, Facts& facts) : facts_(facts) {
+  plan_.argument_count = static_cast<int>(assignment.types.size());
+  plan_.owns_destination = assignment.owns_destination;
+  for (int argument = 0; argument < plan_.argument_count; ++argument) {
+    plan_.slots.push_back({assignment.types[argument], facts.layout(argument)});
+  }
+}
+
+Formula StepBuilder::load(int slot, Loops axes) const {
+  const TensorType& type = plan_.slots[slot].type;
+  return {.kind = Kind::load,
+          .type = type.element,
+          .sparse = type.is_sparse(),
+          .id = slot,
+          .loops = std::move(axes)};
+}
+
+Access StepBuilder::access(const Formula& load) const {
+  return {plan_.slots[load.id].type, plan_.slots[load.id].layout, load.loops};
+}
+
+double StepBuilder::density(const Formula& load) const {
+  if (!load.sparse) {
+    return 1;
+  }
+  if (load.id < plan_.argument_count) {
+    return facts_.density(load.id);
+  }
+  // A temporary has no entries to count yet; take it to have ten for each of its longest side.
+  double longest = 1;
+  double size = 1;
+  for (const int loop : load.loops) {
+    longest = std::max(longest, facts_.rough_extent(loop));
+    size *= facts_.rough_extent(loop);
+  }
+  return std::min(1.0, 10 * longest / size);
+}
+
+int StepBuilder::add_temporary(const TensorType& type, const Loops& axes) {
+  Slot slot{type, natural_layout(type)};
+  for (const int loop : axes) {
+    slot.extents.push_back(facts_.source_of(loop));
+  }
+  plan_.slots.push_back(std::move(slot));
+  return static_cast<int>(plan_.slots.size()) - 1;
+}
+
+TensorType StepBuilder::sparse_type(ElementType element, const Loops& axes, const Loops& order,
+                                    LevelKind outermost) {
+  const LevelKind inner =
+      outermost == LevelKind::repeated ? LevelKind::singleton : LevelKind::compressed;
+  std::vector<Level> levels;
+  bool huge = false;
+  for (const int loop : restricted(order, axes)) {
+    levels.push_back({levels.empty() && axes.size() > 1 ? outermost : inner, position_of(axes, loop)});
+    huge = facts_.is_huge(loop) || huge;
+  }
+  if (axes.size() == 1) {
+    levels[0].kind = LevelKind::compressed;
+  }
+  return make_tensor_type(element, levels, huge ? ElementType::i64 : ElementType::i32,
+                          ElementType::i64);
+}
+
+void StepBuilder::add_move(Step::Kind kind, int slot, const Loops& axes, const Formula& load) {
+  Step step{kind, {slot, load.id}};
+  for (const int loop : axes) {
+    step.source_dimensions.push_back(position_of(load.loops, loop));
+  }
+  plan_.steps.push_back(std::move(step));
+}
+
+void StepBuilder::add_kernel(int slot, Formula value, const Loops& axes, const Loops& order,
+                             Output output) {
+  plan_.steps.push_back(
+      make_kernel_step(plan_, facts_, slot, std::move(value), axes, order, output));
+}
+
+Formula StepBuilder::cleaned(Formula load) {
+  const Access tensor = access(load);
+  if (tensor.type.is_blocked()) {
+    return reordered(load, level_loops(tensor), false);
+  }
+  if (tensor.layout.unordered) {
+    const int slot = add_temporary(tensor.type, load.loops);
+    plan_.slots[slot].layout.windowed = tensor.layout.windowed;
+    add_move(Step::Kind::order, slot, load.loops, load);
+    load.id = slot;
+  }
+  return load;
+}
+
+Formula StepBuilder::reordered(const Formula& source, const Loops& order, bool dense_first) {
+  const Access tensor = access(source);
+  const Loops& axes = source.loops;
+  // A dense level costs its extent, which is safe if the tensor has paid for one already.
+  dense_first = dense_first || (axes.size() == 2 && tensor.type.level(0).kind == LevelKind::dense &&
+                                !facts_.is_huge(restricted(order, axes)[0]));
+  const int slot = add_temporary(
+      sparse_type(source.type, axes, order, dense_first ? LevelKind::dense : LevelKind::compressed),
+      axes);
+  write_sparse(slot, source, axes);
+  return load(slot, axes);
+}
+
+// Unsorted or repeated indices do no harm to a dense sum that is linear in them, nor blocks to a
+// dense result.
+bool StepBuilder::tolerates_as_stored(const Formula& value, const Formula& load) const {
+  if (sparse_loads(value).size() > 1) {
+    return false;
+  }
+  const Formula* reduction = find_node(value, Kind::reduce);
+  if (access(load).type.is_blocked()) {
+    return reduction != nullptr && reduction->is_sum() && is_linear_in(reduction->operands[0], load);
+  }
+  return reduction != nullptr && reduction->is_sum() && reduction->type == load.type &&
+         is_linear_in(reduction->operands[0], load);
+}
+
+// Chooses the loop order, and replaces each sparse operand that cannot be walked in it.
+Loops StepBuilder::arrange(Formula& value, const Loops& axes, bool sparse_result,
+                           const Loops& preferred) {
+  LoopNest nest{loops_of(value), axes, sparse_result, preferred, keeps_pattern(value, axes), {}, {}};
+  std::ranges::copy_if(axes, std::back_inserter(nest.loops),
+                       [known = nest.loops](int loop) { return !contains(known, loop); });
+  std::vector<Formula*> loads;
+  for_each_node(value, [&](Formula& node) {
+    if (node.is(Kind::load)) {
+      (node.sparse ? nest.sparse : nest.dense).push_back(access(node));
+    }
+    if (node.is(Kind::load) && node.sparse) {
+      loads.push_back(&node);
+    }
+  });
+  if (!sparse_result && !preferred.empty()) {
+    nest.dense.push_back({{}, Layout{0}, {preferred.back()}});
+    nest.dense.back().loops.insert(nest.dense.back().loops.end(), preferred.begin(),
+                                   preferred.end() - 1);
+    nest.preferred_order.clear();
+  }
+  const Loops order = choose_loop_order(nest, facts_);
+  for (std::size_t operand = 0; operand < loads.size(); ++operand) {
+    Formula& source = *loads[operand];
+    if (needs_conversion(nest, operand, order, facts_) ||
+        (nest.sparse[operand].type.is_blocked() &&
+         (sparse_result || !tolerates_as_stored(value, source)))) {
+      source = reordered(source, order, needs_random_access(nest, operand, order, facts_));
+    } else if (sparse_result || !tolerates_as_stored(value, source)) {
+      source = cleaned(source);
+    }
+  }
+  return order;
+}
+
+void StepBuilder::write_dense(int slot, Formula value, const Loops& axes) {
+  if (can_skip_pattern(value)) {
+    value.sparse = false;
+  } else if (needs_sparse_result(value)) {
+    value = materialize(std::move(value), axes);
+  }
+  Loops by_stride = axes;
+  if (const int unit = plan_.slots[slot].layout.unit_dimension; unit >= 0) {
+    std::swap(by_stride[unit], by_stride.back());
+  }
+  const Loops order = arrange(value, axes, false, by_stride);
+  add_kernel(slot, std::move(value), axes, order, Output::dense);
+}
+
+Formula StepBuilder::write_temporary(Formula value, const Loops& axes, const Loops& order) {
+  if (keeps_pattern(value, axes)) {
+    const Formula source = *sparse_loads(value)[0];
+    const int slot = add_temporary(relabelled(access(source), axes).with_element(value.type), axes);
+    if (!plan_.slots[source.id].layout.windowed) {
+      plan_.slots[slot].pattern_owner = source.id;
+    }
+    add_kernel(slot, std::move(value), axes, order, Output::shared_pattern);
+    return load(slot, axes);
+  }
+  // Offsets for every row are affordable only where the kernel visits every row anyway.
+  const auto lists_its_rows = [&](const Formula* operand) {
+    return contains(operand->loops, order[0]) && access(*operand).type.level(0).kind != LevelKind::dense;
+  };
+  const bool segmented = axes.size() == 2 && std::ranges::none_of(sparse_loads(value), lists_its_rows);
+  const int slot = add_temporary(
+      sparse_type(value.type, axes, order, segmented ? LevelKind::dense : LevelKind::repeated), axes);
+  add_kernel(slot, std::move(value), axes, order, segmented ? Output::segments : Output::list);
+  return load(slot, axes);
+}
+
+void StepBuilder::write_sparse(int slot, Formula value, const Loops& axes) {
+  const Access result{plan_.slots[slot].type, {}, axes};
+  const TensorType& type = result.type;
+  const Loops wanted = level_loops(result);
+  if (value.is(Kind::load) && value.type == type.element) {
+    const Access source = access(value);
+    const bool kernel_can = !source.type.is_blocked() &&
+                            (type.is_segmented() || relabelled(source, axes).levels == type.levels ||
+                             (type.is_list() && level_loops(source) == wanted));
+    if (!kernel_can) {
+      add_move(Step::Kind::convert, slot, axes, value);
+      return;
+    }
+  }
+
+  const Loops order = arrange(value, axes, true, wanted);
+  const bool in_order = restricted(order, axes) == wanted;
+  const bool reduces = find_node(value, Kind::reduce) != nullptr;
+  const bool keeps = keeps_pattern(value, axes);
+  // A reduction accumulates in the result, which must therefore have its type.
+  const bool type_fits = !reduces || value.type == type.element;
+  if (type_fits && keeps && relabelled(access(*sparse_loads(value)[0]), axes).levels == type.levels) {
+    add_kernel(slot, std::move(value), axes, order, Output::shared_pattern);
+  } else if (type_fits && !(keeps && reduces) && type.is_segmented()) {
+    add_kernel(slot, std::move(value), axes, order,
+               in_order ? Output::segments : Output::scattered_segments);
+  } else if (type_fits && !(keeps && reduces) && type.is_list() && in_order) {
+    add_kernel(slot, std::move(value), axes, order, Output::list);
+  } else {
+    if (!reduces && !needs_sparse_result(value)) {
+      value = convert(std::move(value), type.element);
+    }
+    write_sparse(slot, write_temporary(std::move(value), axes, order), axes);
+  }
+}
+
+void StepBuilder::write_view(Formula value, const Loops& axes) {
+  const Access view{plan_.slots[0].type, plan_.slots[0].layout, axes};
+  const Loops order = arrange(value, axes, true, level_loops(view));
+  // Gathering a row's workspace by the given pattern saves counting it and sorting it.
+  if (value.is(Kind::reduce) && view.type.is_segmented() && !view.layout.windowed &&
+      value.type == view.type.element && restricted(order, axes) == level_loops(view) &&
+      order[1] != view.loop_of_level(1)) {
+    add_kernel(0, std::move(value), axes, order, Output::given_pattern);
+    return;
+  }
+  Formula result = write_temporary(std::move(value), axes, order);
+  add_move(Step::Kind::fit, 0, axes, stored(convert(std::move(result), view.type.element), axes));
+}
+
+Formula StepBuilder::materialize(Formula value, const Loops& axes) {
+  if (value.sparse) {
+    const Loops order = arrange(value, axes, true, {});
+    return write_temporary(std::move(value), axes, order);
+  }
+  const int slot = add_temporary(dense_type(value.type, axes), axes);
+  write_dense(slot, std::move(value), axes);
+  return load(slot, axes);
+}
+
+Formula StepBuilder::stored(Formula value, const Loops& axes) {
+  return value.is(Kind::load) ? std::move(value) : materialize(std::move(value), axes);
+}
+
+// A kernel may read the destination only at the element that it is about to write.
+bool StepBuilder::reads_destination_elsewhere(const Formula& value, const Loops& axes) const {
+  bool unsafe = false;
+  const auto overlap = [&](const Formula& node) {
+    const bool is_argument = node.is(Kind::load) && node.id < plan_.argument_count;
+    return is_argument ? facts_.overlap(node.id) : Overlap::none;
+  };
+  for_each_node(value, [&](const Formula& node) {
+    // A sparse value is written over zeros, which would replace the operand.
+    unsafe = unsafe || overlap(node) == Overlap::partial ||
+             (overlap(node) == Overlap::same && (node.loops != axes || value.sparse));
+    if (node.is(Kind::reduce)) {
+      for_each_node(node, [&](const Formula& term) {
+        unsafe = unsafe || overlap(term) != Overlap::none;
+      });
+    }
+  });
+  return unsafe;
+}
+
+Plan StepBuilder::finish(Formula value, const Loops& axes, bool destination_exists) {
+  Slot& destination = plan_.slots[0];
+  if (destination.type.rank < 0) {
+    destination.type = value.sparse
+                           ? sparse_type(value.type, axes, axes,
+                                         axes.size() == 2 ? LevelKind::dense : LevelKind::repeated)
+                           : dense_type(value.type, axes);
+  }
+  if (!destination_exists) {
+    destination.layout = natural_layout(destination.type);
+  }
+  const bool sparse = destination.type.is_sparse();
+  for (int dimension = 0; dimension < std::ssize(axes); ++dimension) {
+    destination.extents.push_back(facts_.source_of(axes[dimension]));
+    if (!sparse || !plan_.owns_destination) {
+      facts_.bind(axes[dimension], {0, dimension});
+    }
+  }
+
+  if (!sparse) {
+    if (reads_destination_elsewhere(value, axes)) {
+      value.sparse = value.sparse && !can_skip_pattern(value);
+      value = materialize(std::move(value), axes);
+    }
+    write_dense(0, std::move(value), axes);
+  } else {
+    if (!value.sparse) {
+      const ElementType type = value.type;
+      value = filter(stored(std::move(value), axes),
+                     call(Function::not_equal, {placeholder(0, type), constant(0, type)}));
+    }
+    plan_.owns_destination ? write_sparse(0, std::move(value), axes)
+                           : write_view(std::move(value), axes);
+  }
+  plan_.guards = facts_.guards();
+  plan_.specialised_a_width = facts_.specialised_a_width();
+  return std::move(plan_);
+}
+
+} // namespace spardial::detail

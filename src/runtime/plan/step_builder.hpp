@@ -1,0 +1,59 @@
+// Turns a formula that fits one kernel into steps: the conversions that its operands need, the
+// kernel, and the conversion of its result.
+#pragma once
+
+#include "runtime/plan/facts.hpp"
+#include "runtime/plan/loop_order.hpp"
+#include "runtime/plan/plan.hpp"
+
+namespace spardial::detail {
+
+/// Here a load's id is a slot, and loops have the numbers that Facts gave them.
+class StepBuilder {
+public:
+  StepBuilder(const Assignment& assignment, Facts& facts);
+
+  [[nodiscard]] Formula load(int slot, Loops axes) const;
+
+  /// Computes a value into a temporary with these axes, and returns the load of that.
+  Formula materialize(Formula value, const Loops& axes);
+
+  /// As materialize, but a load is left as it is.
+  Formula stored(Formula value, const Loops& axes);
+
+  /// A load of the same tensor with sorted, unique indices and no blocks.
+  Formula cleaned(Formula load);
+
+  /// Ends the plan by writing the destination.
+  Plan finish(Formula value, const Loops& axes, bool destination_exists);
+
+  [[nodiscard]] double density(const Formula& load) const;
+
+private:
+  [[nodiscard]] Access access(const Formula& load) const;
+  [[nodiscard]] bool reads_destination_elsewhere(const Formula& value, const Loops& axes) const;
+  [[nodiscard]] bool tolerates_as_stored(const Formula& value, const Formula& load) const;
+
+  int add_temporary(const TensorType& type, const Loops& axes);
+  TensorType sparse_type(ElementType element, const Loops& axes, const Loops& order,
+                         LevelKind outermost);
+
+  Loops arrange(Formula& value, const Loops& axes, bool sparse_result, const Loops& preferred);
+  Formula reordered(const Formula& load, const Loops& order, bool dense_first);
+
+  void write_dense(int slot, Formula value, const Loops& axes);
+  void write_sparse(int slot, Formula value, const Loops& axes);
+  void write_view(Formula value, const Loops& axes);
+  Formula write_temporary(Formula value, const Loops& axes, const Loops& order);
+
+  void add_move(Step::Kind kind, int slot, const Loops& axes, const Formula& load);
+  void add_kernel(int slot, Formula value, const Loops& axes, const Loops& order, Output output);
+
+  Facts& facts_;
+  Plan plan_;
+};
+
+/// Whether a value has just the pattern of its one sparse operand.
+bool keeps_pattern(const Formula& value, const Loops& axes);
+
+} // namespace spardial::detail

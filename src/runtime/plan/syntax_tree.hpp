@@ -1,0 +1,34 @@
+// An assignment's expression as a tree with shapes. Building it is the one check of shapes.
+#pragma once
+
+#include "runtime/plan/subscripts.hpp"
+
+#include <spardial/detail/assignment.hpp>
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+namespace spardial::detail {
+
+using Shape = std::vector<std::int64_t>;
+
+struct Syntax {
+  Node node;
+  /// Of an operand.
+  int argument = 0;
+  std::vector<Syntax> children{};
+  Shape shape{};
+  Subscripts subscripts{};
+
+  [[nodiscard]] int rank() const { return static_cast<int>(shape.size()); }
+};
+
+inline std::string_view text_of(const Descriptor& argument) {
+  return {static_cast<const char*>(argument.values), static_cast<std::size_t>(argument.size)};
+}
+
+/// Throws ShapeError where operands do not agree, or the result's rank is not the destination's.
+Syntax check_expression(const Assignment& assignment, Arguments arguments);
+
+} // namespace spardial::detail

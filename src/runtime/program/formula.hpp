@@ -1,0 +1,89 @@
+// What a kernel computes at one point of its loops, in index notation. A value may be absent, where
+// a sparse tensor stores nothing; each kind says what absent operands mean.
+#pragma once
+
+#include <spardial/detail/function.hpp>
+
+#include <algorithm>
+#include <cstdint>
+#include <vector>
+
+namespace spardial::detail {
+
+using Loops = std::vector<int>;
+
+inline bool contains(const Loops& loops, int loop) {
+  return std::ranges::find(loops, loop) != loops.end();
+}
+
+inline bool covers(const Loops& loops, const Loops& part) {
+  return std::ranges::all_of(part, [&](int loop) { return contains(loops, loop); });
+}
+
+struct Formula {
+  enum class Kind : std::uint8_t {
+    load,        ///< Tensor `id`, each dimension indexed by one of `loops`.
+    index,       ///< The coordinate of loop `id`.
+    constant,    ///< An infinite one stands for an integer type's limit.
+    placeholder, ///< Inside a body: its input `id`.
+    function,    ///< Absent where any operand is.
+    apply,       ///< Inputs, then a body. Absent where any input is.
+    unite,       ///< Adds or subtracts. Absent where both operands are.
+    without,     ///< The second operand where the first is absent; elsewhere absent, or a dense 0.
+    filter,      ///< An input, then a body. Absent where that is false.
+    reduce,      ///< Over `loops`: a term, and unless it is a sum, a combining body and identity.
+  };
+
+  Kind kind = Kind::constant;
+  ElementType type = ElementType::f64;
+  /// Whether the value may be absent. A dense reduction over no terms is its identity.
+  bool sparse = false;
+  Function function = Function::add;
+  int id = 0;
+  double constant = 0;
+  Loops loops{};
+  std::vector<Formula> operands{};
+
+  [[nodiscard]] bool is(Kind other) const { return kind == other; }
+  [[nodiscard]] bool is(Function other) const {
+    return kind == Kind::function && function == other;
+  }
+  [[nodiscard]] bool is_number() const { return kind == Kind::load && loops.empty(); }
+  [[nodiscard]] bool is_sum() const { return kind == Kind::reduce && operands.size() == 1; }
+};
+
+using Kind = Formula::Kind;
+
+Formula constant(double value, ElementType type);
+Formula loop_index(int loop);
+Formula placeholder(int input, ElementType type);
+Formula call(Function function, std::vector<Formula> operands);
+Formula apply(Formula body, std::vector<Formula> inputs);
+Formula convert(Formula value, ElementType type);
+Formula unite(Function function, Formula left, Formula right);
+Formula without(Formula mask, Formula value);
+Formula filter(Formula value, Formula condition);
+
+/// `value` wherever `mask` is present.
+Formula masked(Formula mask, Formula value);
+
+/// The type in which a function node is computed.
+ElementType computed_type(const Formula& function);
+
+/// Calls `visit` on every node, parents first.
+template <class Node, class Visit> void for_each_node(Node& formula, Visit&& visit) {
+  visit(formula);
+  for (auto& operand : formula.operands) {
+    for_each_node(operand, visit);
+  }
+}
+
+/// The first node of a kind, or null.
+const Formula* find_node(const Formula& formula, Kind kind);
+
+std::vector<const Formula*> sparse_loads(const Formula& formula);
+
+/// The loops that a formula mentions, in order of appearance.
+Loops loops_of(const Formula& formula);
+
+} // namespace spardial::detail

@@ -1,0 +1,71 @@
+// The contract between the runtime and the compiler plugin, which always come from one build.
+#pragma once
+
+#include "runtime/program/program.hpp"
+
+#include <spardial/detail/assignment.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace spardial::detail {
+
+/// The calling convention of all generated code. `tensors` are the program's. A splittable kernel
+/// runs loop 0 over [first, last); the others ignore both.
+using KernelEntry = void (*)(Arguments tensors, std::int64_t first, std::int64_t last,
+                             void* scratch, std::int64_t* counters);
+
+/// A kernel needs `bytes` of scratch for each point of `loops`, loop 0 counting only its range.
+struct ScratchNeed {
+  std::int64_t bytes = 0;
+  Loops loops;
+};
+
+/// Linked code and constants that run at any page-aligned address once the imports are filled in.
+struct KernelImage {
+  struct Import {
+    std::string name;
+    /// Where the function's address goes.
+    std::size_t offset = 0;
+  };
+
+  std::vector<std::byte> bytes;
+  std::vector<Import> imports;
+  std::size_t run_offset = 0;
+  std::optional<std::size_t> count_offset;
+  ScratchNeed scratch;
+};
+
+struct CompileRequest {
+  const Program* program = nullptr;
+  /// A value of SPARDIAL_CPU.
+  std::string cpu;
+  bool use_schedules = true;
+  /// If set, nothing after this stage is made, and the target need not be one that the host runs.
+  std::optional<Stage> last_stage;
+  bool keep_every_stage = false;
+};
+
+struct CompileResult {
+  /// Empty on success.
+  std::string error;
+  std::string schedule;
+  std::string target;
+  /// The text of each stage that was asked for, by Stage.
+  std::array<std::string, 4> stages;
+  KernelImage image;
+};
+
+/// The plugin's one export. It may be called from many threads at once.
+using CompileFunction = void (*)(const CompileRequest& request, CompileResult& result);
+
+inline constexpr const char* compile_symbol = "spardial_compile";
+
+/// Imports that the runtime itself provides, for CPUs that cannot convert halves.
+inline constexpr const char* half_to_float_symbol = "spardial_half_to_float";
+inline constexpr const char* float_to_half_symbol = "spardial_float_to_half";
+
+} // namespace spardial::detail

@@ -1,0 +1,77 @@
+// One kernel as plain data: all that the compiler is told, and the key under which it is cached.
+// The planner makes only programs that the sparsifier compiles well:
+//  - the loops, outermost first, agree with the level order of every sparse operand;
+//  - the formula has at most one reduction, and a filter or a sparse `without` only at its root;
+//  - a sparse reduction is the root, and at most one of the result's loops lies inside its loops;
+//  - a blocked operand is the only sparse one, and then the result is dense.
+#pragma once
+
+#include "runtime/program/formula.hpp"
+
+#include <spardial/detail/descriptor.hpp>
+#include <spardial/detail/tensor_type.hpp>
+
+#include <string>
+#include <vector>
+
+namespace spardial::detail {
+
+struct Access {
+  TensorType type;
+  Layout layout;
+  /// The loop that indexes each dimension.
+  Loops loops;
+  /// The operand is the destination, and is read only where it is about to be written.
+  bool is_result = false;
+
+  [[nodiscard]] int loop_of_level(int level) const { return loops[type.level(level).dimension]; }
+  [[nodiscard]] bool has_unit_stride(int loop) const {
+    return layout.unit_dimension >= 0 && loops[layout.unit_dimension] == loop &&
+           std::ranges::count(loops, loop) == 1;
+  }
+};
+
+/// How a kernel's values find their places in the result.
+enum class Output : std::uint8_t {
+  dense,
+  /// The result has the pattern of the one sparse operand already; only values are written.
+  shared_pattern,
+  /// A first pass counts the entries of each row of a CSR or CSC result; a second writes them.
+  segments,
+  /// The same, where the result's outer level is the inner loop: a counting sort.
+  scattered_segments,
+  /// The same for a list of coordinates, with one count.
+  list,
+  /// The result has a pattern of the user's. Counter i is set if row i lacks an entry.
+  given_pattern,
+};
+
+constexpr bool counts_first(Output output) {
+  return output == Output::segments || output == Output::scattered_segments ||
+         output == Output::list;
+}
+
+inline constexpr std::int64_t dynamic_extent = -1;
+
+struct Program {
+  /// The result, then the operands. A sparse operand is loaded once.
+  std::vector<Access> tensors;
+  /// One for each loop, outermost first: a number that the code may rely on, or dynamic_extent.
+  std::vector<std::int64_t> extents;
+  Formula formula;
+  Output output = Output::dense;
+  /// Whether ranges of loop 0 are independent, and can be reached without a search.
+  bool splittable = false;
+
+  [[nodiscard]] const Access& result() const { return tensors[0]; }
+  [[nodiscard]] int loop_count() const { return static_cast<int>(extents.size()); }
+  [[nodiscard]] const Formula* reduction() const { return find_node(formula, Kind::reduce); }
+};
+
+/// "csr<f64, i32, i32>".
+std::string describe_type(const TensorType& type);
+
+/// Lines for people that also tell any two programs apart, and so serve as the cache's key.
+std::string describe_program(const Program& program);
+
+} // namespace spardial::detail
