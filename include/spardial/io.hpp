@@ -1,4 +1,4 @@
-// Reading and writing Matrix Market files.
+// Reading and writing Matrix Market and FROSTT files.
 #pragma once
 
 #include <spardial/detail/export.hpp>
@@ -8,6 +8,8 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <span>
+#include <type_traits>
 
 namespace spardial {
 
@@ -47,6 +49,24 @@ SPARDIAL_API void write_matrix_market_from(const std::filesystem::path& path,
                                            const TensorType& type, const Descriptor& tensor,
                                            const MatrixMarketOptions& options);
 
+/// Without `extents`, the file decides them.
+SPARDIAL_API void read_tns_into(const std::filesystem::path& path, const TensorType& type,
+                                std::span<const std::int64_t> extents, Descriptor& tensor);
+
+SPARDIAL_API void write_tns_from(const std::filesystem::path& path, const TensorType& type,
+                                 const Descriptor& tensor);
+
+template <class Result>
+Result read_tns_as(const std::filesystem::path& path, std::span<const std::int64_t> extents) {
+  using T = typename Result::value_type;
+  using F = typename Result::format_type;
+  static_assert(std::is_base_of_v<Tensor<T, F>, Result>,
+                "spardial: a file is read into an owning tensor, not a view");
+  Result tensor;
+  read_tns_into(path, tensor_type<T, F>, extents, tensor.head());
+  return tensor;
+}
+
 } // namespace detail
 
 /// Reads a file's banner and size line, and none of its entries. Throws IoError or ParseError.
@@ -80,6 +100,28 @@ void write_matrix_market(const std::filesystem::path& path, const detail::Tensor
                 "spardial: a Matrix Market file holds a matrix or a vector");
   detail::write_matrix_market_from(path, detail::tensor_type<T, F>, tensor.descriptor().head,
                                    options);
+}
+
+/// Reads a plain or gzipped FROSTT file into any owning tensor type of the file's rank. Duplicates
+/// are summed. The extents are those that write_tns recorded, or else the largest index of each
+/// dimension. Throws IoError, ParseError and LimitError as read_matrix_market does.
+template <class Result> [[nodiscard]] Result read_tns(const std::filesystem::path& path) {
+  return detail::read_tns_as<Result>(path, {});
+}
+
+/// The same, with the given extents. An index beyond them is a ParseError.
+template <class Result>
+[[nodiscard]] Result read_tns(const std::filesystem::path& path,
+                              const typename Result::Extents& extents) {
+  return detail::read_tns_as<Result>(path, extents);
+}
+
+/// Writes the stored entries of a sparse tensor or view, or the nonzeros of a dense one, so that
+/// read_tns gives the same extents and values. A name that ends in ".gz" is gzipped. The file
+/// appears whole or not at all. Throws IoError.
+template <class T, class F>
+void write_tns(const std::filesystem::path& path, const detail::TensorBase<T, F>& tensor) {
+  detail::write_tns_from(path, detail::tensor_type<T, F>, tensor.descriptor().head);
 }
 
 } // namespace spardial

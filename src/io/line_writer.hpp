@@ -8,8 +8,10 @@
 #include <charconv>
 #include <complex>
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -26,6 +28,14 @@ public:
     append(first);
     (append(rest), ...);
     text_[used_ - 1] = '\n';
+  }
+
+  /// Writes one line: the coordinates, counted from 1, then the value.
+  template <class Value> void write_entry(std::span<const std::int64_t> coordinates, Value value) {
+    for (const std::int64_t coordinate : coordinates) {
+      append(coordinate + 1);
+    }
+    write_numbers(value);
   }
 
   /// Makes the file appear. Until then the target is as it was.

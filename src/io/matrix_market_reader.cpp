@@ -4,6 +4,7 @@
 #include "io/line_reader.hpp"
 #include "io/matrix_market_body.hpp"
 #include "io/matrix_market_header.hpp"
+#include "io/messages.hpp"
 #include "io/mirrored_pairs.hpp"
 #include "io/symmetry.hpp"
 #include "runtime/storage/owned_tensor.hpp"
@@ -110,14 +111,6 @@ void read_dense_array(LineReader& lines, const MatrixMarketHeader& header, const
   }
 }
 
-/// The message of an error from make_from_entries, about the file and not about from_coo.
-std::string relabel(const Error& error, const LineReader& lines) {
-  constexpr std::string_view prefix = "from_coo: ";
-  const std::string_view message = error.what();
-  return fmt::format("{}: {}", lines.label(),
-                     message.substr(message.starts_with(prefix) ? prefix.size() : 0));
-}
-
 } // namespace
 } // namespace spardial::io
 
@@ -134,9 +127,9 @@ void spardial::detail::read_matrix_market_into(const std::filesystem::path& path
       }
     });
   } catch (const LimitError& error) {
-    throw LimitError(io::relabel(error, lines));
+    throw LimitError(io::relabel(error.what(), lines.label()));
   } catch (const StructureError& error) {
-    throw StructureError(io::relabel(error, lines));
+    throw StructureError(io::relabel(error.what(), lines.label()));
   } catch (const std::bad_alloc&) {
     throw LimitError(fmt::format("{}: the {} x {} matrix does not fit in memory; use a sparser "
                                  "format or narrower types",

@@ -33,6 +33,12 @@ std::string excerpt(std::string_view text) {
   return result + (text.size() > max_length ? "...'" : "'");
 }
 
+std::string relabel(std::string_view message, std::string_view label) {
+  constexpr std::string_view prefix = "from_coo: ";
+  return fmt::format("{}: {}", label,
+                     message.substr(message.starts_with(prefix) ? prefix.size() : 0));
+}
+
 void throw_io_error(std::string_view label, std::string_view action, int error_number) {
   throw IoError(fmt::format("{}: cannot {}: {}", label, action,
                             std::generic_category().message(error_number)));

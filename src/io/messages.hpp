@@ -13,6 +13,9 @@ namespace spardial::io {
 /// A file's text in quotes, shortened, with all but printable ASCII escaped.
 [[nodiscard]] std::string excerpt(std::string_view text);
 
+/// The message of an error from make_from_entries, about the file and not about from_coo.
+[[nodiscard]] std::string relabel(std::string_view message, std::string_view label);
+
 /// Throws IoError for a system call that failed with `error_number` while trying to `action`.
 [[noreturn]] void throw_io_error(std::string_view label, std::string_view action, int error_number);
 
