@@ -12,6 +12,9 @@
 #include <type_traits>
 
 namespace spardial {
+namespace detail {
+template <class T, class F> class BlockView;
+} // namespace detail
 
 /// A tensor whose arrays belong to the caller, who keeps them alive and keeps the offsets and
 /// indices as they were. The values may change at any time, and are read-only if T is const.
@@ -33,6 +36,12 @@ public:
   template <class Writable>
     requires(!std::is_const_v<Writable> && std::same_as<const Writable, T>)
   TensorView(const TensorView<Writable, F>& view) : Base(view.descriptor()) {}
+
+  /// Refused: the view of a sparse block owns arrays that its descriptor points to.
+  template <class U> TensorView(const detail::BlockView<U, F>&& block) : Base(block.descriptor()) {
+    static_assert(sizeof(U) == 0, "spardial: a plain view of a temporary sparse block would "
+                                  "dangle; hold the block's view as auto");
+  }
 
   /// Writes the result into the viewed memory. Throws ShapeError unless the extents agree. A sparse
   /// view keeps its pattern: it throws StructureError if it lacks an entry of the result, and its
@@ -87,8 +96,7 @@ using CsrView = TensorView<T, Csr<Index, Offset>>;
 template <class T, class Index = std::int32_t, class Offset = Index>
 using CscView = TensorView<T, Csc<Index, Offset>>;
 
-template <class T, class Index = std::int32_t>
-using CooView = TensorView<T, Coo<2, Index>>;
+template <class T, class Index = std::int32_t> using CooView = TensorView<T, Coo<2, Index>>;
 
 /// Skips the pass over a sparse view's arrays. It promises that the offsets never decrease and that
 /// the indices are sorted, unique and in range.
@@ -111,8 +119,8 @@ TensorView<T, F> dense_view(T* data, const std::array<std::int64_t, F::rank>& ex
 }
 
 template <class R>
-inline constexpr bool outlives_call = std::is_pointer_v<R> || std::ranges::borrowed_range<R> ||
-                                      std::is_lvalue_reference_v<R>;
+inline constexpr bool outlives_call =
+    std::is_pointer_v<R> || std::ranges::borrowed_range<R> || std::is_lvalue_reference_v<R>;
 
 template <template <class, class> class Order, class Offsets, class Indices, class Values>
 auto compressed_view(std::int64_t rows, std::int64_t cols, Offsets&& offsets, Indices&& indices,

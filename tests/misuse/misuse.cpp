@@ -1,0 +1,75 @@
+// Compiles as it is. Each value of MISUSE turns on one mistake, whose message is given below it.
+#include <spardial/eigen.hpp>
+#include <spardial/io.hpp>
+#include <spardial/spardial.hpp>
+
+#include <complex>
+#include <vector>
+
+#ifndef MISUSE
+#define MISUSE 0
+#endif
+
+namespace sd = spardial;
+
+void misuse_expressions(const sd::CsrMatrix<double>& A, sd::Vector<double>& x) {
+  x = A * x;
+#if MISUSE == 1
+  // expect: the destination and the expression differ in rank
+  x = A * A;
+#endif
+#if MISUSE == 2
+  // expect: a product takes two matrices, or a matrix and a vector
+  (void)(x * x);
+#endif
+#if MISUSE == 3
+  // expect: a complex result needs a complex destination
+  x = std::complex<double>(0, 1) * x;
+#endif
+#if MISUSE == 4
+  // expect: a floating-point result needs a floating-point destination
+  const sd::Vector<int> truncated = A * x;
+#endif
+#if MISUSE == 5
+  // expect: the rank of an einsum is not known at compile time
+  (void)sd::eval(sd::einsum("ij,j->i", A, x));
+#endif
+}
+
+void misuse_storage(const std::vector<int>& indices, const std::vector<double>& values) {
+  (void)sd::coo_view(1, 1, indices, indices, values);
+#if MISUSE == 6
+  // expect: a view of const data cannot be assigned to
+  sd::vector_view(values.data(), 1) = sd::Vector<double>(1);
+#endif
+#if MISUSE == 7
+  // expect: a view of a temporary array would dangle
+  (void)sd::csr_view(1, 1, indices, indices, std::vector<double>(1));
+#endif
+#if MISUSE == 8
+  // expect: each dimension needs one level
+  sd::Tensor<double, sd::Format<sd::Levels<sd::level::dense(0), sd::level::compressed(0)>>> twice;
+#endif
+#if MISUSE == 9
+  // expect: a file is read into an owning tensor, not a view
+  (void)sd::read_matrix_market<sd::CsrView<double>>("A.mtx");
+#endif
+}
+
+void misuse_eigen(Eigen::SparseMatrix<double, Eigen::RowMajor>& A) {
+  const auto block = sd::view(A.block(0, 0, 1, 1));
+  [[maybe_unused]] const sd::CsrView<const double> borrowed = block;
+  [[maybe_unused]] const sd::CsrView<double> whole_rows = sd::view(A.middleRows(0, 1));
+#if MISUSE == 10
+  // expect: a plain view of a temporary sparse block would dangle
+  const sd::CsrView<double> sliced = sd::view(A.block(0, 0, 1, 1));
+#endif
+#if MISUSE == 11
+  // expect: a view of a temporary Eigen matrix or const Ref would dangle
+  (void)sd::view(Eigen::VectorXd(3));
+#endif
+#if MISUSE == 12
+  // expect: a map of a temporary tensor or sparse block would dangle
+  (void)sd::as_eigen(sd::CsrMatrix<double>(1, 1));
+#endif
+}
