@@ -46,10 +46,9 @@ enum class ElementType : std::uint8_t {
   c128,
 };
 
-using ElementTypes =
-    std::tuple<bool, std::int8_t, std::uint8_t, std::int16_t, std::uint16_t, std::int32_t,
-               std::uint32_t, std::int64_t, std::uint64_t, Float16, BFloat16, float, double,
-               std::complex<float>, std::complex<double>>;
+using ElementTypes = std::tuple<bool, std::int8_t, std::uint8_t, std::int16_t, std::uint16_t,
+                                std::int32_t, std::uint32_t, std::int64_t, std::uint64_t, Float16,
+                                BFloat16, float, double, std::complex<float>, std::complex<double>>;
 
 template <ElementType type>
 using TypeOf = std::tuple_element_t<static_cast<std::size_t>(type), ElementTypes>;
@@ -132,24 +131,6 @@ decltype(auto) with_element_type(ElementType type, Function&& function) {
     }
   }
   return function(std::tuple_element_t<position, ElementTypes>{});
-}
-
-/// Calls `function` with a zero of the value type that `type` names.
-template <class Function> decltype(auto) with_value_type(ElementType type, Function&& function) {
-  switch (type) {
-  case ElementType::i32:
-    return function(std::int32_t{});
-  case ElementType::i64:
-    return function(std::int64_t{});
-  case ElementType::f32:
-    return function(float{});
-  case ElementType::c64:
-    return function(std::complex<float>{});
-  case ElementType::c128:
-    return function(std::complex<double>{});
-  default:
-    return function(double{});
-  }
 }
 
 } // namespace detail
