@@ -1,0 +1,237 @@
+#include "case_generator.hpp"
+
+#include "data_generator.hpp"
+#include "expectation.hpp"
+#include "expression_generator.hpp"
+#include "formats.hpp"
+#include "reference.hpp"
+
+#include <algorithm>
+#include <optional>
+
+namespace random_test {
+namespace {
+
+constexpr std::size_t most_iterations = 12'000;
+constexpr int attempts_per_round = 12;
+
+Point extents_of(const Shape& shape, const Point& dimensions) {
+  Point extents;
+  for (const std::size_t dimension : shape) {
+    extents.push_back(dimensions[dimension]);
+  }
+  return extents;
+}
+
+void draw_numbers(Random& random, Expression& expression) {
+  if (expression.leaf == Leaf::number) {
+    Complex value = random.one_of(expression.choices);
+    if (is_complex(expression.element) && value != Complex() && random.percent(70)) {
+      value.imag(random.between(-2, 2));
+    }
+    expression.number = convert(exactly(value), expression.element);
+  }
+  for (Expression& child : expression.children) {
+    draw_numbers(random, child);
+  }
+}
+
+// The text is an argument too, so a plan must not outlive it.
+void transpose_einsum(Expression& einsum) {
+  Subscripts& subscripts = einsum.children[0].subscripts;
+  if (subscripts.output.size() > 1 && subscripts.output[0] != '0') {
+    std::ranges::reverse(subscripts.output);
+    subscripts.implicit = false;
+  }
+}
+
+class CaseGenerator {
+public:
+  explicit CaseGenerator(Random& random) : random_(random), blueprint_(draw_blueprint(random)) {
+    case_.destination_type = blueprint_.destination.type;
+    case_.owns_destination = blueprint_.owns_destination;
+    for (const Slot& slot : blueprint_.slots) {
+      case_.operand_types.push_back(slot.type);
+    }
+  }
+
+  // Nothing, if no data turns up that gives the expression one right answer.
+  std::optional<Case> generate() {
+    for (int rounds = random_.between(2, 3); rounds > 0; --rounds) {
+      bool added = false;
+      for (int attempt = 0; attempt < attempts_per_round && !added; ++attempt) {
+        added = try_round();
+      }
+      if (!added) {
+        return std::nullopt;
+      }
+    }
+    return std::move(case_);
+  }
+
+private:
+  // A new layout costs a kernel, so later rounds mostly keep the old.
+  bool changes() { return case_.rounds.empty() || random_.percent(12); }
+
+  Point draw_dimensions() {
+    const int empty = random_.percent(12) ? 40 : 0;
+    const int wide = random_.percent(25) ? 50 : 0;
+    Point extents;
+    for (const Dimension& dimension : blueprint_.dimensions) {
+      std::int64_t extent = random_.weighted<int>({{0, empty},
+                                                   {1, 7},
+                                                   {random_.between(2, 9), 93},
+                                                   {random_.one_of({16, 19, 33, 64, 70}), wide}});
+      if (dimension.at_least) {
+        extent = std::max(extent, extents[*dimension.at_least]);
+      }
+      extents.push_back((extent + dimension.multiple - 1) / dimension.multiple *
+                        dimension.multiple);
+    }
+    return extents;
+  }
+
+  void choose_alias(Round& round, bool renews) {
+    if (!renews) {
+      round.alias = case_.rounds.back().alias;
+      round.partner = case_.rounds.back().partner;
+      return;
+    }
+    const std::size_t candidate = round.originals[random_.below(round.originals.size())];
+    const TensorType& type = case_.operand_types[candidate];
+    const TensorType& destination = case_.destination_type;
+    if (blueprint_.partner && random_.percent(70)) {
+      const bool can_view = destination.is_sparse() || has_views(destination);
+      round.alias = can_view && random_.percent(25) ? Alias::twin : Alias::same;
+      round.partner = *blueprint_.partner;
+    } else if (has_views(type) && type.element == destination.element && destination.rank > 0 &&
+               random_.percent(destination.is_sparse() ? 8 : 25)) {
+      round.alias = Alias::overlap;
+      round.partner = candidate;
+    }
+  }
+
+  Placement destination_placement() {
+    const TensorType& type = case_.destination_type;
+    if (case_.owns_destination) {
+      return {};
+    }
+    Placement placement = draw_placement(random_, type, true);
+    placement.is_view |= !type.is_sparse();
+    return placement;
+  }
+
+  void arrange(Round& round) {
+    const Round* last = case_.rounds.empty() ? nullptr : &case_.rounds.back();
+    for (std::size_t slot = 0; slot < blueprint_.slots.size(); ++slot) {
+      round.originals.push_back(random_.percent(80) ? blueprint_.slots[slot].original : slot);
+      round.operands.push_back({{},
+                                last == nullptr || changes()
+                                    ? draw_placement(random_, case_.operand_types[slot], false)
+                                    : last->operands[slot].placement});
+    }
+    round.destination.placement =
+        last == nullptr || changes() ? destination_placement() : last->destination.placement;
+    choose_alias(round, last == nullptr || random_.percent(30));
+    round.partner = round.originals[round.partner];
+    Placement& partner = round.operands[round.partner].placement;
+    if (round.alias == Alias::overlap) {
+      partner.is_view = true;
+    } else if (round.alias != Alias::none) {
+      partner = round.destination.placement;
+    }
+  }
+
+  void draw_operands(Round& round, const Point& dimensions) {
+    const bool special = random_.percent(round.alias == Alias::none ? 18 : 30);
+    for (std::size_t slot = 0; slot < blueprint_.slots.size(); ++slot) {
+      Operand& operand = round.operands[slot];
+      if (round.originals[slot] == slot) {
+        const Point extents = extents_of(blueprint_.slots[slot].shape, dimensions);
+        operand.values =
+            draw_values(random_, case_.operand_types[slot], extents, operand.placement, special);
+      } else {
+        operand = round.operands[round.originals[slot]];
+      }
+    }
+  }
+
+  Point other_extents(int least, int most) {
+    const TensorType& type = case_.destination_type;
+    Point extents(type.rank);
+    for (int position = 0; position < type.level_count; ++position) {
+      const spardial::Level level = type.level(position);
+      extents[level.dimension] = std::int64_t{level.block} * random_.between(least, most);
+    }
+    return extents;
+  }
+
+  Values old_contents(const Round& round, const Values& result) {
+    const TensorType& type = case_.destination_type;
+    if (round.alias == Alias::same || round.alias == Alias::twin) {
+      return round.operands[round.partner].values;
+    }
+    Values required(result.extents, true);
+    if (!blocks_divide(type, result.extents) || random_.percent(case_.owns_destination ? 50 : 2)) {
+      const bool needs_room = round.alias == Alias::overlap && type.rank <= 2;
+      const int most = random_.percent(40) ? 0 : 3;
+      required = Values(needs_room ? other_extents(9, 20) : other_extents(0, most), true);
+    } else if (!case_.owns_destination && type.is_sparse() && random_.percent(95)) {
+      required = made_sparse(result);
+    }
+    return draw_old_contents(random_, type, required);
+  }
+
+  bool try_round() {
+    const Point dimensions =
+        case_.rounds.empty() || random_.percent(65) ? draw_dimensions() : last_dimensions_;
+    if (std::ranges::any_of(blueprint_.loop_nests, [&](const Shape& loops) {
+          return volume_of(extents_of(loops, dimensions)) > most_iterations;
+        })) {
+      return false;
+    }
+    Round round;
+    round.expression = blueprint_.expression;
+    draw_numbers(random_, round.expression);
+    if (round.expression.operation == Operation::einsum && case_.owns_destination && changes()) {
+      transpose_einsum(round.expression);
+    }
+    arrange(round);
+    draw_operands(round, dimensions);
+    round.layout_seed = random_.bits();
+    try {
+      const Reference reference = compute_reference(round, case_.destination_type.is_sparse());
+      round.may_cancel = reference.is_plain;
+      round.destination.values = old_contents(round, reference.values);
+      round.expected = expect(case_, round.destination.values, reference.values);
+    } catch (const Undecided&) {
+      return false;
+    }
+    // An error tests little, so most are drawn again.
+    if (round.expected.outcome != Outcome::result && random_.percent(60)) {
+      return false;
+    }
+    last_dimensions_ = dimensions;
+    case_.rounds.push_back(std::move(round));
+    return true;
+  }
+
+  Random& random_;
+  Blueprint blueprint_;
+  Case case_;
+  Point last_dimensions_;
+};
+
+} // namespace
+
+Case generate_case(std::uint64_t seed) {
+  Random random(seed);
+  while (true) {
+    if (std::optional<Case> generated = CaseGenerator(random).generate()) {
+      generated->seed = seed;
+      return std::move(*generated);
+    }
+  }
+}
+
+} // namespace random_test

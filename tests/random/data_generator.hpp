@@ -1,0 +1,23 @@
+// Random contents and placements for one tensor.
+#pragma once
+
+#include "case.hpp"
+#include "random.hpp"
+
+namespace random_test {
+
+/// One that is `writable` is fit to be a destination.
+Placement draw_placement(Random& random, const TensorType& type, bool writable);
+
+/// Small whole numbers, and NaN and infinities if `special`, as the format and placement store
+/// them.
+Values draw_values(Random& random, const TensorType& type, const Point& extents,
+                   const Placement& placement, bool special);
+
+/// What shows if it is read or left: NaN, where the type has it.
+Complex poison_for(ElementType type);
+
+/// A tensor full of poison. A sparse one stores the pattern of `required`, if it can, and more.
+Values draw_old_contents(Random& random, const TensorType& type, const Values& required);
+
+} // namespace random_test
