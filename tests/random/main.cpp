@@ -52,8 +52,11 @@ std::optional<Options> parse_options(std::span<char*> words) {
       options.run.verbose = true;
     } else if (word == "--explain") {
       options.run.explain = true;
-    } else if ((word != "--seed" && word != "--cases") || ++next == words.size() ||
-               !parse_number(words[next], word == "--seed" ? options.seed : options.cases)) {
+    } else if ((word == "--seed" || word == "--cases") && next + 1 < words.size()) {
+      if (!parse_number(words[++next], word == "--seed" ? options.seed : options.cases)) {
+        return std::nullopt;
+      }
+    } else {
       return std::nullopt;
     }
   }

@@ -29,7 +29,10 @@ template <class Visit> void for_each_point(const Point& extents, const Visit& vi
   Point point(extents.size());
   for (std::size_t rest = volume_of(extents); rest > 0; --rest) {
     visit(std::as_const(point));
-    for (std::size_t k = point.size(); k-- > 0 && ++point[k] == extents[k];) {
+    for (std::size_t k = point.size(); k-- > 0;) {
+      if (++point[k] < extents[k]) {
+        break;
+      }
       point[k] = 0;
     }
   }
