@@ -38,7 +38,7 @@ public:
         auto [cost, pairing] = price(factors, first, second);
         if (cost < choice.cost && factors.size() <= most_searched) {
           std::vector<Factor> rest = factors;
-          rest[first] = pairing->result;
+          rest[first] = pairing.result;
           rest.erase(rest.begin() + static_cast<std::ptrdiff_t>(second));
           cost += best(rest).cost;
         }
@@ -50,7 +50,7 @@ public:
     return choice;
   }
 
-  [[nodiscard]] Choice price(const std::vector<Factor>& factors, std::size_t first,
+  [[nodiscard]] std::pair<double, Pairing> price(const std::vector<Factor>& factors, std::size_t first,
                              std::size_t second) const {
     std::vector<Factor> pair{factors[first]};
     if (second != first) {
@@ -129,9 +129,9 @@ std::optional<Pairing> next_pairing(const std::vector<Factor>& factors, const Lo
   const Search search(output, extents, keep_sparse);
   // An index that one factor alone has is summed before it can multiply the others' work.
   for (std::size_t only = 0; factors.size() > 1 && only < factors.size(); ++only) {
-    std::optional<Pairing> alone = search.price(factors, only, only).pairing;
-    const bool loses_pattern = keep_sparse && factors[only].sparse && !alone->result.sparse;
-    if (!covers(alone->result.loops, factors[only].loops) && !loses_pattern) {
+    Pairing alone = search.price(factors, only, only).second;
+    const bool loses_pattern = keep_sparse && factors[only].sparse && !alone.result.sparse;
+    if (!covers(alone.result.loops, factors[only].loops) && !loses_pattern) {
       return alone;
     }
   }

@@ -1,7 +1,6 @@
 #include "runtime/plan/facts.hpp"
 
 #include "runtime/plan/syntax_tree.hpp"
-#include "runtime/program/program.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -112,7 +111,8 @@ std::int64_t Facts::static_width(int loop) {
     return dynamic_extent;
   }
   require_range(loop, width, width);
-  specialised_a_width_ = true;
+  // One number for all of a plan's widths, which tells combinations of them apart.
+  specialised_width_ = (((specialised_width_ + 1) * (widest_static_width + 1)) + width) % (1LL << 50U);
   return width;
 }
 

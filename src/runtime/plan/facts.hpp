@@ -3,7 +3,7 @@
 #pragma once
 
 #include "runtime/plan/guards.hpp"
-#include "runtime/program/formula.hpp"
+#include "runtime/program/program.hpp"
 
 #include <string_view>
 #include <vector>
@@ -34,7 +34,7 @@ public:
 
   /// The extent of a dense loop if it is worth a kernel of its own, or else dynamic_extent.
   std::int64_t static_width(int loop);
-  [[nodiscard]] bool specialised_a_width() const { return specialised_a_width_; }
+  [[nodiscard]] std::int64_t specialised_width() const { return specialised_width_; }
 
   /// The extent, to within a factor of 2. For choices that affect only speed.
   double rough_extent(int loop);
@@ -51,7 +51,7 @@ private:
   const Assignment& assignment_;
   Arguments arguments_;
   bool specialise_widths_;
-  bool specialised_a_width_ = false;
+  std::int64_t specialised_width_ = dynamic_extent;
   std::vector<Layout> layouts_;
   std::vector<Overlap> overlaps_;
   std::vector<ExtentRef> sources_;

@@ -4,6 +4,7 @@
 
 #include <spardial/detail/assignment.hpp>
 
+#include <bit>
 #include <cstdint>
 #include <string>
 #include <vector>

@@ -52,7 +52,8 @@ struct Plan {
   /// Only the last writes the destination.
   std::vector<Step> steps;
   Guards guards;
-  bool specialised_a_width = false;
+  /// Identifies the dense widths that the kernels were made for, if any.
+  std::int64_t specialised_width = dynamic_extent;
 };
 
 /// `arguments[0]` is null where the destination is a new tensor. A dense destination and a view

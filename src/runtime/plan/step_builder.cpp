@@ -370,7 +370,7 @@ Plan StepBuilder::finish(Formula value, const Loops& axes, bool destination_exis
                            : write_view(std::move(value), axes);
   }
   plan_.guards = facts_.guards();
-  plan_.specialised_a_width = facts_.specialised_a_width();
+  plan_.specialised_width = facts_.specialised_width();
   return std::move(plan_);
 }
 

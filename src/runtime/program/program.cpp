@@ -88,6 +88,13 @@ std::string describe_formula(const Formula& formula) {
 
 } // namespace
 
+std::pair<int, int> Program::source_of(int loop) const {
+  const auto tensor = std::ranges::find_if(
+      tensors, [loop](const Access& access) { return contains(access.loops, loop); });
+  return {static_cast<int>(tensor - tensors.begin()),
+          static_cast<int>(std::ranges::find(tensor->loops, loop) - tensor->loops.begin())};
+}
+
 std::string describe_type(const TensorType& type) {
   if (type.rank == 0) {
     return std::string(name_of(type.element));
@@ -109,7 +116,7 @@ std::string describe_program(const Program& program) {
   std::string text = fmt::format("  t0({}) = {}\n  loops:", describe_loops(program.result().loops),
                                  describe_formula(program.formula));
   for (int loop = 0; loop < program.loop_count(); ++loop) {
-    text += " " + loop_name(loop);
+    text += fmt::format(" {}", loop_name(loop));
     if (program.extents[loop] != dynamic_extent) {
       text += fmt::format("={}", program.extents[loop]);
     }

@@ -12,6 +12,7 @@
 #include <spardial/detail/tensor_type.hpp>
 
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace spardial::detail {
@@ -66,6 +67,10 @@ struct Program {
   [[nodiscard]] const Access& result() const { return tensors[0]; }
   [[nodiscard]] int loop_count() const { return static_cast<int>(extents.size()); }
   [[nodiscard]] const Formula* reduction() const { return find_node(formula, Kind::reduce); }
+
+  /// The tensor and the dimension whose extent is a loop's. The result's comes first, as a
+  /// diagonal is shorter than its matrix.
+  [[nodiscard]] std::pair<int, int> source_of(int loop) const;
 };
 
 /// "csr<f64, i32, i32>".

@@ -1,0 +1,23 @@
+cmake_minimum_required(VERSION 3.25)
+
+# MLIR's package needs C as well.
+project(spardial VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "Sparse linear algebra with an embedded MLIR compiler")
+
+include(GNUInstallDirs)
+include(cmake/settings.cmake)
+
+add_subdirectory(src)
+include(cmake/install.cmake)
+
+if(PROJECT_IS_TOP_LEVEL)
+  option(BUILD_TESTING "Build the tests, benchmarks and examples" ON)
+  set(SPARDIAL_DATA_DIR "${PROJECT_SOURCE_DIR}/../shared/data" CACHE PATH
+      "Real matrices and tensors for the tests and benchmarks, which do without if it is absent")
+  if(BUILD_TESTING)
+    enable_testing()
+    add_subdirectory(tests)
+    add_subdirectory(bench)
+    add_subdirectory(examples)
+  endif()
+endif()

@@ -1,0 +1,21 @@
+# What all of the project's own targets share. Nothing here reaches a project that includes it.
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)
+endif()
+
+# The runtime finds the compiler beside itself, in the build tree as in an installation.
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+
+option(SPARDIAL_WARNINGS_AS_ERRORS "Fail on any compiler warning" OFF)
+
+function(spardial_warnings target)
+  target_compile_options(${target} PRIVATE -Wall -Wextra
+                         $<$<BOOL:${SPARDIAL_WARNINGS_AS_ERRORS}>:-Werror>)
+endfunction()

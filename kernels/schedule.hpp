@@ -1,0 +1,29 @@
+// A schedule emits better loops than the sparsifier for the programs that it matches.
+#pragma once
+
+#include "compiler/kernel_function.hpp"
+
+namespace spardial::kernels {
+
+struct Schedule {
+  const char* name;
+  bool (*matches)(const detail::Program& program);
+  /// Writes the body of the kernel's function.
+  void (*emit)(compiler::KernelFunction& function);
+};
+
+extern const Schedule spmv;
+extern const Schedule spmm;
+extern const Schedule sddmm;
+
+/// The first that matches, or null for the general path.
+inline const Schedule* find_schedule(const detail::Program& program) {
+  for (const Schedule* schedule : {&spmv, &spmm, &sddmm}) {
+    if (schedule->matches(program)) {
+      return schedule;
+    }
+  }
+  return nullptr;
+}
+
+} // namespace spardial::kernels

@@ -1,0 +1,145 @@
+// SDDMM, several entries at a time.
+//
+// Matches  P(i,j) = epilogue(S(i,j), reduce_k term(U(i,k), V(j,k), ...)) on the pattern of S, whose
+//          rows are compressed. The dense tensors have any strides, and K is static or not.
+// Emits    for each row i, and each group of four entries, then each one left:
+//            for each vector of k, the last masked: sums[g] += U[i, k] * V[indices[p + g], k]
+//            fold the group's vectors into one with a lane for each entry
+//            P[p : p + 4] = epilogue(values[p : p + 4], folded)
+// Why      U's row is loaded once per group, and stays in registers if K is static and small. Four
+//          sums hide each other's latency and share the shuffles of the horizontal sum.
+#include "compiler/row_walker.hpp"
+#include "kernels/schedule.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace spardial::kernels {
+namespace {
+
+using namespace compiler;
+
+constexpr int width_loop = 2;
+constexpr int group = 4;
+constexpr int most_unrolled_vectors = 16;
+
+bool matches(const Program& program) {
+  return RowWalker::applies(program) && program.output == detail::Output::shared_pattern &&
+         program.loop_count() == 3;
+}
+
+class SampledProduct {
+public:
+  explicit SampledProduct(KernelFunction& function)
+      : f_(function), e_(function.emitter()), rows_(function),
+        width_(function.program().extents[width_loop]),
+        lanes_(rows_.terms_are_contiguous(width_loop) ? e_.lanes_of(rows_.reduction().type) : 1) {
+    if (width_ != detail::dynamic_extent) {
+      lanes_ = std::min(lanes_, static_cast<int>(std::bit_ceil(static_cast<unsigned>(width_))));
+    }
+  }
+
+  void emit() {
+    rows_.for_each_row([&](const Point& row, Val begin, Val end) {
+      // A windowed operand has gaps between its rows; the result has none.
+      const Val shift = e_.to_index(e_.load(f_.offsets(0, 1), row.coordinates[0])) - begin;
+      const Val grouped_end = begin + round_down(end - begin, group);
+      e_.loop(begin, grouped_end, group, [&](Val entry) { entries(row, entry, group, shift); });
+      e_.loop(grouped_end, end, 1, [&](Val entry) { entries(row, entry, 1, shift); });
+    });
+  }
+
+private:
+  Vals step(const std::vector<Point>& points, Vals sums, Val k, Val mask) {
+    for (std::size_t member = 0; member < points.size(); ++member) {
+      Point point{points[member].coordinates, points[member].entry, width_loop, lanes_, mask};
+      point.coordinates[width_loop] = k;
+      const Val next = rows_.accumulate(sums[member], point);
+      sums[member] = mask ? e_.select(mask, next, sums[member]) : next;
+    }
+    return sums;
+  }
+
+  Vals reduce(const std::vector<Point>& points) {
+    const Val width = f_.extent(width_loop);
+    const Val whole = round_down(width, lanes_);
+    const bool is_static = width_ != detail::dynamic_extent;
+    Vals sums(points.size(), rows_.identity(lanes_));
+    if (is_static && width_ / lanes_ <= most_unrolled_vectors) {
+      for (std::int64_t k = 0; k + lanes_ <= width_; k += lanes_) {
+        sums = step(points, sums, e_.index(k), {});
+      }
+    } else {
+      sums = e_.fold(e_.index(0), whole, lanes_, sums,
+                     [&](Val k, const Vals& partial) { return step(points, partial, k, {}); });
+    }
+    if (lanes_ > 1 && (!is_static || width_ % lanes_ != 0)) {
+      sums = step(points, sums, whole, e_.first_lanes(width - whole, lanes_));
+    }
+    return sums;
+  }
+
+  // Two vectors, each holding `members` sums in runs of lanes, as one with runs half as long.
+  Val interleave(Val a, Val b, int members) {
+    const int run = a.lanes() / members;
+    std::vector<std::int64_t> low;
+    std::vector<std::int64_t> high;
+    for (int lane = 0; lane < 2 * a.lanes(); ++lane) {
+      (lane % run < run / 2 ? low : high).push_back(lane);
+    }
+    const Val first = e_.shuffle(a, b, low);
+    return rows_.combine(first, e_.shuffle(a, b, high));
+  }
+
+  Val fold_group(Vals sums) {
+    const auto members = static_cast<int>(sums.size());
+    if (members == 1 || lanes_ < members) {
+      for (Val& sum : sums) {
+        sum = rows_.narrow(sum);
+      }
+      return e_.from_lanes(sums);
+    }
+    for (int held = 1; held < members; held *= 2) {
+      for (std::size_t pair = 0; 2 * pair < sums.size(); ++pair) {
+        sums[pair] = interleave(sums[2 * pair], sums[(2 * pair) + 1], held);
+      }
+      sums.resize(sums.size() / 2);
+    }
+    Val folded = sums[0];
+    while (folded.lanes() > members) {
+      const int run = folded.lanes() / members;
+      std::vector<std::int64_t> low;
+      std::vector<std::int64_t> high;
+      for (int lane = 0; lane < folded.lanes(); ++lane) {
+        (lane % run < run / 2 ? low : high).push_back(lane);
+      }
+      const Val first = e_.shuffle(folded, folded, low);
+      folded = rows_.combine(first, e_.shuffle(folded, folded, high));
+    }
+    return folded;
+  }
+
+  void entries(const Point& row, Val entry, int count, Val shift) {
+    std::vector<Point> points;
+    points.reserve(count);
+    for (int member = 0; member < count; ++member) {
+      points.push_back(rows_.at_entries(row, entry + member));
+    }
+    const Val sums = fold_group(reduce(points));
+    const Val result = rows_.epilogue(sums, rows_.at_entries(row, entry, count));
+    e_.store(e_.broadcast(result, count), f_.values(0), entry + shift);
+  }
+
+  KernelFunction& f_;
+  Emitter& e_;
+  RowWalker rows_;
+  std::int64_t width_;
+  int lanes_;
+};
+
+} // namespace
+
+const Schedule sddmm{"sddmm", matches,
+                     [](KernelFunction& function) { SampledProduct(function).emit(); }};
+
+} // namespace spardial::kernels

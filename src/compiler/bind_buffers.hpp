@@ -1,0 +1,16 @@
+// From the sparsifier's loops on tensors to loops on the caller's own buffers. It stands in for
+// MLIR's bufferization and sparse code generation, which copy strided operands, allocate results by
+// doubling, and check no size. Here every tensor has its place beforehand, and nothing is allocated.
+#pragma once
+
+#include "compiler/kernel_function.hpp"
+#include "compiler/linalg_builder.hpp"
+#include "compiler/result_writer.hpp"
+#include "runtime/program/kernel_image.hpp"
+
+namespace spardial::compiler {
+
+/// Rewrites a sparsified function in place, and returns the scratch that it needs.
+detail::ScratchNeed bind_buffers(const LinalgFunction& source, KernelFunction& function, Pass pass);
+
+} // namespace spardial::compiler

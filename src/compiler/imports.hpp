@@ -1,0 +1,20 @@
+// Calls out of a kernel go through a table, so that its image needs no relocation at load time.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace llvm {
+class Module;
+} // namespace llvm
+
+namespace spardial::compiler {
+
+/// The symbol of the pointer through which a function is called.
+inline std::string import_slot(const std::string& function) { return "import." + function; }
+
+/// Redirects each call of a declared function, or of an intrinsic that the back end would turn into
+/// a call of libm, and returns the functions' names.
+std::vector<std::string> route_through_imports(llvm::Module& module);
+
+} // namespace spardial::compiler

@@ -1,0 +1,85 @@
+#include "compiler/kernel_function.hpp"
+
+#include <mlir/IR/Builders.h>
+#include <mlir/IR/BuiltinTypes.h>
+#include <mlir/Interfaces/FunctionInterfaces.h>
+
+#include <algorithm>
+
+namespace spardial::compiler {
+
+using Role = Parameter::Role;
+
+Val KernelFunction::parameter(Parameter wanted, mlir::Type element) {
+  auto found = std::ranges::find(parameters_, wanted);
+  if (found == parameters_.end()) {
+    body_.addArgument(wanted.is_buffer()
+                          ? mlir::Type(mlir::MemRefType::get({mlir::ShapedType::kDynamic}, element))
+                          : e_.builder().getIndexType(),
+                      e_.builder().getLoc());
+    found = parameters_.insert(found, wanted);
+  }
+  const auto from_end = static_cast<unsigned>(parameters_.end() - found);
+  return {e_, body_.getArgument(body_.getNumArguments() - from_end)};
+}
+
+Val KernelFunction::values(int tensor) {
+  // One buffer under one name, since the buffers are promised not to alias.
+  const Access& access = program_.tensors[tensor];
+  return parameter({Role::values, access.is_result ? 0 : tensor}, e_.type(access.type.element));
+}
+
+Val KernelFunction::offsets(int tensor, int level) {
+  return parameter({Role::offsets, tensor, level}, e_.type(program_.tensors[tensor].type.offset));
+}
+
+Val KernelFunction::indices(int tensor, int level) {
+  return parameter({Role::indices, tensor, level}, e_.type(program_.tensors[tensor].type.index));
+}
+
+Val KernelFunction::counts(int tensor) {
+  return parameter({Role::counts, tensor, 1}, e_.type(program_.tensors[tensor].type.offset));
+}
+
+Val KernelFunction::counters() { return parameter({Role::counters}, e_.builder().getIndexType()); }
+
+Val KernelFunction::scratch(mlir::Type element, int loop, int bytes_before) {
+  return parameter({Role::scratch, loop, bytes_before}, element);
+}
+
+Val KernelFunction::extent(int loop) {
+  const std::int64_t known = program_.extents[loop];
+  return known == detail::dynamic_extent ? parameter({Role::extent, 0, loop}, {}) : e_.index(known);
+}
+
+Val KernelFunction::stride(int tensor, int dimension) {
+  const Access& access = program_.tensors[tensor];
+  if (access.layout.unit_dimension == dimension) {
+    return e_.index(1);
+  }
+  return parameter({Role::stride, access.is_result ? 0 : tensor, dimension}, {});
+}
+
+Val KernelFunction::origin(int tensor) { return parameter({Role::origin, tensor, 1}, {}); }
+Val KernelFunction::size(int tensor) { return parameter({Role::size, tensor}, {}); }
+
+Val KernelFunction::number(int tensor) {
+  const mlir::OpBuilder::InsertionGuard guard(e_.builder());
+  e_.builder().setInsertionPointToStart(&body_);
+  return e_.load(values(tensor), e_.index(0));
+}
+
+Val KernelFunction::coordinate(int loop, Val in_range) {
+  const bool is_shifted = loop == 0 && program_.splittable;
+  return e_.from_index(is_shifted ? in_range + parameter({Role::first_row}, {}) : in_range,
+                       ElementType::i64);
+}
+
+void KernelFunction::finish() {
+  body_.eraseArguments(0, body_.getNumArguments() - static_cast<unsigned>(parameters_.size()));
+  mlir::cast<mlir::FunctionOpInterface>(body_.getParentOp())
+      .setFunctionTypeAttr(
+          mlir::TypeAttr::get(e_.builder().getFunctionType(body_.getArgumentTypes(), {})));
+}
+
+} // namespace spardial::compiler

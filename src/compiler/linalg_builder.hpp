@@ -1,0 +1,40 @@
+// Any Program as Linalg on tensors with sparse encodings.
+#pragma once
+
+#include "compiler/emitter.hpp"
+#include "runtime/program/program.hpp"
+
+#include <cstdint>
+#include <vector>
+
+namespace mlir {
+class Operation;
+} // namespace mlir
+
+namespace spardial::compiler {
+
+/// What an argument of the Linalg function stands for.
+struct LinalgArgument {
+  enum class Role : std::uint8_t {
+    tensor,
+    number,
+    extent,      ///< Of loop `id`, for a sparse result.
+    first_row,   ///< The coordinate at which loop 0's range starts.
+    accumulator, ///< Holds the reduction where the destination cannot.
+  };
+
+  Role role = Role::tensor;
+  int id = 0;
+};
+
+struct LinalgFunction {
+  /// A func.func.
+  mlir::Operation* function = nullptr;
+  std::vector<LinalgArgument> arguments;
+};
+
+/// Emits a function at the builder's place: one linalg.generic for the reduction, if there is one,
+/// and one for the rest, if there is any.
+LinalgFunction build_linalg(Emitter& e, const detail::Program& program, const std::string& name);
+
+} // namespace spardial::compiler

@@ -1,0 +1,120 @@
+#include "compiler/result_writer.hpp"
+
+#include "runtime/storage/element_types.hpp"
+
+#include <mlir/Dialect/Arith/IR/Arith.h>
+#include <mlir/Dialect/MemRef/IR/MemRef.h>
+#include <mlir/Dialect/SparseTensor/IR/SparseTensor.h>
+
+#include <algorithm>
+
+namespace spardial::compiler {
+namespace {
+
+using detail::Output;
+
+Val truth(Emitter& e, bool value) {
+  return {e, mlir::arith::ConstantIntOp::create(e.builder(), value ? 1 : 0, 1)};
+}
+
+} // namespace
+
+// Entries that arrive in storage order need only a running place, which stays in a register.
+Val ResultWriter::next_place(const Vals& coordinates) {
+  Val counter = f_.counters();
+  Val which = e_.index(0);
+  if (program_.output == Output::scattered_segments) {
+    which = coordinates[1];
+  } else if (pass_ == Pass::count) {
+    which = program_.output == Output::segments ? coordinates[0] : which;
+  } else {
+    if (!cursor_) {
+      const mlir::OpBuilder::InsertionGuard guard(e_.builder());
+      e_.builder().setInsertionPointToStart(&f_.body());
+      const auto type = mlir::MemRefType::get({1}, e_.builder().getIndexType());
+      cursor_ = {e_, mlir::memref::AllocaOp::create(e_.builder(), type)};
+      const Val zero = e_.index(0);
+      const bool from_offsets = program_.result().type.is_segmented();
+      e_.store(from_offsets ? e_.to_index(e_.load(f_.offsets(0, 1), zero)) : zero, cursor_, zero);
+    }
+    counter = cursor_;
+  }
+  const Val place = e_.load(counter, which);
+  e_.store(place + 1, counter, which);
+  return place;
+}
+
+void ResultWriter::insert(const Vals& coordinates, Val value) {
+  const Val place = next_place(coordinates);
+  if (pass_ == Pass::count) {
+    return;
+  }
+  e_.store(value, f_.values(0), place);
+  const auto store_index = [&](int level, Val coordinate) {
+    e_.store(e_.from_index(coordinate, program_.result().type.index), f_.indices(0, level), place);
+  };
+  if (program_.output == Output::list) {
+    for (int level = 0; level < std::ssize(coordinates); ++level) {
+      store_index(level, coordinates[level]);
+    }
+  } else if (program_.output != Output::shared_pattern) {
+    store_index(1, coordinates[program_.output == Output::segments ? 1 : 0]);
+  }
+}
+
+Workspace ResultWriter::workspace() {
+  const ElementType type = program_.result().type.element;
+  const int loop = std::ranges::max(program_.result().loops);
+  const auto value_bytes = static_cast<int>(detail::size_of(type));
+  constexpr int index_bytes = 8;
+  scratch_ = {index_bytes + value_bytes + 1, {loop}};
+  workspace_ = {f_.scratch(e_.type(type), loop, index_bytes),
+                f_.scratch(e_.builder().getI1Type(), loop, index_bytes + value_bytes),
+                f_.scratch(e_.builder().getIndexType(), loop, 0)};
+  const mlir::OpBuilder::InsertionGuard guard(e_.builder());
+  e_.builder().setInsertionPointToStart(&f_.body());
+  e_.loop(e_.index(0), f_.extent(loop), 1, [&](Val at) {
+    e_.store(e_.constant(0, type), workspace_.values, at);
+    e_.store(truth(e_, false), workspace_.filled, at);
+  });
+  return workspace_;
+}
+
+void ResultWriter::sort_added(Val count) {
+  namespace sparse = mlir::sparse_tensor;
+  mlir::ImplicitLocOpBuilder& b = e_.builder();
+  sparse::SortOp::create(b, count.get(), workspace_.added.get(), mlir::ValueRange{},
+                         b.getMultiDimIdentityMap(1), b.getIndexAttr(0),
+                         sparse::SparseTensorSortKind::HybridQuickSort);
+}
+
+// Places that the row does not fill still hold the workspace's zeros.
+void ResultWriter::gather_by_pattern(Val row, Val count) {
+  const auto offset = [&](Val at) { return e_.to_index(e_.load(f_.offsets(0, 1), at)); };
+  const Vals placed = e_.fold(offset(row), offset(row + 1), 1, {e_.index(0)}, [&](Val at, const Vals& in) {
+    const Val column = e_.to_index(e_.load(f_.indices(0, 1), at));
+    e_.store(e_.load(workspace_.values, column), f_.values(0), at);
+    return Vals{in[0] + e_.to_index(e_.load(workspace_.filled, column))};
+  });
+  e_.store(count - placed[0], f_.counters(), row);
+}
+
+void ResultWriter::compress(const Vals& outer_coordinates, Val count) {
+  const bool is_given = program_.output == Output::given_pattern;
+  if (is_given) {
+    gather_by_pattern(outer_coordinates[0], count);
+  } else if (pass_ == Pass::write && program_.output != Output::scattered_segments) {
+    sort_added(count);
+  }
+  e_.loop(e_.index(0), count, 1, [&](Val at) {
+    Vals coordinates = outer_coordinates;
+    coordinates.push_back(e_.load(workspace_.added, at));
+    if (!is_given) {
+      insert(coordinates, e_.load(workspace_.values, coordinates.back()));
+    }
+    e_.store(e_.constant(0, program_.result().type.element), workspace_.values, coordinates.back());
+    e_.store(truth(e_, false), workspace_.filled, coordinates.back());
+  });
+}
+
+} // namespace spardial::compiler

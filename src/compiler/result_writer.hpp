@@ -1,0 +1,51 @@
+// Where the entries that the sparsifier inserts go: the code for each kind of Output.
+#pragma once
+
+#include "compiler/kernel_function.hpp"
+#include "runtime/program/kernel_image.hpp"
+
+namespace spardial::compiler {
+
+enum class Pass : std::uint8_t { count, write };
+
+/// One dense row, which of its elements are set, and those elements' coordinates.
+struct Workspace {
+  Val values;
+  Val filled;
+  Val added;
+};
+
+class ResultWriter {
+public:
+  ResultWriter(KernelFunction& function, Pass pass)
+      : f_(function), e_(function.emitter()), program_(function.program()), pass_(pass) {}
+
+  /// Emits the arrival of an entry. Its coordinates are in the order of the loops.
+  void insert(const Vals& coordinates, Val value);
+
+  /// The workspace, which is cleared once, at the function's start.
+  Workspace workspace();
+
+  /// Emits the arrival of the `count` entries in the workspace, and leaves it clear.
+  void compress(const Vals& outer_coordinates, Val count);
+
+  /// Ends one pass over the result's entries. The next writes the same ones again.
+  void restart() { cursor_ = {}; }
+
+  [[nodiscard]] const detail::ScratchNeed& scratch() const { return scratch_; }
+
+private:
+  Val next_place(const Vals& coordinates);
+  void gather_by_pattern(Val row, Val count);
+  void sort_added(Val count);
+
+  KernelFunction& f_;
+  Emitter& e_;
+  const Program& program_;
+  Pass pass_;
+  Val cursor_;
+  Workspace workspace_;
+  detail::ScratchNeed scratch_;
+};
+
+} // namespace spardial::compiler

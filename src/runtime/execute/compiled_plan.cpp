@@ -1,0 +1,119 @@
+#include "runtime/execute/compiled_plan.hpp"
+
+#include "runtime/execute/pipeline.hpp"
+#include "runtime/execute/sparse_results.hpp"
+#include "runtime/jit/kernel_cache.hpp"
+#include "runtime/storage/pack.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+namespace spardial::detail {
+namespace {
+
+// A step's operand with its dimensions in the order of the step's result. No array changes.
+struct Reoriented {
+  TensorType type;
+  RankedDescriptor<max_rank> tensor;
+
+  Reoriented(const Step& step, const TensorType& stored, const Descriptor& source)
+      : type(stored), tensor{source, {}} {
+    std::copy_n(&source.axis(0), type.level_count, tensor.axes.begin());
+    for (int dimension = 0; dimension < type.rank; ++dimension) {
+      const int original = step.source_dimensions[dimension];
+      tensor.axes[dimension].extent = source.axis(original).extent;
+      for (int level = 0; level < type.level_count; ++level) {
+        if (stored.level(level).dimension == original) {
+          type.levels[level].dimension = dimension;
+        }
+      }
+    }
+  }
+};
+
+void order(const Step& step, const TensorType& type, Frame& frame) {
+  const Descriptor& view = frame[step.slots[1]];
+  if (is_ordered(type, view)) {
+    frame.alias(step.slots[0], step.slots[1]);
+    return;
+  }
+  OwnedTensor& copy = frame.hold(step.slots[0], repack("assignment", type, view, type));
+  if (view.layout.windowed) {
+    // The kernels were compiled for the view's layout.
+    const std::int64_t segments = level_extent(type.level(0), view);
+    const IntegerReader offsets(copy.descriptor().axis(1).offsets, type.offset);
+    const IntegerWriter counts = copy.allocate_counts(1, segments);
+    for (std::int64_t segment = 0; segment < segments; ++segment) {
+      counts.set(segment, offsets[segment + 1] - offsets[segment]);
+    }
+    copy.descriptor().layout.windowed = true;
+  }
+}
+
+void move_entries(const Plan& plan, const Step& step, Frame& frame, Descriptor& destination) {
+  const TensorType& type = plan.slots[step.slots[0]].type;
+  if (step.kind == Step::Kind::order) {
+    order(step, type, frame);
+    return;
+  }
+  const Reoriented source(step, plan.slots[step.slots[1]].type, frame[step.slots[1]]);
+  if (step.kind == Step::Kind::convert) {
+    frame.hold(step.slots[0], repack("conversion", source.type, source.tensor.head, type));
+  } else {
+    require_ordered(type, destination);
+    fit_into_pattern(source.type, source.tensor.head, type, destination);
+  }
+}
+
+// For a result whose size is known before its kernel runs.
+void prepare_result(const Plan& plan, const Step& step, Frame& frame) {
+  const int slot = step.slots[0];
+  if (step.program.output == Output::shared_pattern && plan.slots[slot].pattern_owner < 0) {
+    copy_operand_pattern(step, frame);
+  } else if (slot != 0) {
+    frame.allocate_values(slot);
+  }
+}
+
+} // namespace
+
+CompiledPlan::CompiledPlan(Plan made) : plan(std::move(made)) {
+  for (const Step& step : plan.steps) {
+    launchers.push_back(step.kind == Step::Kind::kernel
+                            ? Launcher(step.program, kernel_for(step.program))
+                            : Launcher());
+  }
+  const Step& only = plan.steps.front();
+  is_direct = plan.steps.size() == 1 && !plan.slots[0].type.is_sparse() &&
+              std::ranges::equal(only.slots, std::views::iota(0, plan.argument_count));
+}
+
+void CompiledPlan::run(Descriptor& destination, Arguments arguments) const {
+  Frame frame(plan, arguments);
+  for (int position = 0; position < std::ssize(plan.steps); ++position) {
+    const int first = position;
+    while (plan.steps[position].joins_next) {
+      ++position;
+    }
+    const Step& step = plan.steps[position];
+    const Launcher& launcher = launchers[position];
+    if (step.kind != Step::Kind::kernel) {
+      move_entries(plan, step, frame, destination);
+    } else if (counts_first(step.program.output)) {
+      run_with_new_pattern(step, launcher, frame);
+    } else if (step.program.output == Output::given_pattern) {
+      run_with_given_pattern(step, launcher, frame, destination);
+    } else {
+      prepare_result(plan, step, frame);
+      if (first < position) {
+        run_pipeline(*this, first, position, frame);
+      } else {
+        launcher.run(launcher.kernel().run, frame.tensors_of(step));
+      }
+    }
+    frame.release_after(position);
+  }
+  frame.hand_over(destination);
+}
+
+} // namespace spardial::detail

@@ -1,0 +1,128 @@
+#include "runtime/execute/launch.hpp"
+
+#include "runtime/execute/threads.hpp"
+#include "runtime/storage/integers.hpp"
+#include "runtime/storage/memory.hpp"
+
+#include <spardial/control.hpp>
+
+#include <algorithm>
+
+namespace spardial::detail {
+namespace {
+
+// Starting and ending a row takes as long as this many entries.
+constexpr double row_cost = 4;
+
+// Sums that wait for an epilogue should not leave the second-level cache.
+constexpr std::int64_t most_scratch_for_rows = std::int64_t{128} << 10U;
+
+ExtentRef find_extent(const Program& program, int loop) {
+  const auto [tensor, dimension] = program.source_of(loop);
+  return {tensor, dimension};
+}
+
+} // namespace
+
+Launcher::Launcher(const Program& program, const Kernel& kernel)
+    : kernel_(&kernel), splittable_(program.splittable) {
+  Loops sparse_loops;
+  for (int id = 1; id < std::ssize(program.tensors); ++id) {
+    const Access& tensor = program.tensors[id];
+    if (!tensor.type.is_sparse()) {
+      continue;
+    }
+    sparse_.push_back(id);
+    sparse_loops.insert(sparse_loops.end(), tensor.loops.begin(), tensor.loops.end());
+    if (splittable_ && lead_ == 0 && contains(tensor.loops, 0)) {
+      lead_ = id;
+      lead_offset_ = tensor.type.offset;
+    }
+  }
+  if (splittable_) {
+    rows_ = find_extent(program, 0);
+  }
+  for (int loop = sparse_.empty() && splittable_ ? 1 : 0; loop < program.loop_count(); ++loop) {
+    if (!contains(sparse_loops, loop)) {
+      widths_.push_back(find_extent(program, loop));
+    }
+  }
+  for (const int loop : kernel.scratch.loops) {
+    if (loop == 0 && splittable_) {
+      scratch_grows_with_rows_ = true;
+    } else {
+      scratch_extents_.push_back(find_extent(program, loop));
+    }
+  }
+}
+
+int task_count(double work, std::int64_t rows) {
+  const double worthwhile = std::min(work / least_work_per_thread, static_cast<double>(rows));
+  return worthwhile < 2 ? 1 : static_cast<int>(std::min<double>(worthwhile, threads()));
+}
+
+std::int64_t Launcher::first_row(Arguments tensors, int task, int tasks) const {
+  const std::int64_t count = rows(tensors);
+  if (task == 0 || task == tasks) {
+    return task == 0 ? 0 : count;
+  }
+  if (lead_ == 0) {
+    return (count / tasks * task) + (count % tasks * task / tasks);
+  }
+  const IntegerReader offsets(tensors[lead_]->axis(1).offsets, lead_offset_);
+  const auto work_before = [&](std::int64_t row) {
+    return static_cast<double>(offsets[row] - offsets[0]) + (row_cost * static_cast<double>(row));
+  };
+  const double wanted = work_before(count) * task / tasks;
+  std::int64_t low = 0;
+  for (std::int64_t high = count; low < high;) {
+    const std::int64_t middle = low + ((high - low) / 2);
+    if (work_before(middle) < wanted) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  return low;
+}
+
+std::int64_t Launcher::scratch_per_row(Arguments tensors) const {
+  std::int64_t bytes = kernel_->scratch.bytes;
+  for (const ExtentRef& extent : scratch_extents_) {
+    bytes = checked_product(bytes, extent.read(tensors));
+  }
+  return bytes;
+}
+
+std::int64_t Launcher::rows_per_call(Arguments tensors) const {
+  const std::int64_t fitting =
+      most_scratch_for_rows / std::max<std::int64_t>(scratch_per_row(tensors), 1);
+  return std::max<std::int64_t>(std::min(fitting, rows(tensors)), 1);
+}
+
+std::int64_t Launcher::scratch_bytes(Arguments tensors) const {
+  const std::int64_t bytes =
+      scratch_per_row(tensors) * (scratch_grows_with_rows_ ? rows_per_call(tensors) : 1);
+  return bytes == 0 ? 0 : checked_product((bytes / alignment) + 1, alignment);
+}
+
+void Launcher::run_range(KernelEntry entry, Arguments tensors, std::int64_t first, std::int64_t last,
+                         std::byte* scratch, std::int64_t* counters) const {
+  const std::int64_t step = scratch_grows_with_rows_ ? rows_per_call(tensors) : last - first;
+  for (; first < last; first += step) {
+    entry(tensors, first, std::min(first + step, last), scratch, counters);
+  }
+}
+
+void Launcher::run(KernelEntry entry, Arguments tensors, std::int64_t* counters) const {
+  const int tasks = task_count(work(tensors), rows(tensors));
+  const std::int64_t bytes = scratch_bytes(tensors);
+  const auto scratch =
+      bytes == 0 ? WorkArray<std::byte>() : WorkArray<std::byte>(checked_product(bytes, tasks));
+  run_tasks(tasks, [&](int task) {
+    run_range(entry, tensors, first_row(tensors, task, tasks), first_row(tensors, task + 1, tasks),
+              scratch.data() + (task * bytes), counters);
+  });
+}
+
+} // namespace spardial::detail

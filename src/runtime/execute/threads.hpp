@@ -1,0 +1,19 @@
+// The threads, which are those of the host's OpenMP, so that an application has one pool.
+#pragma once
+
+namespace spardial::detail {
+
+/// Calls `run(context, task)` for each task in [0, count), each on a thread of its own if there
+/// are enough. `run` must not throw.
+void run_tasks(int count, void (*run)(const void* context, int task), const void* context);
+
+template <class Task> void run_tasks(int count, const Task& task) {
+  if (count == 1) {
+    task(0);
+    return;
+  }
+  run_tasks(
+      count, [](const void* context, int k) { (*static_cast<const Task*>(context))(k); }, &task);
+}
+
+} // namespace spardial::detail
