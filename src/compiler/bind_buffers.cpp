@@ -89,32 +89,36 @@ private:
     }
   }
 
-  Value dense_buffer(int id) {
+  // The accumulator is contiguous in the order of the loops. On a diagonal, strides add up.
+  Val stride_along(int id, int loop) {
     const Loops& loops = access(id).loops;
-    llvm::SmallVector<mlir::OpFoldResult> sizes;
-    llvm::SmallVector<mlir::OpFoldResult> strides(loops.size());
+    Val stride = e_.index(id == accumulator ? 1 : 0);
     for (int dimension = 0; dimension < std::ssize(loops); ++dimension) {
-      sizes.push_back(mlir::getAsOpFoldResult(f_.extent(loops[dimension]).get()));
-      if (id != accumulator) {
-        strides[dimension] = mlir::getAsOpFoldResult(f_.stride(id, dimension).get());
+      if (id == accumulator && loops[dimension] > loop) {
+        stride = stride * f_.extent(loops[dimension]);
+      } else if (id != accumulator && loops[dimension] == loop) {
+        stride = stride + f_.stride(id, dimension);
       }
     }
-    if (id != accumulator) {
-      return mlir::memref::ReinterpretCastOp::create(b_, f_.values(id).get(), b_.getIndexAttr(0),
-                                                     sizes, strides);
+    return stride;
+  }
+
+  Value dense_buffer(int id) {
+    llvm::SmallVector<mlir::OpFoldResult> sizes;
+    llvm::SmallVector<mlir::OpFoldResult> strides;
+    for (const int loop : access(id).distinct_loops()) {
+      sizes.push_back(mlir::getAsOpFoldResult(f_.extent(loop).get()));
+      strides.push_back(mlir::getAsOpFoldResult(stride_along(id, loop).get()));
     }
-    // Contiguous in the order of the loops.
-    Val stride = e_.index(1);
-    for (int loop = program_.loop_count() - 1; loop >= 0; --loop) {
-      if (const auto found = std::ranges::find(loops, loop); found != loops.end()) {
-        strides[found - loops.begin()] = mlir::getAsOpFoldResult(stride.get());
-        stride = stride * f_.extent(loop);
-      }
+    Val flat;
+    if (id == accumulator) {
+      const ElementType type = program_.reduction()->type;
+      scratch_ = {detail::size_of(type), access(id).loops};
+      flat = f_.scratch(e_.type(type), 0, 0);
+    } else {
+      flat = f_.values(id);
     }
-    const ElementType type = program_.reduction()->type;
-    scratch_ = {detail::size_of(type), loops};
-    return mlir::memref::ReinterpretCastOp::create(b_, f_.scratch(e_.type(type), 0, 0).get(),
-                                                   b_.getIndexAttr(0), sizes, strides);
+    return mlir::memref::ReinterpretCastOp::create(b_, flat.get(), b_.getIndexAttr(0), sizes, strides);
   }
 
   Val level_extent(Value tensor, std::int64_t position) {
@@ -129,7 +133,7 @@ private:
   Val dimension_extent(Value tensor, std::int64_t position) {
     const auto encoding = sparse::getSparseTensorEncoding(tensor.getType());
     return encoding && encoding.isIdentity() ? level_extent(tensor, position)
-                                             : f_.extent(access(identify(tensor)).loops[position]);
+                                             : f_.extent(access(identify(tensor)).distinct_loops()[position]);
   }
 
   // For an array that the tensor does not hold as the sparsifier would have it.

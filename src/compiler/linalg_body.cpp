@@ -86,33 +86,25 @@ Val LinalgBody::intersection(const Formula& formula) {
 }
 
 Val LinalgBody::union_of(const Formula& formula) {
-  const std::array sides{&formula.operands[0], &formula.operands[1]};
-  // A dense side is computed inside the regions. A constant, which is present everywhere, stands
-  // for it outside them.
-  const auto outside = [&](const Formula* side) {
-    return is_iterated(*side) ? structured(*side) : e_.constant(1, ElementType::f64);
+  const auto alone = [&](int side, Val present) {
+    return e_.convert(present, formula.operands[side].type, formula.type);
   };
-  const auto alone = [&](const Formula* side, Val present) {
-    return e_.convert(is_iterated(*side) ? present : emit_formula(e_, *side, leaves_), side->type,
-                      formula.type);
-  };
-  const Val left = outside(sides[0]);
-  const Val right = outside(sides[1]);
+  const Val left = structured(formula.operands[0]);
+  const Val right = structured(formula.operands[1]);
   const Arm only_right = [&](const Vals& in) {
-    const Val value = alone(sides[1], in[0]);
+    const Val value = alone(1, in[0]);
     return formula.function == Function::subtract ? e_.call(Function::negate, formula.type, {value})
                                                   : value;
   };
   if (formula.is(Kind::without)) {
-    const Arm zero = [&](const Vals& /*in*/) { return e_.constant(0, formula.type); };
-    return binary(left, right, formula.type, formula.sparse ? Arm{} : zero, {}, only_right);
+    return binary(left, right, formula.type, {}, {}, only_right);
   }
   const Arm both = [&](const Vals& in) {
-    const Val first = alone(sides[0], in[0]);
-    return e_.call(formula.function, formula.type, {first, alone(sides[1], in[1])});
+    const Val first = alone(0, in[0]);
+    return e_.call(formula.function, formula.type, {first, alone(1, in[1])});
   };
   return binary(left, right, formula.type, both,
-                [&](const Vals& in) { return alone(sides[0], in[0]); }, only_right);
+                [&](const Vals& in) { return alone(0, in[0]); }, only_right);
 }
 
 Val LinalgBody::filtered(const Formula& formula) {

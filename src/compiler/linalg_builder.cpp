@@ -47,7 +47,7 @@ sparse::LevelType level_type(const Access& tensor, int level) {
 
 mlir::RankedTensorType tensor_type(Emitter& e, const Access& tensor) {
   const TensorType& type = tensor.type;
-  const llvm::SmallVector<std::int64_t> shape(type.rank, mlir::ShapedType::kDynamic);
+  const llvm::SmallVector<std::int64_t> shape(tensor.distinct_loops().size(), mlir::ShapedType::kDynamic);
   if (!type.is_sparse()) {
     return mlir::RankedTensorType::get(shape, e.type(type.element));
   }
@@ -195,7 +195,7 @@ private:
       }
     }
     const auto dimension_of = [&](int loop) {
-      return static_cast<unsigned>(std::ranges::find(loops, loop) - loops.begin());
+      return static_cast<unsigned>(detail::position_of(loops, loop));
     };
     const auto map_of = [&](const Loops& indexed) {
       return mlir::AffineMap::getMultiDimMapWithTargets(
@@ -218,7 +218,7 @@ private:
       input_of[node] = static_cast<int>(llvm::find(inputs, tensor) - inputs.begin());
       if (input_of[node] == std::ssize(inputs)) {
         inputs.push_back(tensor);
-        maps.push_back(map_of(is_sums ? axes : node->loops));
+        maps.push_back(map_of(is_sums ? axes : program_.tensors[node->id].distinct_loops()));
         is_blocked = is_blocked || (!is_sums && program_.tensors[node->id].type.is_blocked());
       }
     }

@@ -16,7 +16,7 @@ int count_steps(const Expression& expression, std::string_view word = "") {
   std::istringstream lines(spardial::explain(expression));
   int count = 0;
   for (std::string line; std::getline(lines, line);) {
-    count += line.starts_with("step ") && line.find(word) != std::string::npos ? 1 : 0;
+    count += line.starts_with("// step ") && line.find(word) != std::string::npos ? 1 : 0;
   }
   return count;
 }

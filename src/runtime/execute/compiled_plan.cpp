@@ -69,7 +69,7 @@ void move_entries(const Plan& plan, const Step& step, Frame& frame, Descriptor& 
 void prepare_result(const Plan& plan, const Step& step, Frame& frame) {
   const int slot = step.slots[0];
   if (step.program.output == Output::shared_pattern && plan.slots[slot].pattern_owner < 0) {
-    copy_operand_pattern(step, frame);
+    copy_operand_pattern(plan, step, frame);
   } else if (slot != 0) {
     frame.allocate_values(slot);
   }

@@ -53,11 +53,7 @@ RankedDescriptor<max_rank> Frame::outline(int slot) const {
   const Slot& temporary = plan_.slots[slot];
   RankedDescriptor<max_rank> tensor;
   if (temporary.type.is_sparse()) {
-    int owner = slot;
-    while (plan_.slots[owner].pattern_owner >= 0) {
-      owner = plan_.slots[owner].pattern_owner;
-    }
-    const Descriptor& pattern = (*this)[owner];
+    const Descriptor& pattern = (*this)[plan_.pattern_of(slot)];
     tensor.head.size = pattern.size;
     std::copy_n(&pattern.axis(0), temporary.type.level_count, tensor.axes.begin());
   }

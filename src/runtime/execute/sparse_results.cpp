@@ -45,16 +45,12 @@ void run_with_new_pattern(const Step& step, const Launcher& launcher, Frame& fra
   launcher.run(launcher.kernel().run, tensors, counters.data());
 }
 
-void copy_operand_pattern(const Step& step, Frame& frame) {
-  const std::vector<Access>& tensors = step.program.tensors;
-  std::size_t source = 1;
-  while (!tensors[source].type.is_sparse()) {
-    ++source;
-  }
-  const Descriptor& pattern = frame[step.slots[source]];
+void copy_operand_pattern(const Plan& plan, const Step& step, Frame& frame) {
+  const int source = plan.pattern_of(*std::find_if(
+      step.slots.begin() + 1, step.slots.end(), [&](int slot) { return plan.slots[slot].type.is_sparse(); }));
   OwnedTensor& result = frame.hold(step.slots[0], frame.blank(step.slots[0]));
-  result.copy_pattern(tensors[source].type, pattern);
-  result.allocate_values(pattern.size);
+  result.copy_pattern(plan.slots[source].type, frame[source]);
+  result.allocate_values(frame[source].size);
 }
 
 void require_ordered(const TensorType& type, const Descriptor& view) {
@@ -72,6 +68,10 @@ void run_with_given_pattern(const Step& step, const Launcher& launcher, Frame& f
   const std::int64_t bytes = view.size * size_of(type.element);
   // The values are made apart, as an operand may share them and a row may yet fail.
   const WorkArray<std::byte> values(bytes);
+  if (!step.program.splittable) {
+    // The kernel may skip the rows that an operand does not list.
+    std::fill_n(values.data(), bytes, std::byte{0});
+  }
   RankedDescriptor<2> result{view, {view.axis(0), view.axis(1)}};
   place_values(type, result.head, values.data(), 0);
   const WorkArray<const Descriptor*> tensors(std::ssize(step.slots));

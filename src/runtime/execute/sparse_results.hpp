@@ -11,7 +11,7 @@ namespace spardial::detail {
 void run_with_new_pattern(const Step& step, const Launcher& launcher, Frame& frame);
 
 /// Gives the step's first slot a copy of the pattern of its sparse operand, and room for values.
-void copy_operand_pattern(const Step& step, Frame& frame);
+void copy_operand_pattern(const Plan& plan, const Step& step, Frame& frame);
 
 /// Writes the values of a view. Throws StructureError, before writing, if it lacks an entry.
 void run_with_given_pattern(const Step& step, const Launcher& launcher, Frame& frame,

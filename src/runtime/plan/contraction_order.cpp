@@ -72,7 +72,11 @@ public:
                     (keep_sparse_ || entries * sparse_entry_cost < size * dense_element_cost);
     result.density = result.sparse ? entries / size : 1;
     const double stored = result.sparse ? entries * sparse_entry_cost : size * dense_element_cost;
-    const double cost = result.loops.size() > max_rank ? impossible : (2 * terms(pair)) + stored;
+    // A number is never absent, so it would lose the pattern.
+    const bool loses_pattern = keep_sparse_ && !result.sparse &&
+                               std::ranges::any_of(pair, &Factor::sparse);
+    const double cost =
+        result.loops.size() > max_rank || loses_pattern ? impossible : (2 * terms(pair)) + stored;
     return {cost, Pairing{first, second, std::move(result)}};
   }
 
@@ -80,11 +84,7 @@ private:
   static Loops loops_in(const std::vector<Factor>& factors) {
     Loops loops;
     for (const Factor& factor : factors) {
-      for (const int loop : factor.loops) {
-        if (!contains(loops, loop)) {
-          loops.push_back(loop);
-        }
-      }
+      add_missing(loops, factor.loops);
     }
     return loops;
   }
@@ -129,9 +129,8 @@ std::optional<Pairing> next_pairing(const std::vector<Factor>& factors, const Lo
   const Search search(output, extents, keep_sparse);
   // An index that one factor alone has is summed before it can multiply the others' work.
   for (std::size_t only = 0; factors.size() > 1 && only < factors.size(); ++only) {
-    Pairing alone = search.price(factors, only, only).second;
-    const bool loses_pattern = keep_sparse && factors[only].sparse && !alone.result.sparse;
-    if (!covers(alone.result.loops, factors[only].loops) && !loses_pattern) {
+    auto [cost, alone] = search.price(factors, only, only);
+    if (cost < impossible && !covers(alone.result.loops, factors[only].loops)) {
       return alone;
     }
   }

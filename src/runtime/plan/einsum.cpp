@@ -23,19 +23,19 @@ bool is_sparse_by_nature(const std::vector<Term>& factors, const Loops& axes) {
 
 } // namespace
 
-Formula plan_einsum(std::vector<Term> factors, const Loops& axes, bool prefer_sparse, Fusion& fusion,
+Formula plan_einsum(std::vector<Term> factors, const Loops& axes, Use use, Fusion& fusion,
                     StepBuilder& steps, Facts& facts) {
   const bool sparse =
-      !axes.empty() && (prefer_sparse || is_sparse_by_nature(factors, axes)) &&
+      !axes.empty() && (use == Use::sparse_destination || is_sparse_by_nature(factors, axes)) &&
       std::ranges::any_of(factors, [](const Term& factor) { return factor.formula.sparse; });
   ElementType type = ElementType::i32;
+  // With two factors there is no order to choose, and so no reason to depend on sizes.
+  const bool has_choice = factors.size() > 2;
   std::map<int, double> extents;
   std::vector<Factor> estimates;
   for (const Term& factor : factors) {
     type = arithmetic_type(type, factor.formula.type);
     Factor estimate{factor.axes, factor.formula.sparse};
-    // With two factors there is no order to choose, and so no reason to depend on sizes.
-    const bool has_choice = factors.size() > 2;
     for (const int loop : factor.axes) {
       extents[loop] = has_choice ? facts.rough_extent(loop) : 1;
     }
@@ -45,28 +45,24 @@ Formula plan_einsum(std::vector<Term> factors, const Loops& axes, bool prefer_sp
     estimates.push_back(std::move(estimate));
   }
 
-  const bool keep_sparse = sparse || factors.size() <= 2;
-  while (const auto pairing = next_pairing(estimates, axes, extents, keep_sparse)) {
+  while (const auto pairing = next_pairing(estimates, axes, extents, sparse)) {
     const auto& [first, second, result] = *pairing;
+    // Without sizes there is no telling how full a sum is.
+    const bool stays_sparse = result.sparse || (!has_choice && !result.loops.empty());
     std::vector<Term> pair{std::move(factors[first])};
     if (second != first) {
       pair.push_back(std::move(factors[second]));
       factors.erase(factors.begin() + static_cast<std::ptrdiff_t>(second));
       estimates.erase(estimates.begin() + static_cast<std::ptrdiff_t>(second));
     }
-    Formula part = fusion.sum_of_products(std::move(pair), result.loops, result.sparse, type);
+    Formula part = fusion.sum_of_products(std::move(pair), result.loops, stays_sparse, type);
     factors[first] = {steps.stored(std::move(part), result.loops), result.loops};
     estimates[first] = result;
     estimates[first].sparse = factors[first].formula.sparse;
   }
   Formula value = fusion.sum_of_products(std::move(factors), axes, sparse, type);
-  if (value.sparse && !sparse) {
-    // A product with nothing to sum is sparse as a formula, but this one counts as dense.
-    value = fusion.combine({{std::move(value), axes}}, axes, [type](std::vector<Formula> in) {
-      return unite(Function::add, std::move(in[0]), constant(0, type));
-    });
-  }
-  return value;
+  // A product with nothing to sum is sparse as a formula, even where it counts as dense.
+  return value.sparse && !sparse && use == Use::operand ? steps.densified(std::move(value), axes) : value;
 }
 
 } // namespace spardial::detail

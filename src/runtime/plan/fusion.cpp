@@ -17,13 +17,10 @@ bool reduces(const Term& term) { return find_node(term.formula, Kind::reduce) !=
 
 // Its pattern is decided as it is written, so nothing can follow it in the same kernel.
 bool is_closed(const Formula& value) {
-  return value.sparse && (value.is(Kind::reduce) || value.is(Kind::filter) || value.is(Kind::without));
+  return (value.is(Kind::reduce) && value.sparse) || value.is(Kind::filter) || value.is(Kind::without);
 }
 
-bool has_union(const Term& term) {
-  return find_node(term.formula, Kind::unite) != nullptr ||
-         find_node(term.formula, Kind::without) != nullptr;
-}
+bool has_union(const Term& term) { return find_node(term.formula, Kind::unite) != nullptr; }
 
 std::vector<Formula> formulas_of(const std::vector<Term>& terms) {
   std::vector<Formula> formulas;
@@ -34,12 +31,9 @@ std::vector<Formula> formulas_of(const std::vector<Term>& terms) {
 Loops reduced_loops(const std::vector<Term>& terms, const Loops& axes) {
   Loops loops;
   for (const Term& term : terms) {
-    for (const int loop : term.axes) {
-      if (!contains(axes, loop) && !contains(loops, loop)) {
-        loops.push_back(loop);
-      }
-    }
+    add_missing(loops, term.axes);
   }
+  std::erase_if(loops, [&](int loop) { return contains(axes, loop); });
   return loops;
 }
 
@@ -81,10 +75,7 @@ void Fusion::limit_sparse_operands(std::vector<Term>& terms, std::size_t most) {
     for (const Term& term : terms) {
       total += sparse_count(term);
     }
-    // A dense value is cheaper to keep than to store, so among equals a sparse one goes first.
-    Term& widest = *std::ranges::max_element(terms, {}, [](const Term& term) {
-      return (2 * sparse_count(term)) + (term.formula.sparse ? 1 : 0);
-    });
+    Term& widest = *std::ranges::max_element(terms, {}, sparse_count);
     if (total <= most || sparse_count(widest) == 1) {
       return;
     }
@@ -182,6 +173,31 @@ Formula Fusion::mask(Term pattern, Term value) {
   });
 }
 
+Formula Fusion::mask_out(Term pattern, Term value) {
+  const Loops axes = value.axes;
+  if (value.formula.sparse) {
+    return combine({std::move(pattern), std::move(value)}, axes, [](std::vector<Formula> in) {
+      return without(std::move(in[0]), std::move(in[1]));
+    });
+  }
+  constexpr ElementType flag = ElementType::boolean;
+  pattern.formula = steps_.densified(masked(pointwise(pattern), constant(1, flag)), axes);
+  return combine({std::move(pattern), std::move(value)}, axes, [](std::vector<Formula> in) {
+    const ElementType type = in[1].type;
+    return convert(call(Function::select, {in[0], constant(0, type), in[1]}), type);
+  });
+}
+
+Formula Fusion::sum(Function function, std::vector<Term> terms, const Loops& axes) {
+  if (terms[0].formula.sparse != terms[1].formula.sparse) {
+    Term& sparse = terms[terms[0].formula.sparse ? 0 : 1];
+    sparse.formula = steps_.densified(std::move(sparse.formula), sparse.axes);
+  }
+  return combine(std::move(terms), axes, [function](std::vector<Formula> in) {
+    return unite(function, std::move(in[0]), std::move(in[1]));
+  });
+}
+
 // A loop that only dense factors have never decides a pattern, even when it is empty.
 void Fusion::drop_empty_sums(std::vector<Term>& factors, const Loops& axes) {
   for (const int loop : reduced_loops(factors, axes)) {
@@ -213,7 +229,9 @@ Formula Fusion::contract(std::vector<Term> factors, const Loops& axes, bool spar
     const bool computed_once = (covers(factor.axes, reduced) && covers(factor.axes, axes)) ||
                                (factor.formula.sparse && sparse_factors == 1 && !has_union(factor));
     const bool widens_merges = sparse_factors > 1 && has_union(factor);
-    if (reduces(factor) || is_closed(factor.formula) || widens_merges ||
+    // A loop gets its extent from a tensor, so a constant needs one.
+    const bool lacks_loops = !covers(loops_of(factor.formula), factor.axes);
+    if (reduces(factor) || is_closed(factor.formula) || widens_merges || lacks_loops ||
         !(computed_once || is_cheap(factor.formula))) {
       store(factor);
     }

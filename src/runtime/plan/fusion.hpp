@@ -35,6 +35,12 @@ public:
   /// `value` where `pattern` is present, computing no more of it than that.
   Formula mask(Term pattern, Term value);
 
+  /// `value` where `pattern` is absent. A dense value is 0 elsewhere.
+  Formula mask_out(Term pattern, Term value);
+
+  /// Adds or subtracts two terms. Beside a dense one, a sparse one is made dense first.
+  Formula sum(Function function, std::vector<Term> terms, const Loops& axes);
+
   /// Reduces `join(factors)` over the loops that are not among `axes`. The result is sparse if
   /// `sparse` is set and a factor is.
   Formula contract(std::vector<Term> factors, const Loops& axes, bool sparse, const Join& join,

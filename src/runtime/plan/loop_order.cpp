@@ -26,10 +26,18 @@ std::size_t leading_result_loops(const LoopNest& nest, const Loops& order) {
   return static_cast<std::size_t>(std::ranges::find_if(order, reduced) - order.begin());
 }
 
-// A sparse result is written in order, with a dense workspace for at most its last loop.
+// A sparse result is written in order, with a dense workspace for at most its last loop. The
+// sparsifier marks an element of the workspace even if the loops inside it find no term.
 bool is_admissible(const LoopNest& nest, const Loops& order) {
   const std::size_t inside = nest.result_loops.size() - leading_result_loops(nest, order);
-  return !nest.sparse_result || inside <= (nest.reduces_last ? 0 : 1);
+  if (!nest.sparse_result || inside == 0) {
+    return true;
+  }
+  const auto marks = order.begin() + position_of(order, restricted(order, nest.result_loops).back());
+  const auto may_find_nothing = [&](const Access& tensor) {
+    return std::any_of(marks + 1, order.end(), [&](int loop) { return contains(tensor.loops, loop); });
+  };
+  return inside == 1 && !nest.reduces_last && std::ranges::none_of(nest.sparse, may_find_nothing);
 }
 
 // How often the order makes work or memory grow with a product of sizes.
@@ -82,8 +90,7 @@ std::vector<int> stride_costs(const LoopNest& nest, const Loops& order) {
 }
 
 Loops starting_with(Loops first, const Loops& all) {
-  std::ranges::copy_if(all, std::back_inserter(first),
-                       [known = first](int loop) { return !contains(known, loop); });
+  add_missing(first, all);
   return first;
 }
 

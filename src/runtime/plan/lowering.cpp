@@ -49,7 +49,7 @@ public:
 
   Plan plan(const Syntax& expression, bool sparse_destination, bool destination_exists) {
     const Loops axes = new_loops(expression.rank());
-    Formula value = lower(expression, axes, sparse_destination);
+    Formula value = lower(expression, axes, sparse_destination ? Use::sparse_destination : Use::dense_destination);
     return steps_.finish(std::move(value), axes, destination_exists);
   }
 
@@ -174,7 +174,7 @@ private:
     return result;
   }
 
-  Formula einsum(const Syntax& value, const Loops& axes, bool prefer_sparse) {
+  Formula einsum(const Syntax& value, const Loops& axes, Use use) {
     facts_.rely_on_text(value.children[0].argument);
     std::map<char, int> loops;
     for (int dimension = 0; dimension < value.rank(); ++dimension) {
@@ -198,7 +198,7 @@ private:
       }
       factors.push_back(std::move(factor));
     }
-    return plan_einsum(std::move(factors), axes, prefer_sparse, fusion_, steps_, facts_);
+    return plan_einsum(std::move(factors), axes, use, fusion_, steps_, facts_);
   }
 
   Formula reduce(Term input, const Loops& axes, Function function, bool sparse) {
@@ -295,8 +295,8 @@ private:
     return call(Function::multiply, {weights, share});
   }
 
-  // With `prefer_sparse`, the value goes straight to a sparse destination.
-  Formula lower(const Syntax& value, const Loops& axes, bool prefer_sparse = false) {
+  Formula lower(const Syntax& value, const Loops& axes, Use use = Use::operand) {
+    const bool prefer_sparse = use == Use::sparse_destination;
     const std::vector<Syntax>& in = value.children;
     switch (const Operation operation = value.node.operation) {
     case Operation::operand:
@@ -305,10 +305,8 @@ private:
       return lower(in[0], {axes[1], axes[0]});
     case Operation::add:
     case Operation::subtract:
-      return elementwise(in, axes, [operation](Formulas pair) {
-        return unite(operation == Operation::add ? Function::add : Function::subtract,
-                     std::move(pair[0]), std::move(pair[1]));
-      });
+      return fusion_.sum(operation == Operation::add ? Function::add : Function::subtract,
+                         {term(in[0], axes), term(in[1], axes)}, axes);
     case Operation::negate:
       return elementwise(in, axes, calling(Function::negate));
     case Operation::scale:
@@ -323,23 +321,20 @@ private:
                              calling(Function::multiply));
     case Operation::map:
       return elementwise(std::span(in).first(in.size() - 1), axes, applying(in.back()));
-    case Operation::mask: {
+    case Operation::mask:
+    case Operation::mask_complement: {
       Term pattern = term(in[0], axes);
       require_sparse(pattern.formula);
-      return fusion_.mask(std::move(pattern), term(in[1], axes));
+      return operation == Operation::mask ? fusion_.mask(std::move(pattern), term(in[1], axes))
+                                          : fusion_.mask_out(std::move(pattern), term(in[1], axes));
     }
-    case Operation::mask_complement:
-      return elementwise(in, axes, [](Formulas pair) {
-        require_sparse(pair[0]);
-        return without(std::move(pair[0]), std::move(pair[1]));
-      });
     case Operation::product:
     case Operation::semiring_product:
       return product(value, axes);
     case Operation::sddmm:
       return sddmm(in, axes);
     case Operation::einsum:
-      return einsum(value, axes, prefer_sparse);
+      return einsum(value, axes, use);
     case Operation::reduce_rows:
       return reduce(term(in[0], {axes[0], facts_.new_loop()}), axes, value.node.function, prefer_sparse);
     case Operation::reduce_cols:

@@ -38,9 +38,7 @@ bool is_splittable(const Program& program) {
 
 Step make_kernel_step(const Plan& plan, Facts& facts, int slot, Formula value, const Loops& axes,
                       const Loops& order, Output output) {
-  const auto renumber = [&](int& loop) {
-    loop = static_cast<int>(std::ranges::find(order, loop) - order.begin());
-  };
+  const auto renumber = [&](int& loop) { loop = position_of(order, loop); };
   Step step{Step::Kind::kernel, {slot}};
   Program& program = step.program;
   program.output = output;

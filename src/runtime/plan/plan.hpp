@@ -54,6 +54,11 @@ struct Plan {
   Guards guards;
   /// Identifies the dense widths that the kernels were made for, if any.
   std::int64_t specialised_width = dynamic_extent;
+
+  /// The slot that holds a sparse slot's offsets and indices.
+  [[nodiscard]] int pattern_of(int slot) const {
+    return slots[slot].pattern_owner < 0 ? slot : pattern_of(slots[slot].pattern_owner);
+  }
 };
 
 /// `arguments[0]` is null where the destination is a new tensor. A dense destination and a view

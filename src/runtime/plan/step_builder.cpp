@@ -3,15 +3,13 @@
 #include "runtime/plan/make_program.hpp"
 #include "runtime/storage/element_types.hpp"
 
+#include <spardial/format.hpp>
+
 #include <algorithm>
 #include <utility>
 
 namespace spardial::detail {
 namespace {
-
-int position_of(const Loops& loops, int loop) {
-  return static_cast<int>(std::ranges::find(loops, loop) - loops.begin());
-}
 
 TensorType dense_type(ElementType element, const Loops& axes) {
   std::vector<Level> levels;
@@ -43,6 +41,17 @@ bool is_linear_in(const Formula& term, const Formula& load) {
   const auto is_linear = [&](const Formula& factor) { return is_linear_in(factor, load); };
   return &term == &load ||
          (term.is(Function::multiply) && std::ranges::any_of(term.operands, is_linear));
+}
+
+// BSR, BSC or 2:4. MLIR cannot invert the level maps of many other blocked formats.
+bool is_standard_blocked(const TensorType& type) {
+  const auto is_like = [&]<class F>(F /*format*/) {
+    return std::ranges::equal(type.levels, F::structure.levels, [](Level a, Level b) {
+      return a.kind == b.kind && a.dimension == b.dimension && a.part == b.part &&
+             (a.block > 1) == (b.block > 1);
+    });
+  };
+  return is_like(Bsr<2, 2>{}) || is_like(Bsc<2, 2>{}) || is_like(TwoOfFour<>{});
 }
 
 // A sparse reduction into a dense tensor needs no pattern, if absent and identity are both 0.
@@ -175,7 +184,8 @@ bool StepBuilder::tolerates_as_stored(const Formula& value, const Formula& load)
   }
   const Formula* reduction = find_node(value, Kind::reduce);
   if (access(load).type.is_blocked()) {
-    return reduction != nullptr && reduction->is_sum() && is_linear_in(reduction->operands[0], load);
+    return is_standard_blocked(access(load).type) && reduction != nullptr && reduction->is_sum() &&
+           is_linear_in(reduction->operands[0], load);
   }
   return reduction != nullptr && reduction->is_sum() && reduction->type == load.type &&
          is_linear_in(reduction->operands[0], load);
@@ -185,8 +195,7 @@ bool StepBuilder::tolerates_as_stored(const Formula& value, const Formula& load)
 Loops StepBuilder::arrange(Formula& value, const Loops& axes, bool sparse_result,
                            const Loops& preferred) {
   LoopNest nest{loops_of(value), axes, sparse_result, preferred, keeps_pattern(value, axes), {}, {}};
-  std::ranges::copy_if(axes, std::back_inserter(nest.loops),
-                       [known = nest.loops](int loop) { return !contains(known, loop); });
+  add_missing(nest.loops, axes);
   std::vector<Formula*> loads;
   for_each_node(value, [&](Formula& node) {
     if (node.is(Kind::load)) {
@@ -270,8 +279,8 @@ void StepBuilder::write_sparse(int slot, Formula value, const Loops& axes) {
   const bool in_order = restricted(order, axes) == wanted;
   const bool reduces = find_node(value, Kind::reduce) != nullptr;
   const bool keeps = keeps_pattern(value, axes);
-  // A reduction accumulates in the result, which must therefore have its type.
-  const bool type_fits = !reduces || value.type == type.element;
+  // A reduction accumulates in the result, and a filter must be the kernel's last operation.
+  const bool type_fits = !(reduces || value.is(Kind::filter)) || value.type == type.element;
   if (type_fits && keeps && relabelled(access(*sparse_loads(value)[0]), axes).levels == type.levels) {
     add_kernel(slot, std::move(value), axes, order, Output::shared_pattern);
   } else if (type_fits && !(keeps && reduces) && type.is_segmented()) {
@@ -306,6 +315,10 @@ Formula StepBuilder::materialize(Formula value, const Loops& axes) {
     const Loops order = arrange(value, axes, true, {});
     return write_temporary(std::move(value), axes, order);
   }
+  return densified(std::move(value), axes);
+}
+
+Formula StepBuilder::densified(Formula value, const Loops& axes) {
   const int slot = add_temporary(dense_type(value.type, axes), axes);
   write_dense(slot, std::move(value), axes);
   return load(slot, axes);
@@ -356,8 +369,7 @@ Plan StepBuilder::finish(Formula value, const Loops& axes, bool destination_exis
 
   if (!sparse) {
     if (reads_destination_elsewhere(value, axes)) {
-      value.sparse = value.sparse && !can_skip_pattern(value);
-      value = materialize(std::move(value), axes);
+      value = densified(std::move(value), axes);
     }
     write_dense(0, std::move(value), axes);
   } else {

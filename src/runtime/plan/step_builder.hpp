@@ -18,6 +18,9 @@ public:
   /// Computes a value into a temporary with these axes, and returns the load of that.
   Formula materialize(Formula value, const Loops& axes);
 
+  /// As materialize, but into a dense temporary, with 0 where the value is absent.
+  Formula densified(Formula value, const Loops& axes);
+
   /// As materialize, but a load is left as it is.
   Formula stored(Formula value, const Loops& axes);
 

@@ -55,18 +55,15 @@ Formula convert(Formula value, ElementType type) {
 }
 
 Formula unite(Function function, Formula left, Formula right) {
-  const bool sparse = left.sparse && right.sparse;
-  const bool all_dense = !left.sparse && !right.sparse;
   Formula sum = call(function, {std::move(left), std::move(right)});
-  sum.kind = all_dense ? Kind::function : Kind::unite;
-  sum.sparse = sparse;
+  sum.kind = sum.sparse ? Kind::unite : Kind::function;
   return sum;
 }
 
 Formula without(Formula mask, Formula value) {
   return {.kind = Kind::without,
           .type = value.type,
-          .sparse = value.sparse,
+          .sparse = true,
           .operands = {std::move(mask), std::move(value)}};
 }
 
@@ -108,11 +105,7 @@ std::vector<const Formula*> sparse_loads(const Formula& formula) {
 Loops loops_of(const Formula& formula) {
   Loops loops;
   for_each_node(formula, [&](const Formula& node) {
-    for (const int loop : node.is(Kind::index) ? Loops{node.id} : node.loops) {
-      if (!contains(loops, loop)) {
-        loops.push_back(loop);
-      }
-    }
+    add_missing(loops, node.is(Kind::index) ? Loops{node.id} : node.loops);
   });
   return loops;
 }

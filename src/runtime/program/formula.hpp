@@ -20,6 +20,19 @@ inline bool covers(const Loops& loops, const Loops& part) {
   return std::ranges::all_of(part, [&](int loop) { return contains(loops, loop); });
 }
 
+/// Appends those of `more` that are not there yet.
+inline void add_missing(Loops& loops, const Loops& more) {
+  for (const int loop : more) {
+    if (!contains(loops, loop)) {
+      loops.push_back(loop);
+    }
+  }
+}
+
+inline int position_of(const Loops& loops, int loop) {
+  return static_cast<int>(std::ranges::find(loops, loop) - loops.begin());
+}
+
 struct Formula {
   enum class Kind : std::uint8_t {
     load,        ///< Tensor `id`, each dimension indexed by one of `loops`.
@@ -28,8 +41,8 @@ struct Formula {
     placeholder, ///< Inside a body: its input `id`.
     function,    ///< Absent where any operand is.
     apply,       ///< Inputs, then a body. Absent where any input is.
-    unite,       ///< Adds or subtracts. Absent where both operands are.
-    without,     ///< The second operand where the first is absent; elsewhere absent, or a dense 0.
+    unite,       ///< Adds or subtracts two sparse values. Absent where both are.
+    without,     ///< The second of two sparse values, absent where the first is not.
     filter,      ///< An input, then a body. Absent where that is false.
     reduce,      ///< Over `loops`: a term, and unless it is a sum, a combining body and identity.
   };
@@ -60,6 +73,8 @@ Formula placeholder(int input, ElementType type);
 Formula call(Function function, std::vector<Formula> operands);
 Formula apply(Formula body, std::vector<Formula> inputs);
 Formula convert(Formula value, ElementType type);
+
+/// Both operands are sparse, or neither.
 Formula unite(Function function, Formula left, Formula right);
 Formula without(Formula mask, Formula value);
 Formula filter(Formula value, Formula condition);

@@ -92,7 +92,7 @@ std::pair<int, int> Program::source_of(int loop) const {
   const auto tensor = std::ranges::find_if(
       tensors, [loop](const Access& access) { return contains(access.loops, loop); });
   return {static_cast<int>(tensor - tensors.begin()),
-          static_cast<int>(std::ranges::find(tensor->loops, loop) - tensor->loops.begin())};
+          position_of(tensor->loops, loop)};
 }
 
 std::string describe_type(const TensorType& type) {

@@ -1,7 +1,8 @@
 // One kernel as plain data: all that the compiler is told, and the key under which it is cached.
 // The planner makes only programs that the sparsifier compiles well:
 //  - the loops, outermost first, agree with the level order of every sparse operand;
-//  - the formula has at most one reduction, and a filter or a sparse `without` only at its root;
+//  - the formula has at most one reduction, and a filter or a `without` only at its root;
+//  - no sum is of a sparse value and a dense one, which crashes the sparsifier in many formats;
 //  - a sparse reduction is the root, and at most one of the result's loops lies inside its loops;
 //  - a blocked operand is the only sparse one, and then the result is dense.
 #pragma once
@@ -26,6 +27,12 @@ struct Access {
   bool is_result = false;
 
   [[nodiscard]] int loop_of_level(int level) const { return loops[type.level(level).dimension]; }
+  /// Each loop once. They are fewer than the dimensions where a dense diagonal is read.
+  [[nodiscard]] Loops distinct_loops() const {
+    Loops distinct;
+    add_missing(distinct, loops);
+    return distinct;
+  }
   [[nodiscard]] bool has_unit_stride(int loop) const {
     return layout.unit_dimension >= 0 && loops[layout.unit_dimension] == loop &&
            std::ranges::count(loops, loop) == 1;

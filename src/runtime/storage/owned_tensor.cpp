@@ -146,7 +146,7 @@ void OwnedTensor::zero_values() {
 void OwnedTensor::copy_pattern(const TensorType& source_type, const Descriptor& source) {
   if (type_.is_segmented() &&
       (source.layout.windowed || IntegerReader(source.axis(1).offsets, source_type.offset)[0] > 0)) {
-    const std::int64_t segments = level_extent(type_.level(0), source);
+    const std::int64_t segments = level_extent(source_type.level(0), source);
     const IntegerWriter indices = allocate_indices(1, source.size);
     const IntegerWriter offsets = allocate_offsets(1, segments);
     const IntegerReader stored(source.axis(1).indices, source_type.index);
