@@ -13,6 +13,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
+option(SPARDIAL_BUILD_COMMAND "Build the spardial command" ${PROJECT_IS_TOP_LEVEL})
 option(SPARDIAL_WARNINGS_AS_ERRORS "Fail on any compiler warning" OFF)
 
 function(spardial_warnings target)

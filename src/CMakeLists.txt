@@ -35,3 +35,7 @@ set_target_properties(spardial PROPERTIES
                       SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 add_dependencies(spardial spardial-compiler)
 spardial_warnings(spardial)
+
+if(SPARDIAL_BUILD_COMMAND)
+  add_subdirectory(cli)
+endif()

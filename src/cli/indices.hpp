@@ -1,0 +1,19 @@
+// The indices that an einsum gives each of its tensors.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace spardial::cli {
+
+struct Indices {
+  std::vector<std::string> operands;
+  std::string result;
+};
+
+/// Passes over mistakes, which the runtime reports with their position. Throws ParseError for
+/// "...", which leaves the ranks open.
+Indices split_indices(std::string_view subscripts);
+
+} // namespace spardial::cli

@@ -1,0 +1,60 @@
+// The spardial command: runs a subcommand, and turns any failure into one line and an exit status.
+#include "subcommands.hpp"
+
+#include <spardial/error.hpp>
+
+#include <cstdio>
+#include <exception>
+#include <iostream>
+#include <string_view>
+
+namespace spardial::cli {
+namespace {
+
+constexpr int bad_input = 1;
+constexpr int wrong_call = 2;
+
+// A message may quote an argument, which may hold line breaks.
+void report(std::string_view message, const char* advice = "") {
+  std::fputs("spardial: ", stderr);
+  for (const char c : message) {
+    std::fputc(c == '\n' || c == '\r' ? ' ' : c, stderr);
+  }
+  std::fprintf(stderr, "%s\n", advice);
+}
+
+void run(int argc, char** argv) {
+  CLI::App app("Sparse linear algebra with an embedded MLIR compiler.", "spardial");
+  app.set_version_flag("--version", "spardial " SPARDIAL_VERSION, "Print the version and exit");
+  // The least is checked below, so that a misspelt subcommand is named rather than called missing.
+  app.require_subcommand(0, 1);
+  add_explain(app);
+  try {
+    app.parse(argc, argv);
+    if (app.get_subcommands().empty()) {
+      throw CLI::RequiredError("A subcommand");
+    }
+  } catch (const CLI::Success& help_or_version) {
+    app.exit(help_or_version);
+  }
+  if (!std::cout.flush()) {
+    throw IoError("standard output cannot be written");
+  }
+}
+
+} // namespace
+} // namespace spardial::cli
+
+int main(int argc, char** argv) {
+  using namespace spardial::cli;
+  try {
+    run(argc, argv);
+    return 0;
+  } catch (const CLI::ParseError& error) {
+    report(error.what(), "; see --help");
+    return wrong_call;
+  } catch (const std::exception& error) {
+    report(error.what());
+    return bad_input;
+  }
+}

@@ -1,0 +1,11 @@
+// The subcommands, one to a file. Each adds its options and its action to the command line. An
+// action reports bad input by throwing.
+#pragma once
+
+#include <CLI/CLI.hpp>
+
+namespace spardial::cli {
+
+void add_explain(CLI::App& app);
+
+} // namespace spardial::cli
