@@ -1,0 +1,2 @@
+# Defines spardial::spardial. All of its dependencies are private, so none is looked for.
+include("${CMAKE_CURRENT_LIST_DIR}/spardial-targets.cmake")
