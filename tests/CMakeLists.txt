@@ -13,17 +13,16 @@ target_compile_options(spardial-test-main PUBLIC -O0)
 target_link_libraries(spardial-test-main PUBLIC spardial::spardial Threads::Threads
   $<IF:$<VERSION_LESS:${Catch2_VERSION},3>,Catch2::Catch2,Catch2::Catch2WithMain>)
 
-function(add_catch_tests folder)
+function(add_catch_program folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_executable(spardial-test-${folder} ${sources})
   target_link_libraries(spardial-test-${folder} PRIVATE spardial-test-main ${ARGN})
   spardial_warnings(spardial-test-${folder})
-  add_test(NAME ${folder} COMMAND spardial-test-${folder})
 endfunction()
 
-add_catch_tests(headers Eigen3::Eigen)
-add_catch_tests(io ZLIB::ZLIB)
-add_catch_tests(runtime OpenMP::OpenMP_CXX)
+add_catch_program(headers Eigen3::Eigen)
+add_catch_program(io ZLIB::ZLIB)
+add_catch_program(runtime OpenMP::OpenMP_CXX)
 
 file(GLOB random_sources CONFIGURE_DEPENDS random/*.cpp)
 add_executable(spardial-random-expressions ${random_sources})
@@ -31,3 +30,46 @@ target_include_directories(spardial-random-expressions PRIVATE .)
 target_compile_options(spardial-random-expressions PRIVATE -O1)
 target_link_libraries(spardial-random-expressions PRIVATE spardial::spardial Threads::Threads)
 spardial_warnings(spardial-random-expressions)
+
+# add_run(NAME [variable=value] COMMAND program arguments...)
+function(add_run name)
+  cmake_parse_arguments(PARSE_ARGV 1 run "" "" COMMAND)
+  add_test(NAME ${name} COMMAND ${run_COMMAND})
+  # Tests run side by side, where a waiting thread that spins takes a core from another test.
+  set(variables OMP_WAIT_POLICY=passive ${run_UNPARSED_ARGUMENTS})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${variables}")
+endfunction()
+
+add_run(runtime COMMAND spardial-test-runtime)
+add_run(runtime-general SPARDIAL_SCHEDULES=off COMMAND spardial-test-runtime)
+add_run(runtime-slow COMMAND spardial-test-runtime "[slow]")
+add_run(headers COMMAND spardial-test-headers)
+add_run(headers-general SPARDIAL_SCHEDULES=off COMMAND spardial-test-headers)
+add_run(io COMMAND spardial-test-io)
+add_run(random COMMAND spardial-random-expressions --cases 300)
+add_run(random-general SPARDIAL_SCHEDULES=off
+        COMMAND spardial-random-expressions --seed 1001 --cases 150)
+
+set(cpus portable)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  list(APPEND cpus avx2 avx512)
+endif()
+foreach(cpu IN LISTS cpus)
+  add_run(kernels-${cpu} SPARDIAL_CPU=${cpu} COMMAND spardial-test-runtime "[kernels]")
+  add_run(matrices-${cpu} SPARDIAL_CPU=${cpu} COMMAND spardial-test-headers "[eigen][data]")
+  # Catch2 may break the library's message at any space.
+  string(REPLACE " " "[ \n]+" refusal "which this CPU cannot run")
+  set_tests_properties(kernels-${cpu} matrices-${cpu} PROPERTIES
+                       SKIP_REGULAR_EXPRESSION "${refusal}")
+endforeach()
+
+include("${PROJECT_SOURCE_DIR}/cmake/misuse_tests.cmake")
+if(SPARDIAL_BUILD_COMMAND)
+  include("${PROJECT_SOURCE_DIR}/cmake/lit_tests.cmake")
+  add_subdirectory(package)
+endif()
+
+# Never built. It gives clang-tidy the flags of the files that only scripts compile.
+file(GLOB timed_sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/bench/build_time/*.cpp")
+add_library(spardial-lint-only OBJECT EXCLUDE_FROM_ALL misuse/misuse.cpp ${timed_sources})
+target_link_libraries(spardial-lint-only PRIVATE spardial::spardial Eigen3::Eigen)

@@ -1,0 +1,16 @@
+# The FileCheck tests, which lit runs.
+
+# LLVM's test tools lie beside the LLVM in use: in bin on Debian, in libexec/llvm on conda-forge.
+set(llvm_tool_folders "${LLVM_DIR}/../../../bin" "${LLVM_DIR}/../../../libexec/llvm")
+find_program(SPARDIAL_LIT NAMES lit llvm-lit NAMES_PER_DIR HINTS ${llvm_tool_folders} REQUIRED)
+find_program(SPARDIAL_FILECHECK FileCheck HINTS ${llvm_tool_folders} REQUIRED)
+cmake_path(GET SPARDIAL_FILECHECK PARENT_PATH filecheck_folder)
+
+foreach(suite ir cli)
+  add_test(NAME ${suite}
+           COMMAND "${SPARDIAL_LIT}" --verbose --workers 1
+                   "--param=bin=$<TARGET_FILE_DIR:spardial-command>"
+                   "--param=filecheck_bin=${filecheck_folder}"
+                   "--param=output=${CMAKE_CURRENT_BINARY_DIR}/${suite}"
+                   "${PROJECT_SOURCE_DIR}/tests/${suite}")
+endforeach()
