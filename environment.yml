@@ -1,0 +1,28 @@
+# What scripts/setup installs on systems other than Debian 12.
+name: spardial
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - c-compiler
+  - cxx-compiler
+  - cmake >=3.25
+  - ninja
+  - ccache
+  # The library and the command
+  - mlir 22.1.*
+  - llvmdev 22.1.*
+  - fmt <12.2 # From 12.2, fmt/core.h has no fmt::format.
+  - zlib
+  - cli11
+  # Tests, benchmarks and the demo
+  - benchmark
+  - catch2
+  - eigen
+  - lit
+  - llvm-tools 22.1.*
+  - python
+  # Linters
+  - clang-format 22.1.*
+  - clang-tools 22.1.*
+  - shellcheck

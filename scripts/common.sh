@@ -1,0 +1,60 @@
+# shellcheck shell=bash
+# What the scripts share. It leaves the current folder alone, so relative arguments keep their meaning.
+set -euo pipefail
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+conda_folder=$root/.cache/conda
+jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
+
+preset=${SPARDIAL_PRESET:-release}
+build_folder=$root/build-$preset
+if [[ $preset == release ]]; then
+  build_folder=$root/build
+fi
+
+fail() {
+  echo "scripts/${0##*/}: $*" >&2
+  exit 1
+}
+
+has() { command -v "$1" >/dev/null; }
+
+# As `conda activate`, but the same for conda, mamba and micromamba.
+activate_conda() {
+  export CONDA_PREFIX=$conda_folder PATH=$conda_folder/bin:$PATH
+  export CMAKE_PREFIX_PATH=$conda_folder${CMAKE_PREFIX_PATH:+:$CMAKE_PREFIX_PATH}
+  local hook
+  set +eu
+  for hook in "$conda_folder"/etc/conda/activate.d/*.sh; do
+    # shellcheck source=/dev/null
+    source "$hook"
+  done
+  set -eu
+}
+
+# set_up [--lint]
+set_up() {
+  "$root/scripts/setup" "$@"
+  if [[ -d $conda_folder ]]; then
+    activate_conda
+  fi
+  if has ccache; then
+    # With a base folder, clones in different places share their objects.
+    export CMAKE_CXX_COMPILER_LAUNCHER=${CMAKE_CXX_COMPILER_LAUNCHER-ccache}
+    export CCACHE_BASEDIR=${CCACHE_BASEDIR-$root}
+  fi
+}
+
+# configure [cmake option]...
+configure() {
+  # A folder that plain cmake made keeps its generator.
+  local generator
+  generator=$(sed -n 's/^CMAKE_GENERATOR:INTERNAL=//p' "$build_folder/CMakeCache.txt" 2>/dev/null) || true
+  cmake -S "$root" -B "$build_folder" --preset "$preset" -G "${generator:-Ninja}" \
+    --log-level=NOTICE "$@" >&2
+}
+
+# build TARGET. Progress goes to standard error, which leaves standard output to the program built.
+build() {
+  cmake --build "$build_folder" --parallel "$jobs" --target "$1" >&2
+}
