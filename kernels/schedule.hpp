@@ -15,10 +15,12 @@ struct Schedule {
 extern const Schedule spmv;
 extern const Schedule spmm;
 extern const Schedule sddmm;
+extern const Schedule dense_product;
+extern const Schedule dense_reduction;
 
 /// The first that matches, or null for the general path.
 inline const Schedule* find_schedule(const detail::Program& program) {
-  for (const Schedule* schedule : {&spmv, &spmm, &sddmm}) {
+  for (const Schedule* schedule : {&spmv, &spmm, &sddmm, &dense_product, &dense_reduction}) {
     if (schedule->matches(program)) {
       return schedule;
     }

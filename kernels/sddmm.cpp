@@ -33,7 +33,9 @@ public:
   explicit SampledProduct(KernelFunction& function)
       : f_(function), e_(function.emitter()), rows_(function),
         width_(function.program().extents[width_loop]),
-        lanes_(rows_.terms_are_contiguous(width_loop) ? e_.lanes_of(rows_.reduction().type) : 1) {
+        lanes_(terms_are_contiguous(function.program(), width_loop)
+                   ? e_.lanes_of(rows_.reduction().type)
+                   : 1) {
     if (width_ != detail::dynamic_extent) {
       lanes_ = std::min(lanes_, static_cast<int>(std::bit_ceil(static_cast<unsigned>(width_))));
     }
@@ -54,8 +56,7 @@ private:
     for (std::size_t member = 0; member < points.size(); ++member) {
       Point point{points[member].coordinates, points[member].entry, width_loop, lanes_, mask};
       point.coordinates[width_loop] = k;
-      const Val next = rows_.accumulate(sums[member], point);
-      sums[member] = mask ? e_.select(mask, next, sums[member]) : next;
+      sums[member] = rows_.accumulate(sums[member], point);
     }
     return sums;
   }
@@ -79,12 +80,11 @@ private:
     return sums;
   }
 
-  // Two vectors, each holding `members` sums in runs of lanes, as one with runs half as long.
-  Val interleave(Val a, Val b, int members) {
-    const int run = a.lanes() / members;
+  // Of `lanes` lanes of a and then b, which hold partial sums in runs, combines each run's halves.
+  Val halve_runs(Val a, Val b, int lanes, int run) {
     std::vector<std::int64_t> low;
     std::vector<std::int64_t> high;
-    for (int lane = 0; lane < 2 * a.lanes(); ++lane) {
+    for (int lane = 0; lane < lanes; ++lane) {
       (lane % run < run / 2 ? low : high).push_back(lane);
     }
     const Val first = e_.shuffle(a, b, low);
@@ -101,20 +101,13 @@ private:
     }
     for (int held = 1; held < members; held *= 2) {
       for (std::size_t pair = 0; 2 * pair < sums.size(); ++pair) {
-        sums[pair] = interleave(sums[2 * pair], sums[(2 * pair) + 1], held);
+        sums[pair] = halve_runs(sums[2 * pair], sums[(2 * pair) + 1], 2 * lanes_, lanes_ / held);
       }
       sums.resize(sums.size() / 2);
     }
     Val folded = sums[0];
     while (folded.lanes() > members) {
-      const int run = folded.lanes() / members;
-      std::vector<std::int64_t> low;
-      std::vector<std::int64_t> high;
-      for (int lane = 0; lane < folded.lanes(); ++lane) {
-        (lane % run < run / 2 ? low : high).push_back(lane);
-      }
-      const Val first = e_.shuffle(folded, folded, low);
-      folded = rows_.combine(first, e_.shuffle(folded, folded, high));
+      folded = halve_runs(folded, folded, folded.lanes(), folded.lanes() / members);
     }
     return folded;
   }

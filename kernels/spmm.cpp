@@ -1,6 +1,7 @@
 // SpMM with the result's row held in registers.
 //
-// Matches  C(i,k) = epilogue(reduce_j term(A(i,j), B(j,k), ...)). A's rows are compressed. The dense
+// Matches  C(i,k) = epilogue(reduce_j term(A(i,j), B(j,k), ...)). A's rows are compressed. The
+// dense
 //          tensors have any strides, and the width K is static or not.
 // Emits    for each row i, and each tile of columns that fits the registers:
 //            sums = identity, as vectors and a masked or narrower tail
@@ -45,8 +46,9 @@ public:
   Tiling(KernelFunction& function, RowWalker& rows)
       : e_(function.emitter()), loop_(3 - rows.column_loop()), extent_(function.extent(loop_)),
         width_(function.program().extents[loop_]),
-        lanes_(rows.terms_are_contiguous(loop_) ? e_.lanes_of(rows.reduction().type) : 1),
-        can_mask_(rows.all_are_contiguous(loop_)) {}
+        lanes_(terms_are_contiguous(function.program(), loop_) ? e_.lanes_of(rows.reduction().type)
+                                                               : 1),
+        can_mask_(all_are_contiguous(function.program(), loop_)) {}
 
   [[nodiscard]] int loop() const { return loop_; }
   [[nodiscard]] bool is_scalar() const { return lanes_ == 1; }
@@ -64,9 +66,8 @@ public:
         body(cut(done, static_cast<int>(width_ % whole)));
       }
     } else if (can_mask_ && !is_scalar()) {
-      e_.loop(done, extent_, lanes_, [&](Val start) {
-        body({{start, lanes_, e_.first_lanes(extent_ - start, lanes_)}});
-      });
+      e_.loop(done, extent_, lanes_,
+              [&](Val start) { body({{start, lanes_, e_.first_lanes(extent_ - start, lanes_)}}); });
     } else {
       e_.loop(done, extent_, 1, [&](Val start) { body({{start}}); });
     }
@@ -122,7 +123,8 @@ void emit(KernelFunction& function) {
   };
   if (tiling.is_scalar()) {
     tiling.for_each_tile([&](const Tile& tile) {
-      rows.for_each_row([&](const Point& row, Val begin, Val end) { emit_tile(tile, row, begin, end); });
+      rows.for_each_row(
+          [&](const Point& row, Val begin, Val end) { emit_tile(tile, row, begin, end); });
     });
   } else {
     rows.for_each_row([&](const Point& row, Val begin, Val end) {

@@ -30,9 +30,9 @@ template <class LevelList, class Index = std::int32_t, class Offset = Index> str
   static constexpr auto levels = LevelList::list;
 
   /// The format as plain data.
-  static constexpr detail::TensorType structure = detail::make_tensor_type(
-      detail::ElementType::f64, levels, detail::element_type_of<Index>(),
-      detail::element_type_of<Offset>());
+  static constexpr detail::TensorType structure =
+      detail::make_tensor_type(detail::ElementType::f64, levels, detail::element_type_of<Index>(),
+                               detail::element_type_of<Offset>());
   static constexpr int rank = structure.rank;
   static constexpr int level_count = structure.level_count;
   static constexpr bool is_sparse = structure.is_sparse();
@@ -86,9 +86,10 @@ using Csf = Format<detail::LevelsInOrder<Rank, LevelKind::compressed>, Index, Of
 
 /// One array of coordinates for each dimension.
 template <int Rank, class Index = std::int32_t, class Offset = Index>
-using Coo = Format<detail::LevelsInOrder<Rank, Rank == 1 ? LevelKind::compressed : LevelKind::repeated,
-                                         LevelKind::singleton>,
-                   Index, Offset>;
+using Coo =
+    Format<detail::LevelsInOrder<Rank, Rank == 1 ? LevelKind::compressed : LevelKind::repeated,
+                                 LevelKind::singleton>,
+           Index, Offset>;
 
 /// Rows of dense blocks, each block row-major.
 template <int BlockRows, int BlockCols, class Index = std::int32_t, class Offset = Index>

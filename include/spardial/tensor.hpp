@@ -198,7 +198,8 @@ private:
   }
 
   template <class Values>
-  static Tensor from_entries(const Extents& extents, const std::array<detail::Array, F::rank>& lists,
+  static Tensor from_entries(const Extents& extents,
+                             const std::array<detail::Array, F::rank>& lists,
                              const Values& values) {
     if constexpr (std::same_as<detail::ItemOf<const Values>, const T> ||
                   std::same_as<detail::ItemOf<const Values>, T>) {

@@ -3,7 +3,7 @@
 #include <spardial/error.hpp>
 #include <spardial/format.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>

@@ -34,7 +34,8 @@ mlir::Type like(Value shape, mlir::Type scalar) {
 Value integer_like(Builder& b, Value shape, std::int64_t value) {
   const auto scalar = b.getIntegerAttr(mlir::getElementTypeOrSelf(shape.getType()), value);
   if (const auto vector = mlir::dyn_cast<mlir::VectorType>(shape.getType())) {
-    return arith::ConstantOp::create(b, mlir::DenseElementsAttr::get(vector, mlir::Attribute(scalar)));
+    return arith::ConstantOp::create(b,
+                                     mlir::DenseElementsAttr::get(vector, mlir::Attribute(scalar)));
   }
   return arith::ConstantOp::create(b, scalar);
 }
@@ -87,8 +88,10 @@ Val narrow_to_half(Emitter& e, Val single, ElementType to) {
   // To nearest, ties to even, as BFloat16's constructor does.
   const Value bits = arith::BitcastOp::create(b, like(x, b.getI32Type()), x);
   const auto number = [&](std::int64_t value) { return integer_like(b, bits, value); };
-  const Value odd = arith::AndIOp::create(b, arith::ShRUIOp::create(b, bits, number(16)), number(1));
-  const Value rounded = arith::AddIOp::create(b, arith::AddIOp::create(b, bits, number(0x7FFF)), odd);
+  const Value odd =
+      arith::AndIOp::create(b, arith::ShRUIOp::create(b, bits, number(16)), number(1));
+  const Value rounded =
+      arith::AddIOp::create(b, arith::AddIOp::create(b, bits, number(0x7FFF)), odd);
   const Value is_nan = arith::CmpFOp::create(b, arith::CmpFPredicate::UNO, x, x);
   const Value quiet = arith::OrIOp::create(b, bits, number(0x40'0000));
   const Value chosen = arith::SelectOp::create(b, is_nan, quiet, rounded);
@@ -110,7 +113,9 @@ Value divide_integers(Builder& b, Value x, Value y, bool is_signed) {
 
 Value call_on_integers(Builder& b, Function function, Value x, Value y, bool is_signed) {
   using enum arith::CmpIPredicate;
-  const auto compare = [&](arith::CmpIPredicate how) { return arith::CmpIOp::create(b, how, x, y); };
+  const auto compare = [&](arith::CmpIPredicate how) {
+    return arith::CmpIOp::create(b, how, x, y);
+  };
   switch (function) {
   case Function::add:
     return arith::AddIOp::create(b, x, y);
@@ -201,7 +206,8 @@ Value call_on_floats(Builder& b, Function function, Value x, Value y) {
   case Function::equal:
     return is_real ? Value(arith::CmpFOp::create(b, OEQ, x, y)) : complex::EqualOp::create(b, x, y);
   case Function::not_equal:
-    return is_real ? Value(arith::CmpFOp::create(b, UNE, x, y)) : complex::NotEqualOp::create(b, x, y);
+    return is_real ? Value(arith::CmpFOp::create(b, UNE, x, y))
+                   : complex::NotEqualOp::create(b, x, y);
   default:
     return {};
   }
@@ -271,7 +277,8 @@ Val Emitter::convert(Val value, ElementType from, ElementType to) {
     return value;
   }
   if (to == ElementType::boolean) {
-    return wrap(arith::ExtUIOp::create(builder_, type(to, value.lanes()), is_true(value, from).get()));
+    return wrap(
+        arith::ExtUIOp::create(builder_, type(to, value.lanes()), is_true(value, from).get()));
   }
   if (detail::is_half(from)) {
     return convert(widen_half(*this, value, from), ElementType::f32, to);
@@ -300,7 +307,8 @@ Val Emitter::call(Function function, ElementType computed, Vals operands) {
   if (function >= Function::real && function <= Function::conj && !is_complex(computed)) {
     return function == Function::imag ? constant(0, computed) : operands[0];
   }
-  const Value result = compute(builder_, function, computed, operands[0].get(), operands.back().get());
+  const Value result =
+      compute(builder_, function, computed, operands[0].get(), operands.back().get());
   if (function >= Function::less && function <= Function::not_equal) {
     return wrap(arith::ExtUIOp::create(builder_, like(result, builder_.getI8Type()), result));
   }

@@ -67,8 +67,9 @@ Backend::Backend(const Target& target) : target_(target) {
   if (found == nullptr) {
     throw std::runtime_error(error);
   }
-  machine_.reset(found->createTargetMachine(triple, target.cpu, target.features, {}, llvm::Reloc::PIC_,
-                                            llvm::CodeModel::Small, llvm::CodeGenOptLevel::Default));
+  machine_.reset(found->createTargetMachine(triple, target.cpu, target.features, {},
+                                            llvm::Reloc::PIC_, llvm::CodeModel::Small,
+                                            llvm::CodeGenOptLevel::Default));
 }
 
 Backend::~Backend() = default;
@@ -92,8 +93,8 @@ void Backend::optimize(llvm::Module& module, bool is_scheduled) const {
   builder.registerLoopAnalyses(loops);
   builder.crossRegisterProxies(loops, functions, components, modules);
   llvm::ModulePassManager passes;
-  if (llvm::Error error =
-          builder.parsePassPipeline(passes, std::string(tidying) + (is_scheduled ? "" : vectorising))) {
+  if (llvm::Error error = builder.parsePassPipeline(
+          passes, std::string(tidying) + (is_scheduled ? "" : vectorising))) {
     throw std::runtime_error(llvm::toString(std::move(error)));
   }
   passes.run(module, modules);

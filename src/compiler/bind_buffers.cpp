@@ -39,7 +39,8 @@ public:
 
   detail::ScratchNeed run() {
     llvm::SmallVector<Operation*> operations;
-    source_.function->walk<mlir::WalkOrder::PreOrder>([&](Operation* op) { operations.push_back(op); });
+    source_.function->walk<mlir::WalkOrder::PreOrder>(
+        [&](Operation* op) { operations.push_back(op); });
     b_.setInsertionPointToStart(&body_);
     bind_plain_arguments();
     for (Operation* op : operations) {
@@ -61,7 +62,8 @@ private:
     }
     Operation* maker = tensor.getDefiningOp();
     if (mlir::isa_and_nonnull<sparse::ReinterpretMapOp, mlir::tensor::CastOp,
-                              mlir::bufferization::ToTensorOp, mlir::bufferization::ToBufferOp>(maker)) {
+                              mlir::bufferization::ToTensorOp, mlir::bufferization::ToBufferOp>(
+            maker)) {
       return identify(maker->getOperand(0));
     }
     if (auto structured = mlir::dyn_cast_or_null<mlir::linalg::LinalgOp>(maker)) {
@@ -118,7 +120,8 @@ private:
     } else {
       flat = f_.values(id);
     }
-    return mlir::memref::ReinterpretCastOp::create(b_, flat.get(), b_.getIndexAttr(0), sizes, strides);
+    return mlir::memref::ReinterpretCastOp::create(b_, flat.get(), b_.getIndexAttr(0), sizes,
+                                                   strides);
   }
 
   Val level_extent(Value tensor, std::int64_t position) {
@@ -132,8 +135,9 @@ private:
 
   Val dimension_extent(Value tensor, std::int64_t position) {
     const auto encoding = sparse::getSparseTensorEncoding(tensor.getType());
-    return encoding && encoding.isIdentity() ? level_extent(tensor, position)
-                                             : f_.extent(access(identify(tensor)).distinct_loops()[position]);
+    return encoding && encoding.isIdentity()
+               ? level_extent(tensor, position)
+               : f_.extent(access(identify(tensor)).distinct_loops()[position]);
   }
 
   // For an array that the tensor does not hold as the sparsifier would have it.
@@ -150,7 +154,8 @@ private:
     const int id = identify(op.getTensor());
     const Access& tensor = access(id);
     if (tensor.type.is_list()) {
-      replace_loads(op, [&](Val at) { return e_.from_index(at * f_.size(id), tensor.type.offset); });
+      replace_loads(op,
+                    [&](Val at) { return e_.from_index(at * f_.size(id), tensor.type.offset); });
     } else if (tensor.layout.windowed) {
       // A loose level holds each segment's start and end, side by side.
       replace_loads(op, [&](Val at) {
@@ -172,7 +177,8 @@ private:
       return;
     }
     replace_loads(op, [&](Val at) {
-      return e_.from_index(e_.to_index(e_.load(indices, at)) - f_.origin(id), access(id).type.index);
+      return e_.from_index(e_.to_index(e_.load(indices, at)) - f_.origin(id),
+                           access(id).type.index);
     });
   }
 
@@ -205,7 +211,8 @@ private:
     llvm::TypeSwitch<Operation*>(operation)
         .Case([&](sparse::ToPositionsOp op) { bind_offsets(op); })
         .Case([&](sparse::ToCoordinatesOp op) { bind_indices(op); })
-        .Case([&](sparse::ToValuesOp op) { replace(op, f_.values(identify(op.getTensor())).get()); })
+        .Case(
+            [&](sparse::ToValuesOp op) { replace(op, f_.values(identify(op.getTensor())).get()); })
         .Case([&](sparse::LvlOp op) {
           replace(op, level_extent(op.getSource(), op.getConstantLvlIndex().value_or(0)).get());
         })
@@ -287,7 +294,8 @@ private:
 
 } // namespace
 
-detail::ScratchNeed bind_buffers(const LinalgFunction& source, KernelFunction& function, Pass pass) {
+detail::ScratchNeed bind_buffers(const LinalgFunction& source, KernelFunction& function,
+                                 Pass pass) {
   return Binder(source, function, pass).run();
 }
 

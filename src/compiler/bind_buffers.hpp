@@ -1,6 +1,7 @@
 // From the sparsifier's loops on tensors to loops on the caller's own buffers. It stands in for
 // MLIR's bufferization and sparse code generation, which copy strided operands, allocate results by
-// doubling, and check no size. Here every tensor has its place beforehand, and nothing is allocated.
+// doubling, and check no size. Here every tensor has its place beforehand, and nothing is
+// allocated.
 #pragma once
 
 #include "compiler/kernel_function.hpp"

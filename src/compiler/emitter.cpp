@@ -75,7 +75,8 @@ mlir::Type Emitter::type(ElementType element, int lanes) const {
 }
 
 int Emitter::lanes_of(ElementType element) const {
-  return target_.vector_bytes / static_cast<int>(std::max<std::int64_t>(detail::size_of(element), 4));
+  return target_.vector_bytes /
+         static_cast<int>(std::max<std::int64_t>(detail::size_of(element), 4));
 }
 
 Val Emitter::index(std::int64_t value) {
@@ -83,7 +84,8 @@ Val Emitter::index(std::int64_t value) {
 }
 
 Vals Emitter::fold(Val first, Val last, std::int64_t step, const Vals& initial, const Body& body) {
-  auto loop = scf::ForOp::create(builder_, first.get(), last.get(), index(step).get(), unwrap(initial));
+  auto loop =
+      scf::ForOp::create(builder_, first.get(), last.get(), index(step).get(), unwrap(initial));
   const mlir::OpBuilder::InsertionGuard guard(builder_);
   builder_.setInsertionPointToStart(loop.getBody());
   const Vals next = body(wrap(loop.getInductionVar()), wrap_all(*this, loop.getRegionIterArgs()));
@@ -112,8 +114,8 @@ Vals Emitter::branch(Val condition, const std::function<Vals()>& then,
     results = unwrap(arm == 0 ? then() : otherwise());
     scf::YieldOp::create(builder_, results);
   }
-  auto choice =
-      scf::IfOp::create(builder_, mlir::ValueRange(results).getTypes(), condition.get(), false, false);
+  auto choice = scf::IfOp::create(builder_, mlir::ValueRange(results).getTypes(), condition.get(),
+                                  false, false);
   choice.getThenRegion().takeBody(draft.getThenRegion());
   choice.getElseRegion().takeBody(draft.getElseRegion());
   draft.erase();

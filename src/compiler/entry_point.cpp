@@ -41,7 +41,8 @@ public:
 
 private:
   Value* field(llvm::Type* type, int tensor, std::size_t offset) {
-    Value* descriptor = b_.CreateLoad(b_.getPtrTy(), b_.CreateConstGEP1_64(b_.getPtrTy(), tensors_, tensor));
+    Value* descriptor =
+        b_.CreateLoad(b_.getPtrTy(), b_.CreateConstGEP1_64(b_.getPtrTy(), tensors_, tensor));
     return b_.CreateLoad(type, b_.CreateConstGEP1_64(b_.getInt8Ty(), descriptor, offset));
   }
 
@@ -99,11 +100,13 @@ private:
     case Role::counters:
       return is_split(0) ? advanced(counters_, first_, sizeof(std::int64_t)) : counters_;
     case Role::scratch:
-      return position == 0 ? scratch_ : advanced(scratch_, index({Role::extent, 0, tensor}), position);
+      return position == 0 ? scratch_
+                           : advanced(scratch_, index({Role::extent, 0, tensor}), position);
     default: {
       const Access& access = program_.tensors[tensor];
-      Value* pointer = axis_field(b_.getPtrTy(), tensor, position,
-                                  role == Role::counts ? offsetof(Axis, counts) : offsetof(Axis, offsets));
+      Value* pointer =
+          axis_field(b_.getPtrTy(), tensor, position,
+                     role == Role::counts ? offsetof(Axis, counts) : offsetof(Axis, offsets));
       return position == 1 && is_split(access.loop_of_level(0))
                  ? advanced(pointer, first_, size_of(access.type.offset))
                  : pointer;
@@ -129,8 +132,10 @@ void add_entry_point(llvm::Module& module, const detail::Program& program,
   llvm::IRBuilder<> types(module.getContext());
   llvm::Type* pointer = types.getPtrTy();
   auto* type = llvm::FunctionType::get(
-      types.getVoidTy(), {pointer, types.getInt64Ty(), types.getInt64Ty(), pointer, pointer}, false);
-  llvm::Function* entry = llvm::Function::Create(type, llvm::GlobalValue::ExternalLinkage, name, module);
+      types.getVoidTy(), {pointer, types.getInt64Ty(), types.getInt64Ty(), pointer, pointer},
+      false);
+  llvm::Function* entry =
+      llvm::Function::Create(type, llvm::GlobalValue::ExternalLinkage, name, module);
   EntryBuilder(*entry, program).call(kernel, signature.parameters);
 }
 

@@ -17,7 +17,8 @@ std::string c_name(const llvm::Function& callee) {
   }
   constexpr std::array<std::string_view, 9> in_libm{"exp", "exp2", "log",  "pow",  "sin",
                                                     "cos", "tan",  "tanh", "atan2"};
-  const llvm::StringRef base = llvm::Intrinsic::getBaseName(callee.getIntrinsicID()).rsplit('.').second;
+  const llvm::StringRef base =
+      llvm::Intrinsic::getBaseName(callee.getIntrinsicID()).rsplit('.').second;
   if (std::ranges::find(in_libm, std::string_view(base)) == in_libm.end()) {
     return {};
   }

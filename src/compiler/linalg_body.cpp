@@ -44,7 +44,8 @@ Val LinalgBody::unary(Val input, ElementType type, const Arm& present) {
 
 Val LinalgBody::binary(Val left, Val right, ElementType type, const Arm& both, const Arm& only_left,
                        const Arm& only_right) {
-  auto op = sparse::BinaryOp::create(e_.builder(), e_.type(type), left.get(), right.get(), false, false);
+  auto op =
+      sparse::BinaryOp::create(e_.builder(), e_.type(type), left.get(), right.get(), false, false);
   fill_region(e_, op.getOverlapRegion(), {left, right}, both);
   fill_region(e_, op.getLeftRegion(), {left}, only_left);
   fill_region(e_, op.getRightRegion(), {right}, only_right);
@@ -103,8 +104,8 @@ Val LinalgBody::union_of(const Formula& formula) {
     const Val first = alone(0, in[0]);
     return e_.call(formula.function, formula.type, {first, alone(1, in[1])});
   };
-  return binary(left, right, formula.type, both,
-                [&](const Vals& in) { return alone(0, in[0]); }, only_right);
+  return binary(
+      left, right, formula.type, both, [&](const Vals& in) { return alone(0, in[0]); }, only_right);
 }
 
 Val LinalgBody::filtered(const Formula& formula) {
@@ -135,7 +136,8 @@ Val LinalgBody::value(const Formula& formula, ElementType type) {
   if (formula.type == type) {
     return computed;
   }
-  return unary(computed, type, [&](const Vals& in) { return e_.convert(in[0], formula.type, type); });
+  return unary(computed, type,
+               [&](const Vals& in) { return e_.convert(in[0], formula.type, type); });
 }
 
 Val LinalgBody::accumulate(const Formula& reduction, Val partial, const Formula* sample) {
@@ -145,7 +147,9 @@ Val LinalgBody::accumulate(const Formula& reduction, Val partial, const Formula*
                                      : unary(leaves_(*sample), type, [&](const Vals& /*in*/) {
                                          return emit_as(e_, formula, type, leaves_);
                                        });
-  const Arm combine = [&](const Vals& in) { return emit_combine(e_, reduction, in[0], in[1], leaves_); };
+  const Arm combine = [&](const Vals& in) {
+    return emit_combine(e_, reduction, in[0], in[1], leaves_);
+  };
   if (reduction.is_sum() || (sample == nullptr && !is_iterated(formula))) {
     return combine({partial, term});
   }

@@ -1,6 +1,6 @@
-// The region of a linalg.generic. The sparsifier knows which plain operations keep zeros, and leaves
-// or miscompiles the rest; so all but plain sums and products go inside sparse_tensor.unary and
-// binary, which say exactly where they apply.
+// The region of a linalg.generic. The sparsifier knows which plain operations keep zeros, and
+// leaves or miscompiles the rest; so all but plain sums and products go inside sparse_tensor.unary
+// and binary, which say exactly where they apply.
 #pragma once
 
 #include "compiler/formula_emitter.hpp"

@@ -47,7 +47,8 @@ sparse::LevelType level_type(const Access& tensor, int level) {
 
 mlir::RankedTensorType tensor_type(Emitter& e, const Access& tensor) {
   const TensorType& type = tensor.type;
-  const llvm::SmallVector<std::int64_t> shape(tensor.distinct_loops().size(), mlir::ShapedType::kDynamic);
+  const llvm::SmallVector<std::int64_t> shape(tensor.distinct_loops().size(),
+                                              mlir::ShapedType::kDynamic);
   if (!type.is_sparse()) {
     return mlir::RankedTensorType::get(shape, e.type(type.element));
   }
@@ -65,11 +66,11 @@ mlir::RankedTensorType tensor_type(Emitter& e, const Access& tensor) {
   }
   mlir::MLIRContext* context = e.builder().getContext();
   const auto bits = [](ElementType integer) { return static_cast<unsigned>(8 * size_of(integer)); };
-  return mlir::RankedTensorType::get(
-      shape, e.type(type.element),
-      sparse::SparseTensorEncodingAttr::get(context, kinds,
-                                            mlir::AffineMap::get(type.rank, 0, coordinates, context),
-                                            {}, bits(type.offset), bits(type.index)));
+  return mlir::RankedTensorType::get(shape, e.type(type.element),
+                                     sparse::SparseTensorEncodingAttr::get(
+                                         context, kinds,
+                                         mlir::AffineMap::get(type.rank, 0, coordinates, context),
+                                         {}, bits(type.offset), bits(type.index)));
 }
 
 // The sparsifier inserts entries in the order of the loops. Where they go is decided later.
@@ -78,7 +79,8 @@ Access result_as_inserted(const Program& program) {
   if (program.output == Output::scattered_segments) {
     std::swap(result.type.levels[0].dimension, result.type.levels[1].dimension);
   }
-  for (int level = 0; program.output != Output::shared_pattern && level < result.type.rank; ++level) {
+  for (int level = 0; program.output != Output::shared_pattern && level < result.type.rank;
+       ++level) {
     result.type.levels[level].kind = LevelKind::compressed;
   }
   return result;
@@ -107,7 +109,9 @@ public:
 
 private:
   Value argument(Role role, int id, mlir::Type type) {
-    const auto is_it = [&](const LinalgArgument& known) { return known.role == role && known.id == id; };
+    const auto is_it = [&](const LinalgArgument& known) {
+      return known.role == role && known.id == id;
+    };
     const auto position = std::ranges::find_if(arguments_, is_it) - arguments_.begin();
     if (position == std::ssize(arguments_)) {
       arguments_.push_back({role, id});
@@ -118,8 +122,9 @@ private:
 
   Value operand(int id) {
     const Access& tensor = program_.tensors[id];
-    return id > 0 && tensor.type.rank == 0 ? argument(Role::number, id, e_.type(tensor.type.element))
-                                           : argument(Role::tensor, id, tensor_type(e_, tensor));
+    return id > 0 && tensor.type.rank == 0
+               ? argument(Role::number, id, e_.type(tensor.type.element))
+               : argument(Role::tensor, id, tensor_type(e_, tensor));
   }
 
   Value new_result() {
@@ -130,7 +135,8 @@ private:
     for (const int loop : program_.result().loops) {
       extents.push_back(argument(Role::extent, loop, b_.getIndexType()));
     }
-    return mlir::tensor::EmptyOp::create(b_, tensor_type(e_, result_as_inserted(program_)), extents);
+    return mlir::tensor::EmptyOp::create(b_, tensor_type(e_, result_as_inserted(program_)),
+                                         extents);
   }
 
   Val number(const Formula& node) { return node.is_number() ? Val(e_, operand(node.id)) : Val(); }
@@ -162,8 +168,7 @@ private:
     if (reduction == &root && reduction->type == stored) {
       return sums;
     }
-    const bool in_place = !sparse_result_ &&
-                          !has_accumulator();
+    const bool in_place = !sparse_result_ && !has_accumulator();
     return generic(root, nullptr, in_place ? sums : new_result(), sums, rest);
   }
 
@@ -198,8 +203,9 @@ private:
       return static_cast<unsigned>(detail::position_of(loops, loop));
     };
     const auto map_of = [&](const Loops& indexed) {
-      return mlir::AffineMap::getMultiDimMapWithTargets(
-          static_cast<unsigned>(loops.size()), llvm::map_to_vector(indexed, dimension_of), b_.getContext());
+      return mlir::AffineMap::getMultiDimMapWithTargets(static_cast<unsigned>(loops.size()),
+                                                        llvm::map_to_vector(indexed, dimension_of),
+                                                        b_.getContext());
     };
 
     std::vector<const Formula*> nodes(sample == nullptr ? 0 : 1, sample);
@@ -239,7 +245,8 @@ private:
       if (const auto found = input_of.find(&node); found != input_of.end()) {
         return found->second < 0 ? old : Val(e_, block->getArgument(found->second));
       }
-      return node.is(Kind::index) ? coordinate(node.id, dimension_of(node.id), *block) : number(node);
+      return node.is(Kind::index) ? coordinate(node.id, dimension_of(node.id), *block)
+                                  : number(node);
     };
     const bool any_sparse = std::ranges::any_of(nodes, &Formula::sparse);
     LinalgBody body(e_, leaves, [&](const Formula& node) {

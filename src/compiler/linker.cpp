@@ -31,7 +31,8 @@ public:
     return allocateCodeSection(size, alignment, id, name);
   }
 
-  void registerEHFrames(std::uint8_t* /*at*/, std::uint64_t /*address*/, std::size_t /*size*/) override {}
+  void registerEHFrames(std::uint8_t* /*at*/, std::uint64_t /*address*/,
+                        std::size_t /*size*/) override {}
   void deregisterEHFrames() override {}
   bool finalizeMemory(std::string* /*error*/) override { return false; }
 

@@ -7,8 +7,8 @@
 
 namespace spardial::compiler {
 
-/// Everything that loop 0 indexes starts at the range's first row, so the function itself is written
-/// as if for whole tensors.
+/// Everything that loop 0 indexes starts at the range's first row, so the function itself is
+/// written as if for whole tensors.
 struct Parameter {
   enum class Role : std::uint8_t {
     // Buffers. `position` is a level.

@@ -79,10 +79,10 @@ void mend_early_load(mlir::memref::LoadOp load) {
 } // namespace
 
 void load_dialects(mlir::MLIRContext& context) {
-  context.loadDialect<mlir::arith::ArithDialect, mlir::bufferization::BufferizationDialect, mlir::complex::ComplexDialect,
-                      mlir::func::FuncDialect, mlir::linalg::LinalgDialect, mlir::math::MathDialect,
-                      mlir::scf::SCFDialect, mlir::sparse_tensor::SparseTensorDialect,
-                      mlir::vector::VectorDialect>();
+  context.loadDialect<mlir::arith::ArithDialect, mlir::bufferization::BufferizationDialect,
+                      mlir::complex::ComplexDialect, mlir::func::FuncDialect,
+                      mlir::linalg::LinalgDialect, mlir::math::MathDialect, mlir::scf::SCFDialect,
+                      mlir::sparse_tensor::SparseTensorDialect, mlir::vector::VectorDialect>();
   mlir::registerBuiltinDialectTranslation(context);
   mlir::registerLLVMDialectTranslation(context);
 }
@@ -92,9 +92,10 @@ void sparsify(mlir::Operation* module) {
   // The sparsification pass, without the tidying that would drop the flags that need mending.
   mlir::RewritePatternSet patterns(module->getContext());
   mlir::populateSparsificationPatterns(patterns);
-  std::ignore = mlir::applyPatternsGreedily(
-      module, std::move(patterns),
-      mlir::GreedyRewriteConfig().setRegionSimplificationLevel(mlir::GreedySimplifyRegionLevel::Disabled));
+  std::ignore =
+      mlir::applyPatternsGreedily(module, std::move(patterns),
+                                  mlir::GreedyRewriteConfig().setRegionSimplificationLevel(
+                                      mlir::GreedySimplifyRegionLevel::Disabled));
   module->walk(mend_insertion_flag);
   llvm::SmallVector<mlir::memref::LoadOp> loads;
   module->walk([&](mlir::memref::LoadOp load) { loads.push_back(load); });
@@ -120,7 +121,8 @@ std::unique_ptr<llvm::Module> lower_to_llvm(mlir::Operation* module, llvm::LLVMC
       mlir::createFinalizeMemRefToLLVMConversionPass(), mlir::createArithToLLVMConversionPass(),
       mlir::createConvertFuncToLLVMPass(), mlir::createConvertControlFlowToLLVMPass(),
       mlir::createUBToLLVMConversionPass(), mlir::createReconcileUnrealizedCastsPass());
-  std::unique_ptr<llvm::Module> translated = mlir::translateModuleToLLVMIR(module, context, "spardial");
+  std::unique_ptr<llvm::Module> translated =
+      mlir::translateModuleToLLVMIR(module, context, "spardial");
   if (!translated) {
     throw std::runtime_error("the translation to LLVM IR failed");
   }

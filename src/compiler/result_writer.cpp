@@ -19,6 +19,17 @@ Val truth(Emitter& e, bool value) {
 
 } // namespace
 
+Val ResultWriter::local_array(int length, const std::function<Val()>& initial) {
+  const mlir::OpBuilder::InsertionGuard guard(e_.builder());
+  e_.builder().setInsertionPointToStart(&f_.body());
+  const auto type = mlir::MemRefType::get({length}, e_.builder().getIndexType());
+  const Val array(e_, mlir::memref::AllocaOp::create(e_.builder(), type));
+  for (int position = 0; position < length; ++position) {
+    e_.store(initial(), array, e_.index(position));
+  }
+  return array;
+}
+
 // Entries that arrive in storage order need only a running place, which stays in a register.
 Val ResultWriter::next_place(const Vals& coordinates) {
   Val counter = f_.counters();
@@ -29,13 +40,11 @@ Val ResultWriter::next_place(const Vals& coordinates) {
     which = program_.output == Output::segments ? coordinates[0] : which;
   } else {
     if (!cursor_) {
-      const mlir::OpBuilder::InsertionGuard guard(e_.builder());
-      e_.builder().setInsertionPointToStart(&f_.body());
-      const auto type = mlir::MemRefType::get({1}, e_.builder().getIndexType());
-      cursor_ = {e_, mlir::memref::AllocaOp::create(e_.builder(), type)};
-      const Val zero = e_.index(0);
-      const bool from_offsets = program_.result().type.is_segmented();
-      e_.store(from_offsets ? e_.to_index(e_.load(f_.offsets(0, 1), zero)) : zero, cursor_, zero);
+      cursor_ = local_array(1, [&] {
+        const Val zero = e_.index(0);
+        return program_.result().type.is_segmented() ? e_.to_index(e_.load(f_.offsets(0, 1), zero))
+                                                     : zero;
+      });
     }
     counter = cursor_;
   }
@@ -44,7 +53,41 @@ Val ResultWriter::next_place(const Vals& coordinates) {
   return place;
 }
 
+// An entry opens a position at the first level where it differs from the last entry, and at every
+// level below. Counter k holds the positions of level k so far.
+void ResultWriter::insert_into_fibres(const Vals& coordinates, Val value) {
+  const detail::TensorType& type = program_.result().type;
+  if (!last_coordinates_) {
+    last_coordinates_ = local_array(type.rank, [&] { return e_.index(-1); });
+  }
+  Val is_known = truth(e_, true);
+  for (int level = 0; level < type.rank; ++level) {
+    const Val which = e_.index(level);
+    is_known =
+        e_.select(is_known, e_.load(last_coordinates_, which) == coordinates[level], is_known);
+    e_.store(coordinates[level], last_coordinates_, which);
+    e_.when(is_known == truth(e_, false), [&] {
+      const Val place = e_.load(f_.counters(), which);
+      e_.store(place + 1, f_.counters(), which);
+      if (pass_ == Pass::count) {
+        return;
+      }
+      e_.store(e_.from_index(coordinates[level], type.index), f_.indices(0, level), place);
+      if (level + 1 == type.rank) {
+        e_.store(value, f_.values(0), place);
+      } else {
+        const Val start = e_.load(f_.counters(), which + 1);
+        e_.store(e_.from_index(start, type.offset), f_.offsets(0, level + 1), place);
+      }
+    });
+  }
+}
+
 void ResultWriter::insert(const Vals& coordinates, Val value) {
+  if (program_.output == Output::fibres) {
+    insert_into_fibres(coordinates, value);
+    return;
+  }
   const Val place = next_place(coordinates);
   if (pass_ == Pass::count) {
     return;
@@ -88,28 +131,31 @@ void ResultWriter::sort_added(Val count) {
                          sparse::SparseTensorSortKind::HybridQuickSort);
 }
 
-// Places that the row does not fill still hold the workspace's zeros.
-void ResultWriter::gather_by_pattern(Val row, Val count) {
+// Places that the row does not fill still hold the workspace's zeros. Whatever stays marked after
+// this has no place.
+void ResultWriter::gather_by_pattern(Val row) {
   const auto offset = [&](Val at) { return e_.to_index(e_.load(f_.offsets(0, 1), at)); };
-  const Vals placed = e_.fold(offset(row), offset(row + 1), 1, {e_.index(0)}, [&](Val at, const Vals& in) {
+  e_.loop(offset(row), offset(row + 1), 1, [&](Val at) {
     const Val column = e_.to_index(e_.load(f_.indices(0, 1), at));
     e_.store(e_.load(workspace_.values, column), f_.values(0), at);
-    return Vals{in[0] + e_.to_index(e_.load(workspace_.filled, column))};
+    e_.store(truth(e_, false), workspace_.filled, column);
   });
-  e_.store(count - placed[0], f_.counters(), row);
 }
 
 void ResultWriter::compress(const Vals& outer_coordinates, Val count) {
   const bool is_given = program_.output == Output::given_pattern;
   if (is_given) {
-    gather_by_pattern(outer_coordinates[0], count);
+    gather_by_pattern(outer_coordinates[0]);
   } else if (pass_ == Pass::write && program_.output != Output::scattered_segments) {
     sort_added(count);
   }
   e_.loop(e_.index(0), count, 1, [&](Val at) {
     Vals coordinates = outer_coordinates;
     coordinates.push_back(e_.load(workspace_.added, at));
-    if (!is_given) {
+    if (is_given) {
+      e_.when(e_.load(workspace_.filled, coordinates[1]),
+              [&] { e_.store(coordinates[1] + 1, f_.counters(), coordinates[0]); });
+    } else {
       insert(coordinates, e_.load(workspace_.values, coordinates.back()));
     }
     e_.store(e_.constant(0, program_.result().type.element), workspace_.values, coordinates.back());

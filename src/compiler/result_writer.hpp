@@ -35,8 +35,11 @@ public:
   [[nodiscard]] const detail::ScratchNeed& scratch() const { return scratch_; }
 
 private:
+  /// Indices that LLVM keeps in registers, set at the function's start.
+  Val local_array(int length, const std::function<Val()>& initial);
+  void insert_into_fibres(const Vals& coordinates, Val value);
   Val next_place(const Vals& coordinates);
-  void gather_by_pattern(Val row, Val count);
+  void gather_by_pattern(Val row);
   void sort_added(Val count);
 
   KernelFunction& f_;
@@ -44,6 +47,7 @@ private:
   const Program& program_;
   Pass pass_;
   Val cursor_;
+  Val last_coordinates_;
   Workspace workspace_;
   detail::ScratchNeed scratch_;
 };

@@ -91,7 +91,8 @@ protected:
   static constexpr TensorType type = tensor_type<T, F>;
 
   TensorBase() = default;
-  explicit TensorBase(const RankedDescriptor<F::level_count>& descriptor) : descriptor_(descriptor) {}
+  explicit TensorBase(const RankedDescriptor<F::level_count>& descriptor)
+      : descriptor_(descriptor) {}
 
   [[nodiscard]] RankedDescriptor<F::level_count>& mutable_descriptor() { return descriptor_; }
   [[nodiscard]] T* first_value() const { return static_cast<T*>(descriptor_.head.values); }
@@ -124,7 +125,8 @@ private:
     if constexpr (type.is_segmented()) {
       length = extent(type.level(0).dimension);
       if (level == 1) {
-        length = static_cast<std::int64_t>(static_cast<const offset_type*>(axis(1).offsets)[length]);
+        length =
+            static_cast<std::int64_t>(static_cast<const offset_type*>(axis(1).offsets)[length]);
       }
     } else if (level + 1 < F::level_count) {
       length = level_size(type, descriptor_.head, level);

@@ -4,7 +4,7 @@
 
 #include <spardial/error.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <memory>
@@ -76,9 +76,9 @@ void evaluate_resized(CallSite& site, Descriptor& destination, Arguments argumen
   if (destination.layout.self_overlapping) {
     throw StructureError(fmt::format(
         "assignment: with strides of {}, elements of the destination share their memory",
-        type.rank == 1 ? "0"
-                       : fmt::format("{} and {}", destination.axis(0).stride,
-                                     destination.axis(1).stride)));
+        type.rank == 1
+            ? "0"
+            : fmt::format("{} and {}", destination.axis(0).stride, destination.axis(1).stride)));
   }
   auto made = std::make_unique<CompiledPlan>(
       make_plan(assignment, expression, arguments, may_specialise(site)));

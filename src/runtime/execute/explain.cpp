@@ -1,7 +1,7 @@
 #include "runtime/jit/plugin.hpp"
 #include "runtime/plan/plan.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <sstream>
 

@@ -106,8 +106,8 @@ std::int64_t Launcher::scratch_bytes(Arguments tensors) const {
   return bytes == 0 ? 0 : checked_product((bytes / alignment) + 1, alignment);
 }
 
-void Launcher::run_range(KernelEntry entry, Arguments tensors, std::int64_t first, std::int64_t last,
-                         std::byte* scratch, std::int64_t* counters) const {
+void Launcher::run_range(KernelEntry entry, Arguments tensors, std::int64_t first,
+                         std::int64_t last, std::byte* scratch, std::int64_t* counters) const {
   const std::int64_t step = scratch_grows_with_rows_ ? rows_per_call(tensors) : last - first;
   for (; first < last; first += step) {
     entry(tensors, first, std::min(first + step, last), scratch, counters);

@@ -1,8 +1,8 @@
 #include "runtime/execute/sparse_results.hpp"
 
-#include <spardial/error.hpp>
+#include "runtime/storage/pack.hpp"
 
-#include <fmt/core.h>
+#include <spardial/error.hpp>
 
 #include <algorithm>
 #include <cstring>
@@ -17,15 +17,35 @@ WorkArray<std::int64_t> zeroed_counters(std::int64_t count) {
   return counters;
 }
 
+void fill_fibres(const Launcher& launcher, Arguments tensors, OwnedTensor& result) {
+  const int levels = result.type().level_count;
+  Point sizes{};
+  launcher.run(launcher.kernel().count, tensors, sizes.data());
+  for (int level = 0; level < levels; ++level) {
+    const std::int64_t segments = level == 0 ? 1 : sizes[level - 1];
+    result.allocate_indices(level, sizes[level]);
+    const IntegerWriter offsets = result.allocate_offsets(level, segments);
+    offsets.set(0, 0);
+    offsets.set(segments, sizes[level]);
+  }
+  result.allocate_values(sizes[levels - 1]);
+  Point places{};
+  launcher.run(launcher.kernel().run, tensors, places.data());
+}
+
 } // namespace
 
 void run_with_new_pattern(const Step& step, const Launcher& launcher, Frame& frame) {
   OwnedTensor& result = frame.hold(step.slots[0], frame.blank(step.slots[0]));
+  Arguments tensors = frame.tensors_of(step);
+  if (step.program.output == Output::fibres) {
+    fill_fibres(launcher, tensors, result);
+    return;
+  }
   const TensorType& type = result.type();
   const std::int64_t segments =
       type.is_list() ? 1 : level_extent(type.level(0), result.descriptor());
   const WorkArray<std::int64_t> counters = zeroed_counters(segments);
-  Arguments tensors = frame.tensors_of(step);
   launcher.run(launcher.kernel().count, tensors, counters.data());
 
   const std::int64_t entries = std::reduce(counters.data(), counters.data() + segments);
@@ -34,7 +54,8 @@ void run_with_new_pattern(const Step& step, const Launcher& launcher, Frame& fra
   }
   result.allocate_values(entries);
   // Each count becomes the place of its segment's next entry.
-  std::exclusive_scan(counters.data(), counters.data() + segments, counters.data(), std::int64_t{0});
+  std::exclusive_scan(counters.data(), counters.data() + segments, counters.data(),
+                      std::int64_t{0});
   if (!type.is_list()) {
     const IntegerWriter offsets = result.allocate_offsets(1, segments);
     for (std::int64_t segment = 0; segment < segments; ++segment) {
@@ -46,8 +67,9 @@ void run_with_new_pattern(const Step& step, const Launcher& launcher, Frame& fra
 }
 
 void copy_operand_pattern(const Plan& plan, const Step& step, Frame& frame) {
-  const int source = plan.pattern_of(*std::find_if(
-      step.slots.begin() + 1, step.slots.end(), [&](int slot) { return plan.slots[slot].type.is_sparse(); }));
+  const int source =
+      plan.pattern_of(*std::find_if(step.slots.begin() + 1, step.slots.end(),
+                                    [&](int slot) { return plan.slots[slot].type.is_sparse(); }));
   OwnedTensor& result = frame.hold(step.slots[0], frame.blank(step.slots[0]));
   result.copy_pattern(plan.slots[source].type, frame[source]);
   result.allocate_values(frame[source].size);
@@ -82,10 +104,10 @@ void run_with_given_pattern(const Step& step, const Launcher& launcher, Frame& f
 
   for (std::int64_t segment = 0; segment < segments; ++segment) {
     if (lacking[segment] != 0) {
-      throw StructureError(fmt::format(
-          "assignment: the result has an entry in {} {} where the view's pattern has none; assign "
-          "to a tensor that owns its arrays",
-          type.level(0).dimension == 0 ? "row" : "column", segment));
+      Point position{};
+      position[type.level(0).dimension] = segment;
+      position[type.level(1).dimension] = lacking[segment] - 1;
+      refuse_missing_entry(first_of(position, 2));
     }
   }
   if (bytes > 0) {

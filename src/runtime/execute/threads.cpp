@@ -5,11 +5,14 @@
 #include <spardial/control.hpp>
 #include <spardial/error.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <omp.h>
 #include <pthread.h>
 
+#include <algorithm>
 #include <atomic>
+#include <chrono>
+#include <utility>
 
 namespace spardial {
 namespace {
@@ -18,6 +21,26 @@ constinit std::atomic<int> chosen_threads{0};
 
 // OpenMP's threads do not survive a fork, and a child that waits for them waits for ever.
 constinit std::atomic<bool> is_forked_child{false};
+
+using Clock = std::chrono::steady_clock;
+
+// Where other processes hold the cores, OpenMP's threads spin while they wait for one that is not
+// running, and a call of microseconds takes a whole time slice. After two such calls in a row the
+// caller does the tasks itself for a while. The results are the same.
+struct Crowding {
+  Clock::time_point serial_until;
+  bool stalled = false;
+
+  /// `loss` is how much longer the call took than its tasks would have, one after another.
+  void note(Clock::duration loss, Clock::time_point now) {
+    const bool stalled_before = std::exchange(stalled, loss > std::chrono::milliseconds(1));
+    if (stalled && stalled_before) {
+      serial_until = now + std::min<Clock::duration>(16 * loss, std::chrono::milliseconds(200));
+    }
+  }
+};
+
+constinit thread_local Crowding crowding;
 
 [[gnu::constructor]] void watch_for_forks() {
   pthread_atfork(nullptr, nullptr, [] { is_forked_child.store(true, std::memory_order_relaxed); });
@@ -44,11 +67,23 @@ int threads() {
 }
 
 void detail::run_tasks(int count, void (*run)(const void* context, int task), const void* context) {
+  const Clock::time_point start = Clock::now();
+  if (start < crowding.serial_until) {
+    for (int task = 0; task < count; ++task) {
+      run(context, task);
+    }
+    return;
+  }
+  std::atomic<Clock::rep> busy{0};
   // The team keeps its size when there are fewer tasks, as OpenMP would end the spare threads.
 #pragma omp parallel num_threads(threads())
   for (int task = omp_get_thread_num(); task < count; task += omp_get_num_threads()) {
+    const Clock::time_point begun = Clock::now();
     run(context, task);
+    busy.fetch_add((Clock::now() - begun).count(), std::memory_order_relaxed);
   }
+  const Clock::time_point end = Clock::now();
+  crowding.note(end - start - Clock::duration(busy.load(std::memory_order_relaxed)), end);
 }
 
 } // namespace spardial

@@ -2,7 +2,7 @@
 
 #include "runtime/settings.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 #include <fstream>

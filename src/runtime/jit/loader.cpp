@@ -3,7 +3,7 @@
 #include <spardial/error.hpp>
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/mman.h>
 
 #include <cerrno>

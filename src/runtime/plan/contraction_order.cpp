@@ -50,8 +50,8 @@ public:
     return choice;
   }
 
-  [[nodiscard]] std::pair<double, Pairing> price(const std::vector<Factor>& factors, std::size_t first,
-                             std::size_t second) const {
+  [[nodiscard]] std::pair<double, Pairing> price(const std::vector<Factor>& factors,
+                                                 std::size_t first, std::size_t second) const {
     std::vector<Factor> pair{factors[first]};
     if (second != first) {
       pair.push_back(factors[second]);
@@ -60,7 +60,8 @@ public:
     for (const int loop : loops_in(pair)) {
       bool needed = contains(output_, loop);
       for (std::size_t other = 0; other < factors.size(); ++other) {
-        needed = needed || (other != first && other != second && contains(factors[other].loops, loop));
+        needed =
+            needed || (other != first && other != second && contains(factors[other].loops, loop));
       }
       if (needed) {
         result.loops.push_back(loop);
@@ -73,8 +74,8 @@ public:
     result.density = result.sparse ? entries / size : 1;
     const double stored = result.sparse ? entries * sparse_entry_cost : size * dense_element_cost;
     // A number is never absent, so it would lose the pattern.
-    const bool loses_pattern = keep_sparse_ && !result.sparse &&
-                               std::ranges::any_of(pair, &Factor::sparse);
+    const bool loses_pattern =
+        keep_sparse_ && !result.sparse && std::ranges::any_of(pair, &Factor::sparse);
     const double cost =
         result.loops.size() > max_rank || loses_pattern ? impossible : (2 * terms(pair)) + stored;
     return {cost, Pairing{first, second, std::move(result)}};

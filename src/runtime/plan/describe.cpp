@@ -15,9 +15,7 @@ std::string slot_name(const Plan& plan, int slot) {
 }
 
 bool only_moves_entries(const Program& program) {
-  return program.formula.is(Kind::load) && program.formula.sparse &&
-         (program.output == Output::scattered_segments || program.output == Output::segments ||
-          program.output == Output::list);
+  return program.formula.is(Kind::load) && program.formula.sparse && counts_first(program.output);
 }
 
 } // namespace

@@ -62,7 +62,8 @@ Formula plan_einsum(std::vector<Term> factors, const Loops& axes, Use use, Fusio
   }
   Formula value = fusion.sum_of_products(std::move(factors), axes, sparse, type);
   // A product with nothing to sum is sparse as a formula, even where it counts as dense.
-  return value.sparse && !sparse && use == Use::operand ? steps.densified(std::move(value), axes) : value;
+  return value.sparse && !sparse && use == Use::operand ? steps.densified(std::move(value), axes)
+                                                        : value;
 }
 
 } // namespace spardial::detail

@@ -42,7 +42,8 @@ Facts::Facts(const Assignment& assignment, Arguments arguments, bool specialise_
     if (type.rank == 0) {
       continue;
     }
-    const bool alike = !type.is_sparse() && type.rank == result.rank && type.element == result.element;
+    const bool alike =
+        !type.is_sparse() && type.rank == result.rank && type.element == result.element;
     const int alike_rank = alike ? type.rank : -1;
     layouts_[argument] = arguments[argument]->layout;
     if (guards_.checks_overlap) {
@@ -112,7 +113,8 @@ std::int64_t Facts::static_width(int loop) {
   }
   require_range(loop, width, width);
   // One number for all of a plan's widths, which tells combinations of them apart.
-  specialised_width_ = (((specialised_width_ + 1) * (widest_static_width + 1)) + width) % (1LL << 50U);
+  specialised_width_ =
+      (((specialised_width_ + 1) * (widest_static_width + 1)) + width) % (1LL << 50U);
   return width;
 }
 

@@ -17,7 +17,8 @@ bool reduces(const Term& term) { return find_node(term.formula, Kind::reduce) !=
 
 // Its pattern is decided as it is written, so nothing can follow it in the same kernel.
 bool is_closed(const Formula& value) {
-  return (value.is(Kind::reduce) && value.sparse) || value.is(Kind::filter) || value.is(Kind::without);
+  return (value.is(Kind::reduce) && value.sparse) || value.is(Kind::filter) ||
+         value.is(Kind::without);
 }
 
 bool has_union(const Term& term) { return find_node(term.formula, Kind::unite) != nullptr; }
@@ -110,9 +111,8 @@ bool Fusion::sample(std::vector<Term>& inputs, const Loops& axes, const Formula&
   if (accumulated != node.type) {
     // The result cannot hold the sums, so they get a temporary on the same pattern.
     Formula* reduction = nullptr;
-    for_each_node(dense.formula, [&](Formula& part) {
-      reduction = part.is(Kind::reduce) ? &part : reduction;
-    });
+    for_each_node(dense.formula,
+                  [&](Formula& part) { reduction = part.is(Kind::reduce) ? &part : reduction; });
     if (reduction != nullptr) {
       const Formula source = *sparse_loads(pattern.formula)[0];
       *reduction = steps_.materialize(masked(source, *reduction), axes);
@@ -215,8 +215,8 @@ void Fusion::drop_empty_sums(std::vector<Term>& factors, const Loops& axes) {
   }
 }
 
-Formula Fusion::contract(std::vector<Term> factors, const Loops& axes, bool sparse, const Join& join,
-                         const std::optional<Monoid>& monoid) {
+Formula Fusion::contract(std::vector<Term> factors, const Loops& axes, bool sparse,
+                         const Join& join, const std::optional<Monoid>& monoid) {
   const auto is_sparse = [](const Term& factor) { return factor.formula.sparse; };
   sparse = sparse && std::ranges::any_of(factors, is_sparse);
   if (sparse && !monoid) {
@@ -254,7 +254,9 @@ Formula Fusion::contract(std::vector<Term> factors, const Loops& axes, bool spar
 
 Formula Fusion::sum_of_products(std::vector<Term> factors, const Loops& axes, bool sparse,
                                 ElementType type) {
-  const auto product = [type](std::vector<Formula> in) { return multiply_all(std::move(in), type); };
+  const auto product = [type](std::vector<Formula> in) {
+    return multiply_all(std::move(in), type);
+  };
   const auto is_sparse = [](const Term& factor) { return factor.formula.sparse; };
   const auto sampler = std::ranges::find_if(factors, is_sparse);
   const bool has_sparse = sampler != factors.end();

@@ -51,7 +51,8 @@ public:
                           ElementType type);
 
   /// Reduces one term.
-  Formula reduce(Term term, const Loops& axes, bool sparse, const std::optional<Monoid>& monoid = {});
+  Formula reduce(Term term, const Loops& axes, bool sparse,
+                 const std::optional<Monoid>& monoid = {});
 
   /// A term without a reduction, filter or complement in it, stored if it had one.
   Formula pointwise(Term term);

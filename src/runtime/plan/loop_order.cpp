@@ -33,9 +33,11 @@ bool is_admissible(const LoopNest& nest, const Loops& order) {
   if (!nest.sparse_result || inside == 0) {
     return true;
   }
-  const auto marks = order.begin() + position_of(order, restricted(order, nest.result_loops).back());
+  const auto marks =
+      order.begin() + position_of(order, restricted(order, nest.result_loops).back());
   const auto may_find_nothing = [&](const Access& tensor) {
-    return std::any_of(marks + 1, order.end(), [&](int loop) { return contains(tensor.loops, loop); });
+    return std::any_of(marks + 1, order.end(),
+                       [&](int loop) { return contains(tensor.loops, loop); });
   };
   return inside == 1 && !nest.reduces_last && std::ranges::none_of(nest.sparse, may_find_nothing);
 }

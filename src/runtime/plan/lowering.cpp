@@ -49,7 +49,8 @@ public:
 
   Plan plan(const Syntax& expression, bool sparse_destination, bool destination_exists) {
     const Loops axes = new_loops(expression.rank());
-    Formula value = lower(expression, axes, sparse_destination ? Use::sparse_destination : Use::dense_destination);
+    Formula value = lower(expression, axes,
+                          sparse_destination ? Use::sparse_destination : Use::dense_destination);
     return steps_.finish(std::move(value), axes, destination_exists);
   }
 
@@ -88,7 +89,8 @@ private:
     };
   }
 
-  Formula elementwise(std::span<const Syntax> operands, const Loops& axes, const Fusion::Join& join) {
+  Formula elementwise(std::span<const Syntax> operands, const Loops& axes,
+                      const Fusion::Join& join) {
     std::vector<Term> inputs;
     for (const Syntax& operand : operands) {
       inputs.push_back(term(operand, axes));
@@ -121,8 +123,9 @@ private:
   Formula product(const Syntax& value, const Loops& axes) {
     const std::vector<Syntax>& in = value.children;
     const int inner = facts_.new_loop();
-    std::vector<Term> factors{term(in[0], {axes.front(), inner}),
-                              term(in[1], in[1].rank() == 2 ? Loops{inner, axes.back()} : Loops{inner})};
+    std::vector<Term> factors{
+        term(in[0], {axes.front(), inner}),
+        term(in[1], in[1].rank() == 2 ? Loops{inner, axes.back()} : Loops{inner})};
     const bool sparse = factors[0].formula.sparse && factors[1].formula.sparse;
     if (value.node.operation == Operation::product) {
       const ElementType type = arithmetic_type(factors[0].formula.type, factors[1].formula.type);
@@ -130,7 +133,9 @@ private:
     }
     ElementType type = body(in[3], {factors[0].formula.type, factors[1].formula.type}).type;
     type = is_half(type) ? ElementType::f32 : type;
-    const auto multiply = [&](Formulas pair) { return convert(applying(in[3])(std::move(pair)), type); };
+    const auto multiply = [&](Formulas pair) {
+      return convert(applying(in[3])(std::move(pair)), type);
+    };
     return fusion_.contract(std::move(factors), axes, sparse, multiply,
                             Monoid{body(in[2], {type, type}), steps_.load(in[4].argument, {})});
   }
@@ -170,7 +175,8 @@ private:
                          ? convert(fusion_.reduce(std::move(value), {shorter}, false), type)
                          : std::move(value.formula);
     facts_.require_equal(axes[0], shorter);
-    for_each_node(result, [&](Formula& node) { std::ranges::replace(node.loops, shorter, axes[0]); });
+    for_each_node(result,
+                  [&](Formula& node) { std::ranges::replace(node.loops, shorter, axes[0]); });
     return result;
   }
 
@@ -208,7 +214,9 @@ private:
     const ElementType type = arithmetic_type(input.formula.type);
     input.formula = fusion_.pointwise(input);
     if (!input.formula.sparse) {
-      const auto is_empty = [&](int loop) { return !contains(axes, loop) && facts_.is_empty(loop); };
+      const auto is_empty = [&](int loop) {
+        return !contains(axes, loop) && facts_.is_empty(loop);
+      };
       return std::ranges::any_of(input.axes, is_empty)
                  ? constant(0, type)
                  : fusion_.reduce(std::move(input), axes, false, extremum(function, type));
@@ -218,12 +226,12 @@ private:
     }
     // The identity cannot mark an empty row, since an entry may equal it. So entries are counted.
     input.formula = steps_.cleaned(steps_.stored(std::move(input.formula), input.axes));
-    Formula count = fusion_.reduce({masked(input.formula, constant(1, ElementType::i64)), input.axes},
-                                   axes, false);
+    Formula count = fusion_.reduce(
+        {masked(input.formula, constant(1, ElementType::i64)), input.axes}, axes, false);
     Formula best = fusion_.reduce(std::move(input), axes, false, extremum(function, type));
-    return fusion_.combine({{std::move(count), axes}, {std::move(best), axes}}, axes, [&](Formulas in) {
-      return select(is_zero(in[0]), constant(0, type), std::move(in[1]));
-    });
+    return fusion_.combine(
+        {{std::move(count), axes}, {std::move(best), axes}}, axes,
+        [&](Formulas in) { return select(is_zero(in[0]), constant(0, type), std::move(in[1])); });
   }
 
   Formula dot(const std::vector<Syntax>& in) {
@@ -275,7 +283,8 @@ private:
     Formula value = fusion_.pointwise(term(in[0], axes));
     const Formula magnitude =
         call(Function::abs, {convert(placeholder(0, value.type), floating_type(value.type))});
-    Formula keeps = is_zero(call(Function::less_equal, {magnitude, steps_.load(in[1].argument, {})}));
+    Formula keeps =
+        is_zero(call(Function::less_equal, {magnitude, steps_.load(in[1].argument, {})}));
     return filter(std::move(value), std::move(keeps));
   }
 
@@ -284,7 +293,8 @@ private:
     const Formula scores = steps_.cleaned(steps_.stored(lower(matrix, axes), axes));
     const ElementType type = arithmetic_type(floating_type(scores.type));
     const Formula top = steps_.materialize(
-        fusion_.reduce({convert(scores, type), axes}, rows, false, extremum(Function::max, type)), rows);
+        fusion_.reduce({convert(scores, type), axes}, rows, false, extremum(Function::max, type)),
+        rows);
     const Formula weights =
         steps_.materialize(call(Function::exp, {call(Function::subtract, {scores, top})}), axes);
     const Formula total = placeholder(0, type);
@@ -336,9 +346,11 @@ private:
     case Operation::einsum:
       return einsum(value, axes, use);
     case Operation::reduce_rows:
-      return reduce(term(in[0], {axes[0], facts_.new_loop()}), axes, value.node.function, prefer_sparse);
+      return reduce(term(in[0], {axes[0], facts_.new_loop()}), axes, value.node.function,
+                    prefer_sparse);
     case Operation::reduce_cols:
-      return reduce(term(in[0], {facts_.new_loop(), axes[0]}), axes, value.node.function, prefer_sparse);
+      return reduce(term(in[0], {facts_.new_loop(), axes[0]}), axes, value.node.function,
+                    prefer_sparse);
     case Operation::reduce_all:
       return reduce(term(in[0], new_loops(in[0].rank())), axes, value.node.function, false);
     case Operation::dot:

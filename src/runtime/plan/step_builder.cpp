@@ -54,6 +54,14 @@ bool is_standard_blocked(const TensorType& type) {
   return is_like(Bsr<2, 2>{}) || is_like(Bsc<2, 2>{}) || is_like(TwoOfFour<>{});
 }
 
+// Whether a kernel can write it entry by entry: COO, DCSR or CSF.
+bool is_appendable(const TensorType& type) {
+  const auto is_compressed = [](Level level) { return level.kind == LevelKind::compressed; };
+  return type.is_list() ||
+         (!type.is_blocked() &&
+          std::all_of(type.levels.begin(), type.levels.begin() + type.rank, is_compressed));
+}
+
 // A sparse reduction into a dense tensor needs no pattern, if absent and identity are both 0.
 bool can_skip_pattern(const Formula& value) { return value.is_sum() && value.sparse; }
 
@@ -125,7 +133,8 @@ TensorType StepBuilder::sparse_type(ElementType element, const Loops& axes, cons
   std::vector<Level> levels;
   bool huge = false;
   for (const int loop : restricted(order, axes)) {
-    levels.push_back({levels.empty() && axes.size() > 1 ? outermost : inner, position_of(axes, loop)});
+    levels.push_back(
+        {levels.empty() && axes.size() > 1 ? outermost : inner, position_of(axes, loop)});
     huge = facts_.is_huge(loop) || huge;
   }
   if (axes.size() == 1) {
@@ -194,7 +203,8 @@ bool StepBuilder::tolerates_as_stored(const Formula& value, const Formula& load)
 // Chooses the loop order, and replaces each sparse operand that cannot be walked in it.
 Loops StepBuilder::arrange(Formula& value, const Loops& axes, bool sparse_result,
                            const Loops& preferred) {
-  LoopNest nest{loops_of(value), axes, sparse_result, preferred, keeps_pattern(value, axes), {}, {}};
+  LoopNest nest{
+      loops_of(value), axes, sparse_result, preferred, keeps_pattern(value, axes), {}, {}};
   add_missing(nest.loops, axes);
   std::vector<Formula*> loads;
   for_each_node(value, [&](Formula& node) {
@@ -251,11 +261,14 @@ Formula StepBuilder::write_temporary(Formula value, const Loops& axes, const Loo
   }
   // Offsets for every row are affordable only where the kernel visits every row anyway.
   const auto lists_its_rows = [&](const Formula* operand) {
-    return contains(operand->loops, order[0]) && access(*operand).type.level(0).kind != LevelKind::dense;
+    return contains(operand->loops, order[0]) &&
+           access(*operand).type.level(0).kind != LevelKind::dense;
   };
-  const bool segmented = axes.size() == 2 && std::ranges::none_of(sparse_loads(value), lists_its_rows);
+  const bool segmented =
+      axes.size() == 2 && std::ranges::none_of(sparse_loads(value), lists_its_rows);
   const int slot = add_temporary(
-      sparse_type(value.type, axes, order, segmented ? LevelKind::dense : LevelKind::repeated), axes);
+      sparse_type(value.type, axes, order, segmented ? LevelKind::dense : LevelKind::repeated),
+      axes);
   add_kernel(slot, std::move(value), axes, order, segmented ? Output::segments : Output::list);
   return load(slot, axes);
 }
@@ -266,9 +279,10 @@ void StepBuilder::write_sparse(int slot, Formula value, const Loops& axes) {
   const Loops wanted = level_loops(result);
   if (value.is(Kind::load) && value.type == type.element) {
     const Access source = access(value);
-    const bool kernel_can = !source.type.is_blocked() &&
-                            (type.is_segmented() || relabelled(source, axes).levels == type.levels ||
-                             (type.is_list() && level_loops(source) == wanted));
+    const bool kernel_can =
+        !source.type.is_blocked() &&
+        (type.is_segmented() || relabelled(source, axes).levels == type.levels ||
+         (is_appendable(type) && level_loops(source) == wanted));
     if (!kernel_can) {
       add_move(Step::Kind::convert, slot, axes, value);
       return;
@@ -281,13 +295,14 @@ void StepBuilder::write_sparse(int slot, Formula value, const Loops& axes) {
   const bool keeps = keeps_pattern(value, axes);
   // A reduction accumulates in the result, and a filter must be the kernel's last operation.
   const bool type_fits = !(reduces || value.is(Kind::filter)) || value.type == type.element;
-  if (type_fits && keeps && relabelled(access(*sparse_loads(value)[0]), axes).levels == type.levels) {
+  if (type_fits && keeps &&
+      relabelled(access(*sparse_loads(value)[0]), axes).levels == type.levels) {
     add_kernel(slot, std::move(value), axes, order, Output::shared_pattern);
   } else if (type_fits && !(keeps && reduces) && type.is_segmented()) {
     add_kernel(slot, std::move(value), axes, order,
                in_order ? Output::segments : Output::scattered_segments);
-  } else if (type_fits && !(keeps && reduces) && type.is_list() && in_order) {
-    add_kernel(slot, std::move(value), axes, order, Output::list);
+  } else if (type_fits && !(keeps && reduces) && is_appendable(type) && in_order) {
+    add_kernel(slot, std::move(value), axes, order, type.is_list() ? Output::list : Output::fibres);
   } else {
     if (!reduces && !needs_sparse_result(value)) {
       value = convert(std::move(value), type.element);
@@ -340,9 +355,8 @@ bool StepBuilder::reads_destination_elsewhere(const Formula& value, const Loops&
     unsafe = unsafe || overlap(node) == Overlap::partial ||
              (overlap(node) == Overlap::same && (node.loops != axes || value.sparse));
     if (node.is(Kind::reduce)) {
-      for_each_node(node, [&](const Formula& term) {
-        unsafe = unsafe || overlap(term) != Overlap::none;
-      });
+      for_each_node(
+          node, [&](const Formula& term) { unsafe = unsafe || overlap(term) != Overlap::none; });
     }
   });
   return unsafe;

@@ -3,7 +3,7 @@
 #include <spardial/detail/tensor_type.hpp>
 #include <spardial/error.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <optional>
@@ -78,8 +78,9 @@ std::string unnamed_labels(int count) {
 Subscripts parse_subscripts(std::string_view text, std::span<const int> ranks) {
   Terms terms = split_terms(text);
   if (terms.inputs.size() != ranks.size()) {
-    refuse(text, std::min(text.find("->"), text.size()),
-           fmt::format("it names {} operands, but {} are given", terms.inputs.size(), ranks.size()));
+    refuse(
+        text, std::min(text.find("->"), text.size()),
+        fmt::format("it names {} operands, but {} are given", terms.inputs.size(), ranks.size()));
   }
   std::string letters;
   int unnamed = 0;

@@ -4,7 +4,7 @@
 
 #include <spardial/error.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
@@ -54,9 +54,9 @@ Shape product_shape(const Syntax& left, const Syntax& right) {
     refuse_pair("product", left, right, "must be two matrices, or a matrix and a vector");
   }
   if (left.shape.back() != right.shape.front()) {
-    refuse_pair("product", left, right,
-                fmt::format("the inner extents {} and {} differ", left.shape.back(),
-                            right.shape.front()));
+    refuse_pair(
+        "product", left, right,
+        fmt::format("the inner extents {} and {} differ", left.shape.back(), right.shape.front()));
   }
   Shape shape(left.shape.begin(), left.shape.end() - 1);
   shape.insert(shape.end(), right.shape.begin() + 1, right.shape.end());

@@ -40,17 +40,18 @@ std::string format_name(const TensorType& type) {
     const Level level = type.level(position);
     levels.push_back(fmt::format("{} {}", name_in(kinds, level.kind), level.dimension));
     if (level.part != LevelPart::whole) {
-      levels.back() += fmt::format("{}{}", level.part == LevelPart::blocks ? '/' : '%', level.block);
+      levels.back() +=
+          fmt::format("{}{}", level.part == LevelPart::blocks ? '/' : '%', level.block);
     }
   }
   return fmt::format("[{}]", fmt::join(levels, ", "));
 }
 
 std::string describe_formula(const Formula& formula) {
-  constexpr std::array functions{
-      "add", "subtract", "multiply", "divide", "negate", "min",  "max",  "pow",  "sqrt",
-      "exp", "log",      "tanh",     "sin",    "cos",    "abs",  "real", "imag", "conj",
-      "lt",  "le",       "eq",       "ne",     "and",    "or",   "select"};
+  constexpr std::array functions{"add", "subtract", "multiply", "divide", "negate", "min", "max",
+                                 "pow", "sqrt",     "exp",      "log",    "tanh",   "sin", "cos",
+                                 "abs", "real",     "imag",     "conj",   "lt",     "le",  "eq",
+                                 "ne",  "and",      "or",       "select"};
   static_assert(functions.size() == static_cast<std::size_t>(Function::select) + 1);
   std::vector<std::string> parts;
   for (const Formula& operand : formula.operands) {
@@ -91,8 +92,7 @@ std::string describe_formula(const Formula& formula) {
 std::pair<int, int> Program::source_of(int loop) const {
   const auto tensor = std::ranges::find_if(
       tensors, [loop](const Access& access) { return contains(access.loops, loop); });
-  return {static_cast<int>(tensor - tensors.begin()),
-          position_of(tensor->loops, loop)};
+  return {static_cast<int>(tensor - tensors.begin()), position_of(tensor->loops, loop)};
 }
 
 std::string describe_type(const TensorType& type) {
@@ -112,6 +112,7 @@ std::string describe_program(const Program& program) {
                                "counted, then filled",
                                "counted, then scattered",
                                "counted, then listed",
+                               "counted, then nested",
                                "on the destination's pattern"};
   std::string text = fmt::format("  t0({}) = {}\n  loops:", describe_loops(program.result().loops),
                                  describe_formula(program.formula));
@@ -127,9 +128,9 @@ std::string describe_program(const Program& program) {
     const Access& tensor = program.tensors[id];
     text += fmt::format("  t{}: {}", id, describe_type(tensor.type));
     if (tensor.type.rank > 0 && !tensor.type.is_sparse()) {
-      text += tensor.layout.unit_dimension < 0
-                  ? ", strided"
-                  : fmt::format(", contiguous along dimension {}", int{tensor.layout.unit_dimension});
+      text += tensor.layout.unit_dimension < 0 ? ", strided"
+                                               : fmt::format(", contiguous along dimension {}",
+                                                             int{tensor.layout.unit_dimension});
     }
     text += fmt::format("{}{}\n", tensor.layout.windowed ? ", windowed" : "",
                         tensor.is_result ? ", the destination" : "");

@@ -50,13 +50,15 @@ enum class Output : std::uint8_t {
   scattered_segments,
   /// The same for a list of coordinates, with one count.
   list,
-  /// The result has a pattern of the user's. Counter i is set if row i lacks an entry.
+  /// The same where every level is compressed, with a count for each level.
+  fibres,
+  /// The result has a pattern of the user's. If row i lacks entry j, counter i becomes j + 1.
   given_pattern,
 };
 
 constexpr bool counts_first(Output output) {
   return output == Output::segments || output == Output::scattered_segments ||
-         output == Output::list;
+         output == Output::list || output == Output::fibres;
 }
 
 inline constexpr std::int64_t dynamic_extent = -1;

@@ -2,7 +2,7 @@
 
 #include <spardial/error.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstring>
@@ -47,8 +47,8 @@ const std::array<std::int64_t, 2> no_offsets{};
 void check_extents(const char* operation, const TensorType& type,
                    std::span<const std::int64_t> extents) {
   if (std::ranges::any_of(extents, [](std::int64_t extent) { return extent < 0; })) {
-    throw ShapeError(
-        fmt::format("{}: the shape {} has a negative extent", operation, describe_extents(extents)));
+    throw ShapeError(fmt::format("{}: the shape {} has a negative extent", operation,
+                                 describe_extents(extents)));
   }
   for (int position = 0; position < type.level_count; ++position) {
     const Level level = type.level(position);
@@ -144,8 +144,8 @@ void OwnedTensor::zero_values() {
 }
 
 void OwnedTensor::copy_pattern(const TensorType& source_type, const Descriptor& source) {
-  if (type_.is_segmented() &&
-      (source.layout.windowed || IntegerReader(source.axis(1).offsets, source_type.offset)[0] > 0)) {
+  if (type_.is_segmented() && (source.layout.windowed ||
+                               IntegerReader(source.axis(1).offsets, source_type.offset)[0] > 0)) {
     const std::int64_t segments = level_extent(source_type.level(0), source);
     const IntegerWriter indices = allocate_indices(1, source.size);
     const IntegerWriter offsets = allocate_offsets(1, segments);
@@ -166,7 +166,8 @@ void OwnedTensor::copy_pattern(const TensorType& source_type, const Descriptor& 
     if (type_.level(level).kind != LevelKind::dense) {
       const std::int64_t count = level_size(source_type, source, level);
       allocate_indices(level, count);
-      copy_integers(axis.indices, type_.index, source.axis(level).indices, source_type.index, count);
+      copy_integers(axis.indices, type_.index, source.axis(level).indices, source_type.index,
+                    count);
     }
     if (type_.has_offsets(level)) {
       const std::int64_t segments = level_size(source_type, source, level - 1);

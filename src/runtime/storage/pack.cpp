@@ -5,7 +5,7 @@
 
 #include <spardial/error.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <complex>
@@ -211,6 +211,12 @@ OwnedTensor repack(const char* operation, const TensorType& source_type, const D
   return pack(operation, type, extents, readers, count, packed.data(), Source::pool);
 }
 
+void refuse_missing_entry(std::span<const std::int64_t> position) {
+  throw StructureError(fmt::format("assignment: the result has an entry at {}, but the view's "
+                                   "pattern has none; assign to a tensor that owns its arrays",
+                                   describe_position(position)));
+}
+
 void fit_into_pattern(const TensorType& source_type, const Descriptor& source,
                       const TensorType& type, Descriptor& view) {
   const WorkArray<std::int64_t> targets(source.size);
@@ -218,9 +224,7 @@ void fit_into_pattern(const TensorType& source_type, const Descriptor& source,
   for_each_stored(source_type, source, [&](const Point& point, std::int64_t /*position*/) {
     targets[entry] = find_stored(type, view, point);
     if (targets[entry++] < 0) {
-      throw StructureError(fmt::format("assignment: the result has an entry at {}, but the view's "
-                                       "pattern has none; assign to a tensor that owns its arrays",
-                                       describe_position(first_of(point, type.rank))));
+      refuse_missing_entry(first_of(point, type.rank));
     }
   });
   const ValueArray from(source.values, type.element);

@@ -14,4 +14,7 @@ OwnedTensor repack(const char* operation, const TensorType& source_type, const D
 void fit_into_pattern(const TensorType& source_type, const Descriptor& source,
                       const TensorType& type, Descriptor& view);
 
+/// The error of a result that does not fit a view's pattern.
+[[noreturn]] void refuse_missing_entry(std::span<const std::int64_t> position);
+
 } // namespace spardial::detail

@@ -4,7 +4,7 @@
 
 #include <spardial/error.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -143,7 +143,8 @@ void complete_dense_view(const TensorType& type, Descriptor& view) {
       check_extents(operation, type, first_of(extents_of(type, view), type.rank));
     }
     view.size = checked_product(view.size, axis.extent);
-    const std::int64_t reach = checked_product(checked_product(axis.extent - 1, axis.stride), bytes);
+    const std::int64_t reach =
+        checked_product(checked_product(axis.extent - 1, axis.stride), bytes);
     (reach < 0 ? view.begin : view.end) += static_cast<std::uintptr_t>(reach);
     if (axis.stride == 1) {
       view.layout.unit_dimension = static_cast<std::int8_t>(dimension);

@@ -1,0 +1,69 @@
+// A program's formula at a point of its loops, on scalars or on vectors. With it a schedule only
+// arranges loops, and serves every element type, term, reduction and epilogue.
+#pragma once
+
+#include "compiler/formula_emitter.hpp"
+#include "compiler/kernel_function.hpp"
+
+#include <utility>
+
+namespace spardial::compiler {
+
+/// A point of the loops, or `lanes` of them along one loop.
+struct Point {
+  /// By loop. Along a vector, that of the first lane.
+  Vals coordinates;
+  /// The sparse operand's entry.
+  Val entry{};
+  int along = -1;
+  int lanes = 1;
+  /// The lanes that exist, if not all. Only for tensors that are contiguous along the vector.
+  Val mask{};
+  /// Along a row's entries: the coordinate of each lane, as scalars or as one vector to gather by.
+  Vals columns{};
+};
+
+/// Whether every dense tensor that the loop indexes is contiguous along it: those of the
+/// reduction's terms, or all.
+bool terms_are_contiguous(const Program& program, int loop);
+bool all_are_contiguous(const Program& program, int loop);
+
+class PointEmitter {
+public:
+  /// Whether a program has a reduction, and no complex numbers, loop indices or unions.
+  static bool applies(const Program& program);
+
+  explicit PointEmitter(KernelFunction& function)
+      : f_(function), e_(function.emitter()), program_(function.program()),
+        reduction_(*program_.reduction()) {}
+
+  [[nodiscard]] KernelFunction& function() const { return f_; }
+  [[nodiscard]] const Formula& reduction() const { return reduction_; }
+
+  Val identity(int lanes = 1);
+
+  /// Lanes that the point masks off keep their partial results.
+  Val accumulate(Val partial, const Point& point);
+  Val combine(Val a, Val b);
+
+  /// Combines the lanes of a vector.
+  Val narrow(Val partial);
+
+  /// The rest of the formula, given the reduction's value, in the result's type.
+  Val epilogue(Val reduced, const Point& point);
+
+  void store_dense(Val value, const Point& point);
+
+private:
+  /// The position of the first lane, and the distance between coordinates along the vector.
+  std::pair<Val, Val> address(int tensor, const Point& point);
+  Val load(int tensor, const Point& point);
+  Leaves leaves(const Point& point, Val reduced = {});
+
+  KernelFunction& f_;
+  Emitter& e_;
+  const Program& program_;
+  const Formula& reduction_;
+};
+
+} // namespace spardial::compiler
