@@ -12,7 +12,7 @@ dependencies:
   # The library and the command
   - mlir 22.1.*
   - llvmdev 22.1.*
-  - fmt <12.2 # From 12.2, fmt/core.h has no fmt::format.
+  - fmt
   - zlib
   - cli11
   # Tests, benchmarks and the demo
