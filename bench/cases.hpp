@@ -19,7 +19,12 @@ struct Case {
 
 /// These borrow the inputs.
 std::vector<Case> kernel_cases(const std::vector<Input>& inputs);
+std::vector<Case> sparse_result_cases(const std::vector<Input>& inputs);
+std::vector<Case> fusion_cases(const std::vector<Input>& inputs);
 std::vector<Case> thread_cases(const std::vector<Input>& inputs);
+
+/// Vectors and dense matrices of fixed sizes.
+std::vector<Case> dense_cases();
 
 /// A warm call on a 4 x 4 matrix: the cost of the call itself.
 std::vector<Case> call_cases();

@@ -80,6 +80,14 @@ std::filesystem::path without_gz(const std::filesystem::path& file) {
 void fill_random(std::span<float> values, unsigned seed) { fill_uniform(values, seed); }
 void fill_random(std::span<double> values, unsigned seed) { fill_uniform(values, seed); }
 
+std::vector<std::int64_t> row_indices(const sd::CsrMatrix<double>& matrix) {
+  std::vector<std::int64_t> rows;
+  for (std::int64_t row = 0; row < matrix.rows(); ++row) {
+    rows.resize(static_cast<std::size_t>(matrix.offsets()[static_cast<std::size_t>(row) + 1]), row);
+  }
+  return rows;
+}
+
 Input read_input(const std::filesystem::path& file) {
   const sd::MatrixMarketField field = sd::read_matrix_market_header(file).field;
   if (field == sd::MatrixMarketField::complex) {

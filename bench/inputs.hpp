@@ -19,6 +19,8 @@ namespace bench {
 struct Input {
   std::string name;
   sd::CsrMatrix<double> matrix;
+
+  [[nodiscard]] bool is_square() const { return matrix.rows() == matrix.cols(); }
 };
 
 /// Reads a real-valued Matrix Market file. A pattern file gets seeded random values.
@@ -37,14 +39,13 @@ std::vector<Input> generated_inputs();
 void fill_random(std::span<float> values, unsigned seed);
 void fill_random(std::span<double> values, unsigned seed);
 
+/// The row of each entry.
+std::vector<std::int64_t> row_indices(const sd::CsrMatrix<double>& matrix);
+
 /// The matrix in another precision or order, made without compiling a kernel.
 template <class T, class F> sd::Tensor<T, F> stored_as(const sd::CsrMatrix<double>& matrix) {
-  std::vector<std::int64_t> rows;
-  for (std::int64_t row = 0; row < matrix.rows(); ++row) {
-    rows.resize(static_cast<std::size_t>(matrix.offsets()[static_cast<std::size_t>(row) + 1]), row);
-  }
-  auto stored = sd::Tensor<T, F>::from_coo(matrix.rows(), matrix.cols(), rows, matrix.indices(),
-                                           matrix.values());
+  auto stored = sd::Tensor<T, F>::from_coo(matrix.rows(), matrix.cols(), row_indices(matrix),
+                                           matrix.indices(), matrix.values());
   if constexpr (std::is_same_v<T, float>) {
     // Smaller values make subnormal products, which would time the processor's slow path instead.
     for (float& value : stored.values()) {

@@ -119,7 +119,8 @@ void register_case(const Case& benchmark_case, const Options& options, int& fail
 int run_cases(const Options& options, bool in_ratio_format) {
   const std::vector<Input> inputs = inputs_for(options);
   int failures = 0;
-  for (const auto& cases : {kernel_cases(inputs), thread_cases(inputs), call_cases()}) {
+  for (const auto& cases : {kernel_cases(inputs), sparse_result_cases(inputs), fusion_cases(inputs),
+                            dense_cases(), thread_cases(inputs), call_cases()}) {
     for (const Case& benchmark_case : cases) {
       register_case(benchmark_case, options, failures);
     }

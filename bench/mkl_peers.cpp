@@ -3,7 +3,9 @@
 #include <mkl_service.h>
 #include <mkl_spblas.h>
 
+#include <algorithm>
 #include <memory>
+#include <stdexcept>
 
 namespace bench {
 namespace {
@@ -71,13 +73,65 @@ template <class T> sparse_status_t multiply(sparse_matrix_t A, const ProductArra
       product.is_row_major ? product.width : C_rows);
 }
 
+void choose_layers() {
+  // Only a choice made before MKL's first use counts; repeating it does no harm.
+  mkl_set_interface_layer(MKL_INTERFACE_LP64);
+  mkl_set_threading_layer(MKL_THREADING_SEQUENTIAL);
+}
+
+Handle make_handle(const CsrArrays& matrix, int cols) {
+  return make_handle(ProductArrays<double>{.rows = static_cast<int>(matrix.rows()),
+                                           .cols = cols,
+                                           .offsets = matrix.offsets.data(),
+                                           .indices = matrix.indices.data(),
+                                           .values = matrix.values.data()});
+}
+
+/// Null if MKL fails.
+Handle combine(SparseOperation operation, sparse_matrix_t A, sparse_matrix_t B, bool then_sort) {
+  sparse_matrix_t result = nullptr;
+  if ((operation == SparseOperation::multiply
+           ? mkl_sparse_spmm(SPARSE_OPERATION_NON_TRANSPOSE, A, B, &result)
+           : mkl_sparse_d_add(SPARSE_OPERATION_NON_TRANSPOSE, A, 1, B, &result)) !=
+      SPARSE_STATUS_SUCCESS) {
+    return nullptr;
+  }
+  const Handle C(result, mkl_sparse_destroy);
+  return !then_sort || mkl_sparse_order(result) == SPARSE_STATUS_SUCCESS ? C : nullptr;
+}
+
+CsrArrays exported(sparse_matrix_t matrix) {
+  sparse_index_base_t base{};
+  MKL_INT rows = 0;
+  MKL_INT cols = 0;
+  MKL_INT* starts = nullptr;
+  MKL_INT* ends = nullptr;
+  MKL_INT* indices = nullptr;
+  double* values = nullptr;
+  if (mkl_sparse_d_export_csr(matrix, &base, &rows, &cols, &starts, &ends, &indices, &values) !=
+          SPARSE_STATUS_SUCCESS ||
+      ends != starts + 1) {
+    throw std::runtime_error("MKL gave no result with one array of offsets");
+  }
+  const auto entries = static_cast<std::size_t>(starts[rows]);
+  return {{starts, static_cast<std::size_t>(rows) + 1}, {indices, entries}, {values, entries}};
+}
+
+bool has_sorted_rows(const CsrArrays& matrix) {
+  for (std::size_t row = 0; row < matrix.rows(); ++row) {
+    if (!std::is_sorted(matrix.indices.begin() + matrix.offsets[row],
+                        matrix.indices.begin() + matrix.offsets[row + 1])) {
+      return false;
+    }
+  }
+  return true;
+}
+
 } // namespace
 
 template <class T>
 void add_mkl_peers(const ProductArrays<T>& product, std::vector<Contender>& contenders) {
-  // Only a choice made before MKL's first use counts; repeating it does no harm.
-  mkl_set_interface_layer(MKL_INTERFACE_LP64);
-  mkl_set_threading_layer(MKL_THREADING_SEQUENTIAL);
+  choose_layers();
   for (const bool optimized : {false, true}) {
     const Handle A = make_handle(product);
     if (A && (!optimized || optimize(A.get(), product)) &&
@@ -90,5 +144,22 @@ void add_mkl_peers(const ProductArrays<T>& product, std::vector<Contender>& cont
 
 template void add_mkl_peers(const ProductArrays<float>&, std::vector<Contender>&);
 template void add_mkl_peers(const ProductArrays<double>&, std::vector<Contender>&);
+
+std::optional<SparsePeer> mkl_sparse_peer(SparseOperation operation, const CsrArrays& A,
+                                          const CsrArrays& B, int cols) {
+  choose_layers();
+  const Handle left = make_handle(A, cols);
+  const Handle right = make_handle(B, cols);
+  const auto C = std::make_shared<Handle>(
+      left && right ? combine(operation, left.get(), right.get(), false) : nullptr);
+  if (!*C) {
+    return std::nullopt;
+  }
+  // MKL promises no order, but is not charged for sorting what comes out sorted.
+  const bool needs_sort = !has_sorted_rows(exported(C->get()));
+  return SparsePeer{
+      contender("mkl", [=] { *C = combine(operation, left.get(), right.get(), needs_sort); }),
+      [C] { return exported(C->get()); }};
+}
 
 } // namespace bench

@@ -1,9 +1,12 @@
-// Intel MKL as a peer for the products, where the build found it.
+// Intel MKL as a peer for products and sums, where the build found it.
 #pragma once
 
+#include "sparse_answers.hpp"
 #include "timer.hpp"
 
 #include <cstdint>
+#include <functional>
+#include <optional>
 #include <type_traits>
 #include <vector>
 
@@ -51,5 +54,18 @@ template <class Product> auto arrays_of(Product& product) {
 /// the matrix. Both run on one thread. One that MKL does not support is left out.
 template <class T>
 void add_mkl_peers(const ProductArrays<T>& product, std::vector<Contender>& contenders);
+
+enum class SparseOperation { multiply, add };
+
+struct SparsePeer {
+  Contender contender;
+  /// The result of the contender's latest call, valid until its next.
+  std::function<CsrArrays()> answer;
+};
+
+/// "mkl" for A * B or A + B with sorted rows, on one thread. It borrows A and B, which both have
+/// `cols` columns. Empty if MKL refuses them.
+std::optional<SparsePeer> mkl_sparse_peer(SparseOperation operation, const CsrArrays& A,
+                                          const CsrArrays& B, int cols);
 
 } // namespace bench

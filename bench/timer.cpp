@@ -44,12 +44,12 @@ void warm_up(const Contender& contender, std::int64_t batch_calls, double second
   } while (seconds_since(start) < seconds);
 }
 
+} // namespace
+
 double median(std::vector<double> samples) {
   std::ranges::sort(samples);
   return (samples[(samples.size() - 1) / 2] + samples[samples.size() / 2]) / 2;
 }
-
-} // namespace
 
 Contender on_threads(int threads, Contender contender) {
   return {std::move(contender.name), [threads, run = std::move(contender.run)](std::int64_t calls) {

@@ -40,6 +40,9 @@ struct TimerOptions {
 /// Outlasts the spinning of OpenMP's idle workers, which would slow the batch after theirs.
 inline constexpr double threaded_warm_up_seconds = 0.01;
 
+/// Of at least one sample.
+double median(std::vector<double> samples);
+
 struct Timing {
   /// Of one call: the median over the rounds.
   double seconds = 0;
