@@ -81,7 +81,8 @@ private:
 
 } // namespace
 
-const Schedule dense_product{"dense_product", matches,
-                             [](KernelFunction& function) { DenseProduct(function).emit(); }};
+const Schedule dense_product{"dense_product", matches, [](KernelFunction& function, Pass /*pass*/) {
+                               DenseProduct(function).emit();
+                             }};
 
 } // namespace spardial::kernels

@@ -88,8 +88,8 @@ private:
 
 } // namespace
 
-const Schedule dense_reduction{"dense_reduction", matches, [](KernelFunction& function) {
-                                 DenseReduction(function).each_element();
-                               }};
+const Schedule dense_reduction{
+    "dense_reduction", matches,
+    [](KernelFunction& function, Pass /*pass*/) { DenseReduction(function).each_element(); }};
 
 } // namespace spardial::kernels

@@ -8,19 +8,22 @@ namespace spardial::kernels {
 struct Schedule {
   const char* name;
   bool (*matches)(const detail::Program& program);
-  /// Writes the body of the kernel's function.
-  void (*emit)(compiler::KernelFunction& function);
+  /// Writes the body of the function for one of the kernel's passes.
+  void (*emit)(compiler::KernelFunction& function, compiler::Pass pass);
 };
 
 extern const Schedule spmv;
 extern const Schedule spmm;
 extern const Schedule sddmm;
+extern const Schedule spgemm;
+extern const Schedule masked_product;
 extern const Schedule dense_product;
 extern const Schedule dense_reduction;
 
 /// The first that matches, or null for the general path.
 inline const Schedule* find_schedule(const detail::Program& program) {
-  for (const Schedule* schedule : {&spmv, &spmm, &sddmm, &dense_product, &dense_reduction}) {
+  for (const Schedule* schedule :
+       {&spmv, &spmm, &sddmm, &spgemm, &masked_product, &dense_product, &dense_reduction}) {
     if (schedule->matches(program)) {
       return schedule;
     }

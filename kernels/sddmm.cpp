@@ -132,7 +132,8 @@ private:
 
 } // namespace
 
-const Schedule sddmm{"sddmm", matches,
-                     [](KernelFunction& function) { SampledProduct(function).emit(); }};
+const Schedule sddmm{"sddmm", matches, [](KernelFunction& function, Pass /*pass*/) {
+                       SampledProduct(function).emit();
+                     }};
 
 } // namespace spardial::kernels

@@ -96,7 +96,7 @@ private:
   bool can_mask_;
 };
 
-void emit(KernelFunction& function) {
+void emit(KernelFunction& function, Pass /*pass*/) {
   Emitter& e = function.emitter();
   RowWalker rows(function);
   const Tiling tiling(function, rows);

@@ -77,7 +77,7 @@ struct RowReduction {
   }
 };
 
-void emit(KernelFunction& function) {
+void emit(KernelFunction& function, Pass /*pass*/) {
   Emitter& e = function.emitter();
   RowWalker rows(function);
   const bool gathers = e.target().has_fast_gather && rows.can_gather();

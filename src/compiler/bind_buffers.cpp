@@ -1,6 +1,6 @@
 #include "compiler/bind_buffers.hpp"
 
-#include "runtime/storage/element_types.hpp"
+#include "compiler/result_writer.hpp"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
 #include <mlir/Dialect/Bufferization/IR/Bufferization.h>
@@ -37,7 +37,7 @@ public:
         program_(function.program()), body_(source.function->getRegion(0).front()),
         writer_(function, pass) {}
 
-  detail::ScratchNeed run() {
+  void run() {
     llvm::SmallVector<Operation*> operations;
     source_.function->walk<mlir::WalkOrder::PreOrder>(
         [&](Operation* op) { operations.push_back(op); });
@@ -48,8 +48,6 @@ public:
       bind(op);
     }
     drop_tensors();
-    f_.finish();
-    return writer_.scratch().bytes > 0 ? writer_.scratch() : scratch_;
   }
 
 private:
@@ -112,14 +110,8 @@ private:
       sizes.push_back(mlir::getAsOpFoldResult(f_.extent(loop).get()));
       strides.push_back(mlir::getAsOpFoldResult(stride_along(id, loop).get()));
     }
-    Val flat;
-    if (id == accumulator) {
-      const ElementType type = program_.reduction()->type;
-      scratch_ = {detail::size_of(type), access(id).loops};
-      flat = f_.scratch(e_.type(type), 0, 0);
-    } else {
-      flat = f_.values(id);
-    }
+    const Val flat =
+        id == accumulator ? f_.result_scratch(program_.reduction()->type) : f_.values(id);
     return mlir::memref::ReinterpretCastOp::create(b_, flat.get(), b_.getIndexAttr(0), sizes,
                                                    strides);
   }
@@ -214,7 +206,9 @@ private:
         .Case(
             [&](sparse::ToValuesOp op) { replace(op, f_.values(identify(op.getTensor())).get()); })
         .Case([&](sparse::LvlOp op) {
-          replace(op, level_extent(op.getSource(), op.getConstantLvlIndex().value_or(0)).get());
+          replace(op, level_extent(op.getSource(),
+                                   static_cast<std::int64_t>(op.getConstantLvlIndex().value_or(0)))
+                          .get());
         })
         .Case([&](mlir::tensor::DimOp op) {
           replace(op, dimension_extent(op.getSource(), op.getConstantIndex().value_or(0)).get());
@@ -287,16 +281,14 @@ private:
   const Program& program_;
   mlir::Block& body_;
   ResultWriter writer_;
-  detail::ScratchNeed scratch_;
   std::vector<std::pair<Value, Value>> replacements_;
   std::vector<Operation*> dead_;
 };
 
 } // namespace
 
-detail::ScratchNeed bind_buffers(const LinalgFunction& source, KernelFunction& function,
-                                 Pass pass) {
-  return Binder(source, function, pass).run();
+void bind_buffers(const LinalgFunction& source, KernelFunction& function, Pass pass) {
+  Binder(source, function, pass).run();
 }
 
 } // namespace spardial::compiler

@@ -6,12 +6,10 @@
 
 #include "compiler/kernel_function.hpp"
 #include "compiler/linalg_builder.hpp"
-#include "compiler/result_writer.hpp"
-#include "runtime/program/kernel_image.hpp"
 
 namespace spardial::compiler {
 
-/// Rewrites a sparsified function in place, and returns the scratch that it needs.
-detail::ScratchNeed bind_buffers(const LinalgFunction& source, KernelFunction& function, Pass pass);
+/// Rewrites a sparsified function in place.
+void bind_buffers(const LinalgFunction& source, KernelFunction& function, Pass pass);
 
 } // namespace spardial::compiler

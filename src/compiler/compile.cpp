@@ -109,21 +109,35 @@ private:
     run_ = bind(linalg, Pass::write);
   }
 
-  Signature bind(const LinalgFunction& linalg, Pass pass) {
-    auto op = mlir::cast<mlir::func::FuncOp>(linalg.function);
-    KernelFunction function(emitter_, program_, op.front());
-    scratch_ = bind_buffers(linalg, function, pass);
+  Signature finish(mlir::func::FuncOp op, KernelFunction& function) {
+    function.finish();
+    scratch_ = function.scratch();
     return {op.getName().str(), function.parameters()};
   }
 
+  Signature bind(const LinalgFunction& linalg, Pass pass) {
+    auto op = mlir::cast<mlir::func::FuncOp>(linalg.function);
+    KernelFunction function(emitter_, program_, op.front());
+    bind_buffers(linalg, function, pass);
+    return finish(op, function);
+  }
+
   void use_schedule(const kernels::Schedule& schedule) {
-    auto op = mlir::func::FuncOp::create(builder_, schedule.name, builder_.getFunctionType({}, {}));
+    run_ = emit(schedule, Pass::write);
+    if (detail::counts_first(program_.output)) {
+      count_ = emit(schedule, Pass::count);
+    }
+  }
+
+  Signature emit(const kernels::Schedule& schedule, Pass pass) {
+    builder_.setInsertionPointToEnd(module_->getBody());
+    auto op = mlir::func::FuncOp::create(builder_, pass == Pass::count ? "count" : schedule.name,
+                                         builder_.getFunctionType({}, {}));
     builder_.setInsertionPointToStart(op.addEntryBlock());
     KernelFunction function(emitter_, program_, op.front());
-    schedule.emit(function);
+    schedule.emit(function, pass);
     mlir::func::ReturnOp::create(builder_);
-    function.finish();
-    run_ = {schedule.name, function.parameters()};
+    return finish(op, function);
   }
 
   void generate_code(bool is_scheduled) {

@@ -4,6 +4,7 @@
 #include "runtime/storage/element_types.hpp"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
+#include <mlir/Dialect/Math/IR/Math.h>
 #include <mlir/Dialect/MemRef/IR/MemRef.h>
 #include <mlir/Dialect/SCF/IR/SCF.h>
 #include <mlir/Dialect/Vector/IR/VectorOps.h>
@@ -204,6 +205,35 @@ Val Emitter::first_lanes(Val count, int lanes) {
   const auto type = mlir::VectorType::get({lanes}, builder_.getI1Type());
   const mlir::Value bound = count.get();
   return wrap(vector::CreateMaskOp::create(builder_, type, mlir::ValueRange(bound)));
+}
+
+Val Emitter::nonzero_lanes(Val integers) {
+  const mlir::Value zero =
+      arith::ConstantOp::create(builder_, builder_.getZeroAttr(integers.get().getType()));
+  const Val set = binary<arith::CmpIOp>(integers, wrap(zero), arith::CmpIPredicate::ne);
+  const auto word = mlir::VectorType::get({1}, builder_.getIntegerType(integers.lanes()));
+  const mlir::Value packed = vector::BitCastOp::create(builder_, word, set.get());
+  return to_index(wrap(vector::ExtractOp::create(builder_, packed, 0)));
+}
+
+Val Emitter::count_bits(Val bits) {
+  return to_index(
+      wrap(mlir::math::CtPopOp::create(builder_, from_index(bits, ElementType::u64).get())));
+}
+
+Vals Emitter::fold_bits(Val bits, Vals initial, const Body& body) {
+  initial.push_back(bits);
+  Vals last = fold(index(0), count_bits(bits), 1, initial, [&](Val /*step*/, Vals carried) {
+    const Val left = carried.back();
+    carried.pop_back();
+    const mlir::Value word = from_index(left, ElementType::u64).get();
+    carried =
+        body(to_index(wrap(mlir::math::CountTrailingZerosOp::create(builder_, word))), carried);
+    carried.push_back(binary<arith::AndIOp>(left, left + -1));
+    return carried;
+  });
+  last.pop_back();
+  return last;
 }
 
 void Emitter::match_lanes(Vals& values) {

@@ -97,6 +97,12 @@ public:
   Val first_lanes(Val count, int lanes);
   Val select(Val condition, Val a, Val b);
 
+  // Sets of up to 64 lanes, as the bits of an index.
+  Val nonzero_lanes(Val integers);
+  Val count_bits(Val bits);
+  /// A loop over the positions of the set bits, lowest first.
+  Vals fold_bits(Val bits, Vals initial, const Body& body);
+
   // Arithmetic on scalars and vectors alike; a scalar beside a vector is broadcast.
   Val constant(double value, ElementType element);
   Val convert(Val value, ElementType from, ElementType to);

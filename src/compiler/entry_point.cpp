@@ -1,5 +1,6 @@
 #include "compiler/entry_point.hpp"
 
+#include "runtime/program/kernel_image.hpp"
 #include "runtime/storage/element_types.hpp"
 
 #include <llvm/IR/IRBuilder.h>
@@ -54,6 +55,12 @@ private:
     return b_.CreateGEP(b_.getInt8Ty(), pointer, b_.CreateMul(count, b_.getInt64(bytes)));
   }
 
+  // As detail::padded_row.
+  Value* padded(Value* extent) {
+    return b_.CreateAnd(b_.CreateAdd(extent, b_.getInt64((2 * detail::row_padding) - 1)),
+                        b_.getInt64(-detail::row_padding));
+  }
+
   [[nodiscard]] bool is_split(int loop) const { return loop == 0 && program_.splittable; }
 
   Value* index(const Parameter& parameter) {
@@ -101,7 +108,7 @@ private:
       return is_split(0) ? advanced(counters_, first_, sizeof(std::int64_t)) : counters_;
     case Role::scratch:
       return position == 0 ? scratch_
-                           : advanced(scratch_, index({Role::extent, 0, tensor}), position);
+                           : advanced(scratch_, padded(index({Role::extent, 0, tensor})), position);
     default: {
       const Access& access = program_.tensors[tensor];
       Value* pointer =

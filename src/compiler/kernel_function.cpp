@@ -1,5 +1,7 @@
 #include "compiler/kernel_function.hpp"
 
+#include "runtime/storage/element_types.hpp"
+
 #include <mlir/IR/Builders.h>
 #include <mlir/IR/BuiltinTypes.h>
 #include <mlir/Interfaces/FunctionInterfaces.h>
@@ -43,8 +45,21 @@ Val KernelFunction::counts(int tensor) {
 
 Val KernelFunction::counters() { return parameter({Role::counters}, e_.builder().getIndexType()); }
 
-Val KernelFunction::scratch(mlir::Type element, int loop, int bytes_before) {
-  return parameter({Role::scratch, loop, bytes_before}, element);
+Val KernelFunction::row_scratch(mlir::Type element, int bytes) {
+  const int loop = program_.result().type.is_sparse() ? std::ranges::max(program_.result().loops)
+                                                      : program_.loop_count() - 1;
+  const auto before = static_cast<int>(scratch_.bytes);
+  scratch_ = {before + bytes, {loop}, true};
+  return parameter({Role::scratch, loop, before}, element);
+}
+
+Val KernelFunction::row_scratch(ElementType element) {
+  return row_scratch(e_.type(element), static_cast<int>(detail::size_of(element)));
+}
+
+Val KernelFunction::result_scratch(ElementType element) {
+  scratch_ = {detail::size_of(element), program_.result().loops};
+  return parameter({Role::scratch}, e_.type(element));
 }
 
 Val KernelFunction::extent(int loop) {

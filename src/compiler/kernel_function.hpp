@@ -3,7 +3,7 @@
 
 #include "compiler/emitter.hpp"
 #include "compiler/parameters.hpp"
-#include "runtime/program/program.hpp"
+#include "runtime/program/kernel_image.hpp"
 
 namespace mlir {
 class Block;
@@ -13,6 +13,9 @@ namespace spardial::compiler {
 
 using detail::Access;
 using detail::Program;
+
+/// Of a kernel whose result is counted before it is written. Any other has only the second.
+enum class Pass : std::uint8_t { count, write };
 
 class KernelFunction {
 public:
@@ -31,8 +34,15 @@ public:
   Val counts(int tensor);
   Val counters();
 
-  /// A buffer in the scratch, after `bytes_before` bytes for each point of `loop`.
-  Val scratch(mlir::Type element, int loop, int bytes_before);
+  /// A buffer in the scratch, as long as a padded row: of a sparse result, or else of the innermost
+  /// loop. Each call gives a new one.
+  Val row_scratch(mlir::Type element, int bytes);
+  Val row_scratch(ElementType element);
+
+  /// The scratch as one buffer with an element for each of the result's.
+  Val result_scratch(ElementType element);
+
+  [[nodiscard]] const detail::ScratchNeed& scratch() const { return scratch_; }
 
   Val extent(int loop);
   Val stride(int tensor, int dimension);
@@ -55,6 +65,7 @@ private:
   const Program& program_;
   mlir::Block& body_;
   std::vector<Parameter> parameters_;
+  detail::ScratchNeed scratch_;
 };
 
 } // namespace spardial::compiler

@@ -17,7 +17,8 @@ struct Parameter {
     counts,
     indices,
     counters,
-    scratch, ///< It starts `position` bytes into the scratch for each point of loop `tensor`.
+    scratch, ///< It starts `position` bytes into the scratch for each padded point of loop
+             ///< `tensor`.
 
     // Indices.
     stride, ///< Of dimension `position`.

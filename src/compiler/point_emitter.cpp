@@ -60,6 +60,9 @@ Val PointEmitter::load(int tensor, const Point& point) {
   if (access.type.rank == 0) {
     return f_.number(tensor);
   }
+  if (tensor == point.known.first) {
+    return point.known.second;
+  }
   const Val values = f_.values(tensor);
   if (access.type.is_sparse()) {
     return e_.load(values, point.entry, lanes, point.mask);

@@ -21,6 +21,8 @@ struct Point {
   Val mask{};
   /// Along a row's entries: the coordinate of each lane, as scalars or as one vector to gather by.
   Vals columns{};
+  /// Another sparse operand, if there is one, and its value here.
+  std::pair<int, Val> known{};
 };
 
 /// Whether every dense tensor that the loop indexes is contiguous along it: those of the
@@ -34,8 +36,12 @@ public:
   static bool applies(const Program& program);
 
   explicit PointEmitter(KernelFunction& function)
+      : PointEmitter(function, *function.program().reduction()) {}
+
+  /// With another reduction in place of the program's.
+  PointEmitter(KernelFunction& function, Formula reduction)
       : f_(function), e_(function.emitter()), program_(function.program()),
-        reduction_(*program_.reduction()) {}
+        reduction_(std::move(reduction)) {}
 
   [[nodiscard]] KernelFunction& function() const { return f_; }
   [[nodiscard]] const Formula& reduction() const { return reduction_; }
@@ -63,7 +69,7 @@ private:
   KernelFunction& f_;
   Emitter& e_;
   const Program& program_;
-  const Formula& reduction_;
+  Formula reduction_;
 };
 
 } // namespace spardial::compiler

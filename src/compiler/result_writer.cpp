@@ -1,7 +1,5 @@
 #include "compiler/result_writer.hpp"
 
-#include "runtime/storage/element_types.hpp"
-
 #include <mlir/Dialect/Arith/IR/Arith.h>
 #include <mlir/Dialect/MemRef/IR/MemRef.h>
 #include <mlir/Dialect/SparseTensor/IR/SparseTensor.h>
@@ -108,12 +106,8 @@ void ResultWriter::insert(const Vals& coordinates, Val value) {
 Workspace ResultWriter::workspace() {
   const ElementType type = program_.result().type.element;
   const int loop = std::ranges::max(program_.result().loops);
-  const auto value_bytes = static_cast<int>(detail::size_of(type));
-  constexpr int index_bytes = 8;
-  scratch_ = {index_bytes + value_bytes + 1, {loop}};
-  workspace_ = {f_.scratch(e_.type(type), loop, index_bytes),
-                f_.scratch(e_.builder().getI1Type(), loop, index_bytes + value_bytes),
-                f_.scratch(e_.builder().getIndexType(), loop, 0)};
+  workspace_ = {f_.row_scratch(type), f_.row_scratch(e_.builder().getI1Type(), 1),
+                f_.row_scratch(e_.builder().getIndexType(), sizeof(std::int64_t))};
   const mlir::OpBuilder::InsertionGuard guard(e_.builder());
   e_.builder().setInsertionPointToStart(&f_.body());
   e_.loop(e_.index(0), f_.extent(loop), 1, [&](Val at) {

@@ -2,11 +2,8 @@
 #pragma once
 
 #include "compiler/kernel_function.hpp"
-#include "runtime/program/kernel_image.hpp"
 
 namespace spardial::compiler {
-
-enum class Pass : std::uint8_t { count, write };
 
 /// One dense row, which of its elements are set, and those elements' coordinates.
 struct Workspace {
@@ -32,8 +29,6 @@ public:
   /// Ends one pass over the result's entries. The next writes the same ones again.
   void restart() { cursor_ = {}; }
 
-  [[nodiscard]] const detail::ScratchNeed& scratch() const { return scratch_; }
-
 private:
   /// Indices that LLVM keeps in registers, set at the function's start.
   Val local_array(int length, const std::function<Val()>& initial);
@@ -49,7 +44,6 @@ private:
   Val cursor_;
   Val last_coordinates_;
   Workspace workspace_;
-  detail::ScratchNeed scratch_;
 };
 
 } // namespace spardial::compiler

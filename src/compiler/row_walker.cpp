@@ -9,37 +9,30 @@ bool RowWalker::applies(const Program& program) {
 }
 
 RowWalker::RowWalker(KernelFunction& function)
-    : PointEmitter(function), sparse_(sparse_loads(function.program().formula)[0]->id) {}
+    : PointEmitter(function), rows_(function, sparse_loads(function.program().formula)[0]->id) {}
 
 // The instruction takes the stored indices as they are, and as signed.
 bool RowWalker::can_gather() const {
-  return !sparse().layout.windowed && sparse().type.index != ElementType::u32 &&
+  return !rows_.access().layout.windowed && rows_.access().type.index != ElementType::u32 &&
          terms_are_contiguous(function().program(), column_loop());
 }
 
 void RowWalker::for_each_row(const std::function<void(const Point&, Val, Val)>& body) {
   Emitter& e = function().emitter();
-  const auto offset = [&](Val row) {
-    return e.to_index(e.load(function().offsets(sparse_, 1), row));
-  };
   const Val zero = e.index(0);
-  e.fold(zero, function().extent(0), 1, {offset(zero)}, [&](Val row, const Vals& start) {
+  e.fold(zero, function().extent(0), 1, {rows_.start(zero)}, [&](Val row, const Vals& start) {
     Point point{Vals(function().program().loop_count(), zero)};
     point.coordinates[0] = row;
-    const Val next = offset(row + 1);
-    body(point, start[0],
-         sparse().layout.windowed ? start[0] + e.to_index(e.load(function().counts(sparse_), row))
-                                  : next);
+    const Val next = rows_.start(row + 1);
+    body(point, start[0], rows_.end(row, start[0], next));
     return Vals{next};
   });
 }
 
 Point RowWalker::at_entries(Point row, Val entry, int lanes) {
-  Emitter& e = function().emitter();
-  Vals columns;
+  Vals columns(lanes);
   for (int lane = 0; lane < lanes; ++lane) {
-    const Val stored = e.to_index(e.load(function().indices(sparse_, 1), entry + lane));
-    columns.push_back(sparse().layout.windowed ? stored - function().origin(sparse_) : stored);
+    columns[lane] = rows_.column(entry + lane);
   }
   row.entry = entry;
   row.coordinates[column_loop()] = columns[0];
@@ -56,7 +49,7 @@ Point RowWalker::at_gathered_entries(Point row, Val entry, int lanes, Val mask) 
           column_loop(),
           lanes,
           mask,
-          {e.load(function().indices(sparse_, 1), entry, lanes, mask)}};
+          {e.load(function().indices(rows_.tensor(), 1), entry, lanes, mask)}};
 }
 
 } // namespace spardial::compiler

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compiler/point_emitter.hpp"
+#include "compiler/segments.hpp"
 
 namespace spardial::compiler {
 
@@ -12,7 +13,7 @@ public:
 
   explicit RowWalker(KernelFunction& function);
 
-  [[nodiscard]] int column_loop() const { return sparse().loop_of_level(1); }
+  [[nodiscard]] int column_loop() const { return rows_.access().loop_of_level(1); }
 
   /// Emits the loop over rows, with the first and last entry of each.
   void for_each_row(const std::function<void(const Point& row, Val begin, Val end)>& body);
@@ -25,9 +26,7 @@ public:
   [[nodiscard]] bool can_gather() const;
 
 private:
-  [[nodiscard]] const Access& sparse() const { return function().program().tensors[sparse_]; }
-
-  int sparse_;
+  Segments rows_;
 };
 
 } // namespace spardial::compiler

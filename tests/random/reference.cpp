@@ -160,7 +160,13 @@ bool all_finite(const Values& values) {
 Values einsum(const Subscripts& subscripts, ElementType type, const Tensors& tensors,
               bool wants_sparse) {
   // The order of contraction is free, and an intermediate may be dense.
-  if (tensors.size() > 2 && !std::ranges::all_of(tensors, all_finite)) {
+  const auto sums_alone = [&](std::size_t operand) {
+    const std::string elsewhere = subscripts.output + subscripts.inputs[1 - operand];
+    return subscripts.inputs[operand].find_first_not_of(elsewhere) != std::string::npos;
+  };
+  const bool has_intermediate =
+      tensors.size() > 2 || (tensors.size() == 2 && (sums_alone(0) || sums_alone(1)));
+  if (has_intermediate && !std::ranges::all_of(tensors, all_finite)) {
     throw Undecided();
   }
   Values result =

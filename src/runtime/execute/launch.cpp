@@ -48,7 +48,7 @@ Launcher::Launcher(const Program& program, const Kernel& kernel)
     }
   }
   for (const int loop : kernel.scratch.loops) {
-    if (loop == 0 && splittable_) {
+    if (loop == 0 && splittable_ && !kernel.scratch.is_row) {
       scratch_grows_with_rows_ = true;
     } else {
       scratch_extents_.push_back(find_extent(program, loop));
@@ -90,6 +90,9 @@ std::int64_t Launcher::scratch_per_row(Arguments tensors) const {
   std::int64_t bytes = kernel_->scratch.bytes;
   for (const ExtentRef& extent : scratch_extents_) {
     bytes = checked_product(bytes, extent.read(tensors));
+  }
+  if (kernel_->scratch.is_row) {
+    bytes = checked_product(kernel_->scratch.bytes, padded_row(bytes / kernel_->scratch.bytes));
   }
   return bytes;
 }

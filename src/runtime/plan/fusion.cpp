@@ -290,6 +290,13 @@ Formula Fusion::sum_of_products(std::vector<Term> factors, const Loops& axes, bo
 
 Formula Fusion::reduce(Term term, const Loops& axes, bool sparse,
                        const std::optional<Monoid>& monoid) {
+  // A whole sum goes by way of its rows' sums, which threads can share and which round less.
+  if (axes.empty() && !monoid && term.axes.size() > 1) {
+    if (const int rows = steps_.outermost_dense_loop(term.formula); contains(term.axes, rows)) {
+      return reduce({steps_.materialize(reduce(std::move(term), {rows}, false), {rows}), {rows}},
+                    {}, false);
+    }
+  }
   Formula& inner = term.formula;
   if (!monoid && inner.is_sum()) {
     for (const int loop : reduced_loops({term}, axes)) {

@@ -100,6 +100,13 @@ Access StepBuilder::access(const Formula& load) const {
   return {plan_.slots[load.id].type, plan_.slots[load.id].layout, load.loops};
 }
 
+int StepBuilder::outermost_dense_loop(const Formula& value) const {
+  const auto loads = sparse_loads(value);
+  return !loads.empty() && access(*loads[0]).type.is_segmented()
+             ? access(*loads[0]).loop_of_level(0)
+             : -1;
+}
+
 double StepBuilder::density(const Formula& load) const {
   if (!load.sparse) {
     return 1;

@@ -30,6 +30,9 @@ public:
   /// Ends the plan by writing the destination.
   Plan finish(Formula value, const Loops& axes, bool destination_exists);
 
+  /// The loop over the rows of a value's first sparse operand, if that is CSR or CSC, or else -1.
+  [[nodiscard]] int outermost_dense_loop(const Formula& value) const;
+
   [[nodiscard]] double density(const Formula& load) const;
 
 private:

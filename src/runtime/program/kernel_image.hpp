@@ -22,7 +22,16 @@ using KernelEntry = void (*)(Arguments tensors, std::int64_t first, std::int64_t
 struct ScratchNeed {
   std::int64_t bytes = 0;
   Loops loops;
+  /// It holds arrays as long as the one loop's padded_row().
+  bool is_row = false;
 };
+
+inline constexpr std::int64_t row_padding = 64;
+
+/// Keeps each array of a row's scratch aligned, and lets a whole vector start at any element.
+constexpr std::int64_t padded_row(std::int64_t extent) {
+  return (extent + (2 * row_padding) - 1) & -row_padding;
+}
 
 /// Linked code and constants that run at any page-aligned address once the imports are filled in.
 struct KernelImage {

@@ -1,0 +1,88 @@
+#include "compiler/row_pairs.hpp"
+
+namespace spardial::compiler {
+namespace {
+
+// The sparse operand whose two levels are these loops, or 0.
+int find_operand(const Program& program, int outer, int inner) {
+  for (int id = 1; id < std::ssize(program.tensors); ++id) {
+    const Access& tensor = program.tensors[id];
+    if (tensor.type.is_segmented() && tensor.loop_of_level(0) == outer &&
+        tensor.loop_of_level(1) == inner) {
+      return id;
+    }
+  }
+  return 0;
+}
+
+bool is_masked(const Program& program) {
+  const Formula& term = program.reduction()->operands[0];
+  return term.is(Kind::apply) && term.operands.size() == 3 && term.operands[0].is(Kind::load) &&
+         term.operands[0].id == find_operand(program, 0, 2) &&
+         term.operands[2].is(Kind::placeholder) && term.operands[2].id == 1 &&
+         term.operands[1].type == term.type;
+}
+
+Formula without_mask(const Program& program) {
+  Formula reduction = *program.reduction();
+  if (is_masked(program)) {
+    reduction.operands[0] = program.reduction()->operands[0].operands[1];
+  }
+  return reduction;
+}
+
+} // namespace
+
+bool RowPairs::applies(const Program& program, bool masked) {
+  return PointEmitter::applies(program) && program.splittable && program.loop_count() == 3 &&
+         detail::contains(program.reduction()->loops, 1) && is_masked(program) == masked &&
+         sparse_loads(program.formula).size() == (masked ? 3 : 2) &&
+         find_operand(program, 0, 1) > 0 && find_operand(program, 1, 2) > 0;
+}
+
+RowPairs::RowPairs(KernelFunction& function)
+    : PointEmitter(function, without_mask(function.program())),
+      left_(function, find_operand(function.program(), 0, 1)),
+      right_(function, find_operand(function.program(), 1, 2)) {}
+
+int RowPairs::mask() const { return find_operand(function().program(), 0, 2); }
+
+void RowPairs::for_each_row(const std::function<void(const Point&)>& body) {
+  Emitter& e = function().emitter();
+  e.loop(e.index(0), function().extent(0), 1, [&](Val row) { body({{row, {}, {}}}); });
+}
+
+Vals RowPairs::for_each_product(const Point& row, const Vals& initial, const Body& body) {
+  Emitter& e = function().emitter();
+  const auto [begin, end] = left_.bounds(row.coordinates[0]);
+  return e.fold(begin, end, 1, initial, [&](Val outer, const Vals& so_far) {
+    Point point = row;
+    point.coordinates[1] = left_.column(outer);
+    point.known = {left_.tensor(), e.load(function().values(left_.tensor()), outer)};
+    const auto [first, last] = right_.bounds(point.coordinates[1]);
+    return e.fold(first, last, 1, so_far, [&](Val inner, const Vals& carried) {
+      point.entry = inner;
+      point.coordinates[column_loop] = right_.column(inner);
+      return body(point, carried);
+    });
+  });
+}
+
+RowPairs::Reach RowPairs::reach(const Point& row) {
+  Emitter& e = function().emitter();
+  const auto [begin, end] = left_.bounds(row.coordinates[0]);
+  const Vals none{e.index(0), function().extent(column_loop), e.index(0)};
+  const Vals found = e.fold(begin, end, 1, none, [&](Val outer, const Vals& so_far) {
+    const auto [first, last] = right_.bounds(left_.column(outer));
+    const auto widen = [&, first = first, last = last] {
+      const Val low = right_.column(first);
+      const Val high = right_.column(last + -1) + 1;
+      return Vals{so_far[0] + (last - first), e.select(low < so_far[1], low, so_far[1]),
+                  e.select(so_far[2] < high, high, so_far[2])};
+    };
+    return e.branch(first < last, widen, [&] { return so_far; });
+  });
+  return {found[0], found[1], found[2]};
+}
+
+} // namespace spardial::compiler
