@@ -6,7 +6,8 @@
 //            mark    a byte for each column hit; then scan the span, 64 bytes at a time
 //            summary the same, with a byte for every 64 columns, so that the scan skips the rest
 //            list    the columns as they come; then place each by counting the smaller ones
-//          The sums grow in a dense row, which is left clear.
+//          The sums grow in a dense row, which is left clear. Into a pattern that is given, one
+//          pass reads that row back at the pattern's columns.
 // Why      Sorting costs more than the products do. Marks need no branch and no load, and both the
 //          scan and the counting run on whole vectors.
 #include "compiler/row_pairs.hpp"
@@ -16,11 +17,13 @@ namespace spardial::kernels {
 namespace {
 
 using namespace compiler;
+using detail::Output;
 
 constexpr int group = 64;
 
 bool matches(const Program& program) {
-  return program.output == detail::Output::segments && RowPairs::applies(program, false);
+  return (program.output == Output::segments || program.output == Output::given_pattern) &&
+         RowPairs::applies(program, false);
 }
 
 class SortedProduct {
@@ -35,6 +38,10 @@ public:
 
   void emit() {
     clear_scratch();
+    if (f_.program().output == Output::given_pattern) {
+      pairs_.for_each_row([&](const Point& row) { fill_pattern(row); });
+      return;
+    }
     pairs_.for_each_row([&](const Point& row) {
       const RowPairs::Reach reach = pairs_.reach(row);
       const Val span = e_.select(reach.first < reach.last, reach.last - reach.first, e_.index(0));
@@ -66,9 +73,11 @@ private:
     e_.loop(e_.index(0), f_.extent(RowPairs::column_loop), group, [&](Val column) {
       e_.store(byte(0, group), marks_, column);
       e_.store(byte(0, group), summary_, column / group);
-      const int lanes = e_.lanes_of(pairs_.reduction().type);
-      for (int done = 0; writes_ && done < group; done += lanes) {
-        e_.store(pairs_.identity(lanes), sums_, column + done);
+      const ElementType type = pairs_.reduction().type;
+      const int lanes = is_complex(type) ? 1 : e_.lanes_of(type);
+      if (writes_) {
+        e_.loop(column, column + group, lanes,
+                [&](Val at) { e_.store(pairs_.identity(lanes), sums_, at); });
       }
     });
   }
@@ -132,11 +141,41 @@ private:
                    })[0];
   }
 
+  // The pattern's columns take their sums. Any mark that is left then belongs to none of them.
+  void fill_pattern(const Point& row) {
+    const Val hit = add_products(row, {e_.index(0)}, [&](Val column, const Vals& count) {
+      return Vals{count[0] + 1 - exchange_mark(column, 1)};
+    })[0];
+    const Segments pattern(f_, 0);
+    const auto [begin, end] = pattern.bounds(row.coordinates[0]);
+    const Val left = e_.fold(begin, end, 1, {hit}, [&](Val place, const Vals& count) {
+      const Val column = pattern.column(place);
+      const Val marked = exchange_mark(column, 0);
+      const Val zero = e_.constant(0, pairs_.reduction().type);
+      e_.store(e_.select(e_.index(0) < marked, e_.load(sums_, column), zero), f_.values(0), place);
+      e_.store(pairs_.identity(), sums_, column);
+      return Vals{count[0] - marked};
+    })[0];
+    e_.when(e_.index(0) < left, [&] {
+      pairs_.for_each_product(row, {}, [&](const Point& point, const Vals& none) {
+        const Val column = point.coordinates[RowPairs::column_loop];
+        e_.when(e_.index(0) < exchange_mark(column, 0),
+                [&] { e_.store(column + 1, f_.counters(), row.coordinates[0]); });
+        return none;
+      });
+    });
+  }
+
+  Val exchange_mark(Val column, int mark) {
+    const Val old = e_.to_index(e_.load(marks_, column));
+    e_.store(byte(mark), marks_, column);
+    return old;
+  }
+
   Val place_list(const Point& row, Val start) {
     const Val zero = e_.index(0);
     const Val count = add_products(row, {zero}, [&](Val column, const Vals& length) {
-      const Val known = e_.to_index(e_.load(marks_, column));
-      e_.store(byte(1), marks_, column);
+      const Val known = exchange_mark(column, 1);
       e_.store(e_.from_index(column, key_), list_, length[0]);
       return Vals{length[0] + 1 - known};
     })[0];

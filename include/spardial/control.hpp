@@ -35,4 +35,10 @@ template <Operand E> [[nodiscard]] std::string explain(const E& expression) {
   return detail::explain(call.assignment, call.arguments());
 }
 
+template <Number S> std::string explain(S /*number*/) {
+  static_assert(!Number<S>, "spardial: sum, dot, norm, max and min have been evaluated by now; "
+                            "explain lazy::sum and its kin");
+  return {};
+}
+
 } // namespace spardial

@@ -78,10 +78,12 @@ concept DenseOperand = Operand<E> && !std::remove_cvref_t<E>::is_sparse;
 
 namespace detail {
 
-/// Lvalues are borrowed and temporaries taken over.
+/// Lvalues that own arrays are borrowed, and temporaries taken over. Views, and expressions that
+/// own nothing, are copied, so that they need not outlive the whole.
 template <class E>
-using Held = std::conditional_t<std::is_lvalue_reference_v<E>, const std::remove_cvref_t<E>&,
-                                std::remove_cvref_t<E>>;
+using Held = std::conditional_t<std::is_lvalue_reference_v<E> &&
+                                    !std::is_trivially_copy_constructible_v<std::remove_cvref_t<E>>,
+                                const std::remove_cvref_t<E>&, std::remove_cvref_t<E>>;
 
 template <Operation operation, class T, class F, Function function = Function::add, class... E>
 auto make_expression(E&&... child) {

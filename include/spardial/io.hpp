@@ -102,6 +102,14 @@ void write_matrix_market(const std::filesystem::path& path, const detail::Tensor
                                    options);
 }
 
+/// Evaluates an expression, and writes the result.
+template <Operand E>
+  requires detail::is_expression<E>
+void write_matrix_market(const std::filesystem::path& path, const E& expression,
+                         const MatrixMarketOptions& options = {}) {
+  write_matrix_market(path, eval(expression), options);
+}
+
 /// Reads a plain or gzipped FROSTT file into any owning tensor type of the file's rank. Duplicates
 /// are summed. The extents are those that write_tns recorded, or else the largest index of each
 /// dimension. Throws IoError, ParseError and LimitError as read_matrix_market does.

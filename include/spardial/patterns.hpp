@@ -76,9 +76,9 @@ Tensor<T, F>& prune(Tensor<T, F>& tensor, double tolerance = 0) {
   return tensor = pruned(tensor, tolerance);
 }
 
-/// A temporary has no place to be changed in, so this is pruned().
+/// Of a temporary or a const tensor, which cannot be changed, this is pruned().
 template <SparseOperand E>
-  requires(!std::is_lvalue_reference_v<E>)
+  requires(!std::is_lvalue_reference_v<E> || std::is_const_v<std::remove_reference_t<E>>)
 [[nodiscard]] auto prune(E&& tensor, double tolerance = 0) {
   return pruned(std::forward<E>(tensor), tolerance);
 }

@@ -54,12 +54,12 @@ public:
     detail::make_zeros(type, std::array{size}, head());
   }
 
-  Tensor(std::int64_t rows, std::int64_t cols)
-    requires(F::rank == 2)
-      : Tensor(Extents{rows, cols}) {}
+  template <std::integral Extent>
+    requires(F::rank > 1)
+  explicit Tensor(const Extent (&extents)[Extents().size()]) : Tensor(as_extents(extents)) {}
 
-  template <std::integral... Extent>
-    requires(F::rank > 2 && sizeof...(Extent) == F::rank)
+  template <std::convertible_to<std::int64_t>... Extent>
+    requires(F::rank > 1 && sizeof...(Extent) == F::rank && (!Operand<Extent> && ...))
   Tensor(Extent... extent) : Tensor(Extents{static_cast<std::int64_t>(extent)...}) {}
 
   Tensor(std::int64_t size, T value)
@@ -70,10 +70,14 @@ public:
 
   Tensor(std::initializer_list<T> elements)
     requires(F::rank == 1 && is_dense)
-      : Tensor(static_cast<std::int64_t>(elements.size())) {
-    T* next = data();
-    for (const T& element : elements) {
-      *next++ = element;
+      : Tensor(std::span(elements.begin(), elements.size())) {}
+
+  /// A copy of a contiguous range, such as a std::vector.
+  template <detail::Contiguous Range>
+    requires(F::rank == 1 && is_dense && !Operand<Range>)
+  explicit Tensor(const Range& elements) : Tensor(static_cast<std::int64_t>(std::size(elements))) {
+    for (std::size_t i = 0; i < std::size(elements); ++i) {
+      data()[i] = detail::convert_number<T>(std::data(elements)[i]);
     }
   }
 
@@ -118,11 +122,16 @@ public:
   [[nodiscard]] static Tensor from_coo(const Extents& extents,
                                        const std::array<Indices, Extents().size()>& coordinates,
                                        const Values& values) {
-    std::array<detail::Array, F::rank> lists;
-    for (std::size_t dimension = 0; dimension < lists.size(); ++dimension) {
-      lists[dimension] = index_list(coordinates[dimension]);
-    }
-    return from_entries(extents, lists, values);
+    return from_entries(extents, index_lists(coordinates), values);
+  }
+
+  /// The same from braces: `from_coo({l, m, n}, {is, js, ks}, values)`.
+  template <std::integral Extent, detail::Contiguous Indices,
+            detail::Contiguous Values = std::initializer_list<T>>
+  [[nodiscard]] static Tensor from_coo(const Extent (&extents)[Extents().size()],
+                                       const Indices (&coordinates)[Extents().size()],
+                                       const Values& values) {
+    return from_entries(as_extents(extents), index_lists(coordinates), values);
   }
 
   /// Evaluates the expression, which may use this tensor, and takes the result's extents. A dense
@@ -197,6 +206,22 @@ private:
     return detail::as_array(indices);
   }
 
+  template <class Lists> static auto index_lists(const Lists& coordinates) {
+    std::array<detail::Array, F::rank> lists;
+    for (std::size_t dimension = 0; dimension < lists.size(); ++dimension) {
+      lists[dimension] = index_list(coordinates[dimension]);
+    }
+    return lists;
+  }
+
+  template <class Extent> static Extents as_extents(const Extent* extents) {
+    Extents converted;
+    for (std::size_t dimension = 0; dimension < converted.size(); ++dimension) {
+      converted[dimension] = static_cast<std::int64_t>(extents[dimension]);
+    }
+    return converted;
+  }
+
   template <class Values>
   static Tensor from_entries(const Extents& extents,
                              const std::array<detail::Array, F::rank>& lists,
@@ -207,11 +232,9 @@ private:
       detail::make_from_entries(type, extents, lists, detail::as_array(values), tensor.head());
       return tensor;
     } else {
-      Tensor<T, DenseVector> converted(static_cast<std::int64_t>(std::size(values)));
-      for (std::size_t entry = 0; entry < std::size(values); ++entry) {
-        converted[entry] = detail::convert_number<T>(std::data(values)[entry]);
-      }
-      return from_entries(extents, lists, converted.values());
+      return from_entries(
+          extents, lists,
+          Tensor<T, DenseVector>(std::span(std::data(values), std::size(values))).values());
     }
   }
 };

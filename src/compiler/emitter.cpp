@@ -123,6 +123,22 @@ Vals Emitter::branch(Val condition, const std::function<Vals()>& then,
   return wrap_all(*this, choice.getResults());
 }
 
+Val Emitter::advance_while(Val first, const std::function<Val(Val)>& condition) {
+  const mlir::Value start = first.get();
+  auto loop =
+      scf::WhileOp::create(builder_, mlir::TypeRange(start.getType()), mlir::ValueRange(start));
+  const mlir::OpBuilder::InsertionGuard guard(builder_);
+  const auto enter = [&](mlir::Region& region) {
+    return wrap(builder_.createBlock(&region)->addArgument(start.getType(), builder_.getLoc()));
+  };
+  const Val tested = enter(loop.getBefore());
+  const mlir::Value goes_on = condition(tested).get();
+  scf::ConditionOp::create(builder_, goes_on, tested.get());
+  const mlir::Value next = (enter(loop.getAfter()) + 1).get();
+  scf::YieldOp::create(builder_, next);
+  return wrap(loop.getResult(0));
+}
+
 void Emitter::when(Val condition, const std::function<void()>& then) {
   auto choice = scf::IfOp::create(builder_, condition.get(), false);
   const mlir::OpBuilder::InsertionGuard guard(builder_);

@@ -76,6 +76,8 @@ public:
   void loop(Val first, Val last, std::int64_t step, const std::function<void(Val)>& body);
   Vals branch(Val condition, const std::function<Vals()>& then,
               const std::function<Vals()>& otherwise);
+  /// The first position from `first` on at which the condition fails.
+  Val advance_while(Val first, const std::function<Val(Val)>& condition);
   void when(Val condition, const std::function<void()>& then);
 
   // Memory, through one-dimensional buffers. Lanes that a mask turns off are not touched.

@@ -28,11 +28,11 @@ bool all_are_contiguous(const Program& program, int loop) {
                              [loop](const Access& tensor) { return is_contiguous(tensor, loop); });
 }
 
-bool PointEmitter::applies(const Program& program) {
-  bool is_simple = !is_complex(program.result().type.element);
+bool PointEmitter::applies(const Program& program, bool on_vectors) {
+  const auto suits = [&](ElementType type) { return !on_vectors || !is_complex(type); };
+  bool is_simple = suits(program.result().type.element);
   for_each_node(program.formula, [&](const Formula& node) {
-    is_simple =
-        is_simple && !is_complex(node.type) && !node.is(Kind::index) && !node.is(Kind::unite);
+    is_simple = is_simple && suits(node.type) && !node.is(Kind::index) && !node.is(Kind::unite);
   });
   return is_simple && program.reduction() != nullptr;
 }

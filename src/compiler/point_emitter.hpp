@@ -32,8 +32,9 @@ bool all_are_contiguous(const Program& program, int loop);
 
 class PointEmitter {
 public:
-  /// Whether a program has a reduction, and no complex numbers, loop indices or unions.
-  static bool applies(const Program& program);
+  /// Whether a program has a reduction, and no loop indices or unions; nor, for vectors, complex
+  /// numbers.
+  static bool applies(const Program& program, bool on_vectors = true);
 
   explicit PointEmitter(KernelFunction& function)
       : PointEmitter(function, *function.program().reduction()) {}

@@ -1,5 +1,7 @@
 #include "compiler/result_writer.hpp"
 
+#include "compiler/segments.hpp"
+
 #include <mlir/Dialect/Arith/IR/Arith.h>
 #include <mlir/Dialect/MemRef/IR/MemRef.h>
 #include <mlir/Dialect/SparseTensor/IR/SparseTensor.h>
@@ -81,7 +83,40 @@ void ResultWriter::insert_into_fibres(const Vals& coordinates, Val value) {
   }
 }
 
+// The entries of a row arrive in order, so the search goes on from where the last one stopped.
+void ResultWriter::insert_into_pattern(Val row, Val column, Val value) {
+  if (!cursor_) {
+    cursor_ = local_array(1, [&] { return e_.index(0); });
+  }
+  const Segments pattern(f_, 0);
+  const auto [begin, end] = pattern.bounds(row);
+  const Val resumed = e_.load(cursor_, e_.index(0));
+  const auto test = [&, end = end](Val at, const std::function<Val(Val)>& holds) {
+    return e_.branch(
+        at < end, [&] { return Vals{holds(pattern.column(at))}; },
+        [&] { return Vals{truth(e_, false)}; })[0];
+  };
+  const Val place = e_.advance_while(e_.select(resumed < begin, begin, resumed), [&](Val at) {
+    return test(at, [&](Val stored) { return stored < column; });
+  });
+  const Val next = e_.branch(
+      test(place, [&](Val stored) { return stored == column; }),
+      [&] {
+        e_.store(value, f_.values(0), place);
+        return Vals{place + 1};
+      },
+      [&] {
+        e_.store(column + 1, f_.counters(), row);
+        return Vals{place};
+      })[0];
+  e_.store(next, cursor_, e_.index(0));
+}
+
 void ResultWriter::insert(const Vals& coordinates, Val value) {
+  if (program_.output == Output::given_pattern) {
+    insert_into_pattern(coordinates[0], coordinates[1], value);
+    return;
+  }
   if (program_.output == Output::fibres) {
     insert_into_fibres(coordinates, value);
     return;
@@ -128,9 +163,10 @@ void ResultWriter::sort_added(Val count) {
 // Places that the row does not fill still hold the workspace's zeros. Whatever stays marked after
 // this has no place.
 void ResultWriter::gather_by_pattern(Val row) {
-  const auto offset = [&](Val at) { return e_.to_index(e_.load(f_.offsets(0, 1), at)); };
-  e_.loop(offset(row), offset(row + 1), 1, [&](Val at) {
-    const Val column = e_.to_index(e_.load(f_.indices(0, 1), at));
+  const Segments pattern(f_, 0);
+  const auto [begin, end] = pattern.bounds(row);
+  e_.loop(begin, end, 1, [&](Val at) {
+    const Val column = pattern.column(at);
     e_.store(e_.load(workspace_.values, column), f_.values(0), at);
     e_.store(truth(e_, false), workspace_.filled, column);
   });

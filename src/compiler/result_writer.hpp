@@ -33,6 +33,7 @@ private:
   /// Indices that LLVM keeps in registers, set at the function's start.
   Val local_array(int length, const std::function<Val()>& initial);
   void insert_into_fibres(const Vals& coordinates, Val value);
+  void insert_into_pattern(Val row, Val column, Val value);
   Val next_place(const Vals& coordinates);
   void gather_by_pattern(Val row);
   void sort_added(Val count);

@@ -34,7 +34,7 @@ Formula without_mask(const Program& program) {
 } // namespace
 
 bool RowPairs::applies(const Program& program, bool masked) {
-  return PointEmitter::applies(program) && program.splittable && program.loop_count() == 3 &&
+  return PointEmitter::applies(program, false) && program.splittable && program.loop_count() == 3 &&
          detail::contains(program.reduction()->loops, 1) && is_masked(program) == masked &&
          sparse_loads(program.formula).size() == (masked ? 3 : 2) &&
          find_operand(program, 0, 1) > 0 && find_operand(program, 1, 2) > 0;

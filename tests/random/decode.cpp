@@ -144,7 +144,7 @@ private:
 
   void check_owned() const {
     const spardial::detail::Layout& layout = head_.layout;
-    require(!layout.windowed && !layout.unordered && !layout.self_overlapping,
+    require(!layout.windowed && !layout.unordered && !layout.has_repeats,
             "an owned tensor has the layout of a view");
     require(layout.unit_dimension < 0 || axes_[layout.unit_dimension].stride == 1,
             "the stride of the unit dimension is not 1");

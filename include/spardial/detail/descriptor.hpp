@@ -28,10 +28,10 @@ struct Layout {
   std::int8_t unit_dimension = -1;
   /// Segments are delimited by `counts`, and indices shifted by `origin`.
   bool windowed = false;
-  /// The indices of a segment may be unsorted or repeated.
+  /// The indices of a segment may not be in ascending order.
   bool unordered = false;
-  /// Two elements of a dense view share an address, so it cannot be written.
-  bool self_overlapping = false;
+  /// Two elements of a dense view share an address, or two entries of a sparse one a position.
+  bool has_repeats = false;
 
   friend constexpr bool operator==(const Layout&, const Layout&) = default;
 };

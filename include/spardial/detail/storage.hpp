@@ -51,7 +51,7 @@ SPARDIAL_API void make_compressed_view(const TensorType& type, std::int64_t rows
                                        bool check_contents, Descriptor& view);
 
 /// Throws StructureError unless the offsets, counts and indices of a CSR or CSC view are sound, and
-/// sets `layout.unordered`. The first offset may be any that is not negative.
+/// sets its layout. The first offset may be any that is not negative.
 SPARDIAL_API void check_compressed_view(const char* operation, const TensorType& type,
                                         Descriptor& view);
 

@@ -27,11 +27,11 @@ public:
   [[nodiscard]] std::int64_t rows() const { return extent(0); }
   [[nodiscard]] std::int64_t cols() const { return rank == 1 ? 1 : extent(rank - 1); }
 
-  /// The number of elements of a dense tensor.
+  /// The number of elements of a dense tensor, or the length of a sparse vector.
   [[nodiscard]] std::int64_t size() const
-    requires(!is_sparse)
+    requires(!is_sparse || rank == 1)
   {
-    return descriptor_.head.size;
+    return is_sparse ? extent(0) : descriptor_.head.size;
   }
 
   /// The distance between neighbours along a dimension, in elements.

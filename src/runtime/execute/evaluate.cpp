@@ -73,7 +73,7 @@ void evaluate_resized(CallSite& site, Descriptor& destination, Arguments argumen
       return;
     }
   }
-  if (destination.layout.self_overlapping) {
+  if (!type.is_sparse() && destination.layout.has_repeats) {
     throw StructureError(fmt::format(
         "assignment: with strides of {}, elements of the destination share their memory",
         type.rank == 1

@@ -35,7 +35,8 @@ void fill_fibres(const Launcher& launcher, Arguments tensors, OwnedTensor& resul
 
 } // namespace
 
-void run_with_new_pattern(const Step& step, const Launcher& launcher, Frame& frame) {
+void run_with_new_pattern(const Plan& plan, const Step& step, const Launcher& launcher,
+                          Frame& frame) {
   OwnedTensor& result = frame.hold(step.slots[0], frame.blank(step.slots[0]));
   Arguments tensors = frame.tensors_of(step);
   if (step.program.output == Output::fibres) {
@@ -49,6 +50,9 @@ void run_with_new_pattern(const Step& step, const Launcher& launcher, Frame& fra
   launcher.run(launcher.kernel().count, tensors, counters.data());
 
   const std::int64_t entries = std::reduce(counters.data(), counters.data() + segments);
+  if (plan.slots[step.slots[0]].is_part_of_result) {
+    check_entry_count(result.operation(), plan.slots[0].type, entries);
+  }
   for (int level = type.is_list() ? 0 : 1; level < type.level_count; ++level) {
     result.allocate_indices(level, entries);
   }
@@ -90,10 +94,7 @@ void run_with_given_pattern(const Step& step, const Launcher& launcher, Frame& f
   const std::int64_t bytes = view.size * size_of(type.element);
   // The values are made apart, as an operand may share them and a row may yet fail.
   const WorkArray<std::byte> values(bytes);
-  if (!step.program.splittable) {
-    // The kernel may skip the rows that an operand does not list.
-    std::fill_n(values.data(), bytes, std::byte{0});
-  }
+  std::fill_n(values.data(), bytes, std::byte{0});
   RankedDescriptor<2> result{view, {view.axis(0), view.axis(1)}};
   place_values(type, result.head, values.data(), 0);
   const WorkArray<const Descriptor*> tensors(std::ssize(step.slots));

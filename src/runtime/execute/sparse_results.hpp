@@ -8,7 +8,8 @@
 namespace spardial::detail {
 
 /// Leaves the result in the step's first slot.
-void run_with_new_pattern(const Step& step, const Launcher& launcher, Frame& frame);
+void run_with_new_pattern(const Plan& plan, const Step& step, const Launcher& launcher,
+                          Frame& frame);
 
 /// Gives the step's first slot a copy of the pattern of its sparse operand, and room for values.
 void copy_operand_pattern(const Plan& plan, const Step& step, Frame& frame);

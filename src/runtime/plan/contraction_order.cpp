@@ -16,7 +16,11 @@ constexpr double sparse_entry_cost = 16;
 
 // Up to here every order is tried, 2700 of them; above, the cheapest pair is taken.
 constexpr std::size_t most_searched = 6;
-constexpr int most_sparse_in_a_kernel = 3;
+constexpr int most_sparse_in_a_kernel = 2;
+
+bool are_connected(const Factor& a, const Factor& b) {
+  return std::ranges::find_first_of(a.loops, b.loops) != a.loops.end();
+}
 
 class Search {
 public:
@@ -33,8 +37,17 @@ public:
     if (factors.size() > most_searched) {
       choice.cost = impossible;
     }
+    // The estimates trust the patterns to be independent, which an outer product's are not.
+    const bool any_connected = std::ranges::any_of(factors, [&](const Factor& a) {
+      return std::ranges::any_of(
+          factors, [&](const Factor& b) { return &a != &b && a.sparse && are_connected(a, b); });
+    });
     for (std::size_t first = 0; factors.size() > 2 && first < factors.size(); ++first) {
       for (std::size_t second = first + 1; second < factors.size(); ++second) {
+        if (any_connected && factors[first].sparse && factors[second].sparse &&
+            !are_connected(factors[first], factors[second])) {
+          continue;
+        }
         auto [cost, pairing] = price(factors, first, second);
         if (cost < choice.cost && factors.size() <= most_searched) {
           std::vector<Factor> rest = factors;
@@ -110,9 +123,8 @@ private:
   }
 
   [[nodiscard]] double one_kernel_cost(const std::vector<Factor>& factors) const {
-    const auto sparse = std::ranges::count_if(factors, &Factor::sparse);
-    // Past two, sparse factors stay in step only within three loops, as in a masked product.
-    if (sparse > most_sparse_in_a_kernel || (sparse > 2 && loops_in(factors).size() > 3)) {
+    // With more, some would be searched again for every entry of another.
+    if (std::ranges::count_if(factors, &Factor::sparse) > most_sparse_in_a_kernel) {
       return impossible;
     }
     return static_cast<double>(factors.size()) * terms(factors);

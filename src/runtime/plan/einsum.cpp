@@ -56,6 +56,16 @@ Formula plan_einsum(std::vector<Term> factors, const Loops& axes, Use use, Fusio
       estimates.erase(estimates.begin() + static_cast<std::ptrdiff_t>(second));
     }
     Formula part = fusion.sum_of_products(std::move(pair), result.loops, stays_sparse, type);
+    // A sparse factor over the same loops is as good as a mask on the pair.
+    for (std::size_t other = 0; other < factors.size() && part.is(Kind::reduce) && part.sparse;
+         ++other) {
+      const Term& factor = factors[other];
+      if (other != first && factor.formula.is(Kind::load) && factor.formula.sparse &&
+          covers(factor.axes, result.loops) && covers(result.loops, factor.axes)) {
+        part = fusion.mask(factor, {std::move(part), result.loops});
+        break;
+      }
+    }
     factors[first] = {steps.stored(std::move(part), result.loops), result.loops};
     estimates[first] = result;
     estimates[first].sparse = factors[first].formula.sparse;

@@ -1,6 +1,7 @@
 #include "runtime/plan/facts.hpp"
 
 #include "runtime/plan/syntax_tree.hpp"
+#include "runtime/storage/levels.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -24,9 +25,7 @@ bool Guards::rarer_guards_hold(Arguments arguments) const {
       return false;
     }
   }
-  return std::ranges::all_of(texts, [&](const Text& text) {
-    return text_of(*arguments[text.argument]) == text.characters;
-  });
+  return std::ranges::all_of(conditions, [&](const auto& holds) { return holds(arguments); });
 }
 
 Facts::Facts(const Assignment& assignment, Arguments arguments, bool specialise_widths)
@@ -68,8 +67,53 @@ void Facts::bind(int loop, ExtentRef extent) {
 
 void Facts::require_equal(int loop, int other) { bind(loop, sources_[other]); }
 
+template <class Question> auto Facts::ask(Question question) {
+  const auto answer = question(arguments_);
+  guards_.conditions.emplace_back(
+      [question, answer](Arguments now) { return question(now) == answer; });
+  return answer;
+}
+
 void Facts::rely_on_text(int argument) {
-  guards_.texts.push_back({argument, std::string(text_of(*arguments_[argument]))});
+  guards_.conditions.emplace_back([argument, text = std::string(text_of(*arguments_[argument]))](
+                                      Arguments now) { return text_of(*now[argument]) == text; });
+}
+
+bool Facts::keeps_zero(int number, bool divides) {
+  return ask([number, divides, type = assignment_.types[number].element](Arguments now) {
+    return with_element_type(type, [&]<class T>(T zero) {
+      if constexpr (std::integral<T> || is_half(element_type_of<T>())) {
+        return std::integral<T> && !divides;
+      } else {
+        const T value = *static_cast<const T*>(now[number]->values);
+        return (divides ? zero / value : zero * value) == zero;
+      }
+    });
+  });
+}
+
+bool Facts::is_vast(int loop) {
+  // An array over this many is cheap in any case.
+  constexpr std::int64_t affordable = std::int64_t{1} << 22U;
+  if (extent(loop) <= affordable) {
+    require_range(loop, 0, affordable);
+    return false;
+  }
+  require_range(loop, affordable + 1, unbounded);
+  return ask(
+      [source = sources_[loop],
+       types = std::vector(assignment_.types.begin(), assignment_.types.end())](Arguments now) {
+        std::int64_t paid = 0;
+        for (std::size_t argument = 1; argument < types.size(); ++argument) {
+          const TensorType& type = types[argument];
+          if (type.rank > 0) {
+            const bool has_rows = type.level(0).kind == LevelKind::dense;
+            paid = std::max({paid, now[argument]->size,
+                             has_rows ? level_extent(type.level(0), *now[argument]) : 0});
+          }
+        }
+        return source.read(now) / 16 > paid;
+      });
 }
 
 void Facts::require_range(int loop, std::int64_t least, std::int64_t most) {
@@ -125,7 +169,10 @@ double Facts::rough_extent(int loop) {
   return std::max(1.0, static_cast<double>(floor) * 1.5);
 }
 
-double Facts::density(int argument) const {
+double Facts::density(int argument) {
+  ask([argument](Arguments now) {
+    return std::bit_width(static_cast<std::uint64_t>(now[argument]->size)) / 2;
+  });
   auto share = static_cast<double>(std::max<std::int64_t>(arguments_[argument]->size, 1));
   for (int dimension = 0; dimension < assignment_.types[argument].rank; ++dimension) {
     share /= std::max(1.0, static_cast<double>(arguments_[argument]->axis(dimension).extent));

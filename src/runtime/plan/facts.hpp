@@ -29,8 +29,14 @@ public:
   bool is_empty(int loop);
   bool is_at_most(ExtentRef extent, ExtentRef other);
 
-  /// Too long for 32-bit indices, or for any array that grows with it.
+  /// Too long for 32-bit indices.
   bool is_huge(int loop);
+
+  /// So much longer than any operand is large that no array may grow with it.
+  bool is_vast(int loop);
+
+  /// Whether 0 times a number, or 0 over it, is 0.
+  bool keeps_zero(int number, bool divides);
 
   /// The extent of a dense loop if it is worth a kernel of its own, or else dynamic_extent.
   std::int64_t static_width(int loop);
@@ -39,13 +45,14 @@ public:
   /// The extent, to within a factor of 2. For choices that affect only speed.
   double rough_extent(int loop);
 
-  /// The share of a sparse argument that is stored. Unguarded, so for such choices only.
-  [[nodiscard]] double density(int argument) const;
+  /// The share of a sparse argument that is stored, to within a factor of 4. For such choices too.
+  double density(int argument);
 
   [[nodiscard]] const Guards& guards() const { return guards_; }
 
 private:
   [[nodiscard]] std::int64_t extent(int loop) const { return sources_[loop].read(arguments_); }
+  template <class Question> auto ask(Question question);
   void require_range(int loop, std::int64_t least, std::int64_t most);
 
   const Assignment& assignment_;

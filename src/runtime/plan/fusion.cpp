@@ -130,6 +130,12 @@ bool Fusion::sample(std::vector<Term>& inputs, const Loops& axes, const Formula&
 }
 
 Formula Fusion::combine(std::vector<Term> inputs, const Loops& axes, const Join& join) {
+  if (inputs.size() == 2) {
+    const Formula both = join(formulas_of(inputs));
+    if (!both.is(Kind::unite) && !both.is(Kind::without) && !push_mask(inputs[0], inputs[1])) {
+      push_mask(inputs[1], inputs[0]);
+    }
+  }
   for (Term& input : inputs) {
     const bool is_broadcast = !input.axes.empty() && !covers(input.axes, axes);
     if (is_closed(input.formula) || (is_broadcast && !is_cheap(input.formula))) {
@@ -159,14 +165,27 @@ Formula Fusion::combine(std::vector<Term> inputs, const Loops& axes, const Join&
   return join(formulas_of(inputs));
 }
 
-Formula Fusion::mask(Term pattern, Term value) {
-  const Loops axes = value.axes;
+// Confines a sparse product's terms to a stored pattern. Not for a vector, which would be searched
+// again for every row.
+bool Fusion::push_mask(const Term& pattern, Term& value) {
   Formula& product = value.formula;
-  if (product.is(Kind::reduce) && product.sparse && sparse_count(value) < most_intersected &&
-      !has_union(value)) {
+  const bool fits = product.is(Kind::reduce) && product.sparse && value.axes.size() > 1 &&
+                    pattern.formula.is(Kind::load) && pattern.formula.sparse &&
+                    covers(pattern.axes, value.axes) && covers(value.axes, pattern.axes) &&
+                    sparse_count(value) < most_intersected && !has_union(value);
+  if (fits) {
+    product.operands[0] = masked(pattern.formula, std::move(product.operands[0]));
+  }
+  return fits;
+}
+
+Formula Fusion::mask(Term pattern, Term value) {
+  const Loops axes = pattern.axes;
+  if (is_closed(value.formula)) {
     store(pattern);
-    product.operands[0] = masked(std::move(pattern.formula), std::move(product.operands[0]));
-    return std::move(product);
+  }
+  if (push_mask(pattern, value)) {
+    return std::move(value.formula);
   }
   return combine({std::move(pattern), std::move(value)}, axes, [](std::vector<Formula> in) {
     return masked(std::move(in[0]), std::move(in[1]));
@@ -184,7 +203,7 @@ Formula Fusion::mask_out(Term pattern, Term value) {
   pattern.formula = steps_.densified(masked(pointwise(pattern), constant(1, flag)), axes);
   return combine({std::move(pattern), std::move(value)}, axes, [](std::vector<Formula> in) {
     const ElementType type = in[1].type;
-    return convert(call(Function::select, {in[0], constant(0, type), in[1]}), type);
+    return convert(select(in[0], constant(0, type), in[1]), type);
   });
 }
 
@@ -242,6 +261,14 @@ Formula Fusion::contract(std::vector<Term> factors, const Loops& axes, bool spar
   if (reduced.empty()) {
     return term;
   }
+  // No workspace or offsets can span a vast loop, so the products are listed, sorted and reduced.
+  Loops all = axes;
+  add_missing(all, reduced);
+  const auto is_vast = [&](int loop) { return facts_.is_vast(loop); };
+  if (sparse_factors > 1 && all.size() <= max_rank && !covers(factors[0].axes, all) &&
+      std::ranges::any_of(all, is_vast)) {
+    term = steps_.materialize(std::move(term), all);
+  }
   Formula reduction{.kind = Kind::reduce, .type = term.type, .sparse = sparse, .loops = reduced};
   reduction.operands.push_back(std::move(term));
   if (monoid) {
@@ -272,10 +299,17 @@ Formula Fusion::sum_of_products(std::vector<Term> factors, const Loops& axes, bo
   }
 
   // Nothing can follow a sparse sum in its kernel, so there the numbers stay inside.
+  // An infinite one does too, or it would meet the 0 of an empty row.
+  const auto keeps_zero = [&](const Formula& scaling) {
+    return scaling.is(Function::negate) ||
+           (steps_.is_argument(scaling.operands[1]) &&
+            facts_.keeps_zero(scaling.operands[1].id, scaling.is(Function::divide)));
+  };
   std::vector<Formula> scalings;
   for (Term& factor : factors) {
     while (!(sparse && has_sparse) && is_scaling(factor.formula) &&
-           (factor.formula.type == type || !is_integer(factor.formula.type))) {
+           (factor.formula.type == type || !is_integer(factor.formula.type)) &&
+           keeps_zero(factor.formula)) {
       Formula inner = std::move(factor.formula.operands[0]);
       scalings.push_back(std::exchange(factor.formula, std::move(inner)));
     }

@@ -29,6 +29,9 @@ public:
 
   Fusion(StepBuilder& steps, Facts& facts) : steps_(steps), facts_(facts) {}
 
+  [[nodiscard]] StepBuilder& steps() const { return steps_; }
+  [[nodiscard]] Facts& facts() const { return facts_; }
+
   /// An element-wise operation over `axes`. `join` builds its node.
   Formula combine(std::vector<Term> inputs, const Loops& axes, const Join& join);
 
@@ -60,6 +63,7 @@ public:
 private:
   void store(Term& term) { term.formula = steps_.stored(std::move(term.formula), term.axes); }
   void limit_sparse_operands(std::vector<Term>& terms, std::size_t most);
+  bool push_mask(const Term& pattern, Term& value);
   bool sample(std::vector<Term>& inputs, const Loops& axes, const Formula& node);
   void drop_empty_sums(std::vector<Term>& factors, const Loops& axes);
 

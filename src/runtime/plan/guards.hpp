@@ -6,7 +6,7 @@
 
 #include <bit>
 #include <cstdint>
-#include <string>
+#include <functional>
 #include <vector>
 
 namespace spardial::detail {
@@ -59,18 +59,14 @@ struct Guards {
     std::int64_t most = 0;
   };
 
-  struct Text {
-    int argument = 0;
-    std::string characters;
-  };
-
   Layout destination;
   /// A sparse result is built apart and handed over last, so it overlaps nothing.
   bool checks_overlap = false;
   std::vector<OperandGuard> operands;
   std::vector<Equality> equalities;
   std::vector<Range> ranges;
-  std::vector<Text> texts;
+  /// On text, numbers and entry counts.
+  std::vector<std::function<bool(Arguments)>> conditions;
 
   [[nodiscard, gnu::always_inline]] bool hold(Arguments arguments) const {
     const Descriptor& result = *arguments[0];
@@ -89,7 +85,7 @@ struct Guards {
         return false;
       }
     }
-    return (ranges.empty() && texts.empty()) || rarer_guards_hold(arguments);
+    return (ranges.empty() && conditions.empty()) || rarer_guards_hold(arguments);
   }
 
 private:

@@ -47,12 +47,13 @@ int blowups(const LoopNest& nest, const Loops& order, Facts& facts) {
   int count = 0;
   for (std::size_t operand = 0; nest.sparse.size() > 1 && operand < nest.sparse.size(); ++operand) {
     const int loop = first_loop(nest.sparse[operand], order);
-    const bool rescanned = loop != order[0] && !needs_random_access(nest, operand, order, facts);
+    const bool rescanned = loop != order[0] && !(is_driven(nest, loop, order) &&
+                                                 needs_random_access(nest, operand, order, facts));
     count += rescanned ? 1 : 0;
   }
   const bool has_workspace =
       nest.sparse_result && leading_result_loops(nest, order) < nest.result_loops.size();
-  if (has_workspace && facts.is_huge(restricted(order, nest.result_loops).back())) {
+  if (has_workspace && facts.is_vast(restricted(order, nest.result_loops).back())) {
     count += 100;
   }
   return count;
@@ -139,7 +140,10 @@ bool needs_random_access(const LoopNest& nest, std::size_t operand, const Loops&
                          Facts& facts) {
   const Access& tensor = nest.sparse[operand];
   const int loop = first_loop(tensor, order);
-  return tensor.type.rank > 1 && is_driven(nest, loop, order) && !facts.is_huge(loop);
+  // The schedule of a masked product takes all three by rows.
+  const bool in_masked_product = nest.sparse.size() > 2 && tensor.type.rank == 2;
+  return tensor.type.rank > 1 && (in_masked_product || is_driven(nest, loop, order)) &&
+         !facts.is_vast(loop);
 }
 
 bool needs_conversion(const LoopNest& nest, std::size_t operand, const Loops& order, Facts& facts) {

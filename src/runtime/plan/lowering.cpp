@@ -1,13 +1,15 @@
 // From the user's operations to index notation.
 #include "runtime/plan/einsum.hpp"
+#include "runtime/plan/lifetimes.hpp"
 #include "runtime/plan/panels.hpp"
 #include "runtime/plan/plan.hpp"
+#include "runtime/plan/push_masks.hpp"
+#include "runtime/plan/reductions.hpp"
 #include "runtime/storage/element_types.hpp"
 
 #include <spardial/error.hpp>
 
 #include <algorithm>
-#include <limits>
 #include <map>
 #include <utility>
 
@@ -18,20 +20,6 @@ using Formulas = std::vector<Formula>;
 
 Fusion::Join calling(Function function) {
   return [function](Formulas in) { return call(function, std::move(in)); };
-}
-
-Formula select(Formula condition, Formula then, Formula otherwise) {
-  return call(Function::select, {std::move(condition), std::move(then), std::move(otherwise)});
-}
-
-Formula is_zero(const Formula& value) {
-  return call(Function::equal, {value, constant(0, value.type)});
-}
-
-Monoid extremum(Function function, ElementType type) {
-  constexpr double infinity = std::numeric_limits<double>::infinity();
-  return {call(function, {placeholder(0, type), placeholder(1, type)}),
-          constant(function == Function::max ? -infinity : infinity, type)};
 }
 
 void require_sparse(const Formula& pattern) {
@@ -151,32 +139,21 @@ private:
     return fusion_.sum_of_products(std::move(factors), axes, true, type);
   }
 
-  // The entries at which `repeat` has the coordinate of `loop`. A dense term loses that axis. A
-  // sparse one keeps it, with one entry along it, to be summed away.
-  Term on_diagonal(Term value, int loop, int repeat) {
-    if (value.formula.sparse) {
-      Formula equal = call(Function::equal, {loop_index(loop), loop_index(repeat)});
-      return {filter(fusion_.pointwise(value), std::move(equal)), value.axes};
-    }
-    Formula load = steps_.stored(std::move(value.formula), value.axes);
-    std::ranges::replace(load.loops, repeat, loop);
-    std::erase(value.axes, repeat);
-    return {std::move(load), std::move(value.axes)};
-  }
-
   Formula diagonal(const Syntax& matrix, const Loops& axes) {
     const Loops sides = new_loops(2);
     Term value = term(matrix, sides);
     const bool by_rows = facts_.is_at_most(facts_.source_of(sides[0]), facts_.source_of(sides[1]));
     const int shorter = sides[by_rows ? 0 : 1];
-    value = on_diagonal(std::move(value), shorter, sides[by_rows ? 1 : 0]);
+    value = on_diagonal(fusion_, std::move(value), shorter, sides[by_rows ? 1 : 0]);
     const ElementType type = value.formula.type;
-    Formula result = value.formula.sparse
-                         ? convert(fusion_.reduce(std::move(value), {shorter}, false), type)
-                         : std::move(value.formula);
+    Formula result = std::move(value.formula);
+    if (value.axes.size() > 1) {
+      result = convert(fusion_.reduce({std::move(result), value.axes}, {shorter}, false), type);
+    } else if (result.sparse) {
+      result = steps_.densified(std::move(result), {shorter});
+    }
     facts_.require_equal(axes[0], shorter);
-    for_each_node(result,
-                  [&](Formula& node) { std::ranges::replace(node.loops, shorter, axes[0]); });
+    rename_loop(result, shorter, axes[0]);
     return result;
   }
 
@@ -200,7 +177,7 @@ private:
       Term factor = term(value.children[position], own);
       for (const auto& [loop, repeat] : repeats) {
         facts_.require_equal(loop, repeat);
-        factor = on_diagonal(std::move(factor), loop, repeat);
+        factor = on_diagonal(fusion_, std::move(factor), loop, repeat);
       }
       factors.push_back(std::move(factor));
     }
@@ -208,30 +185,8 @@ private:
   }
 
   Formula reduce(Term input, const Loops& axes, Function function, bool sparse) {
-    if (function == Function::add) {
-      return fusion_.reduce(std::move(input), axes, sparse);
-    }
-    const ElementType type = arithmetic_type(input.formula.type);
-    input.formula = fusion_.pointwise(input);
-    if (!input.formula.sparse) {
-      const auto is_empty = [&](int loop) {
-        return !contains(axes, loop) && facts_.is_empty(loop);
-      };
-      return std::ranges::any_of(input.axes, is_empty)
-                 ? constant(0, type)
-                 : fusion_.reduce(std::move(input), axes, false, extremum(function, type));
-    }
-    if (sparse) {
-      return fusion_.reduce(std::move(input), axes, true, extremum(function, type));
-    }
-    // The identity cannot mark an empty row, since an entry may equal it. So entries are counted.
-    input.formula = steps_.cleaned(steps_.stored(std::move(input.formula), input.axes));
-    Formula count = fusion_.reduce(
-        {masked(input.formula, constant(1, ElementType::i64)), input.axes}, axes, false);
-    Formula best = fusion_.reduce(std::move(input), axes, false, extremum(function, type));
-    return fusion_.combine(
-        {{std::move(count), axes}, {std::move(best), axes}}, axes,
-        [&](Formulas in) { return select(is_zero(in[0]), constant(0, type), std::move(in[1])); });
+    return function == Function::add ? fusion_.reduce(std::move(input), axes, sparse)
+                                     : extremum(fusion_, std::move(input), axes, function, sparse);
   }
 
   Formula dot(const std::vector<Syntax>& in) {
@@ -243,21 +198,6 @@ private:
       return call(Function::multiply, std::move(pair));
     });
     return fusion_.reduce({std::move(products), loops}, {}, false);
-  }
-
-  Formula norm(const std::vector<Syntax>& in) {
-    const Loops loops = new_loops(in[0].rank());
-    Formula squares = elementwise(in, loops, [](Formulas one) {
-      const Formula value = convert(placeholder(0, one[0].type), floating_type(one[0].type));
-      const auto square = [&](Function part) {
-        return call(Function::multiply, {call(part, {value}), call(part, {value})});
-      };
-      return apply(is_complex(value.type)
-                       ? call(Function::add, {square(Function::real), square(Function::imag)})
-                       : square(Function::real),
-                   std::move(one));
-    });
-    return call(Function::sqrt, {fusion_.reduce({std::move(squares), loops}, {}, false)});
   }
 
   Formula triangle(const Syntax& value, const Loops& axes) {
@@ -286,23 +226,6 @@ private:
     Formula keeps =
         is_zero(call(Function::less_equal, {magnitude, steps_.load(in[1].argument, {})}));
     return filter(std::move(value), std::move(keeps));
-  }
-
-  Formula row_softmax(const Syntax& matrix, const Loops& axes) {
-    const Loops rows{axes[0]};
-    const Formula scores = steps_.cleaned(steps_.stored(lower(matrix, axes), axes));
-    const ElementType type = arithmetic_type(floating_type(scores.type));
-    const Formula top = steps_.materialize(
-        fusion_.reduce({convert(scores, type), axes}, rows, false, extremum(Function::max, type)),
-        rows);
-    const Formula weights =
-        steps_.materialize(call(Function::exp, {call(Function::subtract, {scores, top})}), axes);
-    const Formula total = placeholder(0, type);
-    const Formula share = steps_.materialize(
-        apply(select(is_zero(total), total, call(Function::divide, {constant(1, type), total})),
-              {fusion_.reduce({weights, axes}, rows, false)}),
-        rows);
-    return call(Function::multiply, {weights, share});
   }
 
   Formula lower(const Syntax& value, const Loops& axes, Use use = Use::operand) {
@@ -356,7 +279,7 @@ private:
     case Operation::dot:
       return dot(in);
     case Operation::norm:
-      return norm(in);
+      return norm(fusion_, term(in[0], new_loops(in[0].rank())));
     case Operation::diagonal:
       return diagonal(in[0], axes);
     case Operation::upper_triangle:
@@ -365,7 +288,7 @@ private:
     case Operation::prune:
       return prune(in, axes);
     case Operation::row_softmax:
-      return row_softmax(in[0], axes);
+      return row_softmax(fusion_, term(in[0], axes));
     case Operation::placeholder:
     case Operation::function:
       break;
@@ -378,24 +301,15 @@ private:
   Fusion fusion_;
 };
 
-// A temporary lives until its last reader, or that of a temporary that shares its pattern.
-void find_last_uses(Plan& plan) {
-  for (int position = 0; position < std::ssize(plan.steps); ++position) {
-    for (const int used : plan.steps[position].slots) {
-      for (int slot = used; slot >= 0; slot = plan.slots[slot].pattern_owner) {
-        plan.slots[slot].last_use = position;
-      }
-    }
-  }
-}
-
 } // namespace
 
 Plan make_plan(const Assignment& assignment, const Syntax& expression, Arguments arguments,
                bool specialise_widths) {
   Plan plan = Lowering(assignment, arguments, specialise_widths)
-                  .plan(expression, assignment.types[0].is_sparse(), arguments[0] != nullptr);
+                  .plan(push_masks(expression, assignment.types), assignment.types[0].is_sparse(),
+                        arguments[0] != nullptr);
   find_last_uses(plan);
+  find_parts_of_result(plan);
   join_panels(plan);
   return plan;
 }

@@ -23,6 +23,8 @@ struct Slot {
   int last_use = 0;
   /// Only one panel of rows exists at a time.
   bool per_panel = false;
+  /// The result has at least as many entries.
+  bool is_part_of_result = false;
 };
 
 struct Step {

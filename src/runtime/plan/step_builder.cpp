@@ -62,6 +62,18 @@ bool is_appendable(const TensorType& type) {
           std::all_of(type.levels.begin(), type.levels.begin() + type.rank, is_compressed));
 }
 
+// Its schedule, without which a long row of the mask costs its length squared, writes CSR or CSC.
+bool is_masked_product(const Formula& value) {
+  return value.is(Kind::reduce) && sparse_loads(value).size() > 2;
+}
+
+// A reduction accumulates in a sparse result, and a filter must be the kernel's last operation, so
+// neither can be converted on the way.
+bool can_write(const Formula& value, ElementType element) {
+  return value.type == element ||
+         (find_node(value, Kind::reduce) == nullptr && !value.is(Kind::filter));
+}
+
 // A sparse reduction into a dense tensor needs no pattern, if absent and identity are both 0.
 bool can_skip_pattern(const Formula& value) { return value.is_sum() && value.sparse; }
 
@@ -111,7 +123,7 @@ double StepBuilder::density(const Formula& load) const {
   if (!load.sparse) {
     return 1;
   }
-  if (load.id < plan_.argument_count) {
+  if (is_argument(load)) {
     return facts_.density(load.id);
   }
   // A temporary has no entries to count yet; take it to have ten for each of its longest side.
@@ -184,7 +196,7 @@ Formula StepBuilder::reordered(const Formula& source, const Loops& order, bool d
   const Loops& axes = source.loops;
   // A dense level costs its extent, which is safe if the tensor has paid for one already.
   dense_first = dense_first || (axes.size() == 2 && tensor.type.level(0).kind == LevelKind::dense &&
-                                !facts_.is_huge(restricted(order, axes)[0]));
+                                !facts_.is_vast(restricted(order, axes)[0]));
   const int slot = add_temporary(
       sparse_type(source.type, axes, order, dense_first ? LevelKind::dense : LevelKind::compressed),
       axes);
@@ -192,7 +204,7 @@ Formula StepBuilder::reordered(const Formula& source, const Loops& order, bool d
   return load(slot, axes);
 }
 
-// Unsorted or repeated indices do no harm to a dense sum that is linear in them, nor blocks to a
+// Unsorted indices do no harm to a dense sum that is linear in them, nor blocks to a
 // dense result.
 bool StepBuilder::tolerates_as_stored(const Formula& value, const Formula& load) const {
   if (sparse_loads(value).size() > 1) {
@@ -203,7 +215,7 @@ bool StepBuilder::tolerates_as_stored(const Formula& value, const Formula& load)
     return is_standard_blocked(access(load).type) && reduction != nullptr && reduction->is_sum() &&
            is_linear_in(reduction->operands[0], load);
   }
-  return reduction != nullptr && reduction->is_sum() && reduction->type == load.type &&
+  return reduction != nullptr && reduction->is_sum() && !access(load).layout.has_repeats &&
          is_linear_in(reduction->operands[0], load);
 }
 
@@ -300,15 +312,15 @@ void StepBuilder::write_sparse(int slot, Formula value, const Loops& axes) {
   const bool in_order = restricted(order, axes) == wanted;
   const bool reduces = find_node(value, Kind::reduce) != nullptr;
   const bool keeps = keeps_pattern(value, axes);
-  // A reduction accumulates in the result, and a filter must be the kernel's last operation.
-  const bool type_fits = !(reduces || value.is(Kind::filter)) || value.type == type.element;
+  const bool type_fits = can_write(value, type.element);
   if (type_fits && keeps &&
       relabelled(access(*sparse_loads(value)[0]), axes).levels == type.levels) {
     add_kernel(slot, std::move(value), axes, order, Output::shared_pattern);
   } else if (type_fits && !(keeps && reduces) && type.is_segmented()) {
     add_kernel(slot, std::move(value), axes, order,
                in_order ? Output::segments : Output::scattered_segments);
-  } else if (type_fits && !(keeps && reduces) && is_appendable(type) && in_order) {
+  } else if (type_fits && !(keeps && reduces) && is_appendable(type) && in_order &&
+             !is_masked_product(value)) {
     add_kernel(slot, std::move(value), axes, order, type.is_list() ? Output::list : Output::fibres);
   } else {
     if (!reduces && !needs_sparse_result(value)) {
@@ -321,10 +333,10 @@ void StepBuilder::write_sparse(int slot, Formula value, const Loops& axes) {
 void StepBuilder::write_view(Formula value, const Loops& axes) {
   const Access view{plan_.slots[0].type, plan_.slots[0].layout, axes};
   const Loops order = arrange(value, axes, true, level_loops(view));
-  // Gathering a row's workspace by the given pattern saves counting it and sorting it.
-  if (value.is(Kind::reduce) && view.type.is_segmented() && !view.layout.windowed &&
-      value.type == view.type.element && restricted(order, axes) == level_loops(view) &&
-      order[1] != view.loop_of_level(1)) {
+  // Finding each value's place in the given pattern saves counting and sorting the entries.
+  if (view.type.is_segmented() && !view.layout.windowed && can_write(value, view.type.element) &&
+      !keeps_pattern(value, axes) && restricted(order, axes) == level_loops(view) &&
+      !is_masked_product(value)) {
     add_kernel(0, std::move(value), axes, order, Output::given_pattern);
     return;
   }
@@ -354,8 +366,7 @@ Formula StepBuilder::stored(Formula value, const Loops& axes) {
 bool StepBuilder::reads_destination_elsewhere(const Formula& value, const Loops& axes) const {
   bool unsafe = false;
   const auto overlap = [&](const Formula& node) {
-    const bool is_argument = node.is(Kind::load) && node.id < plan_.argument_count;
-    return is_argument ? facts_.overlap(node.id) : Overlap::none;
+    return node.is(Kind::load) && is_argument(node) ? facts_.overlap(node.id) : Overlap::none;
   };
   for_each_node(value, [&](const Formula& node) {
     // A sparse value is written over zeros, which would replace the operand.

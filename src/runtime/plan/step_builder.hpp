@@ -33,6 +33,9 @@ public:
   /// The loop over the rows of a value's first sparse operand, if that is CSR or CSC, or else -1.
   [[nodiscard]] int outermost_dense_loop(const Formula& value) const;
 
+  [[nodiscard]] bool is_argument(const Formula& load) const {
+    return load.id < plan_.argument_count;
+  }
   [[nodiscard]] double density(const Formula& load) const;
 
 private:

@@ -36,6 +36,14 @@ Formula call(Function function, std::vector<Formula> operands) {
           .operands = std::move(operands)};
 }
 
+Formula select(Formula condition, Formula then, Formula otherwise) {
+  return call(Function::select, {std::move(condition), std::move(then), std::move(otherwise)});
+}
+
+Formula is_zero(const Formula& value) {
+  return call(Function::equal, {value, constant(0, value.type)});
+}
+
 Formula apply(Formula body, std::vector<Formula> inputs) {
   const ElementType type = body.type;
   inputs.push_back(std::move(body));
@@ -82,6 +90,13 @@ Formula masked(Formula mask, Formula value) {
 ElementType computed_type(const Formula& function) {
   const auto [a, b] = last_two_types(function.operands);
   return widen_half(operand_type(function.function, a, b));
+}
+
+void rename_loop(Formula& formula, int loop, int name) {
+  for_each_node(formula, [&](Formula& node) {
+    std::ranges::replace(node.loops, loop, name);
+    node.id = node.is(Kind::index) && node.id == loop ? name : node.id;
+  });
 }
 
 const Formula* find_node(const Formula& formula, Kind kind) {

@@ -71,6 +71,8 @@ Formula constant(double value, ElementType type);
 Formula loop_index(int loop);
 Formula placeholder(int input, ElementType type);
 Formula call(Function function, std::vector<Formula> operands);
+Formula select(Formula condition, Formula then, Formula otherwise);
+Formula is_zero(const Formula& value);
 Formula apply(Formula body, std::vector<Formula> inputs);
 Formula convert(Formula value, ElementType type);
 
@@ -92,6 +94,8 @@ template <class Node, class Visit> void for_each_node(Node& formula, Visit&& vis
     for_each_node(operand, visit);
   }
 }
+
+void rename_loop(Formula& formula, int loop, int name);
 
 /// The first node of a kind, or null.
 const Formula* find_node(const Formula& formula, Kind kind);

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <complex>
+#include <cstring>
 
 namespace spardial::detail {
 namespace {
@@ -152,6 +153,34 @@ OwnedTensor pack(const char* operation, const TensorType& type, const Point& ext
   return tensor;
 }
 
+bool are_equal(IntegerReader a, IntegerReader b, std::int64_t count) {
+  std::int64_t differences = 0;
+  for (std::int64_t position = 0; position < count; ++position) {
+    differences |= a[position] ^ b[position];
+  }
+  return differences == 0;
+}
+
+// Whether two tensors of one shape store the same entries at the same positions, from 0.
+bool has_same_arrays(const TensorType& a_type, const Descriptor& a, const TensorType& b_type,
+                     const Descriptor& b) {
+  bool same = a_type.levels == b_type.levels && a.size == b.size && !a.layout.windowed &&
+              !b.layout.windowed;
+  for (int level = 0; same && level < a_type.level_count; ++level) {
+    const Axis& first = a.axis(level);
+    const Axis& second = b.axis(level);
+    if (a_type.has_offsets(level)) {
+      const IntegerReader offsets(first.offsets, a_type.offset);
+      same = offsets[0] == 0 && are_equal(offsets, {second.offsets, b_type.offset},
+                                          level_size(a_type, a, level - 1) + 1);
+    }
+    same = same && (a_type.level(level).kind == LevelKind::dense ||
+                    are_equal({first.indices, a_type.index}, {second.indices, b_type.index},
+                              level_size(a_type, a, level)));
+  }
+  return same;
+}
+
 Point as_point(std::span<const std::int64_t> extents) {
   Point point{};
   std::ranges::copy(extents, point.begin());
@@ -219,6 +248,13 @@ void refuse_missing_entry(std::span<const std::int64_t> position) {
 
 void fit_into_pattern(const TensorType& source_type, const Descriptor& source,
                       const TensorType& type, Descriptor& view) {
+  if (has_same_arrays(source_type, source, type, view)) {
+    if (source.size > 0) {
+      std::memmove(view.values, source.values,
+                   static_cast<std::size_t>(source.size * size_of(type.element)));
+    }
+    return;
+  }
   const WorkArray<std::int64_t> targets(source.size);
   std::int64_t entry = 0;
   for_each_stored(source_type, source, [&](const Point& point, std::int64_t /*position*/) {

@@ -1,5 +1,6 @@
 #include "runtime/storage/validate.hpp"
 
+#include "runtime/storage/entries.hpp"
 #include "runtime/storage/owned_tensor.hpp"
 
 #include <spardial/error.hpp>
@@ -9,6 +10,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <numeric>
+#include <vector>
 
 namespace spardial::detail {
 namespace {
@@ -78,20 +80,44 @@ void check_indices(const char* operation, const TensorType& type, Descriptor& vi
   const Point extents = extents_of(type, view);
   const IntegerReader indices(view.axis(1).indices, type.index);
   const std::int64_t origin = view.axis(1).origin;
-  bool unordered = false;
+  view.layout.unordered = view.layout.has_repeats = false;
+  std::vector<std::int64_t> sorted;
   for (std::int64_t segment = 0; segment < extents[1 - dimension]; ++segment) {
     const auto [begin, end] = children_of(type, view, 1, segment);
     std::int64_t previous = -1;
+    bool ascends = true;
     for (std::int64_t position = begin; position < end; ++position) {
       const std::int64_t index = indices[position];
       if (index < origin || index - origin >= extents[dimension]) {
         refuse_index(operation, first_of(extents, 2), dimension, index, position);
       }
-      unordered |= index <= previous;
+      ascends = ascends && index > previous;
       previous = index;
     }
+    if (!ascends && !view.layout.has_repeats) {
+      sorted.clear();
+      for (std::int64_t position = begin; position < end; ++position) {
+        sorted.push_back(indices[position]);
+      }
+      std::ranges::sort(sorted);
+      view.layout.unordered = true;
+      view.layout.has_repeats = std::ranges::adjacent_find(sorted) != sorted.end();
+    }
   }
-  view.layout.unordered = unordered;
+}
+
+bool list_has_repeats(const TensorType& type, const Descriptor& view) {
+  SortedEntries::Coordinates coordinates;
+  for (int dimension = 0; dimension < type.rank; ++dimension) {
+    coordinates[dimension] = {view.axis(dimension).indices, type.index};
+  }
+  const SortedEntries entries(type, view, coordinates, view.size, Source::heap);
+  for (std::int64_t place = 1; place < entries.size(); ++place) {
+    if (entries.first_difference(entries[place], entries[place - 1]) == type.level_count) {
+      return true;
+    }
+  }
+  return false;
 }
 
 // Exact for the vectors and matrices that views can be.
@@ -154,7 +180,7 @@ void complete_dense_view(const TensorType& type, Descriptor& view) {
   if (view.size == 0) {
     view.begin = view.end = 0;
   } else {
-    view.layout.self_overlapping = overlaps_itself(type, view);
+    view.layout.has_repeats = overlaps_itself(type, view);
   }
 }
 
@@ -211,6 +237,7 @@ void make_list_view(const TensorType& type, std::span<const std::int64_t> extent
   }
   set_values(type, values, values.size, view);
   view.layout.unordered = check_contents && !is_ordered(type, view);
+  view.layout.has_repeats = view.layout.unordered && list_has_repeats(type, view);
 }
 
 void check_coordinates(const Descriptor& tensor, std::span<const std::int64_t> coordinates) {

@@ -1,0 +1,111 @@
+#include "runtime/plan/reductions.hpp"
+
+#include "runtime/storage/element_types.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+namespace spardial::detail {
+namespace {
+
+using Formulas = std::vector<Formula>;
+
+Monoid extremum_monoid(Function function, ElementType type) {
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  return {call(function, {placeholder(0, type), placeholder(1, type)}),
+          constant(function == Function::max ? -infinity : infinity, type)};
+}
+
+// Whether the two loops can become one in every operand, so that only the diagonal is computed.
+bool can_join_loops(Facts& facts, const Formula& value, int loop, int repeat) {
+  const auto has_both = [&](const Formula* load) { return covers(load->loops, {loop, repeat}); };
+  const auto loads = sparse_loads(value);
+  // A sparse operand's entries would lead past the end of the shorter side.
+  return std::ranges::none_of(loads, has_both) && !value.is(Kind::filter) &&
+         !value.is(Kind::without) &&
+         (loads.empty() || facts.is_at_most(facts.source_of(repeat), facts.source_of(loop)));
+}
+
+} // namespace
+
+Formula extremum(Fusion& fusion, Term input, const Loops& axes, Function function, bool sparse) {
+  const ElementType type = arithmetic_type(input.formula.type);
+  const Monoid monoid = extremum_monoid(function, type);
+  input.formula = fusion.pointwise(input);
+  if (!input.formula.sparse) {
+    const auto is_empty = [&](int loop) {
+      return !contains(axes, loop) && fusion.facts().is_empty(loop);
+    };
+    return std::ranges::any_of(input.axes, is_empty)
+               ? constant(0, type)
+               : fusion.reduce(std::move(input), axes, false, monoid);
+  }
+  if (sparse) {
+    return fusion.reduce(std::move(input), axes, true, monoid);
+  }
+  // The identity cannot mark an empty row, since an entry may equal it. So entries are counted.
+  input.formula =
+      fusion.steps().cleaned(fusion.steps().stored(std::move(input.formula), input.axes));
+  Formula count = fusion.reduce({masked(input.formula, constant(1, ElementType::i64)), input.axes},
+                                axes, false);
+  Formula best = fusion.reduce(std::move(input), axes, false, monoid);
+  return fusion.combine(
+      {{std::move(count), axes}, {std::move(best), axes}}, axes,
+      [&](Formulas in) { return select(is_zero(in[0]), constant(0, type), std::move(in[1])); });
+}
+
+Formula norm(Fusion& fusion, Term input) {
+  const Loops loops = input.axes;
+  const ElementType type = input.formula.type;
+  // In double, the square of a float neither overflows nor vanishes.
+  const Formula value = convert(placeholder(0, type), promote(type, ElementType::f64));
+  const auto square = [&](Function part) {
+    return call(Function::multiply, {call(part, {value}), call(part, {value})});
+  };
+  const Formula body = is_complex(type)
+                           ? call(Function::add, {square(Function::real), square(Function::imag)})
+                           : square(Function::real);
+  Formula squares = fusion.combine({std::move(input)}, loops,
+                                   [&](Formulas one) { return apply(body, std::move(one)); });
+  return convert(call(Function::sqrt, {fusion.reduce({std::move(squares), loops}, {}, false)}),
+                 real_type(arithmetic_type(floating_type(type))));
+}
+
+Formula row_softmax(Fusion& fusion, Term matrix) {
+  StepBuilder& steps = fusion.steps();
+  const Loops& axes = matrix.axes;
+  const Loops rows{axes[0]};
+  const Formula scores = steps.cleaned(steps.stored(std::move(matrix.formula), axes));
+  const ElementType type = arithmetic_type(floating_type(scores.type));
+  const bool few_rows = scores.sparse && fusion.facts().is_vast(axes[0]);
+  const Formula top = steps.materialize(fusion.reduce({convert(scores, type), axes}, rows, few_rows,
+                                                      extremum_monoid(Function::max, type)),
+                                        rows);
+  const Formula weights =
+      steps.materialize(call(Function::exp, {call(Function::subtract, {scores, top})}), axes);
+  const auto inverse = [type](Formulas sum) {
+    const Formula total = placeholder(0, type);
+    return apply(select(is_zero(total), total, call(Function::divide, {constant(1, type), total})),
+                 std::move(sum));
+  };
+  const Formula share = steps.materialize(
+      fusion.combine({{fusion.reduce({weights, axes}, rows, few_rows), rows}}, rows, inverse),
+      rows);
+  return call(Function::multiply, {weights, share});
+}
+
+Term on_diagonal(Fusion& fusion, Term value, int loop, int repeat) {
+  if (!can_join_loops(fusion.facts(), value.formula, loop, repeat)) {
+    if (value.formula.sparse) {
+      Formula equal = call(Function::equal, {loop_index(loop), loop_index(repeat)});
+      return {filter(fusion.pointwise(value), std::move(equal)), value.axes};
+    }
+    value.formula = fusion.steps().stored(std::move(value.formula), value.axes);
+  }
+  rename_loop(value.formula, repeat, loop);
+  std::erase(value.axes, repeat);
+  return value;
+}
+
+} // namespace spardial::detail

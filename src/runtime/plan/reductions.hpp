@@ -1,0 +1,20 @@
+// The operations that are composed of reductions, and diagonals.
+#pragma once
+
+#include "runtime/plan/fusion.hpp"
+
+namespace spardial::detail {
+
+/// The maximum or minimum over the loops that are not among `axes`. Where there is no entry it is
+/// absent if `sparse`, and otherwise 0.
+Formula extremum(Fusion& fusion, Term input, const Loops& axes, Function function, bool sparse);
+
+Formula norm(Fusion& fusion, Term input);
+
+Formula row_softmax(Fusion& fusion, Term matrix);
+
+/// The entries at which `repeat` has the coordinate of `loop`, which is not the longer of the two.
+/// The term loses that axis, or, if it is sparse, may keep it with one entry along it.
+Term on_diagonal(Fusion& fusion, Term value, int loop, int repeat);
+
+} // namespace spardial::detail
