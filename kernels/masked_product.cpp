@@ -4,7 +4,8 @@
 //          rows; or y(i) = epilogue(the sum of that over k), as in counting triangles.
 // Emits    for each row in which M has entries:
 //            clear a dense row of sums, and of hits, at M's columns only
-//            add every product into it, and mark its column hit
+//            add every product into it, and mark its column hit; a row of B that is far longer
+//            than M's is searched for M's columns instead
 //            read it back at M's columns, which are sorted already
 // Why      The inner loop has no test: what it leaves at other columns is never read. The general
 //          path merges M's row with each row of B.
@@ -56,10 +57,9 @@ private:
     e_.loop(begin, end, 1,
             [&](Val entry) { set(mask_.column(entry), [&] { return pairs_.identity(); }, 0); });
     e_.when(begin < end, [&] {
-      pairs_.for_each_product(row, {}, [&](const Point& point, const Vals& none) {
+      pairs_.for_each_masked_product(row, begin, end, [&](const Point& point) {
         const Val column = point.coordinates[RowPairs::column_loop];
         set(column, [&] { return pairs_.accumulate(e_.load(sums_, column), point); }, 1);
-        return none;
       });
     });
   }

@@ -237,6 +237,11 @@ Val Emitter::count_bits(Val bits) {
       wrap(mlir::math::CtPopOp::create(builder_, from_index(bits, ElementType::u64).get())));
 }
 
+Val Emitter::bit_width(Val bits) {
+  const mlir::Value word = from_index(bits, ElementType::u64).get();
+  return index(64) - to_index(wrap(mlir::math::CountLeadingZerosOp::create(builder_, word)));
+}
+
 Vals Emitter::fold_bits(Val bits, Vals initial, const Body& body) {
   initial.push_back(bits);
   Vals last = fold(index(0), count_bits(bits), 1, initial, [&](Val /*step*/, Vals carried) {

@@ -102,6 +102,7 @@ public:
   // Sets of up to 64 lanes, as the bits of an index.
   Val nonzero_lanes(Val integers);
   Val count_bits(Val bits);
+  Val bit_width(Val bits);
   /// A loop over the positions of the set bits, lowest first.
   Vals fold_bits(Val bits, Vals initial, const Body& body);
 

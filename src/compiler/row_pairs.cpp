@@ -52,19 +52,53 @@ void RowPairs::for_each_row(const std::function<void(const Point&)>& body) {
   e.loop(e.index(0), function().extent(0), 1, [&](Val row) { body({{row, {}, {}}}); });
 }
 
+Point RowPairs::at_left(Point row, Val entry) {
+  row.coordinates[1] = left_.column(entry);
+  row.known = {left_.tensor(), function().emitter().load(function().values(left_.tensor()), entry)};
+  return row;
+}
+
+Point RowPairs::at_right(Point pair, Val entry) {
+  pair.entry = entry;
+  pair.coordinates[column_loop] = right_.column(entry);
+  return pair;
+}
+
 Vals RowPairs::for_each_product(const Point& row, const Vals& initial, const Body& body) {
   Emitter& e = function().emitter();
   const auto [begin, end] = left_.bounds(row.coordinates[0]);
   return e.fold(begin, end, 1, initial, [&](Val outer, const Vals& so_far) {
-    Point point = row;
-    point.coordinates[1] = left_.column(outer);
-    point.known = {left_.tensor(), e.load(function().values(left_.tensor()), outer)};
-    const auto [first, last] = right_.bounds(point.coordinates[1]);
+    const Point pair = at_left(row, outer);
+    const auto [first, last] = right_.bounds(pair.coordinates[1]);
     return e.fold(first, last, 1, so_far, [&](Val inner, const Vals& carried) {
-      point.entry = inner;
-      point.coordinates[column_loop] = right_.column(inner);
-      return body(point, carried);
+      return body(at_right(pair, inner), carried);
     });
+  });
+}
+
+void RowPairs::for_each_masked_product(const Point& row, Val begin, Val end,
+                                       const std::function<void(const Point&)>& body) {
+  // One search of a row takes about as long as walking this many of its entries.
+  constexpr int search_cost = 32;
+  Emitter& e = function().emitter();
+  const Segments wanted(function(), mask());
+  const std::pair<Val, Val> left = left_.bounds(row.coordinates[0]);
+  e.loop(left.first, left.second, 1, [&](Val outer) {
+    const Point pair = at_left(row, outer);
+    const std::pair<Val, Val> right = right_.bounds(pair.coordinates[1]);
+    const auto search = [&] {
+      e.loop(begin, end, 1, [&](Val entry) {
+        const Val column = wanted.column(entry);
+        const Point found = at_right(pair, right_.nearest(right.first, right.second, column));
+        e.when(found.coordinates[column_loop] == column, [&] { body(found); });
+      });
+      return Vals{};
+    };
+    const auto walk = [&] {
+      e.loop(right.first, right.second, 1, [&](Val inner) { body(at_right(pair, inner)); });
+      return Vals{};
+    };
+    e.branch((end - begin) * search_cost < right.second - right.first, search, walk);
   });
 }
 

@@ -25,6 +25,10 @@ public:
   using Body = std::function<Vals(const Point& point, const Vals& carried)>;
   Vals for_each_product(const Point& row, const Vals& initial, const Body& body);
 
+  /// The same, or fewer: those in the columns of the mask's entries from `begin` to `end` at least.
+  void for_each_masked_product(const Point& row, Val begin, Val end,
+                               const std::function<void(const Point& point)>& body);
+
   /// How many products a row has, and the range [first, last) of their columns, if there are any.
   struct Reach {
     Val products;
@@ -34,6 +38,9 @@ public:
   Reach reach(const Point& row);
 
 private:
+  Point at_left(Point row, Val entry);
+  Point at_right(Point pair, Val entry);
+
   Segments left_;
   Segments right_;
 };

@@ -153,3 +153,15 @@ TEST_CASE("A sparse view takes its types from the caller's arrays, and shares th
   CHECK(elements_of(csc) == test::transposed(expected));
   CHECK(elements_of(sd::coo_view(2, 3, rows, indices, std::span(values))) == expected);
 }
+
+TEST_CASE("Extents and indices may be of any integer type, in braces or not", "[tensor]") {
+  const std::size_t two = 2;
+  const std::vector<int> indices{0, 1};
+  CHECK(sd::Matrix<double>{two, two}.size() == 4);
+  CHECK(sd::DenseTensor<double, 3>({2, 3, 4}).size() == 24);
+  CHECK(sd::Vector<double>(indices)[1] == 1);
+  CHECK(sd::SparseVector<double>(5).size() == 5);
+  const auto T = sd::CooTensor<double, 3>::from_coo({two, two, two}, {indices, indices, indices},
+                                                    std::vector{4, 5});
+  CHECK(T.at(1, 1, 1) == 5);
+}

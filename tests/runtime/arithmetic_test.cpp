@@ -255,3 +255,39 @@ TEMPLATE_TEST_CASE("Complex values multiply, and only dot conjugates", "[element
   CHECK(sd::norm(x) == 13);
   CHECK(evaluated(sd::abs(x) + sd::imag(x) - sd::real(x)).is_near(column({6, 24}), 1e-6));
 }
+
+TEST_CASE("An infinite factor never meets an empty row", "[arithmetic]") {
+  const auto A = sd::CsrMatrix<double>::from_coo(2, 2, {0}, {0}, {1.0});
+  const sd::Vector<double> x{1.0, 1.0};
+  // One call site, whose first plan applies the number to the sums.
+  for (const double factor : {2.0, test::infinity, 4.0}) {
+    CHECK(test::copy_of(sd::eval(factor * A * x)) == std::vector{factor, 0.0});
+    CHECK(test::copy_of(sd::eval(A / (1 / factor) * x)) == std::vector{factor, 0.0});
+  }
+}
+
+TEST_CASE("A view's repeated entries are summed before they meet an infinity", "[arithmetic]") {
+  const std::vector offsets{0, 2};
+  const std::vector indices{0, 0};
+  const std::vector values{3.0, -2.0};
+  const sd::Vector<double> x{test::infinity};
+  CHECK(sd::eval(sd::csr_view(1, 1, offsets, indices, values) * x)[0] == test::infinity);
+  CHECK(sd::eval(sd::coo_view(1, 1, indices, indices, values) * x)[0] == test::infinity);
+}
+
+TEST_CASE("An expression outlives the views and expressions that it names", "[arithmetic]") {
+  std::vector data{1.0, 2.0};
+  const auto make = [&] {
+    const auto x = sd::vector_view(data.data(), 2);
+    const auto doubled = 2.0 * x;
+    return doubled + x;
+  };
+  const auto expression = make();
+  static_assert(!std::is_reference_v<std::tuple_element_t<0, decltype(expression.children)>>);
+  CHECK(test::copy_of(sd::eval(expression)) == std::vector{3.0, 6.0});
+}
+
+TEST_CASE("The norm of floats neither overflows nor vanishes", "[arithmetic]") {
+  CHECK(sd::norm(sd::Vector<float>{0x3p70F, 0x4p70F}) == 0x5p70F);
+  CHECK(sd::norm(sd::Vector<float>{0x3p-90F, 0x4p-90F}) == 0x5p-90F);
+}

@@ -81,7 +81,8 @@ TEST_CASE("A masked product keeps the masked entries of the whole one", "[kernel
   using Csr = sd::CsrMatrix<double>;
   const test::ThreadLimit threads(3);
   const auto A = banded<Csr>(2000, 300, 20, 100, 3);
-  const auto B = banded<Csr>(300, 900, 30, 200, 4);
+  // Some rows of B are long enough to be searched for the shortest rows of the mask.
+  const auto B = banded<Csr>(300, 900, 150, 400, 4);
   const auto M = banded<Csr>(2000, 900, 41, 600, 5);
   const Entries whole = plain_product(A, B);
   Entries kept;
