@@ -43,16 +43,16 @@ struct RowReduction {
     return rows.narrow(rows.accumulate(whole, rows.at_gathered_entries(row, rest, lanes, mask)));
   }
 
-  [[nodiscard]] Val one_by_one(Val entry, Val partial, int at_most = entries_per_step - 1) const {
-    if (at_most == 0) {
+  // `count` is less than a step. It is compared with constants, which costs less than positions.
+  [[nodiscard]] Val one_by_one(Val first, Val count, Val partial, int done = 0) const {
+    if (done == entries_per_step - 1) {
       return partial;
     }
-    return e.branch(
-        entry == end, [&] { return Vals{partial}; },
-        [&] {
-          return Vals{one_by_one(entry + 1, rows.accumulate(partial, rows.at_entries(row, entry)),
-                                 at_most - 1)};
-        })[0];
+    const auto go_on = [&] {
+      const Val next = rows.accumulate(partial, rows.at_entries(row, first + done));
+      return Vals{one_by_one(first, count, next, done + 1)};
+    };
+    return e.branch(count < e.index(done + 1), [&] { return Vals{partial}; }, go_on)[0];
   }
 
   [[nodiscard]] Val by_vectors(Val begin) const {
@@ -66,13 +66,13 @@ struct RowReduction {
           }
           return partial;
         });
-    return one_by_one(rest, rows.narrow(rows.combine(sums[0], sums[1])));
+    return one_by_one(rest, end - rest, rows.narrow(rows.combine(sums[0], sums[1])));
   }
 
   [[nodiscard]] Val by_loads(Val begin) const {
     return e.branch(
         end - begin < e.index(entries_per_step),
-        [&] { return Vals{one_by_one(begin, rows.identity())}; },
+        [&] { return Vals{one_by_one(begin, end - begin, rows.identity())}; },
         [&] { return Vals{by_vectors(begin)}; })[0];
   }
 };

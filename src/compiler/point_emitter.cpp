@@ -104,6 +104,10 @@ Val PointEmitter::identity(int lanes) {
   return e_.broadcast(emit_identity(e_, reduction_, leaves({})), lanes);
 }
 
+Val PointEmitter::term(const Point& point) {
+  return emit_as(e_, reduction_.operands[0], reduction_.type, leaves(point));
+}
+
 Val PointEmitter::accumulate(Val partial, const Point& point) {
   const Val next =
       e_.broadcast(emit_accumulate(e_, reduction_, partial, leaves(point)), partial.lanes());

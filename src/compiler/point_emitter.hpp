@@ -48,6 +48,7 @@ public:
   [[nodiscard]] const Formula& reduction() const { return reduction_; }
 
   Val identity(int lanes = 1);
+  Val term(const Point& point);
 
   /// Lanes that the point masks off keep their partial results.
   Val accumulate(Val partial, const Point& point);

@@ -76,29 +76,31 @@ Vals RowPairs::for_each_product(const Point& row, const Vals& initial, const Bod
   });
 }
 
-void RowPairs::for_each_masked_product(const Point& row, Val begin, Val end,
-                                       const std::function<void(const Point&)>& body) {
+Vals RowPairs::for_each_masked_product(const Point& row, Val begin, Val end, const Vals& initial,
+                                       const Body& body) {
   // One search of a row takes about as long as walking this many of its entries.
   constexpr int search_cost = 32;
   Emitter& e = function().emitter();
   const Segments wanted(function(), mask());
   const std::pair<Val, Val> left = left_.bounds(row.coordinates[0]);
-  e.loop(left.first, left.second, 1, [&](Val outer) {
+  return e.fold(left.first, left.second, 1, initial, [&](Val outer, const Vals& so_far) {
     const Point pair = at_left(row, outer);
     const std::pair<Val, Val> right = right_.bounds(pair.coordinates[1]);
     const auto search = [&] {
-      e.loop(begin, end, 1, [&](Val entry) {
+      return e.fold(begin, end, 1, so_far, [&](Val entry, const Vals& carried) {
         const Val column = wanted.column(entry);
         const Point found = at_right(pair, right_.nearest(right.first, right.second, column));
-        e.when(found.coordinates[column_loop] == column, [&] { body(found); });
+        return e.branch(
+            found.coordinates[column_loop] == column, [&] { return body(found, carried); },
+            [&] { return carried; });
       });
-      return Vals{};
     };
     const auto walk = [&] {
-      e.loop(right.first, right.second, 1, [&](Val inner) { body(at_right(pair, inner)); });
-      return Vals{};
+      return e.fold(right.first, right.second, 1, so_far, [&](Val inner, const Vals& carried) {
+        return body(at_right(pair, inner), carried);
+      });
     };
-    e.branch((end - begin) * search_cost < right.second - right.first, search, walk);
+    return e.branch((end - begin) * search_cost < right.second - right.first, search, walk);
   });
 }
 

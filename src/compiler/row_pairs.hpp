@@ -26,8 +26,8 @@ public:
   Vals for_each_product(const Point& row, const Vals& initial, const Body& body);
 
   /// The same, or fewer: those in the columns of the mask's entries from `begin` to `end` at least.
-  void for_each_masked_product(const Point& row, Val begin, Val end,
-                               const std::function<void(const Point& point)>& body);
+  Vals for_each_masked_product(const Point& row, Val begin, Val end, const Vals& initial,
+                               const Body& body);
 
   /// How many products a row has, and the range [first, last) of their columns, if there are any.
   struct Reach {

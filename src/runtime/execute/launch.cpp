@@ -7,6 +7,8 @@
 #include <spardial/control.hpp>
 
 #include <algorithm>
+#include <atomic>
+#include <memory>
 
 namespace spardial::detail {
 namespace {
@@ -16,6 +18,13 @@ constexpr double row_cost = 4;
 
 // Sums that wait for an epilogue should not leave the second-level cache.
 constexpr std::int64_t most_scratch_for_rows = std::int64_t{128} << 10U;
+
+constexpr int most_pieces = 16;
+constexpr int most_helped = 3;
+
+struct alignas(alignment) Progress {
+  std::atomic<int> taken;
+};
 
 ExtentRef find_extent(const Program& program, int loop) {
   const auto [tensor, dimension] = program.source_of(loop);
@@ -118,13 +127,36 @@ void Launcher::run_range(KernelEntry entry, Arguments tensors, std::int64_t firs
 }
 
 void Launcher::run(KernelEntry entry, Arguments tensors, std::int64_t* counters) const {
-  const int tasks = task_count(work(tensors), rows(tensors));
+  const double total = work(tensors);
+  const int tasks = task_count(total, rows(tensors));
   const std::int64_t bytes = scratch_bytes(tensors);
   const auto scratch =
       bytes == 0 ? WorkArray<std::byte>() : WorkArray<std::byte>(checked_product(bytes, tasks));
+  // A row's scratch is cleared at each call, so such a kernel is called once by each thread.
+  if (tasks == 1 || kernel_->scratch.is_row) {
+    run_tasks(tasks, [&](int task) {
+      run_range(entry, tensors, first_row(tensors, task, tasks),
+                first_row(tensors, task + 1, tasks), scratch.data() + (task * bytes), counters);
+    });
+    return;
+  }
+  // Each thread starts on its own rows, which its cache may hold from the last call, and then helps
+  // with the others': equal entries are not equal time, nor are all cores equally free.
+  const int pieces =
+      static_cast<int>(std::min<double>(most_pieces, total / tasks / least_work_per_thread));
+  const WorkArray<Progress> progress(tasks);
+  std::uninitialized_value_construct_n(progress.data(), tasks);
   run_tasks(tasks, [&](int task) {
-    run_range(entry, tensors, first_row(tensors, task, tasks), first_row(tensors, task + 1, tasks),
-              scratch.data() + (task * bytes), counters);
+    for (int turn = 0; turn < (pieces > 1 ? std::min(tasks, 1 + most_helped) : 1); ++turn) {
+      const int owner = (task + turn) % tasks;
+      for (int piece = 0;
+           (piece = progress[owner].taken.fetch_add(1, std::memory_order_relaxed)) < pieces;) {
+        const int part = (owner * pieces) + piece;
+        run_range(entry, tensors, first_row(tensors, part, tasks * pieces),
+                  first_row(tensors, part + 1, tasks * pieces), scratch.data() + (task * bytes),
+                  counters);
+      }
+    }
   });
 }
 

@@ -3,6 +3,7 @@
 #include <spardial/error.hpp>
 
 #include <fmt/format.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <array>
@@ -21,6 +22,15 @@ constexpr std::int64_t largest_block = std::int64_t{1} << 56U;
 struct alignas(alignment) Header {
   std::int64_t capacity;
 };
+
+// A large array is otherwise bound by page faults when it is new, and by the TLB ever after.
+void prefer_huge_pages(void* memory, std::int64_t bytes) {
+  constexpr std::size_t huge_page = std::size_t{2} << 20U;
+  auto room = static_cast<std::size_t>(bytes);
+  if (room >= 2 * huge_page && std::align(huge_page, huge_page, memory, room) != nullptr) {
+    madvise(memory, room / huge_page * huge_page, MADV_HUGEPAGE);
+  }
+}
 
 void free_block(Header* block) { ::operator delete(block, std::align_val_t{alignment}); }
 
@@ -93,6 +103,7 @@ void* allocate(std::int64_t count, std::int64_t item_bytes, Source source) {
   if (block == nullptr) {
     void* memory = ::operator new(sizeof(Header) + static_cast<std::size_t>(bytes),
                                   std::align_val_t{alignment});
+    prefer_huge_pages(memory, bytes);
     block = new (memory) Header{bytes};
   }
   return block + 1;
