@@ -98,7 +98,7 @@ private:
     return request_.last_stage == stage;
   }
 
-  void use_sparsifier(LinalgFunction linalg) {
+  void use_sparsifier(const LinalgFunction& linalg) {
     sparsify(*module_);
     verify();
     if (detail::counts_first(program_.output)) {

@@ -27,22 +27,24 @@ using Role = LinalgArgument::Role;
 
 sparse::LevelType level_type(const Access& tensor, int level) {
   using Format = sparse::LevelFormat;
-  using Property = sparse::LevelPropNonDefault;
+  const auto with = [](Format format, const std::vector<sparse::LevelPropNonDefault>& properties) {
+    return sparse::buildLevelType(format, properties).value_or(Format::Undef);
+  };
+  using enum sparse::LevelPropNonDefault;
   switch (tensor.type.level(level).kind) {
   case LevelKind::dense:
     return Format::Dense;
   case LevelKind::compressed:
     return tensor.layout.windowed ? Format::LooseCompressed : Format::Compressed;
   case LevelKind::repeated:
-    return *sparse::buildLevelType(Format::Compressed, {Property::Nonunique});
+    return with(Format::Compressed, {Nonunique});
   case LevelKind::singleton:
-    return level + 1 == tensor.type.level_count
-               ? *sparse::buildLevelType(Format::Singleton, std::vector{Property::SoA})
-               : *sparse::buildLevelType(Format::Singleton, {Property::SoA, Property::Nonunique});
+    return level + 1 == tensor.type.level_count ? with(Format::Singleton, {SoA})
+                                                : with(Format::Singleton, {SoA, Nonunique});
   case LevelKind::two_of_four:
     break;
   }
-  return *sparse::buildLevelType(Format::NOutOfM, true, true, 2, 4);
+  return sparse::buildLevelType(Format::NOutOfM, true, true, 2, 4).value_or(Format::Undef);
 }
 
 mlir::RankedTensorType tensor_type(Emitter& e, const Access& tensor) {

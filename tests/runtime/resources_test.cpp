@@ -146,7 +146,7 @@ TEST_CASE("Sparse results, temporaries and failed calls leak nothing", "[memory]
   };
   // Long enough to fill the thread's pool of spare blocks.
   const std::int64_t before = multiply(10'000);
-  CHECK(multiply(100'000) - before < 16 * 1024);
+  CHECK(multiply(100'000) - before < std::int64_t{16} * 1024);
 }
 
 TEST_CASE_METHOD(MillionEntries, "relu(A * X + b) stores no product", "[fusion]") {

@@ -39,7 +39,7 @@ TEMPLATE_TEST_CASE("A 2^40 x 2^40 matrix of three entries costs a few KiB", "[si
   const std::int64_t before = test::live_bytes();
   test::take_peak_bytes();
   compute();
-  CHECK(test::take_peak_bytes() - before < 64 * 1024);
+  CHECK(test::take_peak_bytes() - before < std::int64_t{64} * 1024);
   CHECK(transposed.at(7, last) == 4);
   CHECK(copy_of(symmetric.indices(1)) == std::vector<std::int64_t>{last, 5, last, 0, 7});
   CHECK(copy_of(symmetric.values()) == std::vector<double>{1, 4, 4, 1, 4});

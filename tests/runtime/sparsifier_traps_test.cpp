@@ -96,7 +96,7 @@ TEST_CASE_METHOD(Operands, "Sparse temporaries are freed", "[traps]") {
     return test::live_bytes();
   };
   const std::int64_t before = live_after_rounds();
-  CHECK(live_after_rounds() - before < 16 * 1024);
+  CHECK(live_after_rounds() - before < std::int64_t{16} * 1024);
   CHECK(elements_of(x) == test::filled(test::row_totals(product(plus(a, b), product(a, b)))));
 }
 

@@ -67,7 +67,7 @@ void Facts::bind(int loop, ExtentRef extent) {
 
 void Facts::require_equal(int loop, int other) { bind(loop, sources_[other]); }
 
-template <class Question> auto Facts::ask(Question question) {
+template <class Question> auto Facts::ask(const Question& question) {
   const auto answer = question(arguments_);
   guards_.conditions.emplace_back(
       [question, answer](Arguments now) { return question(now) == answer; });

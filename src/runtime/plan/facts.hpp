@@ -52,7 +52,7 @@ public:
 
 private:
   [[nodiscard]] std::int64_t extent(int loop) const { return sources_[loop].read(arguments_); }
-  template <class Question> auto ask(Question question);
+  template <class Question> auto ask(const Question& question);
   void require_range(int loop, std::int64_t least, std::int64_t most);
 
   const Assignment& assignment_;

@@ -3,6 +3,7 @@
 #include "runtime/storage/element_types.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 namespace spardial::detail {
@@ -315,9 +316,9 @@ Formula Fusion::sum_of_products(std::vector<Term> factors, const Loops& axes, bo
     }
   }
   Formula sum = contract(std::move(factors), axes, sparse, product);
-  for (auto scaling = scalings.rbegin(); scaling != scalings.rend(); ++scaling) {
-    scaling->operands[0] = std::move(sum);
-    sum = call(scaling->function, std::move(scaling->operands));
+  for (Formula& scaling : std::views::reverse(scalings)) {
+    scaling.operands[0] = std::move(sum);
+    sum = call(scaling.function, std::move(scaling.operands));
   }
   return sum;
 }

@@ -43,11 +43,7 @@ bool forms_pipeline(const Plan& plan, int first, int last) {
 bool overlaps_destination(const Plan& plan, int first, int last) {
   for (int position = first; position < last && plan.steps[last].slots[0] == 0; ++position) {
     for (const Guards::OperandGuard& operand : plan.guards.operands) {
-      if (operand.overlap == Overlap::none) {
-        continue;
-      }
-      // A step that only passes a view on leaves a temporary with the view's memory.
-      if (plan.slots[operand.argument].type.is_sparse() ||
+      if (operand.overlap != Overlap::none &&
           contains(plan.steps[position].slots, operand.argument)) {
         return true;
       }

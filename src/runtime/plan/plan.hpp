@@ -69,6 +69,6 @@ Plan make_plan(const Assignment& assignment, const Syntax& expression, Arguments
                bool specialise_widths);
 
 /// One line on a step, for people.
-std::string describe_step(const Plan& plan, std::size_t step);
+std::string describe_step(const Plan& plan, std::size_t position);
 
 } // namespace spardial::detail

@@ -12,9 +12,9 @@ namespace spardial::detail {
 namespace {
 
 TensorType dense_type(ElementType element, const Loops& axes) {
-  std::vector<Level> levels;
+  std::vector<Level> levels(axes.size());
   for (int dimension = 0; dimension < std::ssize(axes); ++dimension) {
-    levels.push_back(level::dense(dimension));
+    levels[dimension] = level::dense(dimension);
   }
   return make_tensor_type(element, levels);
 }
@@ -183,9 +183,11 @@ Formula StepBuilder::cleaned(Formula load) {
     return reordered(load, level_loops(tensor), false);
   }
   if (tensor.layout.unordered) {
+    // A view that is merely passed on would hide that the destination overlaps it.
+    const bool must_copy = facts_.overlap(load.id) != Overlap::none;
     const int slot = add_temporary(tensor.type, load.loops);
-    plan_.slots[slot].layout.windowed = tensor.layout.windowed;
-    add_move(Step::Kind::order, slot, load.loops, load);
+    plan_.slots[slot].layout.windowed = tensor.layout.windowed && !must_copy;
+    add_move(must_copy ? Step::Kind::convert : Step::Kind::order, slot, load.loops, load);
     load.id = slot;
   }
   return load;
@@ -261,8 +263,8 @@ void StepBuilder::write_dense(int slot, Formula value, const Loops& axes) {
     value = materialize(std::move(value), axes);
   }
   Loops by_stride = axes;
-  if (const int unit = plan_.slots[slot].layout.unit_dimension; unit >= 0) {
-    std::swap(by_stride[unit], by_stride.back());
+  if (const Layout layout = plan_.slots[slot].layout; layout.unit_dimension >= 0) {
+    std::swap(by_stride[static_cast<std::uint8_t>(layout.unit_dimension)], by_stride.back());
   }
   const Loops order = arrange(value, axes, false, by_stride);
   add_kernel(slot, std::move(value), axes, order, Output::dense);

@@ -48,7 +48,7 @@ private:
                          LevelKind outermost);
 
   Loops arrange(Formula& value, const Loops& axes, bool sparse_result, const Loops& preferred);
-  Formula reordered(const Formula& load, const Loops& order, bool dense_first);
+  Formula reordered(const Formula& source, const Loops& order, bool dense_first);
 
   void write_dense(int slot, Formula value, const Loops& axes);
   void write_sparse(int slot, Formula value, const Loops& axes);

@@ -53,10 +53,8 @@ std::string describe_formula(const Formula& formula) {
                                  "abs", "real",     "imag",     "conj",   "lt",     "le",  "eq",
                                  "ne",  "and",      "or",       "select"};
   static_assert(functions.size() == static_cast<std::size_t>(Function::select) + 1);
-  std::vector<std::string> parts;
-  for (const Formula& operand : formula.operands) {
-    parts.push_back(describe_formula(operand));
-  }
+  std::vector<std::string> parts(formula.operands.size());
+  std::ranges::transform(formula.operands, parts.begin(), describe_formula);
   const std::string operands = fmt::format("{}", fmt::join(parts, ", "));
   const std::string_view type = name_of(formula.type);
   switch (formula.kind) {
