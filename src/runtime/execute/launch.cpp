@@ -142,8 +142,8 @@ void Launcher::run(KernelEntry entry, Arguments tensors, std::int64_t* counters)
   }
   // Each thread starts on its own rows, which its cache may hold from the last call, and then helps
   // with the others': equal entries are not equal time, nor are all cores equally free.
-  const int pieces =
-      static_cast<int>(std::min<double>(most_pieces, total / tasks / least_work_per_thread));
+  const auto pieces =
+      static_cast<int>(std::clamp<double>(total / tasks / least_work_per_thread, 1, most_pieces));
   const WorkArray<Progress> progress(tasks);
   std::uninitialized_value_construct_n(progress.data(), tasks);
   run_tasks(tasks, [&](int task) {

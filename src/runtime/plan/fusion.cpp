@@ -147,8 +147,7 @@ Formula Fusion::combine(std::vector<Term> inputs, const Loops& axes, const Join&
   if (sample(inputs, axes, node)) {
     return join(formulas_of(inputs));
   }
-  // One reduction may stay, if the rest can be its epilogue. The last is kept, since the others
-  // are then consumed soonest.
+  // One reduction, the last, may stay if the rest can be its epilogue.
   for (Term& input : inputs) {
     const auto obstructs = [&](const Term& other) {
       return &other != &input && (reduces(other) || sparse_count(other) > 0);

@@ -11,6 +11,9 @@
 namespace spardial::detail {
 namespace {
 
+// The slot of a sparse temporary, whose format is to follow from the order of the loops.
+constexpr int undecided = -1;
+
 TensorType dense_type(ElementType element, const Loops& axes) {
   std::vector<Level> levels(axes.size());
   for (int dimension = 0; dimension < std::ssize(axes); ++dimension) {
@@ -36,7 +39,7 @@ TensorType relabelled(const Access& tensor, const Loops& axes) {
   return type;
 }
 
-// Whether splitting an entry of the load in two leaves the sum of the term unchanged.
+// Whether the term is the load times other factors.
 bool is_linear_in(const Formula& term, const Formula& load) {
   const auto is_linear = [&](const Formula& factor) { return is_linear_in(factor, load); };
   return &term == &load ||
@@ -206,8 +209,7 @@ Formula StepBuilder::reordered(const Formula& source, const Loops& order, bool d
   return load(slot, axes);
 }
 
-// Unsorted indices do no harm to a dense sum that is linear in them, nor blocks to a
-// dense result.
+// Neither unsorted indices nor blocks do harm to a dense sum of products.
 bool StepBuilder::tolerates_as_stored(const Formula& value, const Formula& load) const {
   if (sparse_loads(value).size() > 1) {
     return false;
@@ -222,10 +224,9 @@ bool StepBuilder::tolerates_as_stored(const Formula& value, const Formula& load)
 }
 
 // Chooses the loop order, and replaces each sparse operand that cannot be walked in it.
-Loops StepBuilder::arrange(Formula& value, const Loops& axes, bool sparse_result,
-                           const Loops& preferred) {
-  LoopNest nest{
-      loops_of(value), axes, sparse_result, preferred, keeps_pattern(value, axes), {}, {}};
+Loops StepBuilder::arrange(Formula& value, const Loops& axes, int slot) {
+  const bool sparse_result = slot == undecided || plan_.slots[slot].type.is_sparse();
+  LoopNest nest{loops_of(value), axes, sparse_result, {}, keeps_pattern(value, axes), {}, {}};
   add_missing(nest.loops, axes);
   std::vector<Formula*> loads;
   for_each_node(value, [&](Formula& node) {
@@ -236,11 +237,10 @@ Loops StepBuilder::arrange(Formula& value, const Loops& axes, bool sparse_result
       loads.push_back(&node);
     }
   });
-  if (!sparse_result && !preferred.empty()) {
-    nest.dense.push_back({{}, Layout{0}, {preferred.back()}});
-    nest.dense.back().loops.insert(nest.dense.back().loops.end(), preferred.begin(),
-                                   preferred.end() - 1);
-    nest.preferred_order.clear();
+  if (!sparse_result) {
+    nest.dense.push_back(access(load(slot, axes)));
+  } else if (slot != undecided) {
+    nest.preferred_order = level_loops(access(load(slot, axes)));
   }
   const Loops order = choose_loop_order(nest, facts_);
   for (std::size_t operand = 0; operand < loads.size(); ++operand) {
@@ -262,11 +262,7 @@ void StepBuilder::write_dense(int slot, Formula value, const Loops& axes) {
   } else if (needs_sparse_result(value)) {
     value = materialize(std::move(value), axes);
   }
-  Loops by_stride = axes;
-  if (const Layout layout = plan_.slots[slot].layout; layout.unit_dimension >= 0) {
-    std::swap(by_stride[static_cast<std::uint8_t>(layout.unit_dimension)], by_stride.back());
-  }
-  const Loops order = arrange(value, axes, false, by_stride);
+  const Loops order = arrange(value, axes, slot);
   add_kernel(slot, std::move(value), axes, order, Output::dense);
 }
 
@@ -310,7 +306,7 @@ void StepBuilder::write_sparse(int slot, Formula value, const Loops& axes) {
     }
   }
 
-  const Loops order = arrange(value, axes, true, wanted);
+  const Loops order = arrange(value, axes, slot);
   const bool in_order = restricted(order, axes) == wanted;
   const bool reduces = find_node(value, Kind::reduce) != nullptr;
   const bool keeps = keeps_pattern(value, axes);
@@ -334,7 +330,7 @@ void StepBuilder::write_sparse(int slot, Formula value, const Loops& axes) {
 
 void StepBuilder::write_view(Formula value, const Loops& axes) {
   const Access view{plan_.slots[0].type, plan_.slots[0].layout, axes};
-  const Loops order = arrange(value, axes, true, level_loops(view));
+  const Loops order = arrange(value, axes, 0);
   // Finding each value's place in the given pattern saves counting and sorting the entries.
   if (view.type.is_segmented() && !view.layout.windowed && can_write(value, view.type.element) &&
       !keeps_pattern(value, axes) && restricted(order, axes) == level_loops(view) &&
@@ -348,7 +344,7 @@ void StepBuilder::write_view(Formula value, const Loops& axes) {
 
 Formula StepBuilder::materialize(Formula value, const Loops& axes) {
   if (value.sparse) {
-    const Loops order = arrange(value, axes, true, {});
+    const Loops order = arrange(value, axes, undecided);
     return write_temporary(std::move(value), axes, order);
   }
   return densified(std::move(value), axes);

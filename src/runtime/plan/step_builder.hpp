@@ -47,7 +47,7 @@ private:
   TensorType sparse_type(ElementType element, const Loops& axes, const Loops& order,
                          LevelKind outermost);
 
-  Loops arrange(Formula& value, const Loops& axes, bool sparse_result, const Loops& preferred);
+  Loops arrange(Formula& value, const Loops& axes, int slot);
   Formula reordered(const Formula& source, const Loops& order, bool dense_first);
 
   void write_dense(int slot, Formula value, const Loops& axes);
