@@ -1,5 +1,6 @@
 #include "runtime/execute/sparse_results.hpp"
 
+#include "runtime/execute/threads.hpp"
 #include "runtime/storage/pack.hpp"
 
 #include <spardial/error.hpp>
@@ -15,6 +16,18 @@ WorkArray<std::int64_t> zeroed_counters(std::int64_t count) {
   WorkArray<std::int64_t> counters(count);
   std::fill_n(counters.data(), count, 0);
   return counters;
+}
+
+// Left to one thread, copying the pattern would hold back an SDDMM that runs on several.
+void copy_on_threads(const void* to, const void* from, std::int64_t bytes) {
+  constexpr double bytes_per_unit_of_work = 12;
+  const int tasks = task_count(static_cast<double>(bytes) / bytes_per_unit_of_work, bytes);
+  run_tasks(tasks, [&](int task) {
+    const std::int64_t first = bytes / tasks * task;
+    const std::int64_t last = task + 1 == tasks ? bytes : first + (bytes / tasks);
+    copy_bytes(static_cast<const char*>(to) + first, static_cast<const char*>(from) + first,
+               last - first);
+  });
 }
 
 void fill_fibres(const Launcher& launcher, Arguments tensors, OwnedTensor& result) {
@@ -75,7 +88,7 @@ void copy_operand_pattern(const Plan& plan, const Step& step, Frame& frame) {
       plan.pattern_of(*std::find_if(step.slots.begin() + 1, step.slots.end(),
                                     [&](int slot) { return plan.slots[slot].type.is_sparse(); }));
   OwnedTensor& result = frame.hold(step.slots[0], frame.blank(step.slots[0]));
-  result.copy_pattern(plan.slots[source].type, frame[source]);
+  result.copy_pattern(plan.slots[source].type, frame[source], copy_on_threads);
   result.allocate_values(frame[source].size);
 }
 

@@ -21,16 +21,10 @@ void free_arrays(const TensorType& type, Descriptor& tensor, Source sink) noexce
   }
 }
 
-void copy_bytes(const void* to, const void* from, std::int64_t bytes) {
-  if (bytes > 0) {
-    std::memcpy(const_cast<void*>(to), from, static_cast<std::size_t>(bytes));
-  }
-}
-
-void copy_integers(const void* to, ElementType to_type, const void* from, ElementType from_type,
-                   std::int64_t count) {
+void copy_integers(CopyBytes copy, const void* to, ElementType to_type, const void* from,
+                   ElementType from_type, std::int64_t count) {
   if (size_of(to_type) == size_of(from_type)) {
-    copy_bytes(to, from, count * size_of(to_type));
+    copy(to, from, count * size_of(to_type));
     return;
   }
   const IntegerWriter writer(to, to_type);
@@ -43,6 +37,12 @@ void copy_integers(const void* to, ElementType to_type, const void* from, Elemen
 } // namespace
 
 const std::array<std::int64_t, 2> no_offsets{};
+
+void copy_bytes(const void* to, const void* from, std::int64_t bytes) {
+  if (bytes > 0) {
+    std::memcpy(const_cast<void*>(to), from, static_cast<std::size_t>(bytes));
+  }
+}
 
 void check_extents(const char* operation, const TensorType& type,
                    std::span<const std::int64_t> extents) {
@@ -143,7 +143,8 @@ void OwnedTensor::zero_values() {
   std::memset(descriptor().values, 0, descriptor().end - descriptor().begin);
 }
 
-void OwnedTensor::copy_pattern(const TensorType& source_type, const Descriptor& source) {
+void OwnedTensor::copy_pattern(const TensorType& source_type, const Descriptor& source,
+                               CopyBytes copy) {
   if (type_.is_segmented() && (source.layout.windowed ||
                                IntegerReader(source.axis(1).offsets, source_type.offset)[0] > 0)) {
     const std::int64_t segments = level_extent(source_type.level(0), source);
@@ -166,14 +167,14 @@ void OwnedTensor::copy_pattern(const TensorType& source_type, const Descriptor& 
     if (type_.level(level).kind != LevelKind::dense) {
       const std::int64_t count = level_size(source_type, source, level);
       allocate_indices(level, count);
-      copy_integers(axis.indices, type_.index, source.axis(level).indices, source_type.index,
+      copy_integers(copy, axis.indices, type_.index, source.axis(level).indices, source_type.index,
                     count);
     }
     if (type_.has_offsets(level)) {
       const std::int64_t segments = level_size(source_type, source, level - 1);
       allocate_offsets(level, segments);
-      copy_integers(axis.offsets, type_.offset, source.axis(level).offsets, source_type.offset,
-                    segments + 1);
+      copy_integers(copy, axis.offsets, type_.offset, source.axis(level).offsets,
+                    source_type.offset, segments + 1);
     }
   }
 }
@@ -193,7 +194,7 @@ void make_copy(const TensorType& type, const Descriptor& source, Descriptor& ten
   }
   OwnedTensor copy("copy", type, extents_of(type, source), Source::heap);
   if (type.is_sparse()) {
-    copy.copy_pattern(type, source);
+    copy.copy_pattern(type, source, copy_bytes);
     copy.allocate_values(source.size);
   } else {
     copy.allocate_dense();

@@ -19,6 +19,11 @@ void check_extents(const char* operation, const TensorType& type,
 /// Throws LimitError unless the type's offsets can count this many entries.
 void check_entry_count(const char* operation, const TensorType& type, std::int64_t entries);
 
+using CopyBytes = void (*)(const void* to, const void* from, std::int64_t bytes);
+
+/// The target is an array that the library itself has allocated.
+void copy_bytes(const void* to, const void* from, std::int64_t bytes);
+
 /// Frees its arrays unless a tensor has adopted them. All arrays start uninitialised.
 class OwnedTensor {
 public:
@@ -42,7 +47,7 @@ public:
   void zero_values();
 
   /// Copies the offsets and indices of a sparse tensor with the same levels, closing any gaps.
-  void copy_pattern(const TensorType& source_type, const Descriptor& source);
+  void copy_pattern(const TensorType& source_type, const Descriptor& source, CopyBytes copy);
 
   /// Hands the arrays to an owning tensor of the same type, and takes its old ones.
   void swap_with(Descriptor& tensor) noexcept;
