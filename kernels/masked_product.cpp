@@ -27,8 +27,9 @@ bool matches(const Program& program) {
 class MaskedProduct {
 public:
   MaskedProduct(KernelFunction& function, Pass pass)
-      : f_(function), e_(function.emitter()), pairs_(function), mask_(function, pairs_.mask()),
-        writes_(pass == Pass::write), marks_(f_.row_scratch(ElementType::u8)) {}
+      : f_(function), e_(function.emitter()), pairs_(function, pass),
+        mask_(function, pairs_.mask()), writes_(pass == Pass::write),
+        marks_(f_.row_scratch(ElementType::u8)) {}
 
   void emit() {
     const bool is_sparse = f_.program().output != detail::Output::dense;

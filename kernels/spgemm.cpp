@@ -29,7 +29,7 @@ bool matches(const Program& program) {
 class SortedProduct {
 public:
   SortedProduct(KernelFunction& function, Pass pass)
-      : f_(function), e_(function.emitter()), pairs_(function), writes_(pass == Pass::write),
+      : f_(function), e_(function.emitter()), pairs_(function, pass), writes_(pass == Pass::write),
         key_(function.program().result().type.index == ElementType::i32 ? ElementType::i32
                                                                         : ElementType::i64),
         sums_(f_.row_scratch(pairs_.reduction().type)), list_(f_.row_scratch(key_)),

@@ -170,6 +170,12 @@ void Emitter::store(Val value, Val buffer, Val position, Val mask) {
   }
 }
 
+void Emitter::prefetch(Val buffer, Val position) {
+  const mlir::Value at = position.get();
+  mlir::memref::PrefetchOp::create(builder_, buffer.get(), at, /*isWrite=*/false,
+                                   /*localityHint=*/3, /*isDataCache=*/true);
+}
+
 Val Emitter::gather(Val buffer, Val start, Val positions, Val mask) {
   const mlir::VectorType loaded = vector_of(buffer, positions.lanes());
   const mlir::Value zero = arith::ConstantOp::create(builder_, builder_.getZeroAttr(loaded));

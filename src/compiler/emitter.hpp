@@ -83,6 +83,8 @@ public:
   // Memory, through one-dimensional buffers. Lanes that a mask turns off are not touched.
   Val load(Val buffer, Val position, int lanes = 1, Val mask = {});
   void store(Val value, Val buffer, Val position, Val mask = {});
+  /// A hint, which may name any position.
+  void prefetch(Val buffer, Val position);
   Val gather(Val buffer, Val start, Val positions, Val mask);
 
   /// An index or offset as stored, and back. Neither is ever negative.

@@ -40,16 +40,38 @@ bool RowPairs::applies(const Program& program, bool masked) {
          find_operand(program, 0, 1) > 0 && find_operand(program, 1, 2) > 0;
 }
 
-RowPairs::RowPairs(KernelFunction& function)
+RowPairs::RowPairs(KernelFunction& function, Pass pass)
     : PointEmitter(function, without_mask(function.program())),
       left_(function, find_operand(function.program(), 0, 1)),
-      right_(function, find_operand(function.program(), 1, 2)) {}
+      right_(function, find_operand(function.program(), 1, 2)), reads_values_(pass == Pass::write),
+      left_end_(left_.start(function.extent(0))) {}
 
 int RowPairs::mask() const { return find_operand(function().program(), 0, 2); }
 
 void RowPairs::for_each_row(const std::function<void(const Point&)>& body) {
   Emitter& e = function().emitter();
   e.loop(e.index(0), function().extent(0), 1, [&](Val row) { body({{row, {}, {}}}); });
+}
+
+// Beyond the cache, each row of B costs two misses in sequence: its offset, then its entries. A's
+// later entries, in this row or the next, say which will be wanted.
+void RowPairs::prefetch_right(Val entry) {
+  constexpr int distance = 12;
+  if (left_.access().layout.windowed) {
+    return; // Its gaps hold no indices.
+  }
+  Emitter& e = function().emitter();
+  e.when(entry + (2 * std::int64_t{distance}) < left_end_, [&] {
+    e.prefetch(function().offsets(right_.tensor(), 1),
+               left_.column(entry + (2 * std::int64_t{distance})));
+    const auto [first, last] = right_.bounds(left_.column(entry + distance));
+    for (const Val at : {first, last}) {
+      e.prefetch(function().indices(right_.tensor(), 1), at);
+      if (reads_values_) {
+        e.prefetch(function().values(right_.tensor()), at);
+      }
+    }
+  });
 }
 
 Point RowPairs::at_left(Point row, Val entry) {
@@ -84,6 +106,7 @@ Vals RowPairs::for_each_masked_product(const Point& row, Val begin, Val end, con
   const Segments wanted(function(), mask());
   const std::pair<Val, Val> left = left_.bounds(row.coordinates[0]);
   return e.fold(left.first, left.second, 1, initial, [&](Val outer, const Vals& so_far) {
+    prefetch_right(outer);
     const Point pair = at_left(row, outer);
     const std::pair<Val, Val> right = right_.bounds(pair.coordinates[1]);
     const auto search = [&] {
@@ -109,6 +132,7 @@ RowPairs::Reach RowPairs::reach(const Point& row) {
   const auto [begin, end] = left_.bounds(row.coordinates[0]);
   const Vals none{e.index(0), function().extent(column_loop), e.index(0)};
   const Vals found = e.fold(begin, end, 1, none, [&](Val outer, const Vals& so_far) {
+    prefetch_right(outer);
     const auto [first, last] = right_.bounds(left_.column(outer));
     const auto widen = [&, first = first, last = last] {
       const Val low = right_.column(first);

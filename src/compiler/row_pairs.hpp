@@ -15,7 +15,7 @@ public:
   static bool applies(const Program& program, bool masked);
 
   /// The terms are those inside the mask.
-  explicit RowPairs(KernelFunction& function);
+  RowPairs(KernelFunction& function, Pass pass);
 
   /// The tensor that masks.
   [[nodiscard]] int mask() const;
@@ -38,11 +38,15 @@ public:
   Reach reach(const Point& row);
 
 private:
+  void prefetch_right(Val entry);
   Point at_left(Point row, Val entry);
   Point at_right(Point pair, Val entry);
 
   Segments left_;
   Segments right_;
+  bool reads_values_;
+  /// Where the entries of A end, for the whole range of rows.
+  Val left_end_;
 };
 
 } // namespace spardial::compiler
