@@ -112,6 +112,7 @@ private:
   Signature finish(mlir::func::FuncOp op, KernelFunction& function) {
     function.finish();
     scratch_ = function.scratch();
+    sharing_ = function.sharing();
     return {op.getName().str(), function.parameters()};
   }
 
@@ -177,6 +178,7 @@ private:
     if (!request_.last_stage) {
       result_.image = link_image(backend.object(*module), imports);
       result_.image.scratch = scratch_;
+      result_.image.sharing = sharing_;
     }
   }
 
@@ -191,6 +193,7 @@ private:
   Signature run_;
   std::optional<Signature> count_;
   detail::ScratchNeed scratch_;
+  detail::Sharing sharing_;
 };
 
 } // namespace

@@ -59,6 +59,9 @@ Val operator==(Val a, Val b) { return binary<arith::CmpIOp>(a, b, arith::CmpIPre
 Val operator+(Val a, std::int64_t b) { return a + a.emitter().index(b); }
 Val operator*(Val a, std::int64_t b) { return a * a.emitter().index(b); }
 Val operator/(Val a, std::int64_t b) { return binary<arith::DivUIOp>(a, a.emitter().index(b)); }
+Val operator%(Val a, std::int64_t b) { return binary<arith::RemUIOp>(a, a.emitter().index(b)); }
+Val minimum(Val a, Val b) { return binary<arith::MinSIOp>(a, b); }
+Val maximum(Val a, Val b) { return binary<arith::MaxSIOp>(a, b); }
 Val round_down(Val a, std::int64_t step) { return a / step * step; }
 
 Val Emitter::wrap(mlir::Value value) { return {*this, value}; }

@@ -52,6 +52,9 @@ Val operator==(Val a, Val b);
 Val operator+(Val a, std::int64_t b);
 Val operator*(Val a, std::int64_t b);
 Val operator/(Val a, std::int64_t b);
+Val operator%(Val a, std::int64_t b);
+Val minimum(Val a, Val b);
+Val maximum(Val a, Val b);
 
 /// The greatest multiple of a positive step that is at most a.
 Val round_down(Val a, std::int64_t step);

@@ -1,6 +1,7 @@
 #include "compiler/entry_point.hpp"
 
 #include "runtime/program/kernel_image.hpp"
+#include "runtime/program/packed_format.hpp"
 #include "runtime/storage/element_types.hpp"
 
 #include <llvm/IR/IRBuilder.h>
@@ -14,6 +15,7 @@ namespace {
 using detail::Access;
 using detail::Axis;
 using detail::Descriptor;
+using detail::PackedDescriptor;
 using llvm::Value;
 using Role = Parameter::Role;
 
@@ -80,6 +82,11 @@ private:
       return is_split(position) ? b_.CreateSub(last_, first_)
                                 : axis_field(type, source, dimension, offsetof(Axis, extent));
     }
+    case Role::packed_number:
+      return field(type, tensor,
+                   offsetof(PackedDescriptor, numbers) + (position * sizeof(std::int64_t)));
+    case Role::last_row:
+      return last_;
     default:
       return first_;
     }
@@ -104,6 +111,9 @@ private:
       return values(tensor);
     case Role::indices:
       return axis_field(b_.getPtrTy(), tensor, position, offsetof(Axis, indices));
+    case Role::packed_array:
+      return field(b_.getPtrTy(), tensor,
+                   offsetof(PackedDescriptor, arrays) + (position * sizeof(void*)));
     case Role::counters:
       return is_split(0) ? advanced(counters_, first_, sizeof(std::int64_t)) : counters_;
     case Role::scratch:

@@ -45,6 +45,17 @@ Val KernelFunction::counts(int tensor) {
 
 Val KernelFunction::counters() { return parameter({Role::counters}, e_.builder().getIndexType()); }
 
+Val KernelFunction::packed(int tensor, detail::PackedArray array) {
+  using enum ElementType;
+  const std::array elements{i64, i32, u16, i64, program_.tensors[tensor].type.element, u8};
+  const auto which = static_cast<int>(array);
+  return parameter({Role::packed_array, tensor, which}, e_.type(elements[which]));
+}
+
+Val KernelFunction::packed(int tensor, detail::PackedNumber number) {
+  return parameter({Role::packed_number, tensor, static_cast<int>(number)}, {});
+}
+
 Val KernelFunction::row_scratch(mlir::Type element, int bytes) {
   const int loop = program_.result().type.is_sparse() ? std::ranges::max(program_.result().loops)
                                                       : program_.loop_count() - 1;
@@ -60,6 +71,32 @@ Val KernelFunction::row_scratch(ElementType element) {
 Val KernelFunction::result_scratch(ElementType element) {
   scratch_ = {detail::size_of(element), program_.result().loops};
   return parameter({Role::scratch}, e_.type(element));
+}
+
+Val KernelFunction::fixed_scratch(ElementType element, std::int64_t length) {
+  scratch_ = {detail::size_of(element) * length, {}};
+  return parameter({Role::scratch}, e_.type(element));
+}
+
+std::pair<Val, Val> KernelFunction::share(detail::Sharing sharing) {
+  sharing_ = sharing;
+  return {parameter({Role::first_row}, {}), parameter({Role::last_row}, {})};
+}
+
+std::pair<Val, Val> KernelFunction::share_parts(int loop, Val parts) {
+  const auto [first, last] = share({loop});
+  // In double, where the product cannot overflow. Only the ends need be exact.
+  const auto real = [&](Val index) {
+    return e_.convert(e_.from_index(index, ElementType::i64), ElementType::i64, ElementType::f64);
+  };
+  const auto part_at = [&](Val position) {
+    const Val whole = real(maximum(extent(loop), e_.index(1)));
+    const Val fraction = e_.call(Function::divide, ElementType::f64, {real(position), whole});
+    const Val part = e_.multiply_add(fraction, real(parts), e_.constant(0.5, ElementType::f64),
+                                     ElementType::f64);
+    return e_.to_index(e_.convert(part, ElementType::f64, ElementType::i64));
+  };
+  return {part_at(first), part_at(last)};
 }
 
 Val KernelFunction::extent(int loop) {

@@ -4,6 +4,7 @@
 #include "compiler/emitter.hpp"
 #include "compiler/parameters.hpp"
 #include "runtime/program/kernel_image.hpp"
+#include "runtime/program/packed_format.hpp"
 
 namespace mlir {
 class Block;
@@ -33,6 +34,8 @@ public:
   Val indices(int tensor, int level);
   Val counts(int tensor);
   Val counters();
+  Val packed(int tensor, detail::PackedArray array);
+  Val packed(int tensor, detail::PackedNumber number);
 
   /// A buffer in the scratch, as long as a padded row: of a sparse result, or else of the innermost
   /// loop. Each call gives a new one.
@@ -42,7 +45,18 @@ public:
   /// The scratch as one buffer with an element for each of the result's.
   Val result_scratch(ElementType element);
 
+  /// The scratch as one buffer of a fixed length.
+  Val fixed_scratch(ElementType element, std::int64_t length);
+
   [[nodiscard]] const detail::ScratchNeed& scratch() const { return scratch_; }
+
+  /// Lets threads share a program that is not splittable, and gives this call's range of the loop.
+  std::pair<Val, Val> share(detail::Sharing sharing);
+
+  /// The same, as this call's range of `parts` pieces of equal work.
+  std::pair<Val, Val> share_parts(int loop, Val parts);
+
+  [[nodiscard]] detail::Sharing sharing() const { return sharing_; }
 
   Val extent(int loop);
   Val stride(int tensor, int dimension);
@@ -66,6 +80,7 @@ private:
   mlir::Block& body_;
   std::vector<Parameter> parameters_;
   detail::ScratchNeed scratch_;
+  detail::Sharing sharing_;
 };
 
 } // namespace spardial::compiler

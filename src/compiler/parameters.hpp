@@ -17,15 +17,18 @@ struct Parameter {
     counts,
     indices,
     counters,
-    scratch, ///< It starts `position` bytes into the scratch for each padded point of loop
-             ///< `tensor`.
+    packed_array, ///< `position` is a PackedArray.
+    scratch,      ///< It starts `position` bytes into the scratch for each padded point of loop
+                  ///< `tensor`.
 
     // Indices.
     stride, ///< Of dimension `position`.
     origin,
     size,
-    extent, ///< Of loop `position`.
+    extent,        ///< Of loop `position`.
+    packed_number, ///< `position` is a PackedNumber.
     first_row,
+    last_row,
   };
 
   Role role = Role::values;

@@ -28,15 +28,6 @@ bool all_are_contiguous(const Program& program, int loop) {
                              [loop](const Access& tensor) { return is_contiguous(tensor, loop); });
 }
 
-bool PointEmitter::applies(const Program& program, bool on_vectors) {
-  const auto suits = [&](ElementType type) { return !on_vectors || !is_complex(type); };
-  bool is_simple = suits(program.result().type.element);
-  for_each_node(program.formula, [&](const Formula& node) {
-    is_simple = is_simple && suits(node.type) && !node.is(Kind::index) && !node.is(Kind::unite);
-  });
-  return is_simple && program.reduction() != nullptr;
-}
-
 std::pair<Val, Val> PointEmitter::address(int tensor, const Point& point) {
   const detail::Loops& loops = program_.tensors[tensor].loops;
   Val start = e_.index(0);
@@ -62,6 +53,9 @@ Val PointEmitter::load(int tensor, const Point& point) {
   }
   if (tensor == point.known.first) {
     return point.known.second;
+  }
+  if (const Val supplied = point.supply ? point.supply(tensor) : Val()) {
+    return supplied;
   }
   const Val values = f_.values(tensor);
   if (access.type.is_sparse()) {

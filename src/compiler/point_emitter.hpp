@@ -23,6 +23,8 @@ struct Point {
   Vals columns{};
   /// Another sparse operand, if there is one, and its value here.
   std::pair<int, Val> known{};
+  /// The values of tensors that the schedule loads in its own way, and none for the rest.
+  std::function<Val(int tensor)> supply{};
 };
 
 /// Whether every dense tensor that the loop indexes is contiguous along it: those of the
@@ -32,9 +34,9 @@ bool all_are_contiguous(const Program& program, int loop);
 
 class PointEmitter {
 public:
-  /// Whether a program has a reduction, and no loop indices or unions; nor, for vectors, complex
-  /// numbers.
-  static bool applies(const Program& program, bool on_vectors = true);
+  static bool applies(const Program& program, bool on_vectors = true) {
+    return is_plain_reduction(program, on_vectors);
+  }
 
   explicit PointEmitter(KernelFunction& function)
       : PointEmitter(function, *function.program().reduction()) {}
@@ -62,10 +64,13 @@ public:
 
   void store_dense(Val value, const Point& point);
 
-private:
-  /// The position of the first lane, and the distance between coordinates along the vector.
-  std::pair<Val, Val> address(int tensor, const Point& point);
   Val load(int tensor, const Point& point);
+
+  /// In a dense tensor, the position of the first lane, and the distance between coordinates along
+  /// the vector.
+  std::pair<Val, Val> address(int tensor, const Point& point);
+
+private:
   Leaves leaves(const Point& point, Val reduced = {});
 
   KernelFunction& f_;

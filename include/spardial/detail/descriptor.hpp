@@ -22,6 +22,9 @@ struct Axis {
   std::int64_t origin = 0;
 };
 
+/// How optimize() has laid a CSR matrix out. Slices take the place of its arrays.
+enum class Packing : std::uint32_t { none, slices, coded_slices, row_groups };
+
 /// What a kernel may assume of a tensor beyond its type.
 struct Layout {
   /// A dimension whose stride is 1, or -1.
@@ -32,6 +35,7 @@ struct Layout {
   bool unordered = false;
   /// Two elements of a dense view share an address, or two entries of a sparse one a position.
   bool has_repeats = false;
+  Packing packing = Packing::none;
 
   friend constexpr bool operator==(const Layout&, const Layout&) = default;
 };

@@ -16,6 +16,9 @@ namespace {
 // Starting and ending a row takes as long as this many entries.
 constexpr double row_cost = 4;
 
+// And finding a range of columns in one, as long as this many.
+constexpr double reread_cost = 10;
+
 // Sums that wait for an epilogue should not leave the second-level cache.
 constexpr std::int64_t most_scratch_for_rows = std::int64_t{128} << 10U;
 
@@ -34,7 +37,7 @@ ExtentRef find_extent(const Program& program, int loop) {
 } // namespace
 
 Launcher::Launcher(const Program& program, const Kernel& kernel)
-    : kernel_(&kernel), splittable_(program.splittable) {
+    : kernel_(&kernel), is_shared_(program.splittable || kernel.sharing.loop >= 0) {
   Loops sparse_loops;
   for (int id = 1; id < std::ssize(program.tensors); ++id) {
     const Access& tensor = program.tensors[id];
@@ -43,21 +46,23 @@ Launcher::Launcher(const Program& program, const Kernel& kernel)
     }
     sparse_.push_back(id);
     sparse_loops.insert(sparse_loops.end(), tensor.loops.begin(), tensor.loops.end());
-    if (splittable_ && lead_ == 0 && contains(tensor.loops, 0)) {
+    if (program.splittable && lead_ == 0 && contains(tensor.loops, 0)) {
       lead_ = id;
       lead_offset_ = tensor.type.offset;
     }
   }
-  if (splittable_) {
-    rows_ = find_extent(program, 0);
+  if (is_shared_) {
+    rows_ = find_extent(program, std::max(kernel.sharing.loop, 0));
+    reread_ = find_extent(program, 0);
   }
-  for (int loop = sparse_.empty() && splittable_ ? 1 : 0; loop < program.loop_count(); ++loop) {
+  for (int loop = sparse_.empty() && program.splittable ? 1 : 0; loop < program.loop_count();
+       ++loop) {
     if (!contains(sparse_loops, loop)) {
       widths_.push_back(find_extent(program, loop));
     }
   }
   for (const int loop : kernel.scratch.loops) {
-    if (loop == 0 && splittable_ && !kernel.scratch.is_row) {
+    if (loop == 0 && program.splittable && !kernel.scratch.is_row) {
       scratch_grows_with_rows_ = true;
     } else {
       scratch_extents_.push_back(find_extent(program, loop));
@@ -126,24 +131,31 @@ void Launcher::run_range(KernelEntry entry, Arguments tensors, std::int64_t firs
   }
 }
 
+int Launcher::count_tasks(Arguments tensors, double total) const {
+  if (!kernel_->sharing.rereads) {
+    return task_count(total, rows(tensors));
+  }
+  // Each thread looks at every row, which must stay cheap beside its share of the entries.
+  const double looking = reread_cost * static_cast<double>(reread_.read(tensors) + 1);
+  return task_count(total, std::min(rows(tensors), static_cast<std::int64_t>(total / looking)));
+}
+
 void Launcher::run(KernelEntry entry, Arguments tensors, std::int64_t* counters) const {
   const double total = work(tensors);
-  const int tasks = task_count(total, rows(tensors));
+  const int tasks = count_tasks(tensors, total);
   const std::int64_t bytes = scratch_bytes(tensors);
   const auto scratch =
       bytes == 0 ? WorkArray<std::byte>() : WorkArray<std::byte>(checked_product(bytes, tasks));
-  // A row's scratch is cleared at each call, so such a kernel is called once by each thread.
-  if (tasks == 1 || kernel_->scratch.is_row) {
-    run_tasks(tasks, [&](int task) {
-      run_range(entry, tensors, first_row(tensors, task, tasks),
-                first_row(tensors, task + 1, tasks), scratch.data() + (task * bytes), counters);
-    });
+  if (tasks == 1) {
+    run_range(entry, tensors, 0, rows(tensors), scratch.data(), counters);
     return;
   }
   // Each thread starts on its own rows, which its cache may hold from the last call, and then helps
-  // with the others': equal entries are not equal time, nor are all cores equally free.
-  const auto pieces =
-      static_cast<int>(std::clamp<double>(total / tasks / least_work_per_thread, 1, most_pieces));
+  // with the others': equal entries are not equal time, nor are all cores equally free. A row's
+  // scratch is cleared at each call, so such a kernel is called once by each thread.
+  const bool calls_are_dear = kernel_->scratch.is_row || kernel_->sharing.rereads;
+  const auto pieces = static_cast<int>(std::clamp<double>(total / tasks / least_work_per_thread, 1,
+                                                          calls_are_dear ? 1 : most_pieces));
   const WorkArray<Progress> progress(tasks);
   std::uninitialized_value_construct_n(progress.data(), tasks);
   run_tasks(tasks, [&](int task) {

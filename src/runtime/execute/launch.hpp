@@ -21,7 +21,7 @@ public:
   [[nodiscard]] const Kernel& kernel() const { return *kernel_; }
 
   [[nodiscard]] std::int64_t rows(Arguments tensors) const {
-    return splittable_ ? rows_.read(tensors) : 1;
+    return is_shared_ ? rows_.read(tensors) : 1;
   }
 
   [[nodiscard]] double work(Arguments tensors) const {
@@ -51,13 +51,17 @@ public:
   void run(KernelEntry entry, Arguments tensors, std::int64_t* counters = nullptr) const;
 
 private:
+  [[nodiscard]] int count_tasks(Arguments tensors, double total) const;
   [[nodiscard]] std::int64_t scratch_per_row(Arguments tensors) const;
   [[nodiscard]] std::int64_t rows_per_call(Arguments tensors) const;
 
   const Kernel* kernel_ = nullptr;
-  bool splittable_ = false;
+  /// Whether threads can share it, by its program or by its schedule.
+  bool is_shared_ = false;
   bool scratch_grows_with_rows_ = false;
   ExtentRef rows_;
+  /// Loop 0, where every call passes over it.
+  ExtentRef reread_;
   /// The first sparse operand whose rows are loop 0's, or 0.
   int lead_ = 0;
   ElementType lead_offset_ = ElementType::i32;

@@ -42,7 +42,7 @@ void* find_import(const std::string& name) {
 } // namespace
 
 Kernel load_kernel(const KernelImage& image) {
-  Kernel kernel{.scratch = image.scratch};
+  Kernel kernel{.scratch = image.scratch, .sharing = image.sharing};
   std::vector<std::byte> bytes = image.bytes;
   for (const KernelImage::Import& import : image.imports) {
     const void* function = find_import(import.name);

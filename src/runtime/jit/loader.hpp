@@ -10,6 +10,7 @@ struct Kernel {
   /// The first pass, where the result is counted before it is written.
   KernelEntry count = nullptr;
   ScratchNeed scratch;
+  Sharing sharing;
 };
 
 /// The code stays mapped until the process ends, and is never both writable and executable.

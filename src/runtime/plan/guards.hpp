@@ -90,7 +90,7 @@ struct Guards {
 
 private:
   static bool same_layout(Layout a, Layout b) {
-    return std::bit_cast<std::uint32_t>(a) == std::bit_cast<std::uint32_t>(b);
+    return std::bit_cast<std::uint64_t>(a) == std::bit_cast<std::uint64_t>(b);
   }
 
   [[nodiscard]] bool rarer_guards_hold(Arguments arguments) const;

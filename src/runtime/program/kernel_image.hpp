@@ -14,7 +14,7 @@
 namespace spardial::detail {
 
 /// The calling convention of all generated code. `tensors` are the program's. A splittable kernel
-/// runs loop 0 over [first, last); the others ignore both.
+/// runs loop 0 over [first, last), one with a Sharing does that share, and the others ignore both.
 using KernelEntry = void (*)(Arguments tensors, std::int64_t first, std::int64_t last,
                              void* scratch, std::int64_t* counters);
 
@@ -24,6 +24,15 @@ struct ScratchNeed {
   Loops loops;
   /// It holds arrays as long as the one loop's padded_row().
   bool is_row = false;
+};
+
+/// How threads share a kernel whose program is not splittable, where its schedule has a way.
+struct Sharing {
+  /// Calls whose ranges cover this loop's extent do all the work once, in about equal shares. Which
+  /// part of the result a range stands for is the kernel's affair. -1 for a serial kernel.
+  int loop = -1;
+  /// Each call passes over all of loop 0, so a thread makes only one.
+  bool rereads = false;
 };
 
 inline constexpr std::int64_t row_padding = 64;
@@ -46,6 +55,7 @@ struct KernelImage {
   std::size_t run_offset = 0;
   std::optional<std::size_t> count_offset;
   ScratchNeed scratch;
+  Sharing sharing;
 };
 
 struct CompileRequest {

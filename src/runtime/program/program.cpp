@@ -93,6 +93,15 @@ std::pair<int, int> Program::source_of(int loop) const {
   return {static_cast<int>(tensor - tensors.begin()), position_of(tensor->loops, loop)};
 }
 
+bool is_plain_reduction(const Program& program, bool on_vectors) {
+  const auto suits = [&](ElementType type) { return !on_vectors || !is_complex(type); };
+  bool is_simple = suits(program.result().type.element);
+  for_each_node(program.formula, [&](const Formula& node) {
+    is_simple = is_simple && suits(node.type) && !node.is(Kind::index) && !node.is(Kind::unite);
+  });
+  return is_simple && program.reduction() != nullptr;
+}
+
 std::string describe_type(const TensorType& type) {
   if (type.rank == 0) {
     return std::string(name_of(type.element));
@@ -130,7 +139,11 @@ std::string describe_program(const Program& program) {
                                                : fmt::format(", contiguous along dimension {}",
                                                              int{tensor.layout.unit_dimension});
     }
-    text += fmt::format("{}{}\n", tensor.layout.windowed ? ", windowed" : "",
+    constexpr std::array packings{"", ", in slices", ", in slices with coded values",
+                                  ", with row groups"};
+    text += fmt::format("{}{}{}{}\n", tensor.layout.windowed ? ", windowed" : "",
+                        tensor.layout.unordered ? ", perhaps unsorted" : "",
+                        name_in(packings, tensor.layout.packing),
                         tensor.is_result ? ", the destination" : "");
   }
   return text;

@@ -82,6 +82,10 @@ struct Program {
   [[nodiscard]] std::pair<int, int> source_of(int loop) const;
 };
 
+/// Whether a program has a reduction, and no loop indices or unions; nor, for vectors, complex
+/// numbers. Schedules are for these.
+bool is_plain_reduction(const Program& program, bool on_vectors = true);
+
 /// "csr<f64, i32, i32>".
 std::string describe_type(const TensorType& type);
 

@@ -1,0 +1,77 @@
+// The arrays of a matrix that optimize() has packed: the contract between the inspector and the
+// schedules that read them. It does not depend on the CPU.
+#pragma once
+
+#include <spardial/detail/descriptor.hpp>
+
+#include <array>
+#include <cstdint>
+
+namespace spardial::detail {
+
+/// Packing::slices and coded_slices. The rows are cut into panels of about equal work. A panel is
+/// these sections in order, each opening with its count in `words`. Rows count from the panel's
+/// first; every value has a slot, and the slots are consecutive.
+///
+///  runs    Consecutive rows, each the last one shifted by a column.
+///          words: first row, rows, diagonals, then the first row's columns.
+///          places: a step for each slice of the run, one for each row, then each diagonal's start
+///          in `run_values`. A last slice that would be short overlaps the one before.
+///  slices  For each height, narrow and then wide. A lane is `height` consecutive rows with the
+///          same columns. halves: whole steps, ragged steps, each lane's row, then, if there are
+///          ragged steps, how many of them each lane has. A step is a column for each lane, and
+///          the slots of each row of the lanes.
+///  lines   Narrow and then wide. One row, along the lanes. words: row, entries.
+///  tiles   Entries in the order of their columns, roughly. words: first column, entries, then
+///          each entry's row and its column less the first, as the low and the high 16 bits.
+///
+/// Wide columns are in `words`. Narrow ones are in `halves`, less a base that precedes them in
+/// `words`. Padding repeats a column that exists, and kernels discard its terms.
+namespace slices {
+
+inline constexpr int lanes = 8;
+inline constexpr int tallest = 3;
+inline constexpr std::int64_t narrow_span = std::int64_t{1} << 16U;
+inline constexpr std::int64_t most_panel_rows = std::int64_t{1} << 15U;
+
+/// Where a panel starts. One more follows the last.
+enum PanelField : std::uint8_t { row, word, half, slot, place, panel_fields };
+
+} // namespace slices
+
+/// Packing::row_groups. The CSR arrays are whole, and these say in which order to visit the rows.
+/// A panel is two sections, each opening with its count in `words`.
+///
+///  blocks  For each height from 2 up: the first of so many consecutive rows with the same columns.
+///  others  Each remaining row, so ordered that neighbours have about as many entries.
+namespace row_groups {
+
+inline constexpr int tallest = 3;
+
+} // namespace row_groups
+
+enum class PackedArray : std::uint8_t {
+  panels,     ///< i64: PanelFields for slices, and each panel's start in `words` for row groups.
+  words,      ///< i32
+  halves,     ///< u16
+  places,     ///< i64
+  run_values, ///< The matrix's elements.
+  codes,      ///< u8: for each slot, its position in the values, if those are coded.
+};
+
+enum class PackedNumber : std::uint8_t {
+  panel_count,
+  slot_stride, ///< 0 if all slots have one value, which is stored for one step. Otherwise 1.
+};
+
+class PackedMatrix;
+
+/// What the descriptor of a tensor with a Packing is the start of.
+struct PackedDescriptor {
+  RankedDescriptor<2> matrix;
+  std::array<const void*, 6> arrays{};
+  std::array<std::int64_t, 2> numbers{};
+  const PackedMatrix* owner = nullptr;
+};
+
+} // namespace spardial::detail
