@@ -4,13 +4,14 @@ if(NOT TARGET Eigen3::Eigen)
   return()
 endif()
 
-# What the benchmarks share with the demo. Its options put Eigen at its best on one thread, in
-# every build type.
-add_library(spardial-comparison STATIC
-  inputs.cpp machine.cpp plain_loops.cpp sparse_answers.cpp timer.cpp)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+
+# What the benchmarks share with the demo. Its options put Eigen at its best, in every build type.
+add_library(spardial-comparison STATIC dense_answers.cpp eigen_peers.cpp generators.cpp inputs.cpp
+  machine.cpp plain_loops.cpp sparse_answers.cpp timer.cpp)
 target_include_directories(spardial-comparison PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(spardial-comparison PUBLIC spardial::spardial Eigen3::Eigen)
-target_compile_definitions(spardial-comparison PUBLIC NDEBUG EIGEN_DONT_PARALLELIZE)
+target_link_libraries(spardial-comparison PUBLIC spardial::spardial Eigen3::Eigen OpenMP::OpenMP_CXX)
+target_compile_definitions(spardial-comparison PUBLIC NDEBUG)
 target_compile_options(spardial-comparison PUBLIC -O3)
 include(CheckCXXCompilerFlag)
 check_cxx_compiler_flag(-march=native SPARDIAL_HAS_MARCH_NATIVE)
@@ -40,11 +41,20 @@ if(NOT TARGET benchmark::benchmark)
   return()
 endif()
 
-add_executable(spardial-bench main.cpp reporter.cpp call_cases.cpp dense_cases.cpp fusion_cases.cpp
-  kernel_cases.cpp sparse_result_cases.cpp thread_cases.cpp)
+add_executable(spardial-bench main.cpp options.cpp reporter.cpp bandwidth.cpp cases.cpp
+  call_cases.cpp dense_cases.cpp fusion_cases.cpp product_cases.cpp sddmm_cases.cpp
+  sparse_result_cases.cpp tensor_cases.cpp)
 target_link_libraries(spardial-bench PRIVATE spardial-comparison benchmark::benchmark)
 target_compile_definitions(spardial-bench PRIVATE SPARDIAL_DATA_DIR="${SPARDIAL_DATA_DIR}")
 spardial_warnings(spardial-bench)
-include(mkl.cmake)
+include(peers.cmake)
 
-add_test(NAME bench-answers COMMAND spardial-bench --generated --check_only)
+add_test(NAME bench-answers COMMAND spardial-bench --generated --threads=1,2 --check_only)
+# Tests run side by side, where a waiting thread that spins takes a core from another test.
+set_tests_properties(bench-answers PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive)
+
+add_custom_target(spardial-bench-quick COMMAND spardial-bench --quick USES_TERMINAL)
+add_custom_target(spardial-bench-full COMMAND spardial-bench --full USES_TERMINAL)
+add_custom_target(spardial-bench-json
+  COMMAND spardial-bench --full --benchmark_out=${PROJECT_BINARY_DIR}/bench.json
+  USES_TERMINAL VERBATIM)

@@ -1,6 +1,8 @@
 // SpMV on a 4 x 4 matrix, where nearly all the time goes to making the call.
 #include "cases.hpp"
-#include "problems.hpp"
+#include "eigen.hpp"
+
+#include <spardial/spardial.hpp>
 
 #include <memory>
 
@@ -22,21 +24,23 @@ struct TinyProduct {
   const sd::VectorView<const double> x_view = sd::view(eigen_x);
   sd::VectorView<double> y_view = sd::view(eigen_y);
 
-  [[nodiscard]] std::span<double> result() { return y.values(); }
   /// Whole numbers leave no room for rounding.
-  [[nodiscard]] static Terms terms(std::size_t /*position*/) { return {}; }
+  [[nodiscard]] DenseAnswer<double> answer() {
+    return {[this] { return y.values(); }};
+  }
 };
 
 template <class Call> Case call_case(const std::string& kernel, Call call) {
-  return {kernel + "/4x4", [call] {
-            const auto problem = std::make_shared<TinyProduct>();
-            TinyProduct& p = *problem;
-            // 0 is the default number of threads, which is what a caller has.
-            return contest_of(
-                problem,
-                {on_threads(0, contender("spardial", [&p, call] { call(p); })),
-                 contender("eigen", [&p] { p.eigen_y.noalias() = p.eigen_A * p.eigen_x; })});
-          }};
+  const auto prepare = [call] {
+    const auto problem = std::make_shared<TinyProduct>();
+    TinyProduct& p = *problem;
+    Eigen::setNbThreads(1);
+    return contest_of(problem,
+                      {contender("spardial", [&p, call] { call(p); }),
+                       contender("eigen", [&p] { p.eigen_y.noalias() = p.eigen_A * p.eigen_x; })});
+  };
+  // The default number of threads is what a caller has.
+  return {kernel, "4x4", prepare, 0};
 }
 
 } // namespace

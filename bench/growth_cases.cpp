@@ -1,8 +1,12 @@
 #include "growth_cases.hpp"
 
+#include "eigen.hpp"
+#include "inputs.hpp"
 #include "plain_loops.hpp"
-#include "problems.hpp"
+#include "random.hpp"
 #include "sparse_answers.hpp"
+
+#include <spardial/spardial.hpp>
 
 #include <algorithm>
 #include <array>
@@ -13,7 +17,6 @@
 namespace bench {
 namespace {
 
-using Csr = sd::CsrMatrix<double>;
 using EigenCsr = Eigen::SparseMatrix<double, Eigen::RowMajor>;
 
 /// An entry of a result sums a few dozen terms at most, none larger than 1.
@@ -34,7 +37,7 @@ template <class Matrix = Csr> Matrix random_matrix(int n, unsigned seed) {
     }
   }
   std::vector<double> values(rows.size());
-  fill_random(values, static_cast<unsigned>(random()));
+  fill_random(std::span(values), random());
   return Matrix::from_coo(n, n, rows, cols, values);
 }
 

@@ -1,58 +1,57 @@
-// The matrices to time, read or generated, and dense operands for them.
+// The matrices to time: files and generated ones, listed without being made.
 #pragma once
 
-#include <spardial/spardial.hpp>
+#include <spardial/tensor.hpp>
 
-#include <cmath>
-#include <cstddef>
 #include <cstdint>
 #include <filesystem>
-#include <span>
+#include <functional>
 #include <string>
-#include <type_traits>
 #include <vector>
 
 namespace sd = spardial;
 
 namespace bench {
 
-struct Input {
-  std::string name;
-  sd::CsrMatrix<double> matrix;
+using Csr = sd::CsrMatrix<double>;
 
-  [[nodiscard]] bool is_square() const { return matrix.rows() == matrix.cols(); }
+/// How dear a kernel is, which decides the size of the large matrices that it gets.
+enum class Work : std::uint8_t {
+  /// About ten million entries.
+  ordinary,
+  /// About three million: for wide dense operands, and for slow peers.
+  heavy,
+  /// A * A has about ten million entries.
+  squaring,
+  /// As ordinary, but for a smaller skewed graph.
+  triangles,
+  /// No large matrix at all.
+  in_cache,
 };
 
-/// Reads a real-valued Matrix Market file. A pattern file gets seeded random values.
-Input read_input(const std::filesystem::path& file);
+struct Input {
+  std::string name;
+  std::function<Csr()> make;
+  /// The kernels that it is for. Empty means all.
+  std::vector<Work> suits{};
+  bool is_square = true;
+  /// Whether to time it in blocks of 3 x 3 too.
+  bool suits_blocks = false;
+};
+
+/// A real-valued Matrix Market file. A pattern file gets seeded random values.
+Input file_input(const std::filesystem::path& file);
 
 /// The folder's Matrix Market files, by name, without the complex ones.
-std::vector<Input> read_inputs(const std::filesystem::path& folder);
+std::vector<Input> file_inputs(const std::filesystem::path& folder);
 
-/// The 27-point stencil on a cube, with random values.
-Input generated_stencil();
+/// A matrix from each generator that fits the cache: NAME-tiny.
+std::vector<Input> tiny_inputs();
 
-/// That stencil, one with short rows, and a graph with a few very long ones.
-std::vector<Input> generated_inputs();
+/// Those whose kernels outgrow the cache: NAME-large, NAME-medium and NAME-small.
+std::vector<Input> large_inputs();
 
-/// Numbers in [-1, 1), the same on every platform.
-void fill_random(std::span<float> values, unsigned seed);
-void fill_random(std::span<double> values, unsigned seed);
-
-/// The row of each entry.
-std::vector<std::int64_t> row_indices(const sd::CsrMatrix<double>& matrix);
-
-/// The matrix in another precision or order, made without compiling a kernel.
-template <class T, class F> sd::Tensor<T, F> stored_as(const sd::CsrMatrix<double>& matrix) {
-  auto stored = sd::Tensor<T, F>::from_coo(matrix.rows(), matrix.cols(), row_indices(matrix),
-                                           matrix.indices(), matrix.values());
-  if constexpr (std::is_same_v<T, float>) {
-    // Smaller values make subnormal products, which would time the processor's slow path instead.
-    for (float& value : stored.values()) {
-      value = std::abs(value) < 1e-30F ? 0 : value;
-    }
-  }
-  return stored;
-}
+/// The file's name without its extension and ".gz", or nothing if it has another extension.
+std::string name_if_extension(const std::filesystem::path& file, const std::string& extension);
 
 } // namespace bench

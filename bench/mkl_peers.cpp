@@ -4,6 +4,7 @@
 #include <mkl_spblas.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <memory>
 #include <stdexcept>
 
@@ -34,19 +35,36 @@ template <class T> sparse_layout_t layout_of(const ProductArrays<T>& product) {
   return product.is_row_major ? SPARSE_LAYOUT_ROW_MAJOR : SPARSE_LAYOUT_COLUMN_MAJOR;
 }
 
-/// Null if MKL refuses the matrix.
+/// False if MKL does not support the call. Any other failure throws, or a peer would go missing.
+bool is_supported(sparse_status_t status) {
+  if (status != SPARSE_STATUS_SUCCESS && status != SPARSE_STATUS_NOT_SUPPORTED) {
+    throw std::runtime_error("MKL failed with status " + std::to_string(status));
+  }
+  return status == SPARSE_STATUS_SUCCESS;
+}
+
+void require(sparse_status_t status) {
+  if (!is_supported(status)) {
+    throw std::runtime_error("MKL does not support this case");
+  }
+}
+
 template <class T> Handle make_handle(const ProductArrays<T>& product) {
-  const auto create = product.is_csr
-                          ? by_precision<T>(mkl_sparse_s_create_csr, mkl_sparse_d_create_csr)
-                          : by_precision<T>(mkl_sparse_s_create_csc, mkl_sparse_d_create_csc);
   // MKL only reads these.
   auto* offsets = const_cast<MKL_INT*>(product.offsets);
   auto* indices = const_cast<MKL_INT*>(product.indices);
   auto* values = const_cast<T*>(product.values);
   sparse_matrix_t handle = nullptr;
-  if (create(&handle, SPARSE_INDEX_BASE_ZERO, product.rows, product.cols, offsets, offsets + 1,
-             indices, values) != SPARSE_STATUS_SUCCESS) {
-    return nullptr;
+  if (const int size = product.block_size; size > 1) {
+    require(by_precision<T>(mkl_sparse_s_create_bsr, mkl_sparse_d_create_bsr)(
+        &handle, SPARSE_INDEX_BASE_ZERO, SPARSE_LAYOUT_ROW_MAJOR, product.rows / size,
+        product.cols / size, size, offsets, offsets + 1, indices, values));
+  } else {
+    const auto create = product.is_csr
+                            ? by_precision<T>(mkl_sparse_s_create_csr, mkl_sparse_d_create_csr)
+                            : by_precision<T>(mkl_sparse_s_create_csc, mkl_sparse_d_create_csc);
+    require(create(&handle, SPARSE_INDEX_BASE_ZERO, product.rows, product.cols, offsets,
+                   offsets + 1, indices, values));
   }
   return {handle, mkl_sparse_destroy};
 }
@@ -57,7 +75,8 @@ template <class T> bool optimize(sparse_matrix_t A, const ProductArrays<T>& prod
           ? mkl_sparse_set_mv_hint(A, operation_of(product), general, expected_calls)
           : mkl_sparse_set_mm_hint(A, operation_of(product), general, layout_of(product),
                                    product.width, expected_calls);
-  return hinted == SPARSE_STATUS_SUCCESS && mkl_sparse_optimize(A) == SPARSE_STATUS_SUCCESS;
+  require(mkl_sparse_set_memory_hint(A, SPARSE_MEMORY_AGGRESSIVE));
+  return is_supported(hinted) && is_supported(mkl_sparse_optimize(A));
 }
 
 template <class T> sparse_status_t multiply(sparse_matrix_t A, const ProductArrays<T>& product) {
@@ -65,18 +84,29 @@ template <class T> sparse_status_t multiply(sparse_matrix_t A, const ProductArra
     return by_precision<T>(mkl_sparse_s_mv, mkl_sparse_d_mv)(operation_of(product), 1, A, general,
                                                              product.B, 0, product.C);
   }
-  const int B_rows = product.is_transposed ? product.rows : product.cols;
-  const int C_rows = product.is_transposed ? product.cols : product.rows;
   return by_precision<T>(mkl_sparse_s_mm, mkl_sparse_d_mm)(
       operation_of(product), 1, A, general, layout_of(product), product.B, product.width,
-      product.is_row_major ? product.width : B_rows, 0, product.C,
-      product.is_row_major ? product.width : C_rows);
+      product.is_row_major ? product.width : product.operand_rows(), 0, product.C,
+      product.is_row_major ? product.width : product.result_rows());
 }
 
+/// Only a choice made before MKL's first use counts; repeating it does no harm.
 void choose_layers() {
-  // Only a choice made before MKL's first use counts; repeating it does no harm.
   mkl_set_interface_layer(MKL_INTERFACE_LP64);
-  mkl_set_threading_layer(MKL_THREADING_SEQUENTIAL);
+  // This layer calls the OpenMP that is loaded already, where the default would bring Intel's.
+  if (std::getenv("MKL_THREADING_LAYER") == nullptr) {
+    mkl_set_threading_layer(MKL_THREADING_GNU);
+  }
+}
+
+void use_threads(int threads) {
+  choose_layers();
+  mkl_set_dynamic(0);
+  mkl_set_num_threads(threads);
+  if (mkl_get_max_threads() != threads) {
+    throw std::runtime_error("MKL cannot use " + std::to_string(threads) +
+                             " threads; unset MKL_THREADING_LAYER");
+  }
 }
 
 Handle make_handle(const CsrArrays& matrix, int cols) {
@@ -87,17 +117,16 @@ Handle make_handle(const CsrArrays& matrix, int cols) {
                                            .values = matrix.values.data()});
 }
 
-/// Null if MKL fails.
 Handle combine(SparseOperation operation, sparse_matrix_t A, sparse_matrix_t B, bool then_sort) {
   sparse_matrix_t result = nullptr;
-  if ((operation == SparseOperation::multiply
-           ? mkl_sparse_spmm(SPARSE_OPERATION_NON_TRANSPOSE, A, B, &result)
-           : mkl_sparse_d_add(SPARSE_OPERATION_NON_TRANSPOSE, A, 1, B, &result)) !=
-      SPARSE_STATUS_SUCCESS) {
-    return nullptr;
+  require(operation == SparseOperation::multiply
+              ? mkl_sparse_spmm(SPARSE_OPERATION_NON_TRANSPOSE, A, B, &result)
+              : mkl_sparse_d_add(SPARSE_OPERATION_NON_TRANSPOSE, A, 1, B, &result));
+  Handle C(result, mkl_sparse_destroy);
+  if (then_sort) {
+    require(mkl_sparse_order(result));
   }
-  const Handle C(result, mkl_sparse_destroy);
-  return !then_sort || mkl_sparse_order(result) == SPARSE_STATUS_SUCCESS ? C : nullptr;
+  return C;
 }
 
 CsrArrays exported(sparse_matrix_t matrix) {
@@ -129,37 +158,38 @@ bool has_sorted_rows(const CsrArrays& matrix) {
 
 } // namespace
 
-template <class T>
-void add_mkl_peers(const ProductArrays<T>& product, std::vector<Contender>& contenders) {
+std::string mkl_version() {
   choose_layers();
-  for (const bool optimized : {false, true}) {
-    const Handle A = make_handle(product);
-    if (A && (!optimized || optimize(A.get(), product)) &&
-        multiply(A.get(), product) == SPARSE_STATUS_SUCCESS) {
-      contenders.push_back(contender(optimized ? "mkl_optimized" : "mkl",
-                                     [A, product] { multiply(A.get(), product); }));
-    }
-  }
+  MKLVersion version{};
+  mkl_get_version(&version);
+  return std::to_string(version.MajorVersion) + "." + std::to_string(version.UpdateVersion);
 }
 
-template void add_mkl_peers(const ProductArrays<float>&, std::vector<Contender>&);
-template void add_mkl_peers(const ProductArrays<double>&, std::vector<Contender>&);
+template <class T>
+std::vector<Contender> mkl_product(const ProductArrays<T>& product, MklSetUp set_up, int threads) {
+  use_threads(threads);
+  const Handle A = make_handle(product);
+  const bool optimized = set_up == MklSetUp::optimized;
+  if ((optimized && !optimize(A.get(), product)) || !is_supported(multiply(A.get(), product))) {
+    return {};
+  }
+  return {
+      contender(optimized ? "mkl_optimized" : "mkl", [A, product] { multiply(A.get(), product); })};
+}
 
-std::optional<SparsePeer> mkl_sparse_peer(SparseOperation operation, const CsrArrays& A,
-                                          const CsrArrays& B, int cols) {
-  choose_layers();
+template std::vector<Contender> mkl_product(const ProductArrays<float>&, MklSetUp, int);
+template std::vector<Contender> mkl_product(const ProductArrays<double>&, MklSetUp, int);
+
+SparsePeer mkl_sparse_peer(SparseOperation operation, const CsrArrays& A, const CsrArrays& B,
+                           int cols, int threads) {
+  use_threads(threads);
   const Handle left = make_handle(A, cols);
   const Handle right = make_handle(B, cols);
-  const auto C = std::make_shared<Handle>(
-      left && right ? combine(operation, left.get(), right.get(), false) : nullptr);
-  if (!*C) {
-    return std::nullopt;
-  }
+  const auto C = std::make_shared<Handle>(combine(operation, left.get(), right.get(), false));
   // MKL promises no order, but is not charged for sorting what comes out sorted.
   const bool needs_sort = !has_sorted_rows(exported(C->get()));
-  return SparsePeer{
-      contender("mkl", [=] { *C = combine(operation, left.get(), right.get(), needs_sort); }),
-      [C] { return exported(C->get()); }};
+  return {contender("mkl", [=] { *C = combine(operation, left.get(), right.get(), needs_sort); }),
+          [C] { return exported(C->get()); }};
 }
 
 } // namespace bench

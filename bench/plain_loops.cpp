@@ -1,5 +1,7 @@
 #include "plain_loops.hpp"
 
+#include <algorithm>
+#include <array>
 #include <cstddef>
 #include <ranges>
 
@@ -13,6 +15,32 @@ auto entries_of(const CsrArrays& matrix, std::size_t row) {
 
 std::size_t column_of(const CsrArrays& matrix, std::size_t entry) {
   return static_cast<std::size_t>(matrix.indices[entry]);
+}
+
+using FactorRow = std::array<double, mttkrp_width>;
+
+/// The sum over the children of `parent`, which lie `depth` levels above the values.
+template <std::size_t depth>
+FactorRow sum_below(const CsfArrays& tensor, std::span<const double* const> factors,
+                    std::size_t parent) {
+  const std::size_t level = factors.size() - depth;
+  const auto [offsets, indices] = tensor.levels[level];
+  FactorRow sum{};
+  for (auto child = static_cast<std::size_t>(offsets[parent]);
+       child < static_cast<std::size_t>(offsets[parent + 1]); ++child) {
+    const double* row = factors[level - 1] + (std::ptrdiff_t{indices[child]} * mttkrp_width);
+    if constexpr (depth == 0) {
+      for (std::size_t r = 0; r < sum.size(); ++r) {
+        sum[r] += tensor.values[child] * row[r];
+      }
+    } else {
+      const FactorRow below = sum_below<depth - 1>(tensor, factors, child);
+      for (std::size_t r = 0; r < sum.size(); ++r) {
+        sum[r] += below[r] * row[r];
+      }
+    }
+  }
+  return sum;
 }
 
 } // namespace
@@ -67,6 +95,20 @@ std::int64_t count_triangles(const CsrArrays& L) {
     }
   }
   return triangles;
+}
+
+void mttkrp(const CsfArrays& tensor, std::span<const double* const> factors,
+            std::span<double> result, int threads) {
+  const auto rows = tensor.levels.front().indices;
+  if (rows.size() * mttkrp_width < result.size()) {
+    std::ranges::fill(result, 0);
+  }
+#pragma omp parallel for num_threads(threads) schedule(dynamic, 64)
+  for (std::size_t slice = 0; slice < rows.size(); ++slice) {
+    const FactorRow sum = factors.size() == 2 ? sum_below<1>(tensor, factors, slice)
+                                              : sum_below<2>(tensor, factors, slice);
+    std::ranges::copy(sum, result.begin() + (std::ptrdiff_t{rows[slice]} * mttkrp_width));
+  }
 }
 
 } // namespace bench

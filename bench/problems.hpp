@@ -1,64 +1,47 @@
-// The kernels as SparDial and Eigen spell them, on the same operands and into the same result.
+// The kernels that the demo shares with the benchmarks: their operands, and SparDial's spelling.
 #pragma once
 
-#include "inputs.hpp"
+#include "dense_answers.hpp"
+#include "operands.hpp"
+#include "product_arrays.hpp"
 
-// GCC 12 warns of its own AVX-512 intrinsics, wherever Eigen uses them.
-#pragma GCC diagnostic push
-#ifndef __clang__
-#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
-#endif
-#include <Eigen/Core>
-#pragma GCC diagnostic pop
-
-#include <spardial/eigen.hpp>
+#include <spardial/spardial.hpp>
 
 #include <cmath>
 #include <cstddef>
-#include <cstdint>
-#include <span>
 #include <vector>
 
 namespace bench {
 
-/// What bounds the rounding of one element of a result. Dense operands are at most 1 in size.
-struct Terms {
-  double count = 0;
-  double absolute_sum = 0;
-};
-
-template <class T, class F>
-sd::Tensor<T, F> random_dense(std::int64_t rows, int cols, unsigned seed) {
-  sd::Tensor<T, F> dense;
-  if constexpr (F::rank == 1) {
-    dense = sd::Tensor<T, F>(rows);
-  } else {
-    dense = sd::Tensor<T, F>(rows, cols);
+/// For each row of the matrix or its transpose, its terms in a product with a dense operand.
+inline std::vector<Terms> row_terms(const Csr& matrix, bool transposed = false) {
+  std::vector<Terms> all(static_cast<std::size_t>(transposed ? matrix.cols() : matrix.rows()));
+  const auto offsets = matrix.offsets();
+  const auto indices = matrix.indices();
+  const auto values = matrix.values();
+  for (std::size_t row = 0, entry = 0; row + 1 < offsets.size(); ++row) {
+    for (; entry < static_cast<std::size_t>(offsets[row + 1]); ++entry) {
+      Terms& terms = all[transposed ? static_cast<std::size_t>(indices[entry]) : row];
+      terms.count += 1;
+      terms.absolute_sum += std::abs(values[entry]);
+    }
   }
-  fill_random(dense.values(), seed);
-  return dense;
+  return all;
 }
+
+inline constexpr int block_size = 3;
+using Blocks = sd::Bsr<block_size, block_size>;
 
 /// C = A * B or transpose(A) * B, where B and C are vectors, or matrices of one order.
 template <class T, class Dense, class Sparse = sd::Csr<>, bool transposed = false> class Product {
 public:
   static constexpr bool is_transposed = transposed;
 
-  explicit Product(const sd::CsrMatrix<double>& matrix, int width = 1)
+  explicit Product(const Csr& matrix, int width = 1)
       : A(stored_as<T, Sparse>(matrix)),
         B(random_dense<T, Dense>(transposed ? A.rows() : A.cols(), width, 2)),
-        C(random_dense<T, Dense>(transposed ? A.cols() : A.rows(), width, 3)),
-        row_terms_(static_cast<std::size_t>(C.rows())) {
-    const auto offsets = matrix.offsets();
-    for (std::size_t row = 0, entry = 0; row + 1 < offsets.size(); ++row) {
-      for (; entry < static_cast<std::size_t>(offsets[row + 1]); ++entry) {
-        const auto col = static_cast<std::size_t>(matrix.indices()[entry]);
-        Terms& terms = row_terms_[transposed ? col : row];
-        terms.count += 1;
-        terms.absolute_sum += std::abs(matrix.values()[entry]);
-      }
-    }
-  }
+        C(zero_dense<T, Dense>(transposed ? A.cols() : A.rows(), width)),
+        row_terms_(row_terms(matrix, transposed)) {}
 
   void with_spardial() {
     if constexpr (transposed) {
@@ -68,18 +51,31 @@ public:
     }
   }
 
-  void with_eigen() {
-    if constexpr (transposed) {
-      sd::as_eigen(C).noalias() = sd::as_eigen(A).transpose() * sd::as_eigen(B);
-    } else {
-      sd::as_eigen(C).noalias() = sd::as_eigen(A) * sd::as_eigen(B);
-    }
+  [[nodiscard]] ProductArrays<T> arrays() {
+    return {.rows = static_cast<int>(A.rows()),
+            .cols = static_cast<int>(A.cols()),
+            .is_csr = Sparse::levels[0].dimension == 0,
+            .block_size = std::is_same_v<Sparse, Blocks> ? block_size : 1,
+            .is_transposed = transposed,
+            .offsets = A.offsets().data(),
+            .indices = A.indices().data(),
+            .values = A.values().data(),
+            .width = static_cast<int>(C.cols()),
+            .is_row_major = Dense::levels[0].dimension == 0,
+            .B = B.data(),
+            .C = C.data()};
   }
 
-  [[nodiscard]] std::span<T> result() { return C.values(); }
+  [[nodiscard]] DenseAnswer<T> answer() {
+    return {[this] { return C.values(); },
+            [this](std::size_t run) { return row_terms_[run % row_terms_.size()]; },
+            static_cast<std::size_t>(C.stride(0))};
+  }
 
-  [[nodiscard]] Terms terms(std::size_t position) const {
-    return row_terms_[position / static_cast<std::size_t>(C.stride(0)) % row_terms_.size()];
+  /// Of A's three arrays.
+  [[nodiscard]] double matrix_bytes() const {
+    return static_cast<double>(A.offsets().size_bytes() + A.indices().size_bytes() +
+                               A.values().size_bytes());
   }
 
   const sd::Tensor<T, Sparse> A;
@@ -92,34 +88,21 @@ private:
 
 template <class T> using Spmv = Product<T, sd::DenseVector>;
 template <class T> using Spmm = Product<T, sd::RowMajor>;
+template <class T> using TransposedSpmv = Product<T, sd::DenseVector, sd::Csr<>, true>;
 
 /// P(i,j) = S(i,j) * sum_k U(i,k) * V(j,k), on the pattern of S.
-template <class T> class Sddmm {
-public:
-  Sddmm(const sd::CsrMatrix<double>& matrix, int width)
-      : S(stored_as<T, sd::Csr<>>(matrix)), U(random_dense<T, sd::RowMajor>(S.rows(), width, 2)),
-        V(random_dense<T, sd::RowMajor>(S.cols(), width, 3)), P(S) {}
+template <class T> struct Sddmm {
+  Sddmm(const Csr& matrix, int width)
+      : S(stored_as<T>(matrix)), U(random_dense<T>(S.rows(), width, 2)),
+        V(random_dense<T>(S.cols(), width, 3)), P(S) {}
 
   void with_spardial() { P = sd::sddmm(S, U, V); }
 
-  /// Eigen has no such operation. This loop writes only values, where SparDial makes all of P.
-  void with_eigen() {
-    const auto sample = sd::as_eigen(S);
-    const auto left = sd::as_eigen(U);
-    const auto right = sd::as_eigen(V);
-    T* next = P.values().data();
-    for (Eigen::Index i = 0; i < sample.rows(); ++i) {
-      for (typename decltype(sample)::InnerIterator entry(sample, i); entry; ++entry) {
-        *next++ = entry.value() * left.row(i).dot(right.row(entry.col()));
-      }
-    }
-  }
-
-  [[nodiscard]] std::span<T> result() { return P.values(); }
-
-  [[nodiscard]] Terms terms(std::size_t position) const {
-    const auto width = static_cast<double>(U.cols());
-    return {width, width * std::abs(S.values()[position])};
+  [[nodiscard]] DenseAnswer<T> answer() {
+    return {[this] { return P.values(); },
+            [sample = S.values(), width = static_cast<double>(U.cols())](std::size_t entry) {
+              return Terms{width, width * std::abs(sample[entry])};
+            }};
   }
 
   const sd::CsrMatrix<T> S;

@@ -7,6 +7,16 @@
 #include <cstdio>
 
 namespace bench {
+namespace {
+
+void print_figures(const benchmark::UserCounters& counters) {
+  if (counters.contains("bandwidth_share")) {
+    std::printf("   %3.0f%% of %.1f GB/s", 100 * counters.at("bandwidth_share").value,
+                counters.at("bandwidth_gbs").value);
+  }
+}
+
+} // namespace
 
 bool RatioReporter::ReportContext(const Context& context) {
   std::printf(
@@ -22,7 +32,7 @@ void RatioReporter::ReportRuns(const std::vector<Run>& runs) {
       continue;
     }
     const std::string& name = run.run_name.function_name;
-    std::printf("%-38s %10.4f us", name.c_str(), run.real_accumulated_time * 1e6);
+    std::printf("%-44s %12.4f us", name.c_str(), run.real_accumulated_time * 1e6);
     for (const auto& [counter, ratio] : run.counters) {
       if (counter.starts_with(ratio_prefix)) {
         const std::string peer = counter.substr(ratio_prefix.size());
@@ -30,7 +40,8 @@ void RatioReporter::ReportRuns(const std::vector<Run>& runs) {
         record(name, peer, ratio.value);
       }
     }
-    std::printf("\n");
+    print_figures(run.counters);
+    std::printf("%s%s\n", run.report_label.empty() ? "" : "   ", run.report_label.c_str());
     std::fflush(stdout);
   }
 }
@@ -55,9 +66,9 @@ void RatioReporter::Finalize() {
   if (ratios_.empty()) {
     return;
   }
-  std::printf("\n%-24s %-14s %5s %9s %8s\n", "kernel", "against", "cases", "geo.mean", "minimum");
+  std::printf("\n%-30s %-14s %5s %9s %8s\n", "kernel", "against", "cases", "geo.mean", "minimum");
   for (const Ratios& ratios : ratios_) {
-    std::printf("%-24s %-14s %5d %8.2fx %7.2fx  %s\n", ratios.kernel.c_str(), ratios.peer.c_str(),
+    std::printf("%-30s %-14s %5d %8.2fx %7.2fx  %s\n", ratios.kernel.c_str(), ratios.peer.c_str(),
                 ratios.count, std::exp(ratios.sum_of_logs / ratios.count), ratios.minimum,
                 ratios.matrix_of_minimum.c_str());
   }

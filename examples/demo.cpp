@@ -1,6 +1,8 @@
 // spardial-demo [file.mtx]: runs SpMV, SpMM and SDDMM on a matrix, checks them against Eigen, and
 // prints what they cost. The expressions themselves are in bench/problems.hpp.
 #include "contest.hpp"
+#include "eigen_peers.hpp"
+#include "generators.hpp"
 #include "inputs.hpp"
 #include "machine.hpp"
 #include "problems.hpp"
@@ -17,10 +19,22 @@ namespace {
 
 constexpr int width = 64;
 constexpr double seconds_per_row = 0.3;
+/// Outlasts the spinning of OpenMP's idle workers, which would slow Eigen's turn.
+constexpr double threaded_warm_up_seconds = 0.01;
+
+template <class Problem> bench::Contender eigen_on(Problem& problem) {
+  if constexpr (requires { problem.arrays(); }) {
+    return bench::eigen_product(problem.arrays(), 1);
+  } else {
+    return bench::eigen_sddmm(problem);
+  }
+}
 
 template <class Problem>
 void print_row(const char* kernel, const std::shared_ptr<Problem>& problem, int threads) {
-  const bench::Contest contest = bench::against_eigen(problem, threads);
+  sd::set_threads(threads);
+  const bench::Contest contest =
+      bench::contest_of(problem, {bench::spardial_on(*problem), eigen_on(*problem)});
   const double compile_seconds_before = sd::stats().compile_seconds;
   try {
     contest.check_answers(); // This makes the first call, which compiles the kernel.
@@ -29,7 +43,11 @@ void print_row(const char* kernel, const std::shared_ptr<Problem>& problem, int 
   }
   const double compile_seconds = sd::stats().compile_seconds - compile_seconds_before;
 
-  const auto timings = contest.time(seconds_per_row);
+  bench::TimerOptions options{.seconds = seconds_per_row};
+  if (threads > 1) {
+    options.warm_up_seconds = threaded_warm_up_seconds;
+  }
+  const auto timings = bench::time_interleaved(contest.contenders, options);
   std::printf("%-16s %7d %7.0f ms %10.2f us %10.2f us %7.2fx\n", kernel, threads,
               compile_seconds * 1e3, timings[0].seconds * 1e6, timings[1].seconds * 1e6,
               timings[1].ratio);
@@ -45,7 +63,7 @@ void print_rows(const char* kernel, const std::shared_ptr<Problem>& problem, int
 }
 
 void run(const bench::Input& input) {
-  const auto& A = input.matrix;
+  const bench::Csr A = input.make();
   const int threads = sd::threads();
   std::printf("%s: %" PRId64 " x %" PRId64 ", %" PRId64 " entries, on %s\n\n", input.name.c_str(),
               A.rows(), A.cols(), A.nnz(), bench::cpu_name().c_str());
@@ -67,7 +85,8 @@ int main(int argc, char** argv) {
     return asked ? 0 : 2;
   }
   try {
-    run(argc > 1 ? bench::read_input(argument) : bench::generated_stencil());
+    run(argc > 1 ? bench::file_input(argument)
+                 : bench::Input{"stencil-27", [] { return bench::stencil_27(22); }});
     return 0;
   } catch (const std::exception& error) {
     std::fprintf(stderr, "spardial-demo: %s\n", error.what());
