@@ -1,7 +1,8 @@
 // The product of dense matrices, in register tiles.
 //
-// Matches  C(i,k) = epilogue(reduce_j term(X(i,j), W(j,k), ...)), all dense, and contiguous along
-// k. Emits    for each block of rows, then each row left, and each tile of columns:
+// Matches  C(i,k) = epilogue(reduce_j term(X(i,j), W(j,k), ...)), all dense, and contiguous
+//          along k.
+// Emits    for each block of rows, then each row left, and each tile of columns:
 //            sums = identity, a few vectors for each row
 //            for j: sums[r] += X[i + r, j] * W[j, tile]
 //            C[i + r, tile] = epilogue(sums[r])

@@ -1,14 +1,12 @@
 // A reduction along contiguous dense data: dot, norm, a matrix times a vector, a row's maximum.
 //
 // Matches  r(...) = epilogue(reduce term(...)), all dense, where the result's loops are outermost
-// and
-//          the terms are contiguous along the innermost loop.
+//          and the terms are contiguous along the innermost loop.
 // Emits    for each element of the result:
 //            four vectors of partial results over the reduced loops, the last vector masked
 //            r = epilogue(their horizontal combination)
 // Why      One running sum is bound by its latency, and LLVM may not reorder it. Many also lose
-// less
-//          to rounding.
+//          less to rounding.
 #include "compiler/point_emitter.hpp"
 #include "kernels/schedule.hpp"
 

@@ -12,6 +12,8 @@ struct Schedule {
   void (*emit)(compiler::KernelFunction& function, compiler::Pass pass);
 };
 
+extern const Schedule sliced_spmv;
+extern const Schedule grouped_spmm;
 extern const Schedule spmv;
 extern const Schedule spmm;
 extern const Schedule sddmm;
@@ -22,8 +24,8 @@ extern const Schedule dense_reduction;
 
 /// The first that matches, or null for the general path.
 inline const Schedule* find_schedule(const detail::Program& program) {
-  for (const Schedule* schedule :
-       {&spmv, &spmm, &sddmm, &spgemm, &masked_product, &dense_product, &dense_reduction}) {
+  for (const Schedule* schedule : {&sliced_spmv, &grouped_spmm, &spmv, &spmm, &sddmm, &spgemm,
+                                   &masked_product, &dense_product, &dense_reduction}) {
     if (schedule->matches(program)) {
       return schedule;
     }

@@ -21,6 +21,12 @@ template <class T, class F> void derived_from_tensor_base(const TensorBase<T, F>
 template <class E>
 concept Stored = requires(const E& tensor) { derived_from_tensor_base(tensor); };
 
+/// The base of OptimizedMatrix, which has a descriptor but not a tensor's arrays.
+struct PackedOperand {};
+
+template <class E>
+concept Packed = std::is_base_of_v<PackedOperand, E>;
+
 template <class E> using ValueOf = typename std::remove_cvref_t<E>::value_type;
 template <class E> using FormatOf = typename std::remove_cvref_t<E>::format_type;
 template <class E> inline constexpr int rank_of = std::remove_cvref_t<E>::rank;
@@ -65,10 +71,11 @@ inline constexpr bool is_expression<Expression<node, T, F, Children...>> = true;
 
 } // namespace detail
 
-/// A tensor, a view or an expression.
+/// A tensor, a view, an optimized matrix or an expression.
 template <class E>
 concept Operand =
-    detail::Stored<std::remove_cvref_t<E>> || detail::is_expression<std::remove_cvref_t<E>>;
+    detail::Stored<std::remove_cvref_t<E>> || detail::Packed<std::remove_cvref_t<E>> ||
+    detail::is_expression<std::remove_cvref_t<E>>;
 
 template <class E>
 concept SparseOperand = Operand<E> && std::remove_cvref_t<E>::is_sparse;

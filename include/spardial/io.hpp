@@ -104,7 +104,7 @@ void write_matrix_market(const std::filesystem::path& path, const detail::Tensor
 
 /// Evaluates an expression, and writes the result.
 template <Operand E>
-  requires detail::is_expression<E>
+  requires(!detail::Stored<E>)
 void write_matrix_market(const std::filesystem::path& path, const E& expression,
                          const MatrixMarketOptions& options = {}) {
   write_matrix_market(path, eval(expression), options);

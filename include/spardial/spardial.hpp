@@ -6,6 +6,7 @@
 #include <spardial/format.hpp>
 #include <spardial/functions.hpp>
 #include <spardial/operators.hpp>
+#include <spardial/optimize.hpp>
 #include <spardial/patterns.hpp>
 #include <spardial/products.hpp>
 #include <spardial/reductions.hpp>

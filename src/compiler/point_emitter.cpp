@@ -1,32 +1,10 @@
 #include "compiler/point_emitter.hpp"
 
-#include <algorithm>
 #include <numeric>
 
 namespace spardial::compiler {
-namespace {
 
 using detail::contains;
-
-bool is_contiguous(const Access& tensor, int loop) {
-  return tensor.type.is_sparse() || !contains(tensor.loops, loop) || tensor.has_unit_stride(loop);
-}
-
-} // namespace
-
-bool terms_are_contiguous(const Program& program, int loop) {
-  bool contiguous = true;
-  for_each_node(*program.reduction(), [&](const Formula& node) {
-    contiguous =
-        contiguous && (!node.is(Kind::load) || is_contiguous(program.tensors[node.id], loop));
-  });
-  return contiguous;
-}
-
-bool all_are_contiguous(const Program& program, int loop) {
-  return std::ranges::all_of(program.tensors,
-                             [loop](const Access& tensor) { return is_contiguous(tensor, loop); });
-}
 
 std::pair<Val, Val> PointEmitter::address(int tensor, const Point& point) {
   const detail::Loops& loops = program_.tensors[tensor].loops;

@@ -27,11 +27,6 @@ struct Point {
   std::function<Val(int tensor)> supply{};
 };
 
-/// Whether every dense tensor that the loop indexes is contiguous along it: those of the
-/// reduction's terms, or all.
-bool terms_are_contiguous(const Program& program, int loop);
-bool all_are_contiguous(const Program& program, int loop);
-
 class PointEmitter {
 public:
   static bool applies(const Program& program, bool on_vectors = true) {

@@ -84,7 +84,7 @@ CompiledPlan::CompiledPlan(Plan made) : plan(std::move(made)) {
                             : Launcher());
   }
   const Step& only = plan.steps.front();
-  is_direct = plan.steps.size() == 1 && !plan.slots[0].type.is_sparse() &&
+  is_direct = plan.steps.size() == 1 && plan.unpacked.empty() && !plan.slots[0].type.is_sparse() &&
               std::ranges::equal(only.slots, std::views::iota(0, plan.argument_count));
 }
 

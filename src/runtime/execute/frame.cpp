@@ -1,5 +1,7 @@
 #include "runtime/execute/frame.hpp"
 
+#include <spardial/optimize.hpp>
+
 #include <algorithm>
 
 namespace spardial::detail {
@@ -21,6 +23,9 @@ Frame::Frame(const Plan& plan, Arguments arguments)
   std::uninitialized_default_construct_n(entries_.data(), plan.slots.size());
   for (int slot = 0; slot < plan.argument_count; ++slot) {
     entries_[slot].current = arguments[slot];
+  }
+  for (const int slot : plan.unpacked) {
+    entries_[slot].current = &unpacked_matrix(*arguments[slot]).head;
   }
 }
 

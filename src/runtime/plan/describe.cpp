@@ -10,6 +10,9 @@ std::string slot_name(const Plan& plan, int slot) {
   if (slot == 0) {
     return "the result";
   }
+  if (contains(plan.unpacked, slot)) {
+    return fmt::format("argument {} as plain CSR", slot);
+  }
   return slot < plan.argument_count ? fmt::format("argument {}", slot)
                                     : fmt::format("temporary {}", slot - plan.argument_count + 1);
 }

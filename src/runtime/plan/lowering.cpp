@@ -1,6 +1,7 @@
 // From the user's operations to index notation.
 #include "runtime/plan/einsum.hpp"
 #include "runtime/plan/lifetimes.hpp"
+#include "runtime/plan/packed_operands.hpp"
 #include "runtime/plan/panels.hpp"
 #include "runtime/plan/plan.hpp"
 #include "runtime/plan/push_masks.hpp"
@@ -308,6 +309,7 @@ Plan make_plan(const Assignment& assignment, const Syntax& expression, Arguments
   Plan plan = Lowering(assignment, arguments, specialise_widths)
                   .plan(push_masks(expression, assignment.types), assignment.types[0].is_sparse(),
                         arguments[0] != nullptr);
+  use_packed_operands(plan);
   find_last_uses(plan);
   find_parts_of_result(plan);
   join_panels(plan);

@@ -53,6 +53,8 @@ struct Plan {
   std::vector<Slot> slots;
   /// Only the last writes the destination.
   std::vector<Step> steps;
+  /// The optimized arguments that are read as CSR.
+  std::vector<int> unpacked;
   Guards guards;
   /// Identifies the dense widths that the kernels were made for, if any.
   std::int64_t specialised_width = dynamic_extent;

@@ -37,13 +37,14 @@ inline constexpr std::int64_t most_panel_rows = std::int64_t{1} << 15U;
 /// Where a panel starts. One more follows the last.
 enum PanelField : std::uint8_t { row, word, half, slot, place, panel_fields };
 
+/// What a run has in `places`.
+enum RunField : std::uint8_t { slice_step, row_step, first_diagonal };
+
 } // namespace slices
 
 /// Packing::row_groups. The CSR arrays are whole, and these say in which order to visit the rows.
-/// A panel is two sections, each opening with its count in `words`.
-///
-///  blocks  For each height from 2 up: the first of so many consecutive rows with the same columns.
-///  others  Each remaining row, so ordered that neighbours have about as many entries.
+/// A panel has a section of `words` for each height: a count, then the first row of each group of
+/// so many consecutive rows with the same columns. Single rows come longest first.
 namespace row_groups {
 
 inline constexpr int tallest = 3;
@@ -68,7 +69,7 @@ class PackedMatrix;
 
 /// What the descriptor of a tensor with a Packing is the start of.
 struct PackedDescriptor {
-  RankedDescriptor<2> matrix;
+  RankedDescriptor<2> matrix{};
   std::array<const void*, 6> arrays{};
   std::array<std::int64_t, 2> numbers{};
   const PackedMatrix* owner = nullptr;

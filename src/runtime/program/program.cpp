@@ -85,7 +85,30 @@ std::string describe_formula(const Formula& formula) {
                      operands);
 }
 
+bool is_contiguous(const Access& tensor, int loop) {
+  return tensor.type.is_sparse() || !contains(tensor.loops, loop) || tensor.has_unit_stride(loop);
+}
+
 } // namespace
+
+bool terms_are_contiguous(const Program& program, int loop) {
+  bool contiguous = true;
+  for_each_node(*program.reduction(), [&](const Formula& node) {
+    contiguous =
+        contiguous && (!node.is(Kind::load) || is_contiguous(program.tensors[node.id], loop));
+  });
+  return contiguous;
+}
+
+bool all_are_contiguous(const Program& program, int loop) {
+  return std::ranges::all_of(program.tensors,
+                             [loop](const Access& tensor) { return is_contiguous(tensor, loop); });
+}
+
+Packing Program::packing() const {
+  const auto packing_of = [](const Access& tensor) { return tensor.layout.packing; };
+  return packing_of(*std::ranges::max_element(tensors, {}, packing_of));
+}
 
 std::pair<int, int> Program::source_of(int loop) const {
   const auto tensor = std::ranges::find_if(

@@ -77,6 +77,9 @@ struct Program {
   [[nodiscard]] int loop_count() const { return static_cast<int>(extents.size()); }
   [[nodiscard]] const Formula* reduction() const { return find_node(formula, Kind::reduce); }
 
+  /// Of its one sparse operand, if that is packed. Such a program has only a schedule.
+  [[nodiscard]] Packing packing() const;
+
   /// The tensor and the dimension whose extent is a loop's. The result's comes first, as a
   /// diagonal is shorter than its matrix.
   [[nodiscard]] std::pair<int, int> source_of(int loop) const;
@@ -85,6 +88,11 @@ struct Program {
 /// Whether a program has a reduction, and no loop indices or unions; nor, for vectors, complex
 /// numbers. Schedules are for these.
 bool is_plain_reduction(const Program& program, bool on_vectors = true);
+
+/// Whether every dense tensor that the loop indexes is contiguous along it: those of the
+/// reduction's terms, or all.
+bool terms_are_contiguous(const Program& program, int loop);
+bool all_are_contiguous(const Program& program, int loop);
 
 /// "csr<f64, i32, i32>".
 std::string describe_type(const TensorType& type);

@@ -1,0 +1,129 @@
+// The choice of a layout, and the functions behind OptimizedMatrix.
+#include "runtime/packing/packed_matrix.hpp"
+#include "runtime/packing/unpack.hpp"
+
+#include <spardial/error.hpp>
+#include <spardial/optimize.hpp>
+
+#include <fmt/format.h>
+
+#include <limits>
+
+namespace spardial::detail {
+namespace {
+
+// A matrix's rows with 32-bit columns, which are a copy if its own are wider.
+class NarrowRows : public Rows {
+public:
+  static bool can_hold(const Descriptor& matrix) {
+    constexpr std::int64_t most = std::numeric_limits<std::int32_t>::max();
+    return matrix.axis(0).extent <= most && matrix.axis(1).extent <= most;
+  }
+
+  NarrowRows(const TensorType& type, const Descriptor& matrix)
+      : Rows{matrix.axis(0).extent, matrix.axis(1).extent, size_of(type.element),
+             IntegerReader(matrix.axis(1).offsets, type.offset),
+             static_cast<const std::int32_t*>(matrix.axis(1).indices)} {
+    if (size_of(type.index) > 4) {
+      const IntegerReader wide(matrix.axis(1).indices, type.index);
+      copy_ = WorkArray<std::int32_t>(offsets[count], Source::heap);
+      for (std::int64_t entry = offsets[0]; entry < offsets[count]; ++entry) {
+        copy_[entry] = static_cast<std::int32_t>(wide[entry]);
+      }
+      columns = copy_.data();
+    }
+  }
+
+private:
+  WorkArray<std::int32_t> copy_;
+};
+
+PackedHandle make(const TensorType& type, const Descriptor& source, const Rows& rows,
+                  PackedMatrix::Inspection inspection) {
+  const auto matrix =
+      std::make_shared<const PackedMatrix>(type, source, rows, std::move(inspection));
+  return {matrix, &matrix->descriptor()};
+}
+
+// With a few entries for each row, or a few rows, headers and padding outweigh what is saved.
+bool is_small_enough(const SlicePattern& pattern, const TensorType& type,
+                     const Descriptor& source) {
+  const std::int64_t most_values = pattern.total(slices::slot) + (pattern.census.runs / 4 * 5);
+  const std::int64_t bytes = pattern.panels.bytes() + pattern.words.bytes() +
+                             pattern.halves.bytes() + (8 * pattern.total(slices::place)) +
+                             (most_values * size_of(type.element));
+  return bytes <= csr_bytes(type, source) / 5 * 7;
+}
+
+} // namespace
+
+PackedHandle pack_matrix(const TensorType& type, const Descriptor& source, const OptimizeHint& hint,
+                         Insistence insistence) {
+  if (hint.dense_width < 0) {
+    throw ShapeError(fmt::format("optimize: dense_width is {}; give the columns of the dense "
+                                 "operand, or 0 for a vector",
+                                 hint.dense_width));
+  }
+  if (is_complex(type.element) || source.size == 0 || !NarrowRows::can_hold(source)) {
+    return make(type, source, {}, {});
+  }
+  const NarrowRows rows(type, source);
+  PackedMatrix::Inspection inspection{.always_codes = insistence.codes};
+  if (hint.dense_width > 1) {
+    auto groups = std::make_shared<RowGroups>(group_rows(rows, hint.dense_width));
+    if (insistence.packs ||
+        groups->words.bytes() + groups->panels.bytes() <= csr_bytes(type, source) / 5 * 2) {
+      inspection.groups = std::move(groups);
+    }
+  } else {
+    auto pattern = std::make_shared<SlicePattern>(make_slices(rows, insistence.tiles));
+    if (insistence.packs || is_small_enough(*pattern, type, source)) {
+      inspection.slices = std::move(pattern);
+    }
+  }
+  return make(type, source, rows, std::move(inspection));
+}
+
+PackedHandle repack_values(const Descriptor& packed, const Descriptor& source) {
+  const PackedMatrix& old = PackedMatrix::of(packed);
+  const TensorType& type = old.type();
+  if (extents_of(type, source) != extents_of(type, packed)) {
+    throw ShapeError(fmt::format("set_values: the matrix is {}, but the optimized one is {}",
+                                 describe_extents(first_of(extents_of(type, source), 2)),
+                                 describe_extents(first_of(extents_of(type, packed), 2))));
+  }
+  const auto require_same = [&](bool is_same) {
+    if (!is_same) {
+      throw StructureError(fmt::format("set_values: the pattern, of {} entries, is not the one of "
+                                       "{} that was optimized; call optimize again",
+                                       source.size, packed.size));
+    }
+  };
+  require_same(source.size == packed.size);
+  if (const auto& pattern = old.inspection().slices) {
+    const NarrowRows rows(type, source);
+    require_same(has_pattern(rows, *pattern));
+    return make(type, source, rows, old.inspection());
+  }
+  PackedHandle made = make(type, source, {}, old.inspection());
+  const Axis& now = made->axes[1];
+  const auto agree = [](const void* a, const void* b, std::int64_t bytes) {
+    return bytes == 0 || std::memcmp(a, b, static_cast<std::size_t>(bytes)) == 0;
+  };
+  require_same(agree(now.offsets, packed.axis(1).offsets,
+                     (packed.axis(0).extent + 1) * size_of(type.offset)) &&
+               agree(now.indices, packed.axis(1).indices, packed.size * size_of(type.index)));
+  return made;
+}
+
+const RankedDescriptor<2>& unpacked_matrix(const Descriptor& packed) {
+  return reinterpret_cast<const RankedDescriptor<2>&>(PackedMatrix::of(packed).unpacked());
+}
+
+std::int64_t packed_bytes(const Descriptor& packed) { return PackedMatrix::of(packed).bytes(); }
+
+std::string describe_packing(const Descriptor& packed) {
+  return PackedMatrix::of(packed).describe();
+}
+
+} // namespace spardial::detail

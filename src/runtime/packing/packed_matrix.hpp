@@ -1,0 +1,59 @@
+// What optimize() makes. It never changes, so copies of an OptimizedMatrix share one.
+#pragma once
+
+#include "runtime/packing/row_groups.hpp"
+#include "runtime/packing/slice_values.hpp"
+#include "runtime/storage/owned_tensor.hpp"
+
+#include <atomic>
+#include <memory>
+#include <string>
+
+namespace spardial::detail {
+
+class PackedMatrix {
+public:
+  /// What was learnt of the pattern: at most one of the two. With neither, the matrix stays CSR.
+  struct Inspection {
+    std::shared_ptr<const SlicePattern> slices{};
+    std::shared_ptr<const RowGroups> groups{};
+    bool always_codes = false;
+  };
+
+  /// `source` is CSR with sorted, unique indices, and `rows` are its rows if there are slices.
+  PackedMatrix(const TensorType& type, const Descriptor& source, const Rows& rows,
+               Inspection inspection);
+  PackedMatrix(const PackedMatrix&) = delete;
+  PackedMatrix& operator=(const PackedMatrix&) = delete;
+  ~PackedMatrix();
+
+  /// The matrix whose descriptor this is.
+  static const PackedMatrix& of(const Descriptor& packed) {
+    return *reinterpret_cast<const PackedDescriptor&>(packed).owner;
+  }
+
+  [[nodiscard]] const RankedDescriptor<2>& descriptor() const { return descriptor_.matrix; }
+  [[nodiscard]] const TensorType& type() const { return type_; }
+  [[nodiscard]] const Inspection& inspection() const { return inspection_; }
+
+  /// As plain CSR. Slices are unpacked at the first call, and the result kept.
+  [[nodiscard]] const Descriptor& unpacked() const;
+
+  [[nodiscard]] std::int64_t bytes() const;
+  [[nodiscard]] std::string describe() const;
+
+private:
+  [[nodiscard]] std::unique_ptr<OwnedTensor> blank() const;
+
+  TensorType type_;
+  Inspection inspection_;
+  SliceValues values_;
+  PackedDescriptor descriptor_;
+  /// Owned. No lock guards it, as one might be held across a fork.
+  mutable std::atomic<OwnedTensor*> csr_{nullptr};
+};
+
+/// Of the three arrays of a CSR matrix.
+std::int64_t csr_bytes(const TensorType& type, const Descriptor& matrix);
+
+} // namespace spardial::detail

@@ -1,0 +1,15 @@
+// From slices back to rows.
+#pragma once
+
+#include "runtime/packing/slice_values.hpp"
+#include "runtime/storage/owned_tensor.hpp"
+
+namespace spardial::detail {
+
+/// Whether a matrix of the pattern's shape has just its entries.
+bool has_pattern(const Rows& rows, const SlicePattern& pattern);
+
+/// Gives a CSR tensor that has no arrays yet those of the matrix that was packed.
+void unpack(const SlicePattern& pattern, const SliceValues& packed, OwnedTensor& matrix);
+
+} // namespace spardial::detail
