@@ -19,8 +19,10 @@ dependencies:
   - benchmark
   - catch2
   - eigen
+  - graphblas
   - lit
   - llvm-tools 22.1.*
+  - matplotlib-base
   - python
   # Linters
   - clang-format 22.1.*

@@ -7,8 +7,8 @@ endif()
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 # What the benchmarks share with the demo. Its options put Eigen at its best, in every build type.
-add_library(spardial-comparison STATIC dense_answers.cpp eigen_peers.cpp generators.cpp inputs.cpp
-  machine.cpp plain_loops.cpp sparse_answers.cpp timer.cpp)
+add_library(spardial-comparison STATIC assembly.cpp dense_answers.cpp eigen_peers.cpp generators.cpp
+  inputs.cpp machine.cpp plain_loops.cpp sparse_answers.cpp timer.cpp)
 target_include_directories(spardial-comparison PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(spardial-comparison PUBLIC spardial::spardial Eigen3::Eigen OpenMP::OpenMP_CXX)
 target_compile_definitions(spardial-comparison PUBLIC NDEBUG)
@@ -42,8 +42,8 @@ if(NOT TARGET benchmark::benchmark)
 endif()
 
 add_executable(spardial-bench main.cpp options.cpp reporter.cpp bandwidth.cpp cases.cpp
-  call_cases.cpp dense_cases.cpp fusion_cases.cpp product_cases.cpp sddmm_cases.cpp
-  sparse_result_cases.cpp tensor_cases.cpp)
+  call_cases.cpp dense_cases.cpp fusion_cases.cpp optimized_cases.cpp product_cases.cpp
+  sddmm_cases.cpp sparse_result_cases.cpp tensor_cases.cpp)
 target_link_libraries(spardial-bench PRIVATE spardial-comparison benchmark::benchmark)
 target_compile_definitions(spardial-bench PRIVATE SPARDIAL_DATA_DIR="${SPARDIAL_DATA_DIR}")
 spardial_warnings(spardial-bench)
@@ -58,3 +58,24 @@ add_custom_target(spardial-bench-full COMMAND spardial-bench --full USES_TERMINA
 add_custom_target(spardial-bench-json
   COMMAND spardial-bench --full --benchmark_out=${PROJECT_BINARY_DIR}/bench.json
   USES_TERMINAL VERBATIM)
+
+# The first Python on the path need not be the one that the system's matplotlib belongs to.
+function(has_matplotlib result python)
+  execute_process(COMMAND ${python} -c "import matplotlib, sys; assert sys.version_info >= (3, 11)"
+                  RESULT_VARIABLE status OUTPUT_QUIET ERROR_QUIET)
+  if(NOT status EQUAL 0)
+    set(${result} FALSE PARENT_SCOPE)
+  endif()
+endfunction()
+find_program(SPARDIAL_REPORT_PYTHON python3 VALIDATOR has_matplotlib)
+if(NOT SPARDIAL_REPORT_PYTHON)
+  message(STATUS "Python 3.11 with matplotlib was not found: no benchmark report")
+  return()
+endif()
+
+add_custom_target(spardial-bench-report
+  COMMAND ${SPARDIAL_REPORT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/report.py
+          ${PROJECT_BINARY_DIR}/bench.json
+  USES_TERMINAL VERBATIM)
+add_test(NAME bench-report
+         COMMAND ${SPARDIAL_REPORT_PYTHON} ${PROJECT_SOURCE_DIR}/tests/bench/report_test.py)

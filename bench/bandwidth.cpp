@@ -11,7 +11,7 @@
 namespace bench {
 namespace {
 
-/// 512 MiB: beyond the last cache of any processor that this runs on.
+/// 512 MiB, far beyond the last cache.
 constexpr std::size_t words = std::size_t{1} << 26U;
 constexpr int passes = 4;
 
@@ -46,13 +46,15 @@ double measure_bytes_per_second(int threads) {
 
 } // namespace
 
-Figures bandwidth_figures(double bytes, double seconds, int threads) {
-  static std::map<int, double> measured;
-  if (!measured.contains(threads)) {
-    measured[threads] = measure_bytes_per_second(threads);
-  }
-  return {{"bandwidth_gbs", measured[threads] / 1e9},
-          {"bandwidth_share", bytes / seconds / measured[threads]}};
+FiguresOfTimings bandwidth_figures(double bytes, int threads) {
+  return [bytes, threads](const std::vector<Timing>& timings) {
+    static std::map<int, double> measured;
+    if (!measured.contains(threads)) {
+      measured[threads] = measure_bytes_per_second(threads);
+    }
+    return Figures{{"bandwidth_gbs", measured[threads] / 1e9},
+                   {"bandwidth_share", bytes / timings.front().seconds / measured[threads]}};
+  };
 }
 
 } // namespace bench

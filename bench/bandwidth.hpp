@@ -5,9 +5,9 @@
 
 namespace bench {
 
-/// The figures of a kernel that must read `bytes` in `seconds`: "bandwidth_gbs", the rate at which
-/// so many threads read memory, measured once a run, and "bandwidth_share", the kernel's share of
-/// it. That exceeds 1 if the bytes are in the cache, or packed into fewer.
-Figures bandwidth_figures(double bytes, double seconds, int threads);
+/// For a contest on a matrix of `bytes`: "bandwidth_gbs", the rate at which so many threads read
+/// memory, measured once a run, and "bandwidth_share", SparDial's share of it. That can exceed 1 if
+/// the bytes are in the cache, or packed into fewer.
+FiguresOfTimings bandwidth_figures(double bytes, int threads);
 
 } // namespace bench

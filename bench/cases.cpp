@@ -28,6 +28,7 @@ std::vector<Input> inputs_of(const Selection& selection) {
 
 std::vector<Kernel> all_kernels() {
   std::vector<Kernel> kernels = product_kernels();
+  append(kernels, optimized_kernels());
   append(kernels, sddmm_kernels());
   append(kernels, sparse_result_kernels());
   append(kernels, fusion_kernels());

@@ -27,6 +27,7 @@ struct Kernel {
 };
 
 std::vector<Kernel> product_kernels();
+std::vector<Kernel> optimized_kernels();
 std::vector<Kernel> sddmm_kernels();
 std::vector<Kernel> sparse_result_kernels();
 std::vector<Kernel> fusion_kernels();

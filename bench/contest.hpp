@@ -14,6 +14,7 @@
 namespace bench {
 
 using Figures = std::map<std::string, double>;
+using FiguresOfTimings = std::function<Figures(const std::vector<Timing>&)>;
 
 struct Contest {
   /// SparDial comes first.
@@ -21,7 +22,7 @@ struct Contest {
   /// Runs each contender. Throws std::runtime_error unless their answers agree, up to rounding.
   std::function<void()> check_answers;
   /// What to report beside the times and ratios.
-  std::function<Figures(const std::vector<Timing>&)> figures{};
+  FiguresOfTimings figures{};
 };
 
 /// A contest that keeps its problem alive. The contenders all write to the problem's `answer()`.

@@ -1,4 +1,5 @@
 // Whole expressions, against the same work done in steps, by GraphBLAS or by a plain loop.
+#include "assembly.hpp"
 #include "cases.hpp"
 #include "graphblas_peers.hpp"
 #include "plain_loops.hpp"
@@ -62,10 +63,8 @@ Csr lower_graph(const Csr& matrix) {
       lower.push_back(std::min(rows[entry], cols[entry]));
     }
   }
-  Csr L = Csr::from_coo(matrix.rows(), matrix.cols(), higher, lower,
-                        std::vector<double>(lower.size(), 1));
-  L.fill(1); // An edge stored in both directions was summed.
-  return L;
+  return assemble(matrix.rows(), matrix.cols(), higher, lower,
+                  std::vector<double>(lower.size(), 1));
 }
 
 struct Triangles {

@@ -1,5 +1,6 @@
 #include "generators.hpp"
 
+#include "assembly.hpp"
 #include "random.hpp"
 
 #include <algorithm>
@@ -10,8 +11,6 @@
 
 namespace bench {
 namespace {
-
-using Csr = spardial::CsrMatrix<double>;
 
 enum Seed : std::uint8_t { value_seed = 11, pattern_seed, numbering_seed, length_seed };
 
@@ -32,7 +31,7 @@ public:
     values_.push_back(value);
   }
 
-  [[nodiscard]] Csr matrix() const { return Csr::from_coo(size_, size_, rows_, cols_, values_); }
+  [[nodiscard]] Csr matrix() const { return assemble(size_, size_, rows_, cols_, values_); }
 
 private:
   int size_;

@@ -29,6 +29,18 @@ std::string cpu_name() { return cpu_field("model name").value_or("unknown CPU");
 
 std::string cpu_vendor() { return cpu_field("vendor_id").value_or("unknown"); }
 
+double seconds_waited_for_cores() {
+  double nanoseconds = 0;
+  std::error_code ignored;
+  for (const auto& thread : std::filesystem::directory_iterator("/proc/self/task", ignored)) {
+    double running = 0;
+    double waiting = 0;
+    std::ifstream(thread.path() / "schedstat") >> running >> waiting;
+    nanoseconds += waiting;
+  }
+  return nanoseconds / 1e9;
+}
+
 std::vector<std::string> openmp_runtimes() {
   std::vector<std::string> runtimes;
   const auto note = [](dl_phdr_info* library, std::size_t /*size*/, void* found) {

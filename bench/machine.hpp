@@ -12,6 +12,10 @@ std::string cpu_name();
 /// As in GenuineIntel or AuthenticAMD, or "unknown".
 std::string cpu_vendor();
 
+/// How long this process's threads have so far been ready to run, but without a core. 0 if the
+/// kernel does not say.
+double seconds_waited_for_cores();
+
 /// The files of the OpenMP runtimes in this process. Two would fight over the cores.
 std::vector<std::string> openmp_runtimes();
 

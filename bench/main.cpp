@@ -11,6 +11,7 @@
 #include <spardial/control.hpp>
 
 #include <algorithm>
+#include <chrono>
 #include <cstdio>
 #include <exception>
 #include <stdexcept>
@@ -19,7 +20,11 @@ namespace bench {
 namespace {
 
 void report_timings(const Contest& contest, double seconds, benchmark::State& state) {
+  const auto start = std::chrono::steady_clock::now();
+  const double waited_before = seconds_waited_for_cores();
   const std::vector<Timing> timings = time_interleaved(contest.contenders, {.seconds = seconds});
+  const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start;
+  state.counters["waiting_share"] = (seconds_waited_for_cores() - waited_before) / spent.count();
   state.SetIterationTime(timings.front().seconds);
   std::string methods;
   for (const Timing& timing : timings) {

@@ -1,43 +1,26 @@
-// Operands made from an input, without compiling a kernel.
+// Operands made from an input.
 #pragma once
 
-#include "inputs.hpp"
+#include "assembly.hpp"
 #include "random.hpp"
 
 #include <algorithm>
 #include <cmath>
-#include <cstddef>
 #include <cstdint>
 #include <type_traits>
 #include <vector>
 
 namespace bench {
 
-/// The row of each entry.
-inline std::vector<std::int32_t> row_indices(const Csr& matrix) {
-  std::vector<std::int32_t> rows(matrix.values().size());
-  const std::int32_t* offsets = matrix.offsets().data();
-  for (std::int32_t row = 0; row < matrix.rows(); ++row) {
-    std::fill(rows.begin() + offsets[row], rows.begin() + offsets[row + 1], row);
-  }
-  return rows;
-}
-
 /// The matrix in another precision or format.
 template <class T, class F = sd::Csr<>> sd::Tensor<T, F> stored_as(const Csr& matrix) {
-  if constexpr (std::is_same_v<sd::Tensor<T, F>, Csr>) {
-    return matrix;
-  } else {
-    auto stored = sd::Tensor<T, F>::from_coo(matrix.rows(), matrix.cols(), row_indices(matrix),
-                                             matrix.indices(), matrix.values());
-    if constexpr (std::is_same_v<T, float>) {
-      // Smaller values make subnormal products, which would time the processor's slow path.
-      for (float& value : stored.values()) {
-        value = std::abs(value) < 1e-30F ? 0 : value;
-      }
-    }
-    return stored;
-  }
+  std::vector<T> values(matrix.values().size());
+  std::ranges::transform(matrix.values(), values.begin(), [](double value) {
+    // Smaller floats make subnormal products, which would time the processor's slow path.
+    return std::is_same_v<T, float> && std::abs(value) < 1e-30 ? 0 : static_cast<T>(value);
+  });
+  return copy_of<T>(sd::csr_view(matrix.rows(), matrix.cols(), matrix.offsets(), matrix.indices(),
+                                 values, sd::unchecked));
 }
 
 /// A vector ignores `cols`. Like every tensor, it is aligned to 64 bytes.

@@ -29,9 +29,7 @@ template <class Problem> auto of_width(int width) {
     Contest contest =
         contest_of(problem, with_peers(spardial_on(*problem), problem->arrays(), threads));
     if (width == 1) {
-      contest.figures = [problem, threads](const std::vector<Timing>& timings) {
-        return bandwidth_figures(problem->matrix_bytes(), timings.front().seconds, threads);
-      };
+      contest.figures = bandwidth_figures(problem->matrix_bytes(), threads);
     }
     return contest;
   };

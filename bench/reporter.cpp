@@ -9,10 +9,20 @@
 namespace bench {
 namespace {
 
+/// Threads that wait for a core for more of the time than this make a ratio unreliable.
+constexpr double busy_share = 0.1;
+
 void print_figures(const benchmark::UserCounters& counters) {
   if (counters.contains("bandwidth_share")) {
     std::printf("   %3.0f%% of %.1f GB/s", 100 * counters.at("bandwidth_share").value,
                 counters.at("bandwidth_gbs").value);
+  }
+  if (counters.contains("cost_in_spmvs")) {
+    std::printf("   costs %.1f SpMVs, holds %.2fx the CSR's bytes",
+                counters.at("cost_in_spmvs").value, counters.at("memory_share").value);
+  }
+  if (counters.at("waiting_share") > busy_share) {
+    std::printf("   (busy machine)");
   }
 }
 

@@ -1,5 +1,6 @@
 // Products and sums of two sparse matrices, against Eigen and MKL. Every contender builds its whole
 // result anew, with sorted rows.
+#include "assembly.hpp"
 #include "cases.hpp"
 #include "eigen_peers.hpp"
 #include "mkl_peers.hpp"
@@ -71,11 +72,6 @@ Contest square(const Csr& A, int threads) {
   return sparse_contest(SparseOperation::multiply, A, A, threads);
 }
 
-Csr transposed(const Csr& matrix) {
-  return Csr::from_coo(matrix.cols(), matrix.rows(), matrix.indices(), row_indices(matrix),
-                       matrix.values());
-}
-
 /// Another pattern even for a symmetric matrix. The rows of a mesh meet others that overlap them,
 /// and those of a graph unrelated ones, whose merge no branch predictor can guess.
 Csr with_rotated_rows(const Csr& matrix) {
@@ -84,7 +80,7 @@ Csr with_rotated_rows(const Csr& matrix) {
   for (std::int32_t& row : rows) {
     row = static_cast<std::int32_t>((row + distance) % matrix.rows());
   }
-  return Csr::from_coo(matrix.rows(), matrix.cols(), rows, matrix.indices(), matrix.values());
+  return assemble(matrix.rows(), matrix.cols(), rows, matrix.indices(), matrix.values());
 }
 
 auto sum_with(Csr (*partner_of)(const Csr&)) {
@@ -102,7 +98,7 @@ auto sum_with(Csr (*partner_of)(const Csr&)) {
 std::vector<Kernel> sparse_result_kernels() {
   return {{"spgemm_f64", square, Work::squaring, Needs::square},
           {"add_f64", sum_with(with_rotated_rows)},
-          {"add_transpose_f64", sum_with(transposed), Work::ordinary, Needs::square}};
+          {"add_transpose_f64", sum_with(transpose_of), Work::ordinary, Needs::square}};
 }
 
 } // namespace bench
