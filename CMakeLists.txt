@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 
 # MLIR's package needs C as well.
-project(spardial VERSION 0.1.0 LANGUAGES C CXX
+project(spardial VERSION 0.2.0 LANGUAGES C CXX
         DESCRIPTION "Sparse linear algebra with an embedded MLIR compiler")
 
 include(GNUInstallDirs)
@@ -9,15 +9,20 @@ include(cmake/settings.cmake)
 
 add_subdirectory(src)
 include(cmake/install.cmake)
+include(cmake/spardial-bundle.cmake)
 
 if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/packages.cmake)
   option(BUILD_TESTING "Build the tests, benchmarks and examples" ON)
   set(SPARDIAL_DATA_DIR "${PROJECT_SOURCE_DIR}/../shared/data" CACHE PATH
       "Real matrices and tensors for the tests and benchmarks, which do without if it is absent")
   if(BUILD_TESTING)
     enable_testing()
+    include(cmake/test_cache.cmake)
     add_subdirectory(tests)
     add_subdirectory(bench)
+    add_subdirectory(bench/startup)
     add_subdirectory(examples)
+    spardial_use_test_cache("${PROJECT_SOURCE_DIR}")
   endif()
 endif()

@@ -23,7 +23,10 @@ dependencies:
   - lit
   - llvm-tools 22.1.*
   - matplotlib-base
-  - python
+  - python >=3.11
+  - git
+  - pkg-config
+  - pocl-cpu
   # Linters
   - clang-format 22.1.*
   - clang-tools 22.1.*

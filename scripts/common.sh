@@ -12,6 +12,9 @@ if [[ $preset == release ]]; then
   build_folder=$root/build
 fi
 
+# What the scripts build and run stays out of the user's own cache.
+export SPARDIAL_CACHE_DIR=${SPARDIAL_CACHE_DIR:-$build_folder/kernel-cache}
+
 fail() {
   echo "scripts/${0##*/}: $*" >&2
   exit 1

@@ -4,6 +4,9 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 
+add_library(spardial-test-cache OBJECT support/private_cache.cpp)
+target_compile_definitions(spardial-test-cache PRIVATE SPARDIAL_TEST_CACHE="${SPARDIAL_TEST_CACHE}")
+
 add_library(spardial-test-main STATIC support/main.cpp)
 target_include_directories(spardial-test-main PUBLIC .)
 target_compile_definitions(spardial-test-main PUBLIC SPARDIAL_CATCH_VERSION=${Catch2_VERSION_MAJOR}
@@ -16,7 +19,7 @@ target_link_libraries(spardial-test-main PUBLIC spardial::spardial Threads::Thre
 function(add_catch_program folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_executable(spardial-test-${folder} ${sources})
-  target_link_libraries(spardial-test-${folder} PRIVATE spardial-test-main ${ARGN})
+  target_link_libraries(spardial-test-${folder} PRIVATE spardial-test-main spardial-test-cache ${ARGN})
   spardial_warnings(spardial-test-${folder})
 endfunction()
 
@@ -28,7 +31,8 @@ file(GLOB random_sources CONFIGURE_DEPENDS random/*.cpp)
 add_executable(spardial-random-expressions ${random_sources})
 target_include_directories(spardial-random-expressions PRIVATE .)
 target_compile_options(spardial-random-expressions PRIVATE -O1)
-target_link_libraries(spardial-random-expressions PRIVATE spardial::spardial Threads::Threads)
+target_link_libraries(spardial-random-expressions PRIVATE spardial::spardial spardial-test-cache
+                                                          Threads::Threads)
 spardial_warnings(spardial-random-expressions)
 
 # add_run(NAME [variable=value] COMMAND program arguments...)
@@ -66,10 +70,10 @@ endforeach()
 include("${PROJECT_SOURCE_DIR}/cmake/misuse_tests.cmake")
 if(SPARDIAL_BUILD_COMMAND)
   include("${PROJECT_SOURCE_DIR}/cmake/lit_tests.cmake")
+  add_subdirectory(deployment)
   add_subdirectory(package)
 endif()
 
 # Never built. It gives clang-tidy the flags of the files that only scripts compile.
-file(GLOB timed_sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/bench/build_time/*.cpp")
-add_library(spardial-lint-only OBJECT EXCLUDE_FROM_ALL misuse/misuse.cpp ${timed_sources})
+add_library(spardial-lint-only OBJECT EXCLUDE_FROM_ALL misuse/misuse.cpp)
 target_link_libraries(spardial-lint-only PRIVATE spardial::spardial Eigen3::Eigen)

@@ -2,6 +2,7 @@ find_package(CLI11 2.1 REQUIRED)
 
 file(GLOB command_sources CONFIGURE_DEPENDS *.cpp)
 add_executable(spardial-command ${command_sources})
+add_executable(spardial::command ALIAS spardial-command)
 target_compile_definitions(spardial-command PRIVATE SPARDIAL_VERSION="${PROJECT_VERSION}")
 # The time goes inside the library, so optimising CLI11 harder only slows the build.
 target_compile_options(spardial-command PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
@@ -10,5 +11,5 @@ spardial_warnings(spardial-command)
 
 # Relative to the command, so that an installation can be moved.
 file(RELATIVE_PATH libraries "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
-set_target_properties(spardial-command PROPERTIES OUTPUT_NAME spardial)
+set_target_properties(spardial-command PROPERTIES OUTPUT_NAME spardial EXPORT_NAME command)
 set_property(TARGET spardial-command APPEND PROPERTY INSTALL_RPATH "$ORIGIN/${libraries}")

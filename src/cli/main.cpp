@@ -29,6 +29,8 @@ void run(int argc, char** argv) {
   // The least is checked below, so that a misspelt subcommand is named rather than called missing.
   app.require_subcommand(0, 1);
   add_explain(app);
+  add_compile(app);
+  add_cache(app);
   try {
     app.parse(argc, argv);
     if (app.get_subcommands().empty()) {

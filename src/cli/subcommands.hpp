@@ -7,5 +7,7 @@
 namespace spardial::cli {
 
 void add_explain(CLI::App& app);
+void add_compile(CLI::App& app);
+void add_cache(CLI::App& app);
 
 } // namespace spardial::cli

@@ -28,11 +28,11 @@ using detail::Stage;
 
 class Compilation {
 public:
-  Compilation(const CompileRequest& request, CompileResult& result)
-      : request_(request), result_(result), program_(*request.program),
+  Compilation(const CompileRequest& request, CompileResult& result, std::string* reproducer)
+      : request_(request), result_(result), reproducer_(reproducer), program_(*request.program),
         target_(find_target(request.cpu)), context_(mlir::MLIRContext::Threading::DISABLED),
         builder_(mlir::UnknownLoc::get(&context_), &context_), emitter_(builder_, target_) {
-    load_dialects(context_);
+    load_loop_dialects(context_);
     context_.printOpOnDiagnostic(false);
     context_.getDiagEngine().registerHandler(
         [this](mlir::Diagnostic& diagnostic) { diagnose(diagnostic.str()); });
@@ -41,26 +41,29 @@ public:
   }
 
   void run() {
-    if (!request_.last_stage && !target_.runs_on_host) {
-      throw std::runtime_error("SPARDIAL_CPU is " + target_.name + ", which this CPU cannot run");
-    }
     const kernels::Schedule* schedule =
         request_.use_schedules ? kernels::find_schedule(program_) : nullptr;
     result_.schedule = schedule == nullptr ? "general" : schedule->name;
     result_.target = target_.name;
 
-    const LinalgFunction linalg = build_linalg(emitter_, program_, result_.schedule);
-    if (ends_after(Stage::linalg)) {
-      return;
+    // A schedule works from the program, so there the Linalg is only for people.
+    if (schedule == nullptr || keeps(Stage::linalg)) {
+      load_tensor_dialects(context_);
+      const LinalgFunction linalg = build_linalg(emitter_, program_, result_.schedule);
+      if (ends_after(Stage::linalg)) {
+        return;
+      }
+      if (schedule == nullptr) {
+        use_sparsifier(linalg);
+      } else {
+        linalg.function->erase();
+      }
     }
-    if (schedule == nullptr) {
-      use_sparsifier(linalg);
-    } else {
-      linalg.function->erase();
+    if (schedule != nullptr) {
       use_schedule(*schedule);
     }
     verify();
-    finish_loops(*module_);
+    finish_loops(*module_, reproducer_);
     if (!ends_after(Stage::loops)) {
       generate_code(schedule != nullptr);
     }
@@ -79,7 +82,10 @@ private:
   }
 
   void verify() {
-    std::ignore = mlir::verify(*module_);
+    stop_on_diagnostics();
+    if (mlir::failed(mlir::verify(*module_))) {
+      reproducer_.note(*module_, "");
+    }
     stop_on_diagnostics();
   }
 
@@ -99,7 +105,7 @@ private:
   }
 
   void use_sparsifier(const LinalgFunction& linalg) {
-    sparsify(*module_);
+    sparsify(*module_, reproducer_);
     verify();
     if (detail::counts_first(program_.output)) {
       auto counting = mlir::cast<mlir::func::FuncOp>(builder_.clone(*linalg.function));
@@ -155,7 +161,7 @@ private:
           }
         },
         this);
-    const std::unique_ptr<llvm::Module> module = lower_to_llvm(*module_, context);
+    const std::unique_ptr<llvm::Module> module = lower_to_llvm(*module_, context, reproducer_);
     stop_on_diagnostics();
     for (llvm::Function& function : *module) {
       if (!function.isDeclaration()) {
@@ -184,6 +190,7 @@ private:
 
   const CompileRequest& request_;
   CompileResult& result_;
+  Reproducer reproducer_;
   const Program& program_;
   Target target_;
   mlir::MLIRContext context_;
@@ -196,13 +203,9 @@ private:
   detail::Sharing sharing_;
 };
 
-} // namespace
-} // namespace spardial::compiler
-
-extern "C" SPARDIAL_API void spardial_compile(const spardial::detail::CompileRequest& request,
-                                              spardial::detail::CompileResult& result) {
+void compile(const CompileRequest& request, CompileResult& result, std::string* reproducer) {
   try {
-    spardial::compiler::Compilation(request, result).run();
+    Compilation(request, result, reproducer).run();
   } catch (const std::bad_alloc&) {
     throw;
   } catch (const std::exception& error) {
@@ -210,4 +213,18 @@ extern "C" SPARDIAL_API void spardial_compile(const spardial::detail::CompileReq
       result.error = error.what();
     }
   }
+}
+
+} // namespace
+} // namespace spardial::compiler
+
+extern "C" SPARDIAL_API void spardial_compile(const spardial::detail::CompileRequest& request,
+                                              spardial::detail::CompileResult& result) {
+  spardial::compiler::compile(request, result, nullptr);
+}
+
+extern "C" SPARDIAL_API void spardial_reproduce(const spardial::detail::CompileRequest& request,
+                                                std::string& reproducer) {
+  spardial::detail::CompileResult known_to_fail;
+  spardial::compiler::compile(request, known_to_fail, &reproducer);
 }

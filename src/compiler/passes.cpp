@@ -38,15 +38,44 @@
 namespace spardial::compiler {
 namespace {
 
-template <class... Passes> void run(const char* stage, mlir::Operation* module, Passes... passes) {
-  mlir::PassManager manager(module->getContext());
-  // The callers verify between the stages, which costs less than between all passes.
-  manager.enableVerifier(false);
-  (manager.addPass(std::move(passes)), ...);
-  if (mlir::failed(manager.run(module))) {
-    throw std::runtime_error(std::string(stage) + " failed");
+class Pipeline {
+public:
+  explicit Pipeline(mlir::Operation* module) : module_(module), manager_(module->getContext()) {
+    // The callers verify between the stages, which costs less than between all passes.
+    manager_.enableVerifier(false);
   }
-}
+
+  template <class... Passes> void add(Passes... passes) {
+    (manager_.addPass(std::move(passes)), ...);
+  }
+
+  /// Like add, but only if the module has operations of the dialect. Even a pass that finds nothing
+  /// to do loads dialects and builds its patterns.
+  template <class... Passes> void add_for(llvm::StringRef dialect, Passes... passes) {
+    const auto look = [&](mlir::Operation* op) {
+      return op->getName().getDialectNamespace() == dialect ? mlir::WalkResult::interrupt()
+                                                            : mlir::WalkResult::advance();
+    };
+    if (module_->walk(look).wasInterrupted()) {
+      add(std::move(passes)...);
+    }
+  }
+
+  void run(const char* stage, Reproducer reproducer) {
+    std::string names;
+    for (const mlir::Pass& pass : manager_.getPasses()) {
+      names += (names.empty() ? "" : ",") + pass.getArgument().str();
+    }
+    reproducer.note(module_, names);
+    if (mlir::failed(manager_.run(module_))) {
+      throw std::runtime_error(std::string(stage) + " failed");
+    }
+  }
+
+private:
+  mlir::Operation* module_;
+  mlir::PassManager manager_;
+};
 
 // Beside a sum for a sparse result, the loops carry a flag that says whether it has had a term. The
 // sparsifier sets that in every loop of the sum, even where the loops inside it add nothing, and so
@@ -78,17 +107,34 @@ void mend_early_load(mlir::memref::LoadOp load) {
 
 } // namespace
 
-void load_dialects(mlir::MLIRContext& context) {
-  context.loadDialect<mlir::arith::ArithDialect, mlir::bufferization::BufferizationDialect,
-                      mlir::complex::ComplexDialect, mlir::func::FuncDialect,
-                      mlir::linalg::LinalgDialect, mlir::math::MathDialect, mlir::scf::SCFDialect,
-                      mlir::sparse_tensor::SparseTensorDialect, mlir::vector::VectorDialect>();
-  mlir::registerBuiltinDialectTranslation(context);
-  mlir::registerLLVMDialectTranslation(context);
+void Reproducer::note(mlir::Operation* module, const std::string& passes) const {
+  if (text_ == nullptr) {
+    return;
+  }
+  text_->clear();
+  llvm::raw_string_ostream stream(*text_);
+  module->print(stream);
+  stream << "\n{-#\n  external_resources: {\n    mlir_reproducer: {\n"
+         << "      pipeline: \"builtin.module(" << passes << ")\",\n"
+         << "      disable_threading: true,\n      verify_each: true\n    }\n  }\n#-}\n";
 }
 
-void sparsify(mlir::Operation* module) {
-  run("the sparsifier", module, mlir::createSparseReinterpretMapPass());
+void load_loop_dialects(mlir::MLIRContext& context) {
+  context.loadDialect<mlir::arith::ArithDialect, mlir::complex::ComplexDialect,
+                      mlir::func::FuncDialect, mlir::math::MathDialect, mlir::memref::MemRefDialect,
+                      mlir::scf::SCFDialect, mlir::vector::VectorDialect>();
+}
+
+void load_tensor_dialects(mlir::MLIRContext& context) {
+  context.loadDialect<mlir::bufferization::BufferizationDialect, mlir::linalg::LinalgDialect,
+                      mlir::sparse_tensor::SparseTensorDialect>();
+}
+
+void sparsify(mlir::Operation* module, Reproducer reproducer) {
+  Pipeline pipeline(module);
+  pipeline.add(mlir::createSparseReinterpretMapPass());
+  pipeline.run("the sparsifier", reproducer);
+  reproducer.note(module, "sparsification");
   // The sparsification pass, without the tidying that would drop the flags that need mending.
   mlir::RewritePatternSet patterns(module->getContext());
   mlir::populateSparsificationPatterns(patterns);
@@ -102,10 +148,13 @@ void sparsify(mlir::Operation* module) {
   llvm::for_each(loads, mend_early_load);
 }
 
-void finish_loops(mlir::Operation* module) {
-  run("the lowering to loops", module, mlir::createConvertLinalgToLoopsPass(),
-      mlir::createSparseBufferRewritePass(), mlir::createLowerAffinePass(),
-      mlir::createCanonicalizerPass(), mlir::createCSEPass());
+void finish_loops(mlir::Operation* module, Reproducer reproducer) {
+  Pipeline pipeline(module);
+  pipeline.add_for("linalg", mlir::createConvertLinalgToLoopsPass(), mlir::createLowerAffinePass());
+  pipeline.add_for("sparse_tensor", mlir::createSparseBufferRewritePass());
+  pipeline.add_for("affine", mlir::createLowerAffinePass());
+  pipeline.add(mlir::createCanonicalizerPass(), mlir::createCSEPass());
+  pipeline.run("the lowering to loops", reproducer);
   module->walk([](mlir::Operation* op) {
     const llvm::StringRef dialect = op->getName().getDialectNamespace();
     if (dialect == "linalg" || dialect == "sparse_tensor" || dialect == "tensor") {
@@ -114,13 +163,20 @@ void finish_loops(mlir::Operation* module) {
   });
 }
 
-std::unique_ptr<llvm::Module> lower_to_llvm(mlir::Operation* module, llvm::LLVMContext& context) {
-  run("the lowering to LLVM", module, mlir::createConvertComplexToStandardPass(),
-      mlir::createSCFToControlFlowPass(), mlir::createConvertVectorToLLVMPass(),
-      mlir::createConvertMathToLLVMPass(), mlir::createConvertComplexToLLVMPass(),
-      mlir::createFinalizeMemRefToLLVMConversionPass(), mlir::createArithToLLVMConversionPass(),
-      mlir::createConvertFuncToLLVMPass(), mlir::createConvertControlFlowToLLVMPass(),
-      mlir::createUBToLLVMConversionPass(), mlir::createReconcileUnrealizedCastsPass());
+std::unique_ptr<llvm::Module> lower_to_llvm(mlir::Operation* module, llvm::LLVMContext& context,
+                                            Reproducer reproducer) {
+  Pipeline pipeline(module);
+  pipeline.add_for("complex", mlir::createConvertComplexToStandardPass());
+  pipeline.add(mlir::createSCFToControlFlowPass());
+  pipeline.add_for("vector", mlir::createConvertVectorToLLVMPass());
+  pipeline.add(mlir::createConvertMathToLLVMPass(), mlir::createConvertComplexToLLVMPass(),
+               mlir::createFinalizeMemRefToLLVMConversionPass(),
+               mlir::createArithToLLVMConversionPass(), mlir::createConvertFuncToLLVMPass(),
+               mlir::createConvertControlFlowToLLVMPass(), mlir::createUBToLLVMConversionPass(),
+               mlir::createReconcileUnrealizedCastsPass());
+  pipeline.run("the lowering to LLVM", reproducer);
+  mlir::registerBuiltinDialectTranslation(*module->getContext());
+  mlir::registerLLVMDialectTranslation(*module->getContext());
   std::unique_ptr<llvm::Module> translated =
       mlir::translateModuleToLLVMIR(module, context, "spardial");
   if (!translated) {

@@ -14,5 +14,7 @@ config.environment["PATH"] = os.pathsep.join(
     [lit_config.params["bin"], lit_config.params["filecheck_bin"], config.environment["PATH"]]
 )
 
+config.environment["SPARDIAL_CACHE_SIZE"] = "off"
+
 if platform.machine() == "x86_64":
     config.available_features.add("x86")

@@ -30,7 +30,7 @@ if grep -vE '^[0-9a-f]+ . ((typeinfo|typeinfo name|vtable) for )?spardial(::|_)'
 fi
 
 rm "$plugin"
-if message=$(run_alone "$work/build/consumer" 2>&1); then
+if message=$(run_alone SPARDIAL_SCHEDULES=off SPARDIAL_CACHE_SIZE=off "$work/build/consumer" 2>&1); then
   fail "the consumer ran without the installed compiler"
 fi
 [[ $message == "CompileError: "*"${plugin##*/}"* ]] || fail "without the compiler: $message"

@@ -71,7 +71,7 @@ TEST_CASE("alpha * A * x + beta * y is one kernel, for any size and any numbers"
   CHECK(new_kernels(5, 7, 2, 3) == 1);
   CHECK(new_kernels(301, 97, -0.5, 0) == 0);
   CHECK(new_kernels(2, 2, 1, 1) == 0);
-  CHECK(sd::stats().compile_seconds > 0);
+  CHECK((sd::stats().compile_seconds > 0) == (sd::stats().compiled > 0));
 }
 
 TEST_CASE("Another size, captured number or call site compiles nothing", "[cache]") {

@@ -79,9 +79,10 @@ void prepare_result(const Plan& plan, const Step& step, Frame& frame) {
 
 CompiledPlan::CompiledPlan(Plan made) : plan(std::move(made)) {
   for (const Step& step : plan.steps) {
-    launchers.push_back(step.kind == Step::Kind::kernel
-                            ? Launcher(step.program, kernel_for(step.program))
-                            : Launcher());
+    launchers.push_back(
+        step.kind == Step::Kind::kernel
+            ? Launcher(step.program, *kernels.emplace_back(kernel_for(step.program)))
+            : Launcher());
   }
   const Step& only = plan.steps.front();
   is_direct = plan.steps.size() == 1 && plan.unpacked.empty() && !plan.slots[0].type.is_sparse() &&

@@ -27,21 +27,43 @@ bool may_specialise(const CallSite& site) {
   return std::ssize(widths) < most_widths_per_site;
 }
 
+// Nobody knows who is reading a site's list, so its plans are never freed. Einsum strings that are
+// made at run time could fill it without end; plans beyond this number are kept only while in use.
+constexpr int most_lasting_plans = 64;
+
+RecentPlans* recent_plans(const CallSite& site) {
+  for (const CompiledPlan* known = site.plans.load(std::memory_order_acquire); known != nullptr;
+       known = known->next.load(std::memory_order_acquire)) {
+    if (known->recent) {
+      return known->recent.get();
+    }
+  }
+  return nullptr;
+}
+
 // At the end, so that a call keeps meeting the plan that it met before. If another thread has just
-// added one that serves, that is returned instead.
-const CompiledPlan& publish(CallSite& site, std::unique_ptr<CompiledPlan> made,
-                            Arguments arguments) {
+// added one that serves, that is run instead.
+void publish_and_run(CallSite& site, std::unique_ptr<CompiledPlan> made, Descriptor& destination,
+                     Arguments arguments) {
   std::atomic<CompiledPlan*>* link = &site.plans;
-  for (;;) {
-    CompiledPlan* occupant = nullptr;
+  CompiledPlan* occupant = nullptr;
+  for (int place = 1; place <= most_lasting_plans; ++place, link = &occupant->next) {
+    if (place == most_lasting_plans) {
+      made->recent = std::make_unique<RecentPlans>();
+    }
+    occupant = nullptr;
     if (link->compare_exchange_strong(occupant, made.get(), std::memory_order_acq_rel)) {
-      return *made.release();
+      made.release()->run(destination, arguments);
+      return;
     }
     if (occupant->plan.guards.hold(arguments)) {
-      return *occupant;
+      occupant->run(destination, arguments);
+      return;
     }
-    link = &occupant->next;
   }
+  const std::shared_ptr<const CompiledPlan> shared = std::move(made);
+  occupant->recent->add(shared);
+  shared->run(destination, arguments);
 }
 
 void evaluate_resized(CallSite& site, Descriptor& destination, Arguments arguments,
@@ -58,6 +80,11 @@ void evaluate_resized(CallSite& site, Descriptor& destination, Arguments argumen
 
 [[gnu::noinline]] void evaluate_unplanned(CallSite& site, Descriptor& destination,
                                           Arguments arguments) {
+  RecentPlans* recent = recent_plans(site);
+  if (const auto known = recent == nullptr ? nullptr : recent->find(arguments)) {
+    known->run(destination, arguments);
+    return;
+  }
   const Assignment& assignment = site.assignment;
   const TensorType& type = assignment.types[0];
   const Syntax expression = check_expression(assignment, arguments);
@@ -81,8 +108,8 @@ void evaluate_resized(CallSite& site, Descriptor& destination, Arguments argumen
             : fmt::format("{} and {}", destination.axis(0).stride, destination.axis(1).stride)));
   }
   auto made = std::make_unique<CompiledPlan>(
-      make_plan(assignment, expression, arguments, may_specialise(site)));
-  publish(site, std::move(made), arguments).run(destination, arguments);
+      make_plan(assignment, expression, arguments, recent == nullptr && may_specialise(site)));
+  publish_and_run(site, std::move(made), destination, arguments);
 }
 
 } // namespace

@@ -19,6 +19,8 @@ namespace {
 
 constinit std::atomic<int> chosen_threads{0};
 
+constinit std::atomic<Executor*> chosen_executor{nullptr};
+
 // OpenMP's threads do not survive a fork, and a child that waits for them waits for ever.
 constinit std::atomic<bool> is_forked_child{false};
 
@@ -43,7 +45,11 @@ struct Crowding {
 constinit thread_local Crowding crowding;
 
 [[gnu::constructor]] void watch_for_forks() {
-  pthread_atfork(nullptr, nullptr, [] { is_forked_child.store(true, std::memory_order_relaxed); });
+  pthread_atfork(nullptr, nullptr, [] {
+    is_forked_child.store(true, std::memory_order_relaxed);
+    // Its threads are gone too. The child may set another.
+    chosen_executor.store(nullptr, std::memory_order_relaxed);
+  });
 }
 
 } // namespace
@@ -57,16 +63,29 @@ void set_threads(int count) {
   chosen_threads.store(count, std::memory_order_relaxed);
 }
 
+Executor* set_executor(Executor* executor) {
+  return chosen_executor.exchange(executor, std::memory_order_acq_rel);
+}
+
 int threads() {
-  if (is_forked_child.load(std::memory_order_relaxed) || omp_in_parallel() != 0) {
+  const Executor* executor = chosen_executor.load(std::memory_order_acquire);
+  if ((executor == nullptr && is_forked_child.load(std::memory_order_relaxed)) ||
+      omp_in_parallel() != 0) {
     return 1;
   }
   int count = chosen_threads.load(std::memory_order_relaxed);
   count = count > 0 ? count : detail::settings().threads;
+  if (executor != nullptr) {
+    return std::clamp(executor->threads(), 1, count > 0 ? count : detail::most_threads);
+  }
   return count > 0 ? count : omp_get_max_threads();
 }
 
 void detail::run_tasks(int count, void (*run)(const void* context, int task), const void* context) {
+  if (Executor* executor = chosen_executor.load(std::memory_order_acquire)) {
+    executor->run(count, {run, context});
+    return;
+  }
   const Clock::time_point start = Clock::now();
   if (start < crowding.serial_until) {
     for (int task = 0; task < count; ++task) {

@@ -1,4 +1,5 @@
-// The threads, which are those of the host's OpenMP, so that an application has one pool.
+// The threads, which are the host's executor's or its OpenMP's, so that an application has one
+// pool.
 #pragma once
 
 namespace spardial::detail {

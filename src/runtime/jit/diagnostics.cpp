@@ -1,8 +1,12 @@
 #include "runtime/jit/diagnostics.hpp"
 
+#include "io/text_lines.hpp"
+#include "io/whole_file.hpp"
+#include "runtime/jit/cache_folder.hpp"
 #include "runtime/settings.hpp"
 
-#include <fmt/format.h>
+#include <fcntl.h>
+#include <fmt/core.h>
 
 #include <filesystem>
 #include <fstream>
@@ -10,11 +14,23 @@
 
 namespace spardial::detail {
 
-void log_compilation(const Program& program, const CompileResult& result, double seconds) {
+std::string formula_of(const Program& program) {
+  return std::string(io::TextLines(describe_program(program)).next());
+}
+
+void log_line(std::string_view line) {
   if (!settings().log.empty()) {
-    std::ofstream(settings().log, std::ios::app)
-        << fmt::format("spardial: compiled in {:.1f} ms, schedule {}, target {}\n{}", 1e3 * seconds,
-                       result.schedule, result.target, describe_program(program));
+    std::ofstream(settings().log, std::ios::app) << fmt::format("spardial: {}\n", line);
+  }
+}
+
+void log_kernel(std::string_view action, double seconds, const Program& program,
+                std::string_view schedule, std::string_view target) {
+  if (!settings().log.empty()) {
+    std::string description = describe_program(program);
+    description.pop_back();
+    log_line(fmt::format("{} in {:.1f} ms, schedule {}, target {}\n{}", action, 1e3 * seconds,
+                         schedule, target, description));
   }
 }
 
@@ -32,6 +48,26 @@ void dump_stages(const Program& program, const CompileResult& result) {
       std::ofstream(folder / fmt::format("{}.{}", name, endings[stage])) << result.stages[stage];
     }
   }
+}
+
+std::string keep_reproducer(const std::string& reproducer) {
+  const std::string name = cache_name(reproducer, reproducer_ending);
+  if (settings().dump_folder.empty() &&
+      CacheFolder(CacheFolder::IfMissing::create).write(name, reproducer)) {
+    return settings().cache_folder + "/" + name;
+  }
+  std::error_code ignored;
+  for (const std::filesystem::path& folder : {std::filesystem::path(settings().dump_folder),
+                                              std::filesystem::temp_directory_path(ignored)}) {
+    std::string path = folder / "spardial-reproducer-XXXXXX.mlir";
+    io::FileDescriptor file;
+    if (!folder.empty() &&
+        file.adopt(::mkostemps(path.data(), reproducer_ending.size(), O_CLOEXEC)) &&
+        io::append_all(file.get(), reproducer)) {
+      return path;
+    }
+  }
+  return {};
 }
 
 } // namespace spardial::detail

@@ -61,11 +61,18 @@ Kernel load_kernel(const KernelImage& image) {
   }
   char* start = static_cast<char*>(memory);
   __builtin___clear_cache(start, start + bytes.size());
+  kernel.memory = {static_cast<const std::byte*>(memory), bytes.size()};
   kernel.run = reinterpret_cast<KernelEntry>(start + image.run_offset);
   if (image.count_offset) {
     kernel.count = reinterpret_cast<KernelEntry>(start + *image.count_offset);
   }
   return kernel;
+}
+
+void unload_kernel(const Kernel& kernel) noexcept {
+  if (!kernel.memory.empty()) {
+    munmap(const_cast<std::byte*>(kernel.memory.data()), kernel.memory.size());
+  }
 }
 
 } // namespace spardial::detail

@@ -6,6 +6,7 @@
 namespace spardial::detail {
 
 struct Kernel {
+  std::span<const std::byte> memory{};
   KernelEntry run = nullptr;
   /// The first pass, where the result is counted before it is written.
   KernelEntry count = nullptr;
@@ -13,7 +14,9 @@ struct Kernel {
   Sharing sharing;
 };
 
-/// The code stays mapped until the process ends, and is never both writable and executable.
+/// The code is never both writable and executable.
 Kernel load_kernel(const KernelImage& image);
+
+void unload_kernel(const Kernel& kernel) noexcept;
 
 } // namespace spardial::detail

@@ -1,79 +1,154 @@
 #include "runtime/jit/plugin.hpp"
 
+#include "runtime/fork_guard.hpp"
+#include "runtime/jit/build_id.hpp"
+#include "runtime/jit/compiler_process.hpp"
+#include "runtime/jit/cpu.hpp"
 #include "runtime/jit/diagnostics.hpp"
 #include "runtime/settings.hpp"
 
-#include <spardial/error.hpp>
+#include <fmt/core.h>
+#include <unistd.h>
 
-#include <dlfcn.h>
-#include <fmt/format.h>
-
-#include <algorithm>
-#include <filesystem>
+#include <atomic>
+#include <cstdlib>
+#include <memory>
+#include <mutex>
+#include <shared_mutex>
 
 namespace spardial::detail {
 namespace {
+
+constinit std::atomic<bool> is_exiting{false};
+constinit std::atomic<bool> is_replaced{false};
+constinit thread_local bool is_in_plugin = false;
 
 std::string one_line(std::string text) {
   std::ranges::replace(text, '\n', ' ');
   return text;
 }
 
-std::string find_plugin() {
+std::string find_folder() {
   Dl_info library{};
-  dladdr(reinterpret_cast<void*>(&find_plugin), &library);
-  std::error_code ignored;
-  const auto path = std::filesystem::weakly_canonical(
-      library.dli_fname == nullptr ? "" : library.dli_fname, ignored);
-  return path.parent_path() / SPARDIAL_PLUGIN_FILE;
+  dladdr(reinterpret_cast<void*>(&find_folder), &library);
+  const char* name = library.dli_fname == nullptr ? "" : library.dli_fname;
+  const std::unique_ptr<char, void (*)(void*)> resolved(::realpath(name, nullptr), std::free);
+  const std::string path = resolved ? resolved.get() : name;
+  return path.substr(0, path.rfind('/') + 1);
 }
 
-const std::string& plugin_path() {
-  static const std::string* const path = new std::string(find_plugin());
-  return *path;
+// The statics are never destroyed, since a host's static destructors may still call the library.
+std::string beside_library(const char* name) {
+  static const std::string* const folder = new std::string(find_folder());
+  return *folder + name;
 }
 
-// The library may have been loaded by a relative path, and the host may yet change its folder.
-[[gnu::constructor]] void find_plugin_at_load() { plugin_path(); }
+std::shared_mutex& plugin_in_use() {
+  static auto* const mutex = new std::shared_mutex;
+  return *mutex;
+}
 
-CompileFunction open_plugin() {
-  void* plugin = dlopen(plugin_path().c_str(), RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
-  void* entry = plugin == nullptr ? nullptr : dlsym(plugin, compile_symbol);
-  if (entry == nullptr) {
-    throw CompileError(fmt::format("the compiler cannot be opened: {}", one_line(dlerror())));
+// LLVM's statics are destroyed at exit, before most of the host's. Compilations that other threads
+// have begun end first, and later ones go to a process of their own.
+void retire_plugin() {
+  is_exiting = true;
+  if (!is_in_plugin) {
+    const ForkGuard guard;
+    const std::lock_guard wait(plugin_in_use());
   }
-  return reinterpret_cast<CompileFunction>(entry);
 }
 
-std::string first_line(const Program& program) {
-  const std::string text = describe_program(program);
-  const std::size_t start = text.find_first_not_of(' ');
-  return text.substr(start, text.find('\n') - start);
+[[gnu::constructor]] void prepare_at_load() {
+  // The library may have been loaded by a relative path, and the host may yet change its folder.
+  beside_library("");
+  if (::gettid() == ::getpid()) {
+    // The exiting thread's own objects go before any static, whenever that was made.
+    struct ExitWatch {
+      ~ExitWatch() { retire_plugin(); }
+    };
+    static thread_local const ExitWatch watch;
+  }
+}
+
+// Names that the whole process sees are bound before the plugin's own, and MLIR's have no version.
+bool sees_another_llvm() {
+  for (const char* name : {"LLVMContextCreate", "_ZN4llvm11LLVMContextC1Ev",
+                           "_ZN4llvm11raw_ostream5writeEPKcm", "_ZN4mlir11MLIRContextD1Ev"}) {
+    if (dlsym(RTLD_DEFAULT, name) != nullptr) {
+      return true;
+    }
+  }
+  dlerror();
+  return false;
+}
+
+Plugin open_plugin() {
+  Plugin plugin;
+  if (!plugin.open(beside_library(SPARDIAL_PLUGIN_FILE).c_str())) {
+    throw NoCompiler("the compiler cannot be opened: " + one_line(dlerror()));
+  }
+  // For an exit from another thread than the main one.
+  std::atexit(retire_plugin);
+  return plugin;
+}
+
+PluginReply call_plugin(const CompileRequest& request) {
+  if (!is_exiting && !sees_another_llvm()) {
+    const std::shared_lock in_use(plugin_in_use());
+    if (!is_exiting) {
+      struct Mark {
+        Mark() { is_in_plugin = true; }
+        ~Mark() { is_in_plugin = false; }
+      } const mark;
+      static const Plugin plugin = open_plugin();
+      return plugin.call(request);
+    }
+  }
+  log_line(fmt::format("compiling in another process, as this one {}",
+                       is_exiting ? "is ending" : "has an LLVM of its own"));
+  return compile_in_another_process(beside_library(SPARDIAL_RUNNER_FILE),
+                                    beside_library(SPARDIAL_PLUGIN_FILE), request);
 }
 
 } // namespace
 
+const std::string& compiler_identity() {
+  const ForkGuard guard;
+  static const std::string* const identity =
+      new std::string(read_build_id(beside_library(SPARDIAL_PLUGIN_FILE)));
+  return *identity;
+}
+
+bool compiler_was_replaced() { return is_replaced; }
+
 CompileResult run_compiler(CompileRequest request) {
+  const ForkGuard guard;
   if (!settings().jit) {
-    throw CompileError(fmt::format("no kernel exists for {}, and SPARDIAL_JIT is off; unset it",
-                                   first_line(*request.program)));
+    throw NoCompiler("SPARDIAL_JIT is off");
   }
-  static const CompileFunction compile = open_plugin();
-  if (request.cpu.empty()) {
-    request.cpu = settings().cpu;
-  }
+  const std::string cpu = request.cpu.empty() ? settings().cpu : request.cpu;
+  request.cpu = resolve_cpu(cpu);
   request.use_schedules = settings().schedules;
   request.keep_every_stage = !settings().dump_folder.empty();
-  CompileResult result;
-  compile(request, result);
+
+  const std::string& identity = compiler_identity();
+  auto [result, reproducer] = call_plugin(request);
+  if (read_build_id(beside_library(SPARDIAL_PLUGIN_FILE)) != identity) {
+    is_replaced = true;
+  }
+  if (cpu == "host") {
+    result.target = "host (" + result.target + ")";
+  }
   if (request.keep_every_stage) {
     dump_stages(*request.program, result);
   }
   if (!result.error.empty()) {
+    const std::string file = reproducer.empty() ? "" : keep_reproducer(reproducer);
     throw CompileError(
-        fmt::format("compiling {}: {}", first_line(*request.program), one_line(result.error)));
+        fmt::format("compiling {}: {}{}", formula_of(*request.program), one_line(result.error),
+                    file.empty() ? "" : "; replay it with mlir-opt --run-reproducer " + file));
   }
-  return result;
+  return std::move(result);
 }
 
 } // namespace spardial::detail

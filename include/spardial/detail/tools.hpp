@@ -1,0 +1,56 @@
+// What the command and the CMake function ask of the runtime, for bundles and the disk cache.
+#pragma once
+
+#include <spardial/detail/assignment.hpp>
+#include <spardial/detail/export.hpp>
+
+#include <cstdint>
+#include <functional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace spardial::detail {
+
+class SPARDIAL_API BundleBuilder {
+public:
+  using LineHandler = std::function<void(std::string_view line)>;
+
+  /// The kernels of an assignment, whose arguments are as for explain().
+  void add(const Assignment& assignment, Arguments arguments);
+
+  /// The kernels of a bundle or a recording. Any other line goes to the handler. Throws IoError, or
+  /// ParseError with the line's number.
+  void add_file(const std::string& path, const LineHandler& add_other_line);
+
+  [[nodiscard]] std::size_t size() const { return programs_.size(); }
+
+  /// `cpus` are values of SPARDIAL_CPU, or "all". Returns the kinds of CPU that they stand for.
+  /// The file is replaced only on success.
+  std::vector<std::string> write(const std::string& path,
+                                 const std::vector<std::string>& cpus) const;
+
+private:
+  /// Serialised and sorted, so that the same kernels always give the same file.
+  std::set<std::string> programs_;
+};
+
+/// A bundle that is part of the program. It is checked when the first kernel is needed.
+SPARDIAL_API void link_bundle(const char* name, std::string_view text);
+
+struct CacheReport {
+  std::string folder;
+  /// Why the folder is not used, if it is not.
+  std::string problem;
+  std::int64_t kernels = 0;
+  std::int64_t bytes = 0;
+  std::int64_t limit = 0;
+};
+
+SPARDIAL_API CacheReport inspect_cache();
+
+/// Removes the cache's own files and no others, and reports what there was. Throws IoError.
+SPARDIAL_API CacheReport clear_cache();
+
+} // namespace spardial::detail

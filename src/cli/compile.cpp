@@ -1,0 +1,92 @@
+// spardial compile: a bundle from recordings, lists of einsums and other bundles.
+#include "einsum_call.hpp"
+#include "subcommands.hpp"
+
+#include <spardial/detail/tools.hpp>
+#include <spardial/error.hpp>
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+#include <iostream>
+#include <memory>
+
+namespace spardial::cli {
+namespace {
+
+struct Options {
+  std::vector<std::string> files;
+  std::string output;
+  std::vector<std::string> cpus{"all"};
+  std::string target = "cpu";
+};
+
+// A line of a list is what would follow `spardial explain`.
+void add_listed(detail::BundleBuilder& builder, std::string_view line) {
+  std::string words(line.substr(0, line.find('#')));
+  if (std::ranges::any_of(words, [](char c) { return c != '\t' && (c < ' ' || c > '~'); })) {
+    throw ParseError("this line is not plain ASCII; save the list as UTF-8, with straight quotes "
+                     "and ordinary spaces");
+  }
+  EinsumOptions options;
+  CLI::App parser;
+  parser.set_help_flag();
+  add_einsum_options(parser, options);
+  try {
+    parser.parse(std::move(words));
+  } catch (const CLI::ParseError& error) {
+    throw ParseError(error.what());
+  }
+  const EinsumCall call(options);
+  builder.add(call.assignment(), call.arguments());
+}
+
+void refuse_to_replace_a_list(const Options& options) {
+  for (const std::string& file : options.files) {
+    std::error_code absent;
+    std::string word;
+    if (std::filesystem::equivalent(file, options.output, absent) && std::ifstream(file) >> word &&
+        !word.ends_with("spardial-bundle")) {
+      throw IoError(file + " is a list of kernels, and the bundle would replace it");
+    }
+  }
+}
+
+void compile(const Options& options) {
+  require_cpu(options.target);
+  refuse_to_replace_a_list(options);
+  detail::BundleBuilder builder;
+  for (const std::string& file : options.files) {
+    builder.add_file(file, [&](std::string_view line) { add_listed(builder, line); });
+  }
+  if (builder.size() == 0) {
+    throw ParseError(CLI::detail::join(options.files, ", ") + ": no kernel is listed");
+  }
+  const std::vector<std::string> cpus = builder.write(options.output, options.cpus);
+  std::cout << options.output << ": " << builder.size()
+            << (builder.size() == 1 ? " kernel for " : " kernels for ")
+            << CLI::detail::join(cpus, ", ") << '\n';
+}
+
+} // namespace
+
+void add_compile(CLI::App& app) {
+  const auto options = std::make_shared<Options>();
+  CLI::App* command = app.add_subcommand("compile", "Build kernels ahead of time, into a bundle");
+  command
+      ->add_option("files", options->files,
+                   "Recordings from SPARDIAL_RECORD, bundles to rebuild or join, and lists with\n"
+                   "the arguments of `explain` on each line, as in: ij,jk->ik --type f32")
+      ->required();
+  command->add_option("-o,--output", options->output, "The bundle to write")->required();
+  std::vector<std::string> cpus = cpu_names();
+  cpus.insert(cpus.begin(), "all");
+  command->add_option("--cpu", options->cpus, "The instruction sets, between commas (default: all)")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::IsMember(cpus));
+  add_target_option(*command, options->target);
+  command->callback([options] { compile(*options); });
+}
+
+} // namespace spardial::cli

@@ -1,0 +1,53 @@
+// An einsum that is given by options, with operands that have a shape and no data.
+#pragma once
+
+#include "stand_ins.hpp"
+
+#include <spardial/detail/assignment.hpp>
+
+#include <CLI/CLI.hpp>
+
+namespace spardial::cli {
+
+struct EinsumOptions {
+  std::string subscripts;
+  std::vector<std::string> formats;
+  std::string result;
+  std::string type = "f64";
+  std::string index = "i32";
+  int width = 64;
+};
+
+/// Adds the subscripts as an argument, and the rest as options.
+void add_einsum_options(CLI::App& command, EinsumOptions& options);
+
+/// The values of SPARDIAL_CPU.
+inline std::vector<std::string> cpu_names() {
+  return {"host", "avx512", "avx512-no-gather", "avx2", "portable"};
+}
+
+/// Adds --target. Its names for GPUs are reserved.
+void add_target_option(CLI::App& command, std::string& target);
+
+/// Throws DeviceError for any target but the CPU.
+void require_cpu(const std::string& target);
+
+class EinsumCall {
+public:
+  explicit EinsumCall(const EinsumOptions& options);
+  EinsumCall(const EinsumCall&) = delete;
+  EinsumCall& operator=(const EinsumCall&) = delete;
+
+  [[nodiscard]] detail::Assignment assignment() const { return {nodes_, types_, true}; }
+  [[nodiscard]] detail::Arguments arguments() const { return arguments_.data(); }
+
+private:
+  std::string characters_;
+  detail::Descriptor text_;
+  std::vector<StandIn> stand_ins_;
+  std::vector<detail::Node> nodes_;
+  std::vector<detail::TensorType> types_;
+  std::vector<const detail::Descriptor*> arguments_;
+};
+
+} // namespace spardial::cli

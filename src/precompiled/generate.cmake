@@ -1,0 +1,21 @@
+# Compiles the common kernels with the build's own compiler, and puts them into the library.
+add_executable(spardial-precompile "${CMAKE_CURRENT_LIST_DIR}/generate.cpp"
+                                   "${PROJECT_SOURCE_DIR}/kernels/precompiled.cpp")
+target_include_directories(spardial-precompile PRIVATE "${PROJECT_SOURCE_DIR}")
+target_compile_options(spardial-precompile PRIVATE -O0)
+target_link_libraries(spardial-precompile PRIVATE spardial-runtime spardial-program)
+# The runtime is inside it, and looks for the compiler beside itself.
+set_target_properties(spardial-precompile PROPERTIES
+                      RUNTIME_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
+spardial_warnings(spardial-precompile)
+
+set(bundle "${CMAKE_CURRENT_BINARY_DIR}/precompiled.bundle")
+# The options let LLVM, which is not instrumented, run in a build with AddressSanitizer.
+add_custom_command(OUTPUT "${bundle}" BYPRODUCTS "${bundle}.kernels"
+                   COMMAND "${CMAKE_COMMAND}" -E env ASAN_OPTIONS=allow_user_poisoning=0:detect_leaks=0
+                           "$<TARGET_FILE:spardial-precompile>" "${bundle}"
+                   DEPENDS spardial-precompile spardial-compiler spardial-runner
+                   COMMENT "Precompiling the common kernels" VERBATIM)
+set_source_files_properties("${CMAKE_CURRENT_LIST_DIR}/embedded.cpp" PROPERTIES
+                            COMPILE_DEFINITIONS SPARDIAL_PRECOMPILED_FILE="${bundle}"
+                            COMPILE_OPTIONS -fno-lto OBJECT_DEPENDS "${bundle}")

@@ -1,0 +1,112 @@
+// Gathers programs, and compiles them into a bundle.
+#include "io/atomic_file.hpp"
+#include "io/file_descriptor.hpp"
+#include "io/messages.hpp"
+#include "io/text_lines.hpp"
+#include "io/whole_file.hpp"
+#include "runtime/bundle/bundle.hpp"
+#include "runtime/jit/cpu.hpp"
+#include "runtime/jit/disk_cache.hpp"
+#include "runtime/jit/plugin.hpp"
+#include "runtime/plan/plan.hpp"
+#include "runtime/program/serialise.hpp"
+#include "runtime/settings.hpp"
+
+#include <spardial/detail/tools.hpp>
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+namespace spardial::detail {
+namespace {
+
+std::string read_file(const std::string& path) {
+  io::FileDescriptor file;
+  std::optional<std::string> text;
+  if (!file.adopt(::open(path.c_str(), O_RDONLY | O_CLOEXEC)) ||
+      !(text = io::read_rest(file.get()))) {
+    io::throw_io_error(io::file_label("compile", path), "read the file", errno);
+  }
+  return std::move(*text);
+}
+
+// Whoever names a level means every CPU that has it, and hosts use AVX-512 in one of two ways.
+std::vector<std::string_view> kinds_named(const std::vector<std::string>& names) {
+  std::vector<std::string_view> kinds;
+  for (const std::string_view kind : cpu_kinds()) {
+    const auto is_named = [&](const std::string& name) {
+      return name == "all" || resolve_cpu(name) == kind || kind.starts_with(name + "-");
+    };
+    if (std::ranges::count_if(names, is_named) > 0) {
+      kinds.push_back(kind);
+    }
+  }
+  return kinds;
+}
+
+Code compile(const Program& program, const std::string& key, std::string_view cpu,
+             const CodeTarget& target) {
+  if (auto code = settings().dump_folder.empty() ? find_on_disk(key, target) : std::nullopt) {
+    return std::move(*code);
+  }
+  CompileRequest request;
+  request.program = &program;
+  request.cpu = cpu;
+  CompileResult result = run_compiler(std::move(request));
+  Code code{std::move(result.schedule), std::move(result.image)};
+  store_on_disk(program, target, code);
+  return code;
+}
+
+} // namespace
+
+void BundleBuilder::add(const Assignment& assignment, Arguments arguments) {
+  const Plan plan = make_plan(assignment, check_expression(assignment, arguments), arguments, true);
+  for (const Step& step : plan.steps) {
+    if (step.kind == Step::Kind::kernel) {
+      programs_.insert(serialise(step.program));
+    }
+  }
+}
+
+void BundleBuilder::add_file(const std::string& path, const LineHandler& add_other_line) {
+  const std::string text = read_file(path);
+  if (io::TextLines(text).next().starts_with(bundle_mark)) {
+    for (const Bundle bundle = parse_bundle(text, path); const Bundle::Item& item : bundle.items) {
+      programs_.insert(serialise(decode(item, path)));
+    }
+    return;
+  }
+  io::TextLines lines(text);
+  for (std::string_view line; !(line = lines.next()).empty();) {
+    try {
+      if (line.starts_with(recorded_mark)) {
+        programs_.insert(serialise(parse_recorded(line)));
+      } else {
+        add_other_line(line);
+      }
+    } catch (const Error& error) {
+      throw ParseError(fmt::format("{}:{}: {}", path, lines.number(), error.what()));
+    }
+  }
+}
+
+std::vector<std::string> BundleBuilder::write(const std::string& path,
+                                              const std::vector<std::string>& cpus) const {
+  const std::vector<std::string_view> kinds = kinds_named(cpus);
+  io::AtomicFile file("compile", path);
+  BundleWriter writer(compiler_identity());
+  for (const std::string& key : programs_) {
+    const auto program = deserialise<Program>(key);
+    writer.add(program);
+    for (const std::string_view cpu : kinds) {
+      const CodeTarget target{machine_of(cpu), settings().schedules};
+      writer.add(target, compile(program, key, cpu, target));
+    }
+  }
+  file.write(std::move(writer).finish());
+  file.commit();
+  return {kinds.begin(), kinds.end()};
+}
+
+} // namespace spardial::detail

@@ -1,0 +1,39 @@
+#include "runtime/bundle/recorder.hpp"
+
+#include "io/file_descriptor.hpp"
+#include "io/messages.hpp"
+#include "io/text_lines.hpp"
+#include "io/whole_file.hpp"
+#include "runtime/bundle/bundle.hpp"
+
+#include <spardial/error.hpp>
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+namespace spardial::detail {
+
+void add_to_recording(const std::string& path, const Program& program) {
+  const std::string label = io::file_label("SPARDIAL_RECORD", path);
+  io::FileDescriptor file;
+  if (!file.adopt(::open(path.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY, 0666))) {
+    io::throw_io_error(label, "open the file", errno);
+  }
+  // Where there are no locks, a kernel may be listed twice, which does no harm.
+  ::flock(file.get(), LOCK_EX);
+  const off_t size = ::lseek(file.get(), 0, SEEK_END);
+  const bool has_text = size > 0 && ::lseek(file.get(), 0, SEEK_SET) == 0;
+  const std::string known = has_text ? io::read_rest(file.get()).value_or("") : "";
+  if (io::TextLines(known).next().starts_with(bundle_mark)) {
+    throw IoError(label + ": this is a bundle; record into another file");
+  }
+  const std::string record = record_program(program);
+  if (known.find(io::TextLines(record).next()) == std::string::npos &&
+      !io::append_all(file.get(), (known.empty() ? "" : "\n") + record)) {
+    const int cause = errno;
+    [[maybe_unused]] const int undone = ::ftruncate(file.get(), size);
+    io::throw_io_error(label, "write the file", cause);
+  }
+}
+
+} // namespace spardial::detail

@@ -1,0 +1,11 @@
+// The hash of its contents that the linker leaves in a binary.
+#pragma once
+
+#include <string>
+
+namespace spardial::detail {
+
+/// In hexadecimal. Empty if the file cannot be read or has none.
+std::string read_build_id(const std::string& path);
+
+} // namespace spardial::detail

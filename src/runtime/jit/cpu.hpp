@@ -1,0 +1,22 @@
+// The kinds of CPU that kernels are made for. The host is always one of them, so that its kernels
+// are the same whether they were compiled here and now or somewhere else before.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace spardial::detail {
+
+/// From the least demanding to the most.
+std::span<const std::string_view> cpu_kinds();
+
+/// Turns "host" into the host's kind. Throws CompileError for a name that is unknown.
+std::string_view resolve_cpu(std::string_view name);
+
+[[nodiscard]] bool host_can_run(std::string_view kind);
+
+/// The name under which code for a kind is stored, as "x86-64/avx2".
+std::string machine_of(std::string_view kind);
+
+} // namespace spardial::detail

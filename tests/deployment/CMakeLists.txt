@@ -1,0 +1,63 @@
+# The tests that need processes of their own. Python starts them.
+find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
+find_program(SPARDIAL_MLIR_OPT NAMES mlir-opt mlir-opt-22 NAMES_PER_DIR HINTS ${llvm_tool_folders} REQUIRED)
+add_compile_options(-O0)
+
+set(application_sources application.cpp host_scenarios.cpp kernel_scenarios.cpp)
+add_executable(spardial-test-application ${application_sources})
+target_link_libraries(spardial-test-application PRIVATE spardial::spardial OpenMP::OpenMP_CXX
+                                                        Threads::Threads)
+# LD_LIBRARY_PATH must be able to put another copy of the library in its place.
+target_link_options(spardial-test-application PRIVATE LINKER:--enable-new-dtags)
+add_library(spardial-test-guest MODULE guest.cpp)
+target_link_libraries(spardial-test-guest PRIVATE spardial::spardial)
+add_library(spardial-test-faulty-disk MODULE faulty_disk.cpp)
+foreach(target application guest faulty-disk)
+  spardial_warnings(spardial-test-${target})
+endforeach()
+
+string(FIND "${CMAKE_CXX_FLAGS}" -fsanitize sanitizer_position)
+set(is_sanitized "$<NOT:$<EQUAL:${sanitizer_position},-1>>")
+
+# add_python_test(NAME MODULE APPLICATION [variable=value]...)
+function(add_python_test name module application)
+  add_test(NAME ${name} WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
+           COMMAND "${CMAKE_COMMAND}" -E env ${ARGN}
+                   "APPLICATION=$<TARGET_FILE:${application}>"
+                   "COMMAND=$<TARGET_FILE:spardial-command>"
+                   "LIBRARY=$<TARGET_SONAME_FILE:spardial>"
+                   "PLUGIN=$<TARGET_FILE:spardial-compiler>"
+                   "GUEST=$<TARGET_FILE:spardial-test-guest>"
+                   "FAULTY_DISK=$<TARGET_FILE:spardial-test-faulty-disk>"
+                   "MLIR_OPT=${SPARDIAL_MLIR_OPT}"
+                   "PRECOMPILED=$<BOOL:${SPARDIAL_PRECOMPILE}>" "SANITIZED=${is_sanitized}"
+                   "${Python3_EXECUTABLE}" -B -m unittest --verbose ${module})
+endfunction()
+
+foreach(topic cache bundles threads guest)
+  add_python_test(deployment-${topic} test_${topic} spardial-test-application)
+endforeach()
+
+# The same application with the runtime inside it, both under ThreadSanitizer. LLVM stays as it is.
+include(CheckLinkerFlag)
+set(CMAKE_REQUIRED_QUIET ON)
+check_linker_flag(CXX -fsanitize=thread SPARDIAL_HAS_THREAD_SANITIZER)
+if(NOT SPARDIAL_HAS_THREAD_SANITIZER)
+  message(STATUS "ThreadSanitizer cannot be used with this compiler and these flags: no race test")
+  return()
+endif()
+
+get_target_property(runtime_sources spardial-runtime SOURCES)
+list(FILTER runtime_sources INCLUDE REGEX "/src/(runtime/|io/messages)")
+list(FILTER runtime_sources EXCLUDE REGEX "/bundle/builder")
+add_executable(spardial-test-races ${application_sources} ${runtime_sources}
+               "${PROJECT_SOURCE_DIR}/src/precompiled/embedded.cpp")
+target_compile_options(spardial-test-races PRIVATE -fsanitize=thread)
+target_link_options(spardial-test-races PRIVATE -fsanitize=thread)
+target_link_libraries(spardial-test-races PRIVATE spardial-runtime-needs spardial-program)
+add_dependencies(spardial-test-races spardial-compiler spardial-runner)
+# Beside the compiler, and not linted a second time.
+set_target_properties(spardial-test-races PROPERTIES EXPORT_COMPILE_COMMANDS OFF
+                      RUNTIME_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
+add_python_test(deployment-races test_threads spardial-test-races
+                "TSAN_OPTIONS=halt_on_error=1 die_after_fork=0 atexit_sleep_ms=0")

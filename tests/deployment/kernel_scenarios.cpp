@@ -1,0 +1,95 @@
+// Scenarios that use kernels, check them against plain loops, and print a hash of the results'
+// bits.
+#include "scenarios.hpp"
+
+#include <cstdio>
+
+namespace test {
+namespace {
+
+constexpr int size = 37;
+
+template <class T> void print_bits(const char* name, std::span<T> values) {
+  const std::string_view bytes(reinterpret_cast<const char*>(values.data()), values.size_bytes());
+  std::printf("%s=%zx\n", name, std::hash<std::string_view>{}(bytes));
+}
+
+template <class T> sd::Vector<T> first_column() {
+  sd::Vector<T> x(size);
+  for (int j = 0; j < size; ++j) {
+    x[j] = static_cast<T>(fraction(j, 0));
+  }
+  return x;
+}
+
+template <class Sparse> void spmv(const char* name) {
+  using T = typename Sparse::value_type;
+  const sd::Vector<T> y = sparse_matrix<Sparse>(size, size) * first_column<T>();
+  for (int i = 0; i < size; ++i) {
+    require_near(y[i], product_element(i, 0, size));
+  }
+  print_bits(name, y.values());
+}
+
+void common_products() {
+  spmv<sd::CsrMatrix<double>>("csr_f64");
+  spmv<sd::CscMatrix<double>>("csc_f64");
+  spmv<sd::CsrMatrix<float>>("csr_f32");
+  spmv<sd::CscMatrix<float, std::int64_t>>("csc_f32_i64");
+}
+
+void spmm() { print_bits("spmm", checked_spmm(5).values()); }
+
+// Four kernels that are not precompiled. The stored bundles of `fixtures` hold just these.
+void mixed() {
+  spmm();
+  spmv<sd::CooMatrix<double>>("coo");
+
+  // It calls libm.
+  const sd::Vector<double> waves = sd::sin(first_column<double>());
+  for (int j = 0; j < size; ++j) {
+    require_near(waves[j], std::sin(fraction(j, 0)));
+  }
+  print_bits("sin", waves.values());
+
+  // It has two passes, and scratch.
+  const auto A = sparse_matrix<sd::CsrMatrix<float>>(size, size);
+  const sd::CsrMatrix<float> square = A * A;
+  for (int i = 0; i < size * size; ++i) {
+    double expected = 0;
+    for (int j = 0; j < size; ++j) {
+      expected += entry(i / size, j) * entry(j, i % size);
+    }
+    require_near(square.at(i / size, i % size), expected);
+  }
+  print_bits("spgemm", square.values());
+}
+
+void many_widths() {
+  for (int width = 1; width <= 8; ++width) {
+    checked_spmm(width);
+  }
+}
+
+// For a profiler.
+void busy() {
+  const auto A = sparse_matrix<sd::CsrMatrix<double>>(400, size);
+  const auto x = first_column<double>();
+  sd::Vector<double> y;
+  for (int round = 0; round < 20'000; ++round) {
+    y = A * x;
+  }
+  require_near(y[size - 1], product_element(size - 1, 0, size));
+}
+
+} // namespace
+
+Scenarios kernel_scenarios() {
+  return {{"common", common_products},
+          {"spmm", spmm},
+          {"mixed", mixed},
+          {"widths", many_widths},
+          {"busy", busy}};
+}
+
+} // namespace test
