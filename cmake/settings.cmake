@@ -15,7 +15,7 @@ set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 option(SPARDIAL_BUILD_COMMAND "Build the spardial command" ${PROJECT_IS_TOP_LEVEL})
 include(CMakeDependentOption)
-cmake_dependent_option(SPARDIAL_PRECOMPILE "Compile the common kernels into the library" OFF
+cmake_dependent_option(SPARDIAL_PRECOMPILE "Compile the common kernels into the library" ON
                        "NOT CMAKE_CROSSCOMPILING" OFF)
 option(SPARDIAL_WARNINGS_AS_ERRORS "Fail on any compiler warning" OFF)
 

@@ -1,13 +1,23 @@
-# The tests of the variables run the consumer too.
+# The tests of the variables and of the packages run the consumer too.
 add_executable(spardial-consumer consumer/main.cpp)
 target_link_libraries(spardial-consumer PRIVATE spardial::spardial)
+# LD_LIBRARY_PATH must be able to put a packaged library in its place.
+target_link_options(spardial-consumer PRIVATE LINKER:--enable-new-dtags)
 spardial_warnings(spardial-consumer)
 
 add_test(NAME package-installed
          COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/installed.sh" "${PROJECT_BINARY_DIR}")
-add_test(NAME package-embedded
-         COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/embedded.sh" "${PROJECT_SOURCE_DIR}" "${MLIR_DIR}")
+add_test(NAME package-fetched
+         COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/fetched.sh" "${PROJECT_SOURCE_DIR}"
+                 "-DCMAKE_BUILD_TYPE=$<CONFIG>" "-DSPARDIAL_PRECOMPILE=${SPARDIAL_PRECOMPILE}"
+                 "-DSPARDIAL_WARNINGS_AS_ERRORS=${SPARDIAL_WARNINGS_AS_ERRORS}")
+add_test(NAME package-files
+         COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/packaged.sh" "${PROJECT_BINARY_DIR}"
+                 "$<TARGET_FILE:spardial-consumer>")
 
-set(toolchain "CMAKE=${CMAKE_COMMAND}" "CMAKE_GENERATOR=${CMAKE_GENERATOR}"
-              "CXX=${CMAKE_CXX_COMPILER}" "CXXFLAGS=${CMAKE_CXX_FLAGS}")
-set_tests_properties(package-installed package-embedded PROPERTIES ENVIRONMENT "${toolchain}")
+set(toolchain "CMAKE=${CMAKE_COMMAND}" "CPACK=${CMAKE_CPACK_COMMAND}"
+              "CMAKE_GENERATOR=${CMAKE_GENERATOR}" "CXX=${CMAKE_CXX_COMPILER}"
+              "CXXFLAGS=${CMAKE_CXX_FLAGS}" "MLIR_DIR=${MLIR_DIR}"
+              "PRECOMPILED=$<BOOL:${SPARDIAL_PRECOMPILE}>")
+set_tests_properties(package-installed package-fetched package-files PROPERTIES
+                     ENVIRONMENT "${toolchain}")

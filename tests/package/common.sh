@@ -1,10 +1,10 @@
 # shellcheck shell=bash
-# What the package tests share. They take CMAKE, CXX and CXXFLAGS from the environment.
+# What the package tests share. They take the build's tools and options from the environment.
 set -euo pipefail
 
-consumer_source=$(cd "$(dirname "${BASH_SOURCE[0]}")/consumer" && pwd)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
+cp -r "$(dirname "${BASH_SOURCE[0]}")/consumer" "$work/consumer"
 
 fail() {
   echo "FAILED: $*" >&2
@@ -12,9 +12,27 @@ fail() {
 }
 
 configure_consumer() {
-  "$CMAKE" -S "$consumer_source" -B "$work/build" -DCMAKE_EXPORT_COMPILE_COMMANDS=ON "$@"
+  "$CMAKE" -S "$work/consumer" -B "$work/build" -DCMAKE_EXPORT_COMPILE_COMMANDS=ON "$@"
   if grep '"command".*consumer\.dir' "$work/build/compile_commands.json" |
     grep -E -- '-fopenmp|-Wextra|-DFMT|llvm-[0-9]'; then
     fail "the library's own flags reach its user"
   fi
+}
+
+run_alone() { env -u HOME -u LD_LIBRARY_PATH PATH= SPARDIAL_CACHE_SIZE=off "$@"; }
+
+# Each takes [variable=value]... PROGRAM.
+check_common_product() { [[ $(run_alone "$@") == "3 2 22 0" ]] || fail "wrong SpMV from $*"; }
+check_rare_product() { [[ $(run_alone "$@" rare) == "1 2 7 0" ]] || fail "wrong SpMM from $*"; }
+
+# Needs only the runtime, in a build that precompiles.
+check_without_compiler() {
+  if ((PRECOMPILED)); then
+    check_common_product "$@"
+  fi
+  local message
+  if message=$(run_alone "$@" rare 2>&1); then
+    fail "a kernel came from nowhere"
+  fi
+  [[ $message == "CompileError: "*libspardial-compiler* ]] || fail "without the compiler: $message"
 }

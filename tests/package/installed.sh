@@ -13,9 +13,9 @@ plugin=$(find "$prefix" -name 'libspardial-compiler*')
 configure_consumer -DCMAKE_PREFIX_PATH="$prefix"
 "$CMAKE" --build "$work/build"
 
-run_alone() { env -u HOME -u LD_LIBRARY_PATH PATH= "$@"; }
 cd /
-[[ $(run_alone "$work/build/consumer") == "3 2 22 0" ]] || fail "the consumer's product is wrong"
+check_common_product "$work/build/consumer"
+check_rare_product "$work/build/consumer"
 [[ $(run_alone "$prefix/bin/spardial" explain "ij,j->i") == *linalg.generic* ]] ||
   fail "the installed command prints no IR"
 
@@ -29,8 +29,15 @@ if grep -vE '^[0-9a-f]+ . ((typeinfo|typeinfo name|vtable) for )?spardial(::|_)'
   fail "names of other libraries are exported"
 fi
 
+# pkg-config escapes the space in the prefix, which read undoes.
+# shellcheck disable=SC2162
+read -a flags < <(PKG_CONFIG_PATH=${library%/*}/pkgconfig pkg-config --cflags --libs spardial)
+read -ra own_flags <<<"$CXXFLAGS"
+"$CXX" -std=c++20 "${own_flags[@]}" "$work/consumer/main.cpp" "${flags[@]}" -o "$work/plain"
+check_rare_product LD_LIBRARY_PATH="${library%/*}" "$work/plain"
+
 rm "$plugin"
-if message=$(run_alone SPARDIAL_SCHEDULES=off SPARDIAL_CACHE_SIZE=off "$work/build/consumer" 2>&1); then
-  fail "the consumer ran without the installed compiler"
-fi
-[[ $message == "CompileError: "*"${plugin##*/}"* ]] || fail "without the compiler: $message"
+check_without_compiler "$work/build/consumer"
+check_rare_product SPARDIAL_JIT=off SPARDIAL_BUNDLE="$work/build/kernels.bundle" "$work/build/consumer"
+rm "$work/build/kernels.bundle"
+check_rare_product SPARDIAL_JIT=off "$work/build/bundled"

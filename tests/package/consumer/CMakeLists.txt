@@ -1,13 +1,13 @@
-# A user's project. It takes SparDial from the folder SPARDIAL_SOURCE, or else from an installation.
+# A user's project. It takes SparDial from the git URL SPARDIAL_URL, or else from an installation.
 cmake_minimum_required(VERSION 3.25)
 project(consumer LANGUAGES CXX)
 
 # As in most projects; it must not turn on SparDial's own tests.
 include(CTest)
 
-if(SPARDIAL_SOURCE)
+if(SPARDIAL_URL)
   include(FetchContent)
-  FetchContent_Declare(spardial SOURCE_DIR "${SPARDIAL_SOURCE}")
+  FetchContent_Declare(spardial GIT_REPOSITORY "${SPARDIAL_URL}" GIT_TAG main)
   FetchContent_MakeAvailable(spardial)
 else()
   find_package(spardial 0.1 REQUIRED)
@@ -15,3 +15,10 @@ endif()
 
 add_executable(consumer main.cpp)
 target_link_libraries(consumer PRIVATE spardial::spardial)
+
+# The same program with its kernels inside it.
+if(TARGET spardial::command)
+  add_executable(bundled main.cpp)
+  target_link_libraries(bundled PRIVATE spardial::spardial)
+  spardial_add_bundle(kernels KERNELS kernels.txt LINK_INTO bundled)
+endif()

@@ -1,0 +1,34 @@
+#!/usr/bin/env bash
+# fetched.sh SOURCE_FOLDER [cmake option]...: a project that fetches the source from a git URL gets a
+# library that works, and neither the tests nor their dependencies.
+# shellcheck source=tests/package/common.sh
+source "$(dirname "$0")/common.sh"
+
+# A repository of its own, since the source may have uncommitted changes, or no repository.
+unset "${!GIT_@}" CMAKE_BUILD_TYPE
+export GIT_CONFIG_GLOBAL=/dev/null
+git init --quiet --initial-branch=main "$work/repository"
+cp -r "$1"/{CMakeLists.txt,LICENSE,cmake,include,kernels,src} "$work/repository"
+git -C "$work/repository" add .
+git -C "$work/repository" -c user.name=test -c user.email=test commit --quiet --message=test
+launcher=$(realpath "$(dirname "$0")/shared_objects.sh")
+shift
+
+configure_consumer -DSPARDIAL_URL="file://$work/repository" -DMLIR_DIR="$MLIR_DIR" \
+  --no-warn-unused-cli -DCMAKE_DISABLE_FIND_PACKAGE_{Catch2,Eigen3,benchmark,CLI11,Python3}=ON
+if grep -rl add_test "$work/build" --include=CTestTestfile.cmake; then
+  fail "the user's project got tests"
+fi
+grep -qx 'CMAKE_BUILD_TYPE:STRING=' "$work/build/CMakeCache.txt" ||
+  fail "the user's build type was changed"
+
+export CHECKOUT=$work/build/_deps/spardial-src
+configure_consumer "$@" -DSPARDIAL_BUILD_COMMAND=ON -DCMAKE_DISABLE_FIND_PACKAGE_CLI11=OFF \
+  -DCMAKE_CXX_COMPILER_LAUNCHER="$launcher"
+"$CMAKE" --build "$work/build" --parallel 2 --target consumer bundled
+
+if ((PRECOMPILED)); then
+  check_common_product SPARDIAL_JIT=off "$work/build/consumer"
+fi
+check_rare_product "$work/build/consumer"
+check_rare_product SPARDIAL_JIT=off "$work/build/bundled"
