@@ -1,7 +1,10 @@
-// To add a kernel, add a statement. Each costs about 0.2 s of the build and 25 KiB of the library.
+// To add a kernel, add a statement. Each costs about 0.1 s of the build and 5 KiB of the library.
 #include "kernels/precompiled.hpp"
 
 #include <spardial/spardial.hpp>
+
+#include <array>
+#include <complex>
 
 namespace spardial::kernels {
 namespace {
@@ -12,7 +15,6 @@ template <class Sparse> Sparse example() {
   return Sparse::from_coo(size, size, {0, 1, 2, 3}, {1, 2, 3, 0}, {1, 2, 3, 4});
 }
 
-// transpose(A) * x is the other format's A * x.
 template <class Sparse, class T> void product() {
   const auto A = example<Sparse>();
   const Vector<T> x(size, 1);
@@ -30,6 +32,31 @@ template <class Sparse, class T> void updates() {
   y = T{2} * A * x + T{3} * y;
 }
 
+// The caller's own arrays, in each layout that gets code of its own.
+template <class Format, class T> void views() {
+  const auto A = example<Tensor<T, Format>>();
+  Vector<T> x(size, 1);
+  Vector<T> y(size);
+  Matrix<T> columns(size, 2);
+  Matrix<T> others(size, 2);
+  x = A * x;
+  y = A * vector_view(columns.data(), size, 2);
+  vector_view(columns.data(), size, 2) = A * x;
+  vector_view(columns.data(), size, 2) = A * vector_view(others.data(), size, 2);
+
+  auto repeating = A.descriptor();
+  repeating.head.layout.unordered = repeating.head.layout.has_repeats = true;
+  y = TensorView<const T, Format>(repeating) * x;
+
+  // As Eigen's uncompressed matrices are.
+  const std::array<std::int32_t, size> counts{1, 1, 1, 1};
+  auto windowed = A.descriptor();
+  windowed.head.layout.windowed = true;
+  windowed.axes[1].counts = counts.data();
+  y = TensorView<const T, Format>(windowed) * x;
+  y = transpose(TensorView<const T, Format>(windowed)) * x;
+}
+
 // What conjugate gradients and its kin do around their products.
 void solver_steps() {
   const Vector<double> x(size, 1);
@@ -43,11 +70,20 @@ void solver_steps() {
   y = x / dot(x, x);
 }
 
+template <class T, class Index, class Offset = Index> void plain_products() {
+  product<CsrMatrix<T, Index, Offset>, T>();
+  product<CscMatrix<T, Index, Offset>, T>();
+}
+
 template <class T> void products() {
   updates<CsrMatrix<T>, T>();
   updates<CscMatrix<T>, T>();
-  product<CsrMatrix<T, std::int64_t>, T>();
-  product<CscMatrix<T, std::int64_t>, T>();
+  views<Csr<std::int32_t>, T>();
+  views<Csc<std::int32_t>, T>();
+  plain_products<T, std::int64_t>();
+  plain_products<T, std::int32_t, std::int64_t>();
+  plain_products<T, std::uint32_t>();
+  plain_products<T, std::uint64_t>();
 }
 
 void sparse_results() {
@@ -64,6 +100,8 @@ void sparse_results() {
 void use_common_kernels() {
   products<double>();
   products<float>();
+  plain_products<std::complex<double>, std::int32_t>();
+  plain_products<std::complex<float>, std::int32_t>();
   solver_steps();
   sparse_results();
 }

@@ -13,7 +13,7 @@ from statistics import median
 MIB = 1 << 20
 
 
-def run(program, cache):
+def run(program: Path, cache: str) -> tuple[str, float]:
     """Its output and milliseconds, from before it starts until it has ended."""
     environment = os.environ | {"SPARDIAL_CACHE_DIR": cache}
     start = time.perf_counter()
@@ -21,7 +21,7 @@ def run(program, cache):
     return output.decode(), 1e3 * (time.perf_counter() - start)
 
 
-def peak_bytes(program, cache):
+def peak_bytes(program: Path, cache: str) -> int:
     """A full pipe holds the program at its last line. Its own rusage would count this process."""
     reader, writer = os.pipe2(os.O_NONBLOCK)
     with contextlib.suppress(BlockingIOError):
@@ -35,11 +35,11 @@ def peak_bytes(program, cache):
         process.kill()
     os.close(reader)
     os.close(writer)
-    return 1024 * int(re.search(r"VmHWM:\s*(\d+)", status)[1])
+    return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", status)[0])
 
 
-def first_product(options):
-    times = {options.ours: [], options.eigen: []}
+def first_product(options: argparse.Namespace) -> None:
+    times: dict[Path, list[float]] = {options.ours: [], options.eigen: []}
     for _ in range(20 * options.rounds):
         answers = set()
         for program, taken in times.items():
@@ -56,11 +56,15 @@ def first_product(options):
         ours, eigen = (peak_bytes(program, empty) / MIB for program in times)
     print(f"Its peak resident memory: {ours:.1f} MiB; with Eigen: {eigen:.1f} MiB")
     print(f"  more by {ours - eigen:.1f} MiB (target: at most 10)")
-    print(f"The runtime library: {options.library.stat().st_size / MIB:.2f} MiB (target: at most 5)")
+    print(
+        f"The runtime library: {options.library.stat().st_size / MIB:.2f} MiB (target: at most 5)"
+    )
 
 
-def first_calls(options):
-    cold, warm, kernels = {}, {}, {}
+def first_calls(options: argparse.Namespace) -> None:
+    cold: dict[str, list[float]] = {}
+    warm: dict[str, list[float]] = {}
+    kernels: dict[str, int] = {}
     for _ in range(options.rounds):
         with tempfile.TemporaryDirectory() as cache:
             for times in (cold, warm):
@@ -74,7 +78,8 @@ def first_calls(options):
 
     first, *examples = (text for text in kernels if kernels[text] > 0)
     print(f"\n{'A first call, planning included; ms a kernel':48} kernels  compiled  from disk")
-    compiles, hits = [], []
+    compiles: list[float] = []
+    hits: list[float] = []
     for text in examples:
         compiles += [median(cold[text]) / kernels[text]] * kernels[text]
         hits += [median(warm[text]) / kernels[text]] * kernels[text]
@@ -85,7 +90,7 @@ def first_calls(options):
     print(f"  and {median(warm[first]):.2f} ms from disk")
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ("ours", "eigen", "examples", "library"):
         parser.add_argument(name, type=Path)

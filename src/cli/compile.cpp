@@ -79,12 +79,15 @@ void add_compile(CLI::App& app) {
                    "the arguments of `explain` on each line, as in: ij,jk->ik --type f32")
       ->required();
   command->add_option("-o,--output", options->output, "The bundle to write")->required();
-  std::vector<std::string> cpus = cpu_names();
+  std::vector<std::string> cpus = detail::cpu_names();
   cpus.insert(cpus.begin(), "all");
-  command->add_option("--cpu", options->cpus, "The instruction sets, between commas (default: all)")
+  command
+      ->add_option("--cpu", options->cpus,
+                   "Between commas: all (the default), host, avx512, avx2, portable,\n"
+                   "or models such as znver3 and x86-64-v3")
       ->delimiter(',')
       ->allow_extra_args(false)
-      ->check(CLI::IsMember(cpus));
+      ->check(CLI::IsMember(cpus).description(""));
   add_target_option(*command, options->target);
   command->callback([options] { compile(*options); });
 }

@@ -21,11 +21,6 @@ struct EinsumOptions {
 /// Adds the subscripts as an argument, and the rest as options.
 void add_einsum_options(CLI::App& command, EinsumOptions& options);
 
-/// The values of SPARDIAL_CPU.
-inline std::vector<std::string> cpu_names() {
-  return {"host", "avx512", "avx512-no-gather", "avx2", "portable"};
-}
-
 /// Adds --target. Its names for GPUs are reserved.
 void add_target_option(CLI::App& command, std::string& target);
 

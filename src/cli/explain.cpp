@@ -2,6 +2,8 @@
 #include "einsum_call.hpp"
 #include "subcommands.hpp"
 
+#include <spardial/detail/tools.hpp>
+
 #include <algorithm>
 #include <iostream>
 #include <memory>
@@ -41,8 +43,11 @@ void add_explain(CLI::App& app) {
       ->check(CLI::IsMember(stage_names()))
       ->capture_default_str();
   add_target_option(*command, options->target);
-  command->add_option("--cpu", options->cpu, "The instruction set (default: SPARDIAL_CPU, or host)")
-      ->check(CLI::IsMember(cpu_names()));
+  command
+      ->add_option("--cpu", options->cpu,
+                   "host, avx512, avx2, portable, or a model such as znver3\n(default: "
+                   "SPARDIAL_CPU, or host)")
+      ->check(CLI::IsMember(detail::cpu_names()).description(""));
   command->callback([options] { std::cout << explain(*options); });
 }
 

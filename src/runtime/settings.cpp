@@ -128,8 +128,8 @@ Settings read_settings() {
   if (const std::string cpu = lower_case(variable("SPARDIAL_CPU")); !cpu.empty()) {
     read.cpu = cpu;
   }
-  read.dump_folder = variable("SPARDIAL_DUMP");
-  const std::string log = variable("SPARDIAL_LOG");
+  read.dump_folder = trusted_variable("SPARDIAL_DUMP");
+  const std::string log = trusted_variable("SPARDIAL_LOG");
   if (!is_off(lower_case(log))) {
     read.log = is_on(lower_case(log)) || log == "stderr" ? "/dev/stderr" : log;
   }

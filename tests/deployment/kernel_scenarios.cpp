@@ -2,7 +2,9 @@
 // bits.
 #include "scenarios.hpp"
 
+#include <algorithm>
 #include <cstdio>
+#include <numeric>
 
 namespace test {
 namespace {
@@ -36,6 +38,41 @@ void common_products() {
   spmv<sd::CscMatrix<double>>("csc_f64");
   spmv<sd::CsrMatrix<float>>("csr_f32");
   spmv<sd::CscMatrix<float, std::int64_t>>("csc_f32_i64");
+}
+
+// The matrix is [1 2; 2 3], by rows or by columns.
+template <class View> void on_views(const View& unsorted, const View& repeating) {
+  std::array<double, 4> strided{};
+  sd::Vector<double> x{1.0, 0.0};
+  x = unsorted * x;
+  x = repeating * x;
+  sd::vector_view(strided.data(), 2, 2) = unsorted * x;
+  x = unsorted * sd::vector_view(strided.data(), 2, 2);
+  require(x[0] == 89 && x[1] == 144, "four products give the fourth power");
+}
+
+template <class Sparse> void large_product() {
+  constexpr int rows = 100'000;
+  std::vector<int> diagonal(rows);
+  std::iota(diagonal.begin(), diagonal.end(), 0);
+  const auto A = Sparse::from_coo(rows, rows, diagonal, diagonal, std::vector(rows, 2.0));
+  const sd::Vector<double> y = A * sd::Vector<double>(rows, 3.0);
+  require(std::ranges::count(y.values(), 6.0) == rows, "a large product is right");
+}
+
+void other_layouts() {
+  const std::array offsets{0, 2, 4};
+  const std::array indices{1, 0, 0, 1};
+  const std::array values{2.0, 1.0, 2.0, 3.0};
+  const std::array more_offsets{0, 2, 5};
+  const std::array more_indices{0, 1, 0, 1, 1};
+  const std::array more_values{1.0, 2.0, 2.0, 1.0, 2.0};
+  on_views(sd::csr_view(2, 2, offsets, indices, values),
+           sd::csr_view(2, 2, more_offsets, more_indices, more_values));
+  on_views(sd::csc_view(2, 2, offsets, indices, values),
+           sd::csc_view(2, 2, more_offsets, more_indices, more_values));
+  large_product<sd::CsrMatrix<double>>();
+  large_product<sd::CscMatrix<double>>();
 }
 
 void spmm() { print_bits("spmm", checked_spmm(5).values()); }
@@ -86,6 +123,7 @@ void busy() {
 
 Scenarios kernel_scenarios() {
   return {{"common", common_products},
+          {"layouts", other_layouts},
           {"spmm", spmm},
           {"mixed", mixed},
           {"widths", many_widths},

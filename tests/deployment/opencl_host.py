@@ -10,10 +10,10 @@ import sys
 from ctypes import byref, c_char_p, c_int, c_size_t, c_uint64, c_void_p
 
 
-def opencl_answer(number):
+def opencl_answer(number: int) -> int:
     cl = ctypes.CDLL("libOpenCL.so.1")
 
-    def make(name, *arguments):
+    def make(name: str, *arguments: object) -> c_void_p:
         getattr(cl, name).restype = c_void_p
         return c_void_p(getattr(cl, name)(*arguments, None))
 
@@ -34,7 +34,7 @@ def opencl_answer(number):
     return answer.value
 
 
-def main(guest, *steps):
+def main(guest: str, *steps: str) -> None:
     pocl = "libpocl.so.2"
     if not (ctypes.util.find_library("OpenCL") and ctypes.util.find_library("pocl")):
         sys.exit(77)

@@ -1,62 +1,66 @@
 """The library in a host that exits, lives long, has another LLVM, or is being watched."""
 
 import os
-import re
 import shutil
 import sys
 import unittest
 from pathlib import Path
 
-from support import APPLICATION, HERE, IS_SANITIZED, PATIENCE, Case
+from support import APPLICATION, HERE, IS_SANITIZED, PATIENCE, Case, Word
 
 
 class Lifetime(Case):
-    def test_static_destructors_get_new_kernels(self):
+    def test_static_destructors_get_new_kernels(self) -> None:
         report = self.application("static-destructors", SPARDIAL_LOG="log")
         self.assertEqual(report.bits(), {"at_exit_3": "3", "at_exit_1": "4"})
         # LLVM's own statics may be gone by then, which need not show as a crash.
         self.assertEqual((self.folder / "log").read_text().count("in another process"), 2)
 
-    def test_so_they_do_when_another_thread_exits(self):
+    def test_so_they_do_when_another_thread_exits(self) -> None:
         report = self.application("exit-from-a-thread", SPARDIAL_LOG="log")
         self.assertEqual(report, {"at_exit_1": "2"})
         self.assertIn("in another process", (self.folder / "log").read_text())
 
-    def test_the_host_can_exit_while_a_thread_compiles(self):
+    def test_the_host_can_exit_while_a_thread_compiles(self) -> None:
         self.assertEqual(self.application("exit-while-compiling").sources()["llvm"], 1)
 
-    def test_a_first_use_inside_the_hosts_openmp_region(self):
+    def test_a_first_use_inside_the_hosts_openmp_region(self) -> None:
         self.assert_sources(self.application("openmp"), compiled=1)
 
-    def test_memory_for_plans_and_kernels_is_bounded(self):
+    def test_memory_for_plans_and_kernels_is_bounded(self) -> None:
         self.assert_sources(self.application("long-life"), compiled=12, disk=1)
 
 
 @unittest.skipIf(IS_SANITIZED, "a sanitizer must be loaded first")
 class SecondLlvm(Case):
-    def host(self, *steps):
+    def host(self, *steps: str) -> int:
         """How many kernels were compiled outside the host."""
-        arguments = [sys.executable, HERE / "opencl_host.py", os.environ["GUEST"], *steps]
+        arguments: list[Word] = [
+            sys.executable,
+            HERE / "opencl_host.py",
+            os.environ["GUEST"],
+            *steps,
+        ]
         host = self.start(*arguments, POCL_CACHE_DIR=self.folder / "pocl", SPARDIAL_LOG="log")
         if host.wait(PATIENCE) == 77:
             self.skipTest("PoCL is not installed")
         self.finish(host)
         return (self.folder / "log").read_text().count("has an LLVM of its own")
 
-    def test_pocl_loaded_first(self):
+    def test_pocl_loaded_first(self) -> None:
         self.assertEqual(self.host("opencl", "spardial", "opencl"), 0)
 
-    def test_pocl_loaded_after_and_then_shown_to_the_whole_process(self):
+    def test_pocl_loaded_after_and_then_shown_to_the_whole_process(self) -> None:
         self.assertEqual(self.host("spardial", "opencl", "spardial", "global", "spardial"), 1)
 
-    def test_pocl_shown_to_the_whole_process_first(self):
+    def test_pocl_shown_to_the_whole_process_first(self) -> None:
         self.assertEqual(self.host("global", "spardial", "opencl"), 1)
 
 
 class Names(Case):
-    def test_perf_is_told_only_on_request(self):
-        for variables, is_told in [({"SPARDIAL_PERF": "on"}, True), ({}, False)]:
-            process = self.start(APPLICATION, "mixed", PERF_BUILDID_DIR=None, **variables)
+    def test_perf_is_told_only_on_request(self) -> None:
+        for value, is_told in [("on", True), (None, False)]:
+            process = self.start(APPLICATION, "mixed", PERF_BUILDID_DIR=None, SPARDIAL_PERF=value)
             self.finish(process)
             names = Path(f"/tmp/perf-{process.pid}.map")
             self.addCleanup(names.unlink, missing_ok=True)
@@ -65,10 +69,10 @@ class Names(Case):
                 self.assertRegex(names.read_text(), rf"(?m)^[0-9a-f]+ [0-9a-f]+ spardial_{name}$")
 
     @unittest.skipUnless(shutil.which("gdb"), "gdb is not installed")
-    def test_gdb_stops_in_a_kernel_by_its_name(self):
+    def test_gdb_stops_in_a_kernel_by_its_name(self) -> None:
         self.application("spmm", SPARDIAL_DUMP="dump")
         (file,) = self.folder.glob("dump/*.program.txt")
-        name = "spardial_spmm_csr_f64_" + re.match(r"spmm-(....)", file.name)[1]
+        name = "spardial_spmm_csr_f64_" + file.name.removeprefix("spmm-")[:4]
         script = ["set breakpoint pending on", f"break {name}", "run spmm", "kill"]
         options = [f"--eval-command={line}" for line in script]
         debugger = self.start("gdb", "--nx", "--batch", *options, APPLICATION, DEBUGINFOD_URLS=None)

@@ -13,6 +13,9 @@
 
 namespace spardial::detail {
 
+/// The values of SPARDIAL_CPU.
+SPARDIAL_API std::vector<std::string> cpu_names();
+
 class SPARDIAL_API BundleBuilder {
 public:
   using LineHandler = std::function<void(std::string_view line)>;

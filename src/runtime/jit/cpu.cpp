@@ -1,5 +1,6 @@
 #include "runtime/jit/cpu.hpp"
 
+#include <spardial/detail/tools.hpp>
 #include <spardial/error.hpp>
 
 #include <algorithm>
@@ -13,11 +14,27 @@
 namespace spardial::detail {
 namespace {
 
+/// A name from a C++ compiler's -march, and the kind that such a host finds itself to be.
+struct Model {
+  std::string_view name;
+  int kind;
+};
+
 #ifdef __x86_64__
 
 constexpr std::string_view architecture = "x86-64";
 constexpr auto kinds =
     std::to_array<std::string_view>({"portable", "avx2", "avx512-no-gather", "avx512"});
+
+constexpr auto models = std::to_array<Model>({
+    {"x86-64", 0},         {"x86-64-v2", 0},      {"nehalem", 0},       {"westmere", 0},
+    {"sandybridge", 0},    {"ivybridge", 0},      {"x86-64-v3", 1},     {"haswell", 1},
+    {"broadwell", 1},      {"skylake", 1},        {"alderlake", 1},     {"raptorlake", 1},
+    {"sierraforest", 1},   {"znver1", 1},         {"znver2", 1},        {"znver3", 1},
+    {"skylake-avx512", 2}, {"cascadelake", 2},    {"cooperlake", 2},    {"icelake-client", 2},
+    {"icelake-server", 2}, {"tigerlake", 2},      {"znver4", 2},        {"znver5", 2},
+    {"x86-64-v4", 3},      {"sapphirerapids", 3}, {"emeraldrapids", 3}, {"graniterapids", 3},
+});
 
 // AVX-512 is one instruction set, with two ways to use it.
 constexpr int most_demanding = 2;
@@ -60,6 +77,7 @@ int detect_host() {
 
 constexpr std::string_view architecture = SPARDIAL_PROCESSOR;
 constexpr auto kinds = std::to_array<std::string_view>({"portable"});
+constexpr std::array<Model, 0> models{};
 constexpr int most_demanding = 0;
 
 int detect_host() { return 0; }
@@ -79,9 +97,21 @@ int host_kind() {
 
 std::span<const std::string_view> cpu_kinds() { return kinds; }
 
+std::vector<std::string> cpu_names() {
+  std::vector<std::string> names{"host"};
+  names.insert(names.end(), kinds.rbegin(), kinds.rend());
+  for (const Model& model : models) {
+    names.emplace_back(model.name);
+  }
+  return names;
+}
+
 std::string_view resolve_cpu(std::string_view name) {
   if (name == "host") {
     return kinds[host_kind()];
+  }
+  if (const auto* model = std::ranges::find(models, name, &Model::name); model != models.end()) {
+    return kinds[model->kind];
   }
   const auto* const found = std::ranges::find(kinds, name);
   if (found == kinds.end()) {

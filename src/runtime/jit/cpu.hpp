@@ -11,7 +11,7 @@ namespace spardial::detail {
 /// From the least demanding to the most.
 std::span<const std::string_view> cpu_kinds();
 
-/// Turns "host" into the host's kind. Throws CompileError for a name that is unknown.
+/// The kind for "host", a kind or a model. Throws CompileError for a name that is unknown.
 std::string_view resolve_cpu(std::string_view name);
 
 [[nodiscard]] bool host_can_run(std::string_view kind);
