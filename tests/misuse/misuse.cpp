@@ -1,5 +1,4 @@
 // Compiles as it is. Each value of MISUSE turns on one mistake, whose message is given below it.
-#include <spardial/eigen.hpp>
 #include <spardial/io.hpp>
 #include <spardial/spardial.hpp>
 
@@ -56,6 +55,10 @@ void misuse_storage(const std::vector<int>& indices, const std::vector<double>& 
 #endif
 }
 
+// Eigen would slow each other case.
+#if MISUSE < 1 || (MISUSE >= 10 && MISUSE <= 12)
+#include <spardial/eigen.hpp>
+
 void misuse_eigen(Eigen::SparseMatrix<double, Eigen::RowMajor>& A) {
   const auto block = sd::view(A.block(0, 0, 1, 1));
   [[maybe_unused]] const sd::CsrView<const double> borrowed = block;
@@ -73,3 +76,4 @@ void misuse_eigen(Eigen::SparseMatrix<double, Eigen::RowMajor>& A) {
   (void)sd::as_eigen(sd::CsrMatrix<double>(1, 1));
 #endif
 }
+#endif
