@@ -24,6 +24,13 @@ struct Placement {
 
   bool unordered = false;
   bool windowed = false;
+
+  /// Whether an operand that is no view passes through optimize(), and with what choices.
+  bool optimized = false;
+  /// The hint is for a vector unless the destination is a matrix. This reverses that.
+  bool misleading_hint = false;
+  bool tiled = false;
+  bool coded = false;
 };
 
 struct Operand {

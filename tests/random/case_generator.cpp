@@ -137,6 +137,7 @@ private:
     Placement& partner = round.operands[round.partner].placement;
     if (round.alias == Alias::overlap) {
       partner.is_view = true;
+      partner.optimized = false;
     } else if (round.alias != Alias::none) {
       partner = round.destination.placement;
     }

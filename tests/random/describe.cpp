@@ -101,6 +101,10 @@ void print(std::ostream& out, const TensorType& type, const Operand& operand) {
   out << ' ' << describe(operand.values.extents) << (placement.is_view ? ", view" : "")
       << (placement.column_major ? ", column-major" : "")
       << (placement.unordered ? ", unordered" : "") << (placement.windowed ? ", windowed" : "");
+  if (placement.optimized) {
+    out << ", optimized" << (placement.misleading_hint ? " for another rank" : "")
+        << (placement.tiled ? ", tiled" : "") << (placement.coded ? ", coded" : "");
+  }
   if (placement.step != 1) {
     out << ", step " << placement.step;
   }

@@ -5,6 +5,7 @@
 #include "describe.hpp"
 
 #include <spardial/error.hpp>
+#include <spardial/optimize.hpp>
 
 #include <deque>
 #include <iostream>
@@ -61,13 +62,22 @@ private:
       compare(name + ", as built,", round.operands[operand].values, decode(tensor).values);
     }
     snapshots_.emplace_back(name, tensor);
-    return &tensor.descriptor().head;
+    const Placement& placement = round.operands[operand].placement;
+    if (!placement.optimized) {
+      return &tensor.descriptor().head;
+    }
+    const bool is_for_matrix = (test.destination_type.rank == 2) != placement.misleading_hint;
+    packed_.push_back(spardial::detail::pack_matrix(
+        tensor.type(), tensor.descriptor().head, {.dense_width = is_for_matrix ? 16 : 0},
+        {.packs = true, .tiles = placement.tiled, .codes = placement.coded}));
+    return &packed_.back()->head;
   }
 
   Random random_;
   Tensor destination_;
   FullDescriptor twin_;
   std::deque<Tensor> tensors_;
+  std::vector<spardial::detail::PackedHandle> packed_;
   std::deque<Snapshot> snapshots_;
   std::vector<const Descriptor*> operands_;
 };
