@@ -10,12 +10,7 @@ namespace bench {
 
 std::string eigen_version();
 
-/// Eigen has no BSR, and threads only for the rows of CSR.
-template <class T> bool eigen_can_run(const ProductArrays<T>& product, int threads) {
-  return product.block_size == 1 && (threads == 1 || product.is_csr != product.is_transposed);
-}
-
-/// Sets Eigen's number of threads, for the whole process.
+/// Sets Eigen's number of threads for the whole process. It uses them only on the rows of CSR.
 template <class T> Contender eigen_product(const ProductArrays<T>& product, int threads);
 
 /// Eigen has no such operation, so this is a serial loop of its `dot`. It writes only values, where

@@ -96,7 +96,7 @@ Contest triangle_contest(const Csr& matrix, int threads) {
 } // namespace
 
 std::vector<Kernel> fusion_kernels() {
-  return {{"attention_k64_f32", attention_contest},
+  return {{"attention_k64_f32", attention_contest, Work::heavy},
           {"triangles", triangle_contest, Work::triangles, Needs::square}};
 }
 

@@ -78,7 +78,7 @@ std::vector<Input> large_inputs() {
           generated("stencil27-medium", stencil_27, 49, {heavy}),
           generated("stencil27-small", stencil_27, 42, {squaring}),
           generated("fem-large", block_fem, 38, {ordinary, triangles}),
-          generated("fem-medium", block_fem, 26, {heavy}),
+          generated("fem-medium", block_fem, 29, {heavy}),
           generated("fem-small", block_fem, 22, {squaring}),
           generated("rmat-large", rmat, 20, {ordinary}),
           generated("rmat-medium", rmat, 18, {heavy, triangles}),

@@ -19,7 +19,7 @@ using Csr = sd::CsrMatrix<double>;
 enum class Work : std::uint8_t {
   /// About ten million entries.
   ordinary,
-  /// About three million: for wide dense operands, and for slow peers.
+  /// About three million: for dense operands of 64 columns or more, which add to the bytes.
   heavy,
   /// A * A has about ten million entries.
   squaring,

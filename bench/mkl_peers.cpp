@@ -170,11 +170,11 @@ std::vector<Contender> mkl_product(const ProductArrays<T>& product, MklSetUp set
   use_threads(threads);
   const Handle A = make_handle(product);
   const bool optimized = set_up == MklSetUp::optimized;
-  if ((optimized && !optimize(A.get(), product)) || !is_supported(multiply(A.get(), product))) {
+  if (optimized && !optimize(A.get(), product)) {
     return {};
   }
-  return {
-      contender(optimized ? "mkl_optimized" : "mkl", [A, product] { multiply(A.get(), product); })};
+  return {contender(optimized ? "mkl_optimized" : "mkl",
+                    [A, product] { require(multiply(A.get(), product)); })};
 }
 
 template std::vector<Contender> mkl_product(const ProductArrays<float>&, MklSetUp, int);

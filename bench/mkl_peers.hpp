@@ -26,7 +26,7 @@ enum class MklSetUp : std::uint8_t {
   optimized,
 };
 
-/// Empty if MKL does not support the product, or a hint for it.
+/// Empty if MKL takes no hint for the product.
 template <class T>
 std::vector<Contender> mkl_product(const ProductArrays<T>& product, MklSetUp set_up, int threads);
 

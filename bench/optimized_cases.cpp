@@ -88,18 +88,17 @@ Contest set_values_contest(const Csr& matrix, int /*threads*/) {
 } // namespace
 
 std::vector<Kernel> optimized_kernels() {
-  return {
-      {"spmv_optimized_f64", product_of_width<Spmv<double>>(1)},
-      {"spmv_transposed_optimized_f64", product_of_width<TransposedSpmv<double>>(1), Work::heavy},
-      {"spmm_optimized_k16_f32", product_of_width<Spmm<float>>(16)},
-      {"spmm_optimized_k64_f32", product_of_width<Spmm<float>>(64)},
-      {"spmm_optimized_k256_f32", product_of_width<Spmm<float>>(256), Work::heavy},
-      {"optimize_for_spmv_f64", cost_for_width<Spmv<double>>(1)},
-      {"optimize_for_spmm_k64_f32", cost_for_width<Spmm<float>>(64)},
-      {.name = "set_values_f64",
-       .prepare = set_values_contest,
-       .work = Work::in_cache,
-       .is_threaded = false}};
+  return {{"spmv_optimized_f64", product_of_width<Spmv<double>>(1)},
+          {"spmv_transposed_optimized_f64", product_of_width<TransposedSpmv<double>>(1)},
+          {"spmm_optimized_k16_f32", product_of_width<Spmm<float>>(16)},
+          {"spmm_optimized_k64_f32", product_of_width<Spmm<float>>(64), Work::heavy},
+          {"spmm_optimized_k256_f32", product_of_width<Spmm<float>>(256), Work::heavy},
+          {"optimize_for_spmv_f64", cost_for_width<Spmv<double>>(1)},
+          {"optimize_for_spmm_k64_f32", cost_for_width<Spmm<float>>(64), Work::heavy},
+          {.name = "set_values_f64",
+           .prepare = set_values_contest,
+           .work = Work::in_cache,
+           .is_threaded = false}};
 }
 
 } // namespace bench

@@ -9,25 +9,40 @@
 namespace bench {
 namespace {
 
-template <class T>
-std::vector<Contender> with_peers(const Contender& spardial, const ProductArrays<T>& product,
-                                  int threads) {
-  std::vector contenders{spardial};
-  if (eigen_can_run(product, threads)) {
-    contenders.push_back(eigen_product(product, threads));
+template <class T> std::vector<Contender> mkl_peers(const ProductArrays<T>& product, int threads) {
+  const bool is_spmm = product.width > 1;
+  // On CSC it is many times slower than Eigen, and would take minutes on the large inputs.
+  if (!product.is_csr && product.offsets[product.cols] > 1'000'000) {
+    return {};
   }
-  if constexpr (has_mkl) {
-    append(contenders, mkl_product(product, MklSetUp::plain, threads));
-    append(contenders, mkl_product(product, MklSetUp::optimized, threads));
+  std::vector<Contender> peers = mkl_product(product, MklSetUp::plain, threads);
+  // The usual SpMM meets this peer in the optimized cases.
+  if (!(is_spmm && product.is_csr && product.block_size == 1 && product.is_row_major)) {
+    append(peers, mkl_product(product, MklSetUp::optimized, threads));
   }
-  return contenders;
+  return peers;
+}
+
+template <class T, class Dense>
+Contender own_csr(Product<T, Dense, Blocks>& problem, const Csr& matrix) {
+  const auto A = std::make_shared<const sd::CsrMatrix<T>>(stored_as<T>(matrix));
+  return contender("own_csr", [&problem, A] { problem.C = *A * problem.B; });
 }
 
 template <class Problem> auto of_width(int width) {
   return [width](const Csr& matrix, int threads) {
     const auto problem = std::make_shared<Problem>(matrix, width);
-    Contest contest =
-        contest_of(problem, with_peers(spardial_on(*problem), problem->arrays(), threads));
+    std::vector contenders{spardial_on(*problem)};
+    // Eigen has no BSR.
+    if constexpr (requires { own_csr(*problem, matrix); }) {
+      contenders.push_back(own_csr(*problem, matrix));
+    } else {
+      contenders.push_back(eigen_product(problem->arrays(), threads));
+    }
+    if constexpr (has_mkl) {
+      append(contenders, mkl_peers(problem->arrays(), threads));
+    }
+    Contest contest = contest_of(problem, contenders);
     if (width == 1) {
       contest.figures = bandwidth_figures(problem->matrix_bytes(), threads);
     }
@@ -44,13 +59,13 @@ std::vector<Kernel> product_kernels() {
           {"spmv_transposed_f64", of_width<TransposedSpmv<double>>(1)},
           {"spmv_bsr_f64", of_width<Product<double, sd::DenseVector, Blocks>>(1), ordinary,
            Needs::blocks},
-          {"spmm_k16_f32", of_width<Spmm<float>>(16)},
-          {"spmm_k64_f32", of_width<Spmm<float>>(64)},
-          {"spmm_k256_f32", of_width<Spmm<float>>(256), heavy},
+          {"spmm_k16_f32", of_width<Spmm<float>>(16), in_cache},
+          {"spmm_k64_f32", of_width<Spmm<float>>(64), heavy},
+          {"spmm_k256_f32", of_width<Spmm<float>>(256), in_cache},
           {"spmm_k64_f64", of_width<Spmm<double>>(64), in_cache},
           {"spmm_colmajor_k64_f32", of_width<Product<float, sd::ColMajor>>(64), heavy},
           {"spmm_csc_k64_f32", of_width<Product<float, sd::RowMajor, sd::Csc<>>>(64), heavy},
-          {"spmm_bsr_k64_f32", of_width<Product<float, sd::RowMajor, Blocks>>(64), ordinary,
+          {"spmm_bsr_k64_f32", of_width<Product<float, sd::RowMajor, Blocks>>(64), heavy,
            Needs::blocks}};
 }
 

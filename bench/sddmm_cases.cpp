@@ -38,7 +38,7 @@ template <class T> Contest sddmm_contest(const Csr& matrix, int threads) {
 } // namespace
 
 std::vector<Kernel> sddmm_kernels() {
-  return {{"sddmm_k64_f32", sddmm_contest<float>},
+  return {{"sddmm_k64_f32", sddmm_contest<float>, Work::heavy},
           {"sddmm_k64_f64", sddmm_contest<double>, Work::in_cache}};
 }
 
