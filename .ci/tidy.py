@@ -13,6 +13,9 @@ from pathlib import Path
 
 import batches
 
+# What a batch may report and its sources alone may not: clashes, and calls followed across files.
+DUE_TO_BATCH = re.compile(r"\[(clang-diagnostic-error|bugprone-exception-escape)")
+
 
 @dataclass(frozen=True)
 class Target:
@@ -44,6 +47,11 @@ def may_have_unused_using(source: Path) -> bool:
     return any(not re.search(rf"(?<![\w.])(?<!::)(?<!->){name}\b", code) for name in names)
 
 
+def stays_alone(source: Path) -> bool:
+    """In a batch, bugprone-exception-escape would follow main() into every other file."""
+    return "\nint main(" in batches.code_of(source) or may_have_unused_using(source)
+
+
 def check(options: argparse.Namespace, number: int, target: Target, sources: list[Path]) -> bool:
     path = batches.write(options.build / "batches" / f"tidy-{number}.cpp", sources)
     command = [options.binary, "--quiet", f"--config-file={batches.ROOT / '.clang-tidy'}", path]
@@ -55,7 +63,7 @@ def check(options: argparse.Namespace, number: int, target: Target, sources: lis
         text=True,
         check=False,
     )
-    if len(sources) > 1 and "[clang-diagnostic-error]" in result.stdout:
+    if len(sources) > 1 and DUE_TO_BATCH.search(result.stdout):
         parts = batches.split(sources, result.stdout)
         outcomes = [check(options, number, target, part) for part in parts]
         return all(outcomes)
@@ -74,7 +82,7 @@ def main() -> int:
 
     work = []
     for target, sources in sources_by_target(options.build, options.patterns).items():
-        alone = set(filter(may_have_unused_using, sources))
+        alone = set(filter(stays_alone, sources))
         groups = batches.partition(set(sources) - alone) + [[source] for source in alone]
         work += [(target, group) for group in groups]
     if not work:
