@@ -121,13 +121,18 @@ private:
     return placement;
   }
 
+  Placement operand_placement(const TensorType& type) {
+    const bool optimizes = is_csr(type) && random_.percent(blueprint_.is_for_optimize ? 95 : 15);
+    return optimizes ? draw_optimized_placement(random_) : draw_placement(random_, type, false);
+  }
+
   void arrange(Round& round) {
     const Round* last = case_.rounds.empty() ? nullptr : &case_.rounds.back();
     for (std::size_t slot = 0; slot < blueprint_.slots.size(); ++slot) {
       round.originals.push_back(random_.percent(80) ? blueprint_.slots[slot].original : slot);
       round.operands.push_back({{},
                                 last == nullptr || changes()
-                                    ? draw_placement(random_, case_.operand_types[slot], false)
+                                    ? operand_placement(case_.operand_types[slot])
                                     : last->operands[slot].placement});
     }
     round.destination.placement =

@@ -58,17 +58,17 @@ void repeat_along_zero_strides(const Placement& placement, Values& values) {
 
 } // namespace
 
+Placement draw_optimized_placement(Random& random) {
+  return {.optimized = true,
+          .misleading_hint = random.percent(10),
+          .tiled = random.percent(30),
+          .coded = random.percent(30)};
+}
+
 Placement draw_placement(Random& random, const TensorType& type, bool writable) {
   Placement placement;
   placement.is_view = has_views(type) && random.percent(writable ? 70 : 28);
   if (!placement.is_view) {
-    const bool is_csr = type.is_segmented() && type.level(0).dimension == 0;
-    placement.optimized = is_csr && !writable && random.percent(35);
-    if (placement.optimized) {
-      placement.misleading_hint = random.percent(10);
-      placement.tiled = random.percent(30);
-      placement.coded = random.percent(30);
-    }
     return placement;
   }
   const int repeating = writable ? 0 : 1;

@@ -9,6 +9,9 @@ namespace random_test {
 /// One that is `writable` is fit to be a destination.
 Placement draw_placement(Random& random, const TensorType& type, bool writable);
 
+/// For a CSR operand.
+Placement draw_optimized_placement(Random& random);
+
 /// Small whole numbers, and NaN and infinities if `special`, as the format and placement store
 /// them.
 Values draw_values(Random& random, const TensorType& type, const Point& extents,

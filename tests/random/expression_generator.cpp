@@ -80,6 +80,9 @@ public:
   }
 
   Blueprint blueprint() {
+    if (random_.percent(10)) {
+      return blueprint_for_optimize();
+    }
     Request root{.is_root = true};
     for (int rank = random_.weighted<int>({{0, 10}, {1, 25}, {2, 55}, {3, 8}, {4, 2}}); rank > 0;
          --rank) {
@@ -96,6 +99,19 @@ public:
   }
 
 private:
+  // CSR times a dense operand, alone or under an epilogue. Few other draws reach the packed
+  // kernels.
+  Blueprint blueprint_for_optimize() {
+    result_.is_for_optimize = true;
+    Request root{.shape = {dimension()}, .depth = random_.between(1, 2), .kind = Kind::dense};
+    if (random_.percent(55)) {
+      root.shape.push_back(new_dimension());
+    }
+    result_.expression = random_.percent(30) ? update(root) : draw(root);
+    choose_destination(root.shape);
+    return std::move(result_);
+  }
+
   std::size_t new_dimension(Dimension constraints = {}) {
     result_.dimensions.push_back(constraints);
     return result_.dimensions.size() - 1;
@@ -118,6 +134,9 @@ private:
   TensorType tensor_type(ElementType element, const Shape& shape, bool sparse) {
     using enum ElementType;
     TensorType type = draw_format(random_, element, static_cast<int>(shape.size()), sparse);
+    while (result_.is_for_optimize && sparse && shape.size() == 2 && !is_csr(type)) {
+      type = draw_format(random_, element, 2, true);
+    }
     if (sparse && mixes_indices_) {
       type.index = random_.one_of({i32, u32, i64, u64});
       type.offset = random_.percent(60) ? type.index : random_.one_of({i32, u32, i64, u64});
@@ -178,10 +197,13 @@ private:
     Shape right{inner, last};
     if (request.shape.size() == 2) {
       result_.loop_nests.push_back({first, inner, last});
-    } else if (random_.percent(75)) {
+    } else if (result_.is_for_optimize || random_.percent(75)) {
       right = {inner};
     } else {
       left = {inner};
+    }
+    if (result_.is_for_optimize && request.kind == Kind::dense) {
+      return {tensor(request.of(left).of(Kind::sparse)), child(request.of(right))};
     }
     const auto kinds = kinds_for(request.kind, Kind::dense);
     return {child(request.of(left).of(kinds[0])), child(request.of(right).of(kinds[1]))};
@@ -328,8 +350,10 @@ private:
     const int sparse = request.kind == Kind::dense || rank == 0 ? 0 : 1;
     // No operand is a scalar, so the last level of a scalar expression must reduce.
     const int any = rank > 0 || request.depth > 1 ? 1 : 0;
-    return random_.weighted<Operation>({{product, 28 * (vector + matrix)},
-                                        {semiring_product, 5 * (vector + matrix)},
+    const int products =
+        (vector + matrix) * (result_.is_for_optimize && request.depth == 1 ? 20 : 1);
+    return random_.weighted<Operation>({{product, 28 * products},
+                                        {semiring_product, 5 * products},
                                         {transpose, 9 * matrix},
                                         {add, 9 * any},
                                         {subtract, 5 * any},
@@ -450,7 +474,7 @@ private:
       result_.partner.reset();
       const ElementType other =
           random_.percent(mixes_elements_ ? 50 : 4) ? any_element(random_) : computed;
-      const bool sparse = random_.percent(shape.size() == 1 ? 25 : 55);
+      const bool sparse = !result_.is_for_optimize && random_.percent(shape.size() == 1 ? 25 : 55);
       destination.type = tensor_type(can_store(other, computed) ? other : computed, shape, sparse);
       result_.owns_destination |= !sparse && !has_views(destination.type);
     }

@@ -38,6 +38,8 @@ struct Blueprint {
   bool owns_destination = true;
   /// A slot of the destination's type, which may therefore be the destination.
   std::optional<std::size_t> partner;
+  /// Whether its CSR operands should nearly all be optimized.
+  bool is_for_optimize = false;
 };
 
 Blueprint draw_blueprint(Random& random);

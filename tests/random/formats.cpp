@@ -119,6 +119,8 @@ bool is_two_of_four(const TensorType& type) {
   return type.rank > 0 && type.level(type.level_count - 1).kind == LevelKind::two_of_four;
 }
 
+bool is_csr(const TensorType& type) { return type.is_segmented() && type.level(0).dimension == 0; }
+
 bool has_views(const TensorType& type) {
   if (!type.is_sparse()) {
     return type.rank <= 2;

@@ -12,6 +12,7 @@ namespace random_test {
 /// With 32-bit signed indices and offsets.
 TensorType draw_format(Random& random, ElementType element, int rank, bool sparse);
 
+bool is_csr(const TensorType& type);
 bool is_two_of_four(const TensorType& type);
 
 /// Whether the headers can view the caller's arrays in this format.
