@@ -6,7 +6,7 @@
 
 namespace spardial::io {
 
-inline constexpr std::string_view blanks = " \t\r";
+inline constexpr std::string_view blanks = " \t";
 
 /// Takes the first word, and the blanks after it, off a line.
 inline std::string_view take_word(std::string_view& line) {
@@ -25,7 +25,9 @@ public:
   std::string_view next() {
     while (!rest_.empty()) {
       std::string_view line = rest_.substr(0, rest_.find('\n'));
-      rest_.remove_prefix(std::min(line.size() + 1, rest_.size()));
+      line = line.substr(0, line.find('\r'));
+      rest_.remove_prefix(line.size());
+      rest_.remove_prefix(rest_.starts_with("\r\n") ? 2 : std::min<std::size_t>(rest_.size(), 1));
       ++number_;
       if (constexpr std::string_view mark = "\xEF\xBB\xBF"; line.starts_with(mark)) {
         line.remove_prefix(mark.size());

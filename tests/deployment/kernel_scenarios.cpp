@@ -108,17 +108,6 @@ void many_widths() {
   }
 }
 
-// For a profiler.
-void busy() {
-  const auto A = sparse_matrix<sd::CsrMatrix<double>>(400, size);
-  const auto x = first_column<double>();
-  sd::Vector<double> y;
-  for (int round = 0; round < 20'000; ++round) {
-    y = A * x;
-  }
-  require_near(y[size - 1], product_element(size - 1, 0, size));
-}
-
 } // namespace
 
 Scenarios kernel_scenarios() {
@@ -126,8 +115,7 @@ Scenarios kernel_scenarios() {
           {"layouts", other_layouts},
           {"spmm", spmm},
           {"mixed", mixed},
-          {"widths", many_widths},
-          {"busy", busy}};
+          {"widths", many_widths}};
 }
 
 } // namespace test

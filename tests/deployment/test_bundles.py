@@ -130,7 +130,8 @@ class BadInput(BundleCase):
         self.assert_fails([APPLICATION, outside, "spmm"], "ParseError", "outside its code")
         self.assert_fails([APPLICATION, "./list"], "ParseError", "not a bundle")
         self.assert_fails([APPLICATION, "common"], "IoError", "absent", SPARDIAL_BUNDLE="absent")
-        self.application(self.write("windows", text.replace("\n", "\r\n")), "spmm")
+        for line_end in ("\r\n", "\r"):
+            self.application(self.write("resaved", text.replace("\n", line_end)), "spmm")
 
     def test_a_bad_list_names_its_line_and_leaves_the_bundle_alone(self) -> None:
         before = self.spmm_bundle("--cpu", "host").read_text()
@@ -145,7 +146,7 @@ class BadInput(BundleCase):
             (recorded.replace("kernel 1", "kernel 2"), 'version "2"'),
         ]:
             with self.subTest(cause):
-                self.write("bad", f"ij,j->i\n\n{line}\n")
+                self.write("bad", f"ij,j->i\r\n\r{line}\n")
                 self.assert_fails([COMMAND, "compile", "bad", "-o", "spmm.bundle"], "bad:3:", cause)
         compile_list = [COMMAND, "compile", "list", "-o"]
         self.assert_fails([*compile_list, "spmm.bundle", "--target", "nvptx"], '"nvptx" is not in')

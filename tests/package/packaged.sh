@@ -36,5 +36,5 @@ pack "$1" DEB
 check_parts unpack_deb deb
 [[ $(needs_of spardial-runtime) == *libc6* && $(needs_of spardial-runtime) != *@(llvm|mlir)* ]] ||
   fail "the runtime depends on $(needs_of spardial-runtime)"
-[[ $(needs_of spardial-compiler) == *libllvm* && $(needs_of spardial-compiler) == *spardial-runtime* ]] ||
+[[ $(needs_of spardial-compiler) == *libmlir* && $(needs_of spardial-compiler) == *spardial-runtime* ]] ||
   fail "the compiler depends on $(needs_of spardial-compiler)"
