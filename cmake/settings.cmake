@@ -20,6 +20,8 @@ cmake_dependent_option(SPARDIAL_PRECOMPILE "Compile the common kernels into the 
 option(SPARDIAL_WARNINGS_AS_ERRORS "Fail on any compiler warning" OFF)
 
 function(spardial_warnings target)
+  # Clang warns of what libstdc++ 12's own stable_sort calls.
   target_compile_options(${target} PRIVATE -Wall -Wextra
+                         $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>
                          $<$<BOOL:${SPARDIAL_WARNINGS_AS_ERRORS}>:-Werror>)
 endfunction()

@@ -62,19 +62,19 @@ std::shared_ptr<Entry> entry_for(const std::string& key) {
   return entry;
 }
 
-struct Source {
+struct Origin {
   const char* action;
   std::size_t Stats::* counter;
 };
 
-constexpr Source compiler{"compiled", &Stats::compiled};
-constexpr Source disk{"loaded from the disk cache", &Stats::disk_hits};
-constexpr Source library{"loaded from the library", &Stats::precompiled_hits};
-constexpr Source bundle{"loaded from a bundle", &Stats::precompiled_hits};
+constexpr Origin compiler{"compiled", &Stats::compiled};
+constexpr Origin disk{"loaded from the disk cache", &Stats::disk_hits};
+constexpr Origin library{"loaded from the library", &Stats::precompiled_hits};
+constexpr Origin bundle{"loaded from a bundle", &Stats::precompiled_hits};
 
 struct Found {
   Code code;
-  const Source* source;
+  const Origin* source;
   std::string_view cpu;
 };
 
