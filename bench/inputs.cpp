@@ -78,14 +78,14 @@ std::vector<Input> large_inputs() {
           generated("stencil27-medium", stencil_27, 49, {heavy}),
           generated("stencil27-small", stencil_27, 42, {squaring}),
           generated("fem-large", block_fem, 38, {ordinary, triangles}),
-          generated("fem-medium", block_fem, 29, {heavy}),
+          generated("fem-medium", block_fem, 29, {heavy, sampled}),
           generated("fem-small", block_fem, 22, {squaring}),
           generated("rmat-large", rmat, 20, {ordinary}),
-          generated("rmat-medium", rmat, 18, {heavy, triangles}),
+          generated("rmat-medium", rmat, 18, {heavy, sampled, triangles}),
           generated("rmat-small", rmat, 14, {squaring}),
-          generated("uniform-large", uniform, 20, {ordinary, triangles}),
-          generated("uniform-medium", uniform, 18, {heavy}),
-          generated("uniform-small", uniform, 17, {squaring})};
+          generated("uniform-large", uniform, 20, {ordinary}),
+          generated("uniform-medium", uniform, 18, {heavy, triangles}),
+          generated("uniform-small", uniform, 16, {squaring})};
 }
 
 } // namespace bench

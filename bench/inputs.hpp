@@ -19,11 +19,13 @@ using Csr = sd::CsrMatrix<double>;
 enum class Work : std::uint8_t {
   /// About ten million entries.
   ordinary,
-  /// About three million: for dense operands of 64 columns or more, which add to the bytes.
+  /// About three million: for kernels whose other operands and results add more bytes than that.
   heavy,
+  /// As heavy, but only one mesh and one graph: for slow kernels that have no target.
+  sampled,
   /// A * A has about ten million entries.
   squaring,
-  /// As ordinary, but for a smaller skewed graph.
+  /// As ordinary, but as heavy on the graphs, where it takes many seconds.
   triangles,
   /// No large matrix at all.
   in_cache,

@@ -22,7 +22,8 @@ namespace {
 void report_timings(const Contest& contest, double seconds, benchmark::State& state) {
   const auto start = std::chrono::steady_clock::now();
   const double waited_before = seconds_waited_for_cores();
-  const std::vector<Timing> timings = time_interleaved(contest.contenders, {.seconds = seconds});
+  const std::vector<Timing> timings = time_interleaved(
+      contest.contenders, {.seconds = seconds, .bystanders = {"eigen", "own_csr", "serial_loop"}});
   const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start;
   state.counters["waiting_share"] = (seconds_waited_for_cores() - waited_before) / spent.count();
   state.SetIterationTime(timings.front().seconds);

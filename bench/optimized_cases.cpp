@@ -89,7 +89,8 @@ Contest set_values_contest(const Csr& matrix, int /*threads*/) {
 
 std::vector<Kernel> optimized_kernels() {
   return {{"spmv_optimized_f64", product_of_width<Spmv<double>>(1)},
-          {"spmv_transposed_optimized_f64", product_of_width<TransposedSpmv<double>>(1)},
+          {"spmv_transposed_optimized_f64", product_of_width<TransposedSpmv<double>>(1),
+           Work::in_cache},
           {"spmm_optimized_k16_f32", product_of_width<Spmm<float>>(16)},
           {"spmm_optimized_k64_f32", product_of_width<Spmm<float>>(64), Work::heavy},
           {"spmm_optimized_k256_f32", product_of_width<Spmm<float>>(256), Work::heavy},

@@ -10,7 +10,7 @@ namespace bench {
 namespace {
 
 constexpr double quick_seconds = 0.03;
-constexpr double full_seconds = 0.12;
+constexpr double full_seconds = 0.1;
 constexpr int most_threads = 1024;
 
 /// The options as given, before the modes fill in the rest.
@@ -121,7 +121,7 @@ void print_usage() {
   std::puts("spardial-bench [OPTION]...\n"
             "Modes, whose choices the other options override:\n"
             "  --quick                  --real --threads=1 --seconds=0.03\n"
-            "  --full                   --real --large --threads=1,2 --seconds=0.12\n"
+            "  --full                   --real --large --threads=1,2 --seconds=0.1\n"
             "Inputs, which add up:\n"
             "  --real                   the matrices and tensors of the data folder (the default)\n"
             "  --matrices=FOLDER        its real-valued .mtx and .mtx.gz files\n"

@@ -63,8 +63,8 @@ std::vector<Kernel> product_kernels() {
           {"spmm_k64_f32", of_width<Spmm<float>>(64), heavy},
           {"spmm_k256_f32", of_width<Spmm<float>>(256), in_cache},
           {"spmm_k64_f64", of_width<Spmm<double>>(64), in_cache},
-          {"spmm_colmajor_k64_f32", of_width<Product<float, sd::ColMajor>>(64), heavy},
-          {"spmm_csc_k64_f32", of_width<Product<float, sd::RowMajor, sd::Csc<>>>(64), heavy},
+          {"spmm_colmajor_k64_f32", of_width<Product<float, sd::ColMajor>>(64), sampled},
+          {"spmm_csc_k64_f32", of_width<Product<float, sd::RowMajor, sd::Csc<>>>(64), sampled},
           {"spmm_bsr_k64_f32", of_width<Product<float, sd::RowMajor, Blocks>>(64), heavy,
            Needs::blocks}};
 }

@@ -97,8 +97,8 @@ auto sum_with(Csr (*partner_of)(const Csr&)) {
 
 std::vector<Kernel> sparse_result_kernels() {
   return {{"spgemm_f64", square, Work::squaring, Needs::square},
-          {"add_f64", sum_with(with_rotated_rows)},
-          {"add_transpose_f64", sum_with(transpose_of), Work::ordinary, Needs::square}};
+          {"add_f64", sum_with(with_rotated_rows), Work::heavy},
+          {"add_transpose_f64", sum_with(transpose_of), Work::heavy, Needs::square}};
 }
 
 } // namespace bench

@@ -12,11 +12,12 @@ using Clock = std::chrono::steady_clock;
 
 constexpr double batch_seconds = 0.001;
 constexpr double long_call_seconds = 0.01;
+constexpr double very_long_call_seconds = 0.2;
 
 constexpr std::size_t least_rounds = 3;
 /// So many rounds are run unless they take longer than `patience_seconds`.
 constexpr std::size_t usual_rounds = 7;
-constexpr double patience_seconds = 0.5;
+constexpr double patience_seconds = 0.3;
 
 /// A method this much slower than another of its peer runs only the first round.
 constexpr double hopeless_ratio = 1.4;
@@ -103,7 +104,11 @@ std::vector<Timing> time_interleaved(const std::vector<Contender>& contenders,
   for (std::size_t round = 1; wants(round); ++round) {
     for (std::size_t turn = 0; turn < lanes.size(); ++turn) {
       // Every other round runs backwards, so that a drift in speed favours nobody.
-      lanes[round % 2 == 0 ? turn : lanes.size() - 1 - turn].run_round(options.warm_up_seconds);
+      Lane& lane = lanes[round % 2 == 0 ? turn : lanes.size() - 1 - turn];
+      if (lane.seconds.front() < very_long_call_seconds ||
+          std::ranges::count(options.bystanders, lane.contender->name) == 0) {
+        lane.run_round(options.warm_up_seconds);
+      }
     }
   }
 

@@ -38,6 +38,8 @@ struct TimerOptions {
   /// Untimed calls before each batch: at least one, which brings its arrays into the cache. A call
   /// that is long enough to dwarf that gets none.
   double warm_up_seconds = 0.00025;
+  /// Contenders that no target refers to. One whose call is very long runs only the first round.
+  std::vector<std::string> bystanders{};
 };
 
 /// Of at least one sample.
