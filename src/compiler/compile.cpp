@@ -117,7 +117,10 @@ private:
 
   Signature finish(mlir::func::FuncOp op, KernelFunction& function) {
     function.finish();
-    scratch_ = function.scratch();
+    // The passes may divide their scratch differently.
+    if (function.scratch().bytes >= scratch_.bytes) {
+      scratch_ = function.scratch();
+    }
     sharing_ = function.sharing();
     return {op.getName().str(), function.parameters()};
   }

@@ -43,6 +43,11 @@ Val KernelFunction::counts(int tensor) {
   return parameter({Role::counts, tensor, 1}, e_.type(program_.tensors[tensor].type.offset));
 }
 
+Val KernelFunction::notes() {
+  scratch_.keeps_notes = true;
+  return counters();
+}
+
 Val KernelFunction::counters() { return parameter({Role::counters}, e_.builder().getIndexType()); }
 
 Val KernelFunction::packed(int tensor, detail::PackedArray array) {
@@ -60,7 +65,7 @@ Val KernelFunction::row_scratch(mlir::Type element, int bytes) {
   const int loop = program_.result().type.is_sparse() ? std::ranges::max(program_.result().loops)
                                                       : program_.loop_count() - 1;
   const auto before = static_cast<int>(scratch_.bytes);
-  scratch_ = {before + bytes, {loop}, true};
+  scratch_ = {before + bytes, {loop}, true, scratch_.keeps_notes};
   return parameter({Role::scratch, loop, before}, element);
 }
 

@@ -33,6 +33,8 @@ public:
   Val offsets(int tensor, int level);
   Val indices(int tensor, int level);
   Val counts(int tensor);
+  /// The counters as range_notes.hpp lays them out. A kernel that asks for them has no others.
+  Val notes();
   Val counters();
   Val packed(int tensor, detail::PackedArray array);
   Val packed(int tensor, detail::PackedNumber number);

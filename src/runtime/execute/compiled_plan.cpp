@@ -101,7 +101,7 @@ void CompiledPlan::run(Descriptor& destination, Arguments arguments) const {
     if (step.kind != Step::Kind::kernel) {
       move_entries(plan, step, frame, destination);
     } else if (counts_first(step.program.output)) {
-      run_with_new_pattern(plan, step, launcher, frame);
+      run_with_new_pattern(plan, step, launcher, frame, destination);
     } else if (step.program.output == Output::given_pattern) {
       run_with_given_pattern(step, launcher, frame, destination);
     } else {

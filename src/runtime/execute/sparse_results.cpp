@@ -1,5 +1,6 @@
 #include "runtime/execute/sparse_results.hpp"
 
+#include "runtime/execute/noted_ranges.hpp"
 #include "runtime/execute/threads.hpp"
 #include "runtime/storage/pack.hpp"
 
@@ -46,14 +47,52 @@ void fill_fibres(const Launcher& launcher, Arguments tensors, OwnedTensor& resul
   launcher.run(launcher.kernel().run, tensors, places.data());
 }
 
+bool reads_entries_of(const Descriptor& owner, const Program& program, Arguments tensors) {
+  const auto is_owned = [&](const void* array) {
+    return holds(owner.values, array) || holds(owner.axis(1).indices, array);
+  };
+  bool reads = false;
+  for (int id = 1; id < std::ssize(program.tensors); ++id) {
+    reads = reads || is_owned(tensors[id]->values);
+    for (int level = 0; level < program.tensors[id].type.level_count; ++level) {
+      const Axis& axis = tensors[id]->axis(level);
+      reads = reads || is_owned(axis.offsets) || is_owned(axis.indices) || is_owned(axis.counts);
+    }
+  }
+  return reads;
+}
+
+void fill_ranges(const Plan& plan, const Step& step, const Launcher& launcher, Arguments tensors,
+                 OwnedTensor& result, Descriptor& destination) {
+  result.allocate_offsets(1, launcher.rows(tensors)).set(0, 0);
+  const NotedRanges ranges(step.program, launcher, tensors);
+  const std::int64_t entries = ranges.count();
+  if (plan.slots[step.slots[0]].is_part_of_result) {
+    check_entry_count(result.operation(), plan.slots[0].type, entries);
+  }
+  check_entry_count(result.operation(), result.type(), entries);
+  // Nothing can fail from here on, so the destination's own arrays may serve: no fresh page is
+  // touched, however large they are.
+  if (step.slots[0] != 0 || reads_entries_of(destination, step.program, tensors) ||
+      !result.take_room(destination, entries)) {
+    result.allocate_indices(1, entries);
+    result.allocate_values(entries);
+  }
+  ranges.write();
+}
+
 } // namespace
 
 void run_with_new_pattern(const Plan& plan, const Step& step, const Launcher& launcher,
-                          Frame& frame) {
+                          Frame& frame, Descriptor& destination) {
   OwnedTensor& result = frame.hold(step.slots[0], frame.blank(step.slots[0]));
   Arguments tensors = frame.tensors_of(step);
   if (step.program.output == Output::fibres) {
     fill_fibres(launcher, tensors, result);
+    return;
+  }
+  if (launcher.kernel().scratch.keeps_notes) {
+    fill_ranges(plan, step, launcher, tensors, result, destination);
     return;
   }
   const TensorType& type = result.type();

@@ -7,9 +7,10 @@
 
 namespace spardial::detail {
 
-/// Leaves the result in the step's first slot.
+/// Leaves the result in the step's first slot. If that is the destination's, it may have taken the
+/// destination's arrays, and must be handed over.
 void run_with_new_pattern(const Plan& plan, const Step& step, const Launcher& launcher,
-                          Frame& frame);
+                          Frame& frame, Descriptor& destination);
 
 /// Gives the step's first slot a copy of the pattern of its sparse operand, and room for values.
 void copy_operand_pattern(const Plan& plan, const Step& step, Frame& frame);

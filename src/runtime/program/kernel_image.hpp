@@ -24,6 +24,8 @@ struct ScratchNeed {
   Loops loops;
   /// It holds arrays as long as the one loop's padded_row().
   bool is_row = false;
+  /// Its counters are a range's notes: see range_notes.hpp.
+  bool keeps_notes = false;
 };
 
 /// How threads share a kernel whose program is not splittable, where its schedule has a way.

@@ -176,10 +176,11 @@ void fields(auto& field, Program& program) {
 }
 
 void fields(auto& field, ScratchNeed& need) {
-  auto& [bytes, loops, is_row] = need;
+  auto& [bytes, loops, is_row, keeps_notes] = need;
   field("bytes", bytes, 0);
   field("loops", loops);
   field("is_row", is_row, false);
+  field("keeps_notes", keeps_notes, false);
 }
 
 void fields(auto& field, Sharing& sharing) {

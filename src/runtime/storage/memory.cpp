@@ -21,7 +21,18 @@ constexpr std::int64_t largest_block = std::int64_t{1} << 56U;
 
 struct alignas(alignment) Header {
   std::int64_t capacity;
+
+  // A result keeps its block, so a loose fit would waste memory for long.
+  [[nodiscard]] bool is_snug(std::int64_t wanted) const {
+    return capacity >= wanted && capacity <= wanted + (wanted / 4);
+  }
 };
+
+Header* header_of(const void* block) { return static_cast<Header*>(const_cast<void*>(block)) - 1; }
+
+std::int64_t whole_lines(std::int64_t bytes) {
+  return (bytes + alignment - 1) / alignment * alignment;
+}
 
 // A large array is otherwise bound by page faults when it is new, and by the TLB ever after.
 void prefer_huge_pages(void* memory, std::int64_t bytes) {
@@ -52,10 +63,8 @@ struct Pool {
   Header* take(std::int64_t wanted) {
     std::size_t best = count;
     for (std::size_t position = 0; position < count; ++position) {
-      const std::int64_t capacity = blocks[position]->capacity;
-      // A result keeps its block, so a loose fit would waste memory for long.
-      if (capacity >= wanted && capacity <= wanted + (wanted / 4) &&
-          (best == count || capacity <= blocks[best]->capacity)) {
+      if (blocks[position]->is_snug(wanted) &&
+          (best == count || blocks[position]->capacity <= blocks[best]->capacity)) {
         best = position;
       }
     }
@@ -98,7 +107,7 @@ void* allocate(std::int64_t count, std::int64_t item_bytes, Source source) {
                                  "use a format with no dense level of that extent",
                                  static_cast<std::uint64_t>(count), item_bytes));
   }
-  const std::int64_t bytes = ((count * item_bytes) + alignment - 1) / alignment * alignment;
+  const std::int64_t bytes = whole_lines(count * item_bytes);
   Header* block = source == Source::pool ? pool.take(bytes) : nullptr;
   if (block == nullptr) {
     void* memory = ::operator new(sizeof(Header) + static_cast<std::size_t>(bytes),
@@ -113,13 +122,23 @@ void deallocate(const void* block, Source sink) noexcept {
   if (block == nullptr) {
     return;
   }
-  Header* header = static_cast<Header*>(const_cast<void*>(block)) - 1;
+  Header* header = header_of(block);
   if (sink == Source::heap || pool.closed || header->capacity > most_pooled_bytes) {
     free_block(header);
     return;
   }
   static thread_local const PoolCloser closer;
   pool.keep(header);
+}
+
+bool is_snug(const void* block, std::int64_t bytes) {
+  return block != nullptr && header_of(block)->is_snug(whole_lines(bytes));
+}
+
+bool holds(const void* block, const void* address) {
+  return block != nullptr &&
+         reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(block) <=
+             static_cast<std::uintptr_t>(header_of(block)->capacity);
 }
 
 } // namespace spardial::detail

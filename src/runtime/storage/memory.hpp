@@ -23,6 +23,12 @@ void* allocate(std::int64_t count, std::int64_t item_bytes, Source source);
 /// Gives a block, from either source, to `sink`. Null is ignored.
 void deallocate(const void* block, Source sink) noexcept;
 
+/// Whether a block has room for this many bytes, and little to spare. Null has none.
+bool is_snug(const void* block, std::int64_t bytes);
+
+/// Whether an address lies in a block, or at its end.
+bool holds(const void* block, const void* address);
+
 /// An uninitialised array that lasts for part of one call.
 template <class T> class WorkArray {
 public:

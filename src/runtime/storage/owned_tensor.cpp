@@ -130,13 +130,27 @@ IntegerWriter OwnedTensor::allocate_indices(int level, std::int64_t count) {
   return {indices, type_.index};
 }
 
-ValueArray OwnedTensor::allocate_values(std::int64_t count) {
+void OwnedTensor::set_values(void* values, std::int64_t count) noexcept {
   Descriptor& tensor = descriptor();
-  tensor.values = allocate(count, size_of(type_.element), source_);
+  tensor.values = values;
   tensor.size = count;
   tensor.begin = reinterpret_cast<std::uintptr_t>(tensor.values);
   tensor.end = tensor.begin + static_cast<std::uintptr_t>(count * size_of(type_.element));
-  return {tensor.values, type_.element};
+}
+
+ValueArray OwnedTensor::allocate_values(std::int64_t count) {
+  set_values(allocate(count, size_of(type_.element), source_), count);
+  return {descriptor().values, type_.element};
+}
+
+bool OwnedTensor::take_room(Descriptor& tensor, std::int64_t count) noexcept {
+  if (!is_snug(tensor.axis(1).indices, count * size_of(type_.index)) ||
+      !is_snug(tensor.values, count * size_of(type_.element))) {
+    return false;
+  }
+  descriptor().axis(1).indices = std::exchange(tensor.axis(1).indices, nullptr);
+  set_values(std::exchange(tensor.values, nullptr), count);
+  return true;
 }
 
 void OwnedTensor::zero_values() {

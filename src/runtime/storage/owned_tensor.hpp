@@ -46,6 +46,10 @@ public:
   ValueArray allocate_values(std::int64_t count);
   void zero_values();
 
+  /// Takes the indices and values of an owning CSR or CSC tensor of this type as room for `count`
+  /// entries, if they fit. That tensor may then only be swapped with.
+  bool take_room(Descriptor& tensor, std::int64_t count) noexcept;
+
   /// Copies the offsets and indices of a sparse tensor with the same levels, closing any gaps.
   void copy_pattern(const TensorType& source_type, const Descriptor& source, CopyBytes copy);
 
@@ -53,6 +57,8 @@ public:
   void swap_with(Descriptor& tensor) noexcept;
 
 private:
+  void set_values(void* values, std::int64_t count) noexcept;
+
   const char* operation_;
   TensorType type_;
   Source source_;
