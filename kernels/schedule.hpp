@@ -19,13 +19,15 @@ extern const Schedule spmm;
 extern const Schedule sddmm;
 extern const Schedule spgemm;
 extern const Schedule masked_product;
+extern const Schedule sparse_sum;
 extern const Schedule dense_product;
 extern const Schedule dense_reduction;
 
 /// The first that matches, or null for the general path.
 inline const Schedule* find_schedule(const detail::Program& program) {
-  for (const Schedule* schedule : {&sliced_spmv, &grouped_spmm, &spmv, &spmm, &sddmm, &spgemm,
-                                   &masked_product, &dense_product, &dense_reduction}) {
+  for (const Schedule* schedule :
+       {&sliced_spmv, &grouped_spmm, &spmv, &spmm, &sddmm, &spgemm, &masked_product, &sparse_sum,
+        &dense_product, &dense_reduction}) {
     if (schedule->matches(program)) {
       return schedule;
     }
