@@ -152,10 +152,11 @@ void Launcher::run(KernelEntry entry, Arguments tensors, std::int64_t* counters)
   }
   // Each thread starts on its own rows, which its cache may hold from the last call, and then helps
   // with the others': equal entries are not equal time, nor are all cores equally free. A row's
-  // scratch is cleared at each call, so such a kernel is called once by each thread.
-  const bool calls_are_dear = kernel_->scratch.is_row || kernel_->sharing.rereads;
-  const auto pieces = static_cast<int>(std::clamp<double>(total / tasks / least_work_per_thread, 1,
-                                                          calls_are_dear ? 1 : most_pieces));
+  // scratch is cleared at each call, so a piece must have the work to pay for that.
+  const double least_piece =
+      least_work_per_thread + (kernel_->scratch.is_row ? static_cast<double>(bytes) : 0);
+  const auto pieces = static_cast<int>(std::clamp<double>(
+      total / tasks / least_piece, 1, kernel_->sharing.rereads ? 1 : most_pieces));
   const WorkArray<Progress> progress(tasks);
   std::uninitialized_value_construct_n(progress.data(), tasks);
   run_tasks(tasks, [&](int task) {
