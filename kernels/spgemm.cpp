@@ -1,222 +1,420 @@
 // SpGEMM by rows, each coming out sorted without a comparison sort.
 //
 // Matches  C(i,k) = reduce_j term(A(i,j), B(j,k), ...), all three compressed by rows.
-// Emits    a pass that counts and a pass that writes. For each row, from the number of products
-//          and the span of their columns, the cheapest of:
-//            mark    a byte for each column hit; then scan the span, 64 bytes at a time
-//            summary the same, with a byte for every 64 columns, so that the scan skips the rest
-//            list    the columns as they come; then place each by counting the smaller ones
-//          The sums grow in a dense row, which is left clear. Into a pattern that is given, one
-//          pass reads that row back at the pattern's columns.
+// Emits    a pass that counts each row, and notes the cheapest way for the second to write it:
+//            marks    a byte for each column hit; then scan the span, 64 bytes at a time
+//            summary  the same, with a byte for every 64 columns, so that the scan skips the rest
+//            list     the columns as they come; then place each by counting the smaller ones
+//            distinct the same where no two products share a column, copied by vectors
+//            repeat   the pattern of the row before, moved: see repeated_rows.hpp
+//          The first three sum in a dense row, which is left clear. Into a pattern that is given,
+//          one pass reads that row back at the pattern's columns.
 // Why      Sorting costs more than the products do. Marks need no branch and no load, and both the
-//          scan and the counting run on whole vectors.
-#include "compiler/row_pairs.hpp"
+//          scan and the counting run on whole vectors. Distinct products stay out of the dense row,
+//          which misses the cache. Repeats are neither counted nor sorted, and fill a vector's
+//          lanes.
+#include "compiler/lanes.hpp"
+#include "compiler/repeated_rows.hpp"
 #include "kernels/schedule.hpp"
+#include "runtime/program/range_notes.hpp"
+
+#include <limits>
 
 namespace spardial::kernels {
 namespace {
 
 using namespace compiler;
 using detail::Output;
+namespace notes = detail::range_notes;
+using Products = RowPairs::Products;
 
 constexpr int group = 64;
+constexpr int products_per_step = 4;
+
+// What a way costs, as measured: marks pay until their span has this many columns for each product,
+constexpr int widest_span_per_product = 32;
+// and a summary takes as long for each column as this many steps of placing it in a list. It takes
+// longer still beside a list that needs no dense row.
+constexpr int summary_steps = 12;
+constexpr int summary_steps_if_distinct = 32;
+
+enum class Way : std::uint8_t { marks, summary, list, distinct, repeat };
 
 bool matches(const Program& program) {
   return (program.output == Output::segments || program.output == Output::given_pattern) &&
          RowPairs::applies(program, false);
 }
 
-class SortedProduct {
-public:
-  SortedProduct(KernelFunction& function, Pass pass)
-      : f_(function), e_(function.emitter()), pairs_(function, pass), writes_(pass == Pass::write),
-        key_(function.program().result().type.index == ElementType::i32 ? ElementType::i32
-                                                                        : ElementType::i64),
-        sums_(f_.row_scratch(pairs_.reduction().type)), list_(f_.row_scratch(key_)),
-        places_(f_.row_scratch(key_)), marks_(f_.row_scratch(ElementType::u8)),
-        summary_(f_.row_scratch(ElementType::u8)) {}
+// What the passes share: the scratch, and marking the columns of a row.
+class ProductPass {
+protected:
+  ProductPass(KernelFunction& function, Pass pass)
+      : f(function), e(function.emitter()), pairs(function, pass),
+        key(f.program().result().type.index == ElementType::i32 ? ElementType::i32
+                                                                : ElementType::i64),
+        sums(f.row_scratch(pairs.reduction().type)), marks(f.row_scratch(ElementType::u8)) {}
 
-  void emit() {
-    clear_scratch();
-    if (f_.program().output == Output::given_pattern) {
-      pairs_.for_each_row([&](const Point& row) { fill_pattern(row); });
-      return;
-    }
-    pairs_.for_each_row([&](const Point& row) {
-      const RowPairs::Reach reach = pairs_.reach(row);
-      const Val span = e_.select(reach.first < reach.last, reach.last - reach.first, e_.index(0));
-      const Val start =
-          writes_ ? e_.to_index(e_.load(f_.offsets(0, 1), row.coordinates[0])) : e_.index(0);
-      const auto by_marks = [&] { return Vals{scan_marks(row, reach, start)}; };
-      const auto by_summary = [&] { return Vals{scan_summary(row, reach, start)}; };
-      const auto by_list = [&] { return Vals{place_list(row, start)}; };
-      // Counting takes a step for each pair of columns and vector; a summary, one for 64 groups and
-      // several for each column found.
-      const Val few =
-          e_.select(reach.products < e_.index(1 << 16), reach.products, e_.index(1 << 16));
-      const Val listable =
-          few * few / e_.lanes_of(key_) < (few * 8) + (span / (group * group / 2)) + 1;
-      const Val end = e_.branch(span / (group / 2) < reach.products, by_marks,
-                                [&] { return e_.branch(listable, by_list, by_summary); })[0];
-      if (!writes_) {
-        e_.store(end, f_.counters(), row.coordinates[0]);
-      }
-    });
-  }
-
-private:
   Val byte(int value, int lanes = 1) {
-    return e_.broadcast(e_.constant(value, ElementType::u8), lanes);
+    return e.broadcast(e.constant(value, ElementType::u8), lanes);
+  }
+  Val note(Val row) { return e.load(f.notes(), row + notes::first_free); }
+  Val way(Way which) { return e.index(static_cast<int>(which)); }
+
+  // Sets a row's scratch, the padding after the last column included.
+  void fill(Val buffer, Val value, int lanes) {
+    e.loop(e.index(0), round_down(f.extent(RowPairs::column_loop), group) + group, lanes,
+           [&](Val column) { e.store(e.broadcast(value, lanes), buffer, column); });
   }
 
-  void clear_scratch() {
-    e_.loop(e_.index(0), f_.extent(RowPairs::column_loop), group, [&](Val column) {
-      e_.store(byte(0, group), marks_, column);
-      e_.store(byte(0, group), summary_, column / group);
-      const ElementType type = pairs_.reduction().type;
-      const int lanes = is_complex(type) ? 1 : e_.lanes_of(type);
-      if (writes_) {
-        e_.loop(column, column + group, lanes,
-                [&](Val at) { e_.store(pairs_.identity(lanes), sums_, at); });
-      }
-    });
+  void clear_sums() {
+    const ElementType type = pairs.reduction().type;
+    fill(sums, pairs.identity(), is_complex(type) ? 1 : e.lanes_of(type));
   }
 
-  Vals add_products(const Point& row, const Vals& start, const Emitter::Body& note) {
-    return pairs_.for_each_product(row, start, [&](const Point& point, const Vals& carried) {
-      const Val column = point.coordinates[RowPairs::column_loop];
-      if (writes_) {
-        e_.store(pairs_.accumulate(e_.load(sums_, column), point), sums_, column);
-      }
-      return note(column, carried);
-    });
+  void when_scratch_is_new(const std::function<void()>& clear) {
+    e.when(e.index(0) < e.load(f.notes(), e.index(notes::has_new_scratch)), clear);
   }
 
-  void write_entry(Val column, Val place) {
-    e_.store(e_.from_index(column, f_.program().result().type.index), f_.indices(0, 1), place);
-    e_.store(e_.load(sums_, column), f_.values(0), place);
-    e_.store(pairs_.identity(), sums_, column);
+  void mark(const Products& products) {
+    for (const Point& product : products) {
+      e.store(byte(1), marks, RowPairs::column(product));
+    }
+  }
+
+  Val exchange_mark(Val column, int mark) {
+    const Val old = e.to_index(e.load(marks, column));
+    e.store(byte(mark), marks, column);
+    return old;
   }
 
   Val take_bits(Val bytes, Val first) {
-    const Val bits = e_.nonzero_lanes(e_.load(bytes, first, group));
-    e_.store(byte(0, group), bytes, first);
+    const Val bits = e.nonzero_lanes(e.load(bytes, first, group));
+    e.store(byte(0, group), bytes, first);
     return bits;
   }
 
+  KernelFunction& f;
+  Emitter& e;
+  RowPairs pairs;
+  /// A signed type for columns.
+  ElementType key;
+  Val sums;
+  Val marks;
+};
+
+class RowCounter : ProductPass {
+public:
+  explicit RowCounter(KernelFunction& function)
+      : ProductPass(function, Pass::count), table_(f.row_scratch(key)),
+        stamp_(pairs.left().access().type.offset), stamps_(f.row_scratch(stamp_)),
+        repeated_(pairs, table_, key) {}
+
+  void emit() {
+    when_scratch_is_new([&] {
+      fill(marks, byte(0), group);
+      fill(table_, e.constant(0, key), e.lanes_of(key));
+      fill(stamps_, e.constant(0, stamp_), e.lanes_of(stamp_));
+    });
+    const Val zero = e.index(0);
+    // The loop carries the entries so far, and those of the last row.
+    const Vals last = e.fold(zero, f.extent(0), 1, {zero, zero}, [&](Val row, const Vals& counts) {
+      const Val sums_fit = counts[1] * repeated_.lanes() < f.extent(RowPairs::column_loop);
+      const Val repeats =
+          and_then((zero < counts[1]) & sums_fit, [&] { return repeated_.repeats(row); });
+      const Vals found = e.branch(
+          repeats, [&] { return Vals{counts[1], way(Way::repeat)}; },
+          [&] { return count_row(RowPairs::at_row(row)); });
+      const Val total = counts[0] + found[0];
+      e.store(e.from_index(total, f.program().result().type.offset), f.offsets(0, 1), row + 1);
+      e.store(found[1], f.notes(), row + notes::first_free);
+      return Vals{total, found[0]};
+    });
+    e.store(last[0], f.notes(), e.index(notes::entries));
+  }
+
+private:
+  // The row's length, and the way to write it.
+  Vals count_row(const Point& row) {
+    const RowPairs::Reach reach = pairs.reach(row);
+    const Val span = maximum(reach.last - reach.first, e.index(0));
+    const auto by_marks = [&] { return Vals{count_marks(row, reach), way(Way::marks)}; };
+    const auto by_stamps = [&] {
+      const Val length = count_stamps(row);
+      // Placing takes a step for each pair of columns and vector; a summary, one for 64 groups and
+      // several for each column found.
+      const Val few = minimum(length, e.index(1 << 16));
+      const auto is_listable = [&](int steps_per_column) {
+        return few * few / e.lanes_of(key) < (few * steps_per_column) + (span / (group * 32)) + 1;
+      };
+      const Val summed = e.select(is_listable(summary_steps), way(Way::list), way(Way::summary));
+      return Vals{length,
+                  e.select((length == reach.products) & is_listable(summary_steps_if_distinct),
+                           way(Way::distinct), summed)};
+    };
+    return e.branch(span / widest_span_per_product < reach.products, by_marks, by_stamps);
+  }
+
+  Val count_marks(const Point& row, const RowPairs::Reach& reach) {
+    pairs.for_each_product(row, products_per_step, {}, [&](const Products& some, const Vals& none) {
+      mark(some);
+      return none;
+    });
+    return e.fold(round_down(reach.first, group), reach.last, group, {e.index(0)},
+                  [&](Val first, const Vals& count) {
+                    return Vals{count[0] + e.count_bits(take_bits(marks, first))};
+                  })[0];
+  }
+
+  // Where a row of A ends tells it from every other that has entries, so stamps need no clearing.
+  Val count_stamps(const Point& row) {
+    const Val stamp = e.from_index(pairs.left().bounds(row.coordinates[0]).second, stamp_);
+    return pairs.for_each_product(
+        row, 1, {e.index(0)}, [&](const Products& one, const Vals& count) {
+          const Val column = RowPairs::column(one[0]);
+          const Val is_known = e.load(stamps_, column) == stamp;
+          e.store(stamp, stamps_, column);
+          return Vals{count[0] + e.select(is_known, e.index(0), e.index(1))};
+        })[0];
+  }
+
+  Val table_;
+  ElementType stamp_;
+  Val stamps_;
+  RepeatedRows repeated_;
+};
+
+class RowWriter : ProductPass {
+public:
+  explicit RowWriter(KernelFunction& function)
+      : ProductPass(function, Pass::write), list_(f.row_scratch(key)), places_(f.row_scratch(key)),
+        summary_(f.row_scratch(ElementType::u8)), repeated_(pairs, places_, key) {}
+
+  void emit() {
+    when_scratch_is_new([&] {
+      clear_sums();
+      fill(marks, byte(0), group);
+      e.loop(e.index(0), (f.extent(RowPairs::column_loop) / group) + 1, group,
+             [&](Val first) { e.store(byte(0, group), summary_, first); });
+    });
+    const Val rows = f.extent(0);
+    // The loop carries the next row, and its place.
+    repeat_while(
+        {e.index(0), e.load(f.notes(), e.index(notes::entries))},
+        [&](const Vals& next) { return next[0] < rows; },
+        [&](const Vals& next) {
+          const Val length = Segments(f, 0).start(next[0] + 1) - next[1];
+          e.when(e.index(0) < length, [&] { write_row(next[0], next[1], length); });
+          const Val end = e.advance_while(next[0] + 1, [&](Val row) {
+            return and_then(row < rows, [&] { return note(row) == way(Way::repeat); });
+          });
+          e.when(next[0] + 1 < end, [&] { repeated_.write(next[0], end, next[1], length, sums); });
+          return Vals{end, next[1] + ((end - next[0]) * length)};
+        });
+  }
+
+private:
+  void write_row(Val number, Val start, Val length) {
+    const Point row = RowPairs::at_row(number);
+    const Val noted = note(number);
+    const auto either = [&](Val condition, const auto& then, const auto& otherwise) {
+      e.branch(condition, [&] { return then(), Vals{}; }, [&] { return otherwise(), Vals{}; });
+    };
+    const auto scan = [&] {
+      const RowPairs::Reach reach = pairs.reach(row);
+      either(
+          noted == way(Way::marks), [&] { scan_marks(row, reach, start); },
+          [&] { scan_summary(row, reach, start); });
+    };
+    const auto place = [&] {
+      const Val is_summed = noted == way(Way::list);
+      either(is_summed, [&] { list_columns(row); }, [&] { list_products(row); });
+      find_places(length);
+      either(is_summed, [&] { place_sums(start, length); }, [&] { place_terms(start, length); });
+    };
+    either(noted < way(Way::list), scan, place);
+  }
+
+  void store_entry(Val column, Val value, Val place) {
+    e.store(e.from_index(column, f.program().result().type.index), f.indices(0, 1), place);
+    e.store(value, f.values(0), place);
+  }
+
+  void take_sum(Val column, Val place) {
+    store_entry(column, e.load(sums, column), place);
+    e.store(pairs.identity(), sums, column);
+  }
+
   // Writes the marked columns of one group, and returns the next place.
-  Val take_group(Val first, Val place) {
-    const Val bits = take_bits(marks_, first);
-    if (!writes_) {
-      return place + e_.count_bits(bits);
-    }
-    return e_.fold_bits(bits, {place}, [&](Val bit, const Vals& next) {
-      write_entry(first + bit, next[0]);
+  Vals take_group(Val first, const Vals& place) {
+    return e.fold_bits(take_bits(marks, first), place, [&](Val bit, const Vals& next) {
+      take_sum(first + bit, next[0]);
       return Vals{next[0] + 1};
-    })[0];
+    });
   }
 
-  Val scan_marks(const Point& row, const RowPairs::Reach& reach, Val start) {
-    add_products(row, {}, [&](Val column, const Vals& none) {
-      e_.store(byte(1), marks_, column);
+  void scan_marks(const Point& row, const RowPairs::Reach& reach, Val start) {
+    pairs.for_each_product(row, products_per_step, {}, [&](const Products& some, const Vals& none) {
+      pairs.add_to_row(sums, some);
+      mark(some);
       return none;
     });
-    return e_.fold(
-        round_down(reach.first, group), reach.last, group, {start},
-        [&](Val first, const Vals& place) { return Vals{take_group(first, place[0])}; })[0];
+    e.fold(round_down(reach.first, group), reach.last, group, {start},
+           [&](Val first, const Vals& place) { return take_group(first, place); });
   }
 
-  Val scan_summary(const Point& row, const RowPairs::Reach& reach, Val start) {
-    add_products(row, {}, [&](Val column, const Vals& none) {
-      e_.store(byte(1), marks_, column);
-      e_.store(byte(1), summary_, column / group);
+  void scan_summary(const Point& row, const RowPairs::Reach& reach, Val start) {
+    pairs.for_each_product(row, products_per_step, {}, [&](const Products& some, const Vals& none) {
+      pairs.add_to_row(sums, some);
+      mark(some);
+      for (const Point& product : some) {
+        e.store(byte(1), summary_, RowPairs::column(product) / group);
+      }
       return none;
     });
-    return e_.fold(round_down(reach.first / group, group), (reach.last + (group - 1)) / group,
-                   group, {start}, [&](Val first, const Vals& outer) {
-                     return e_.fold_bits(take_bits(summary_, first), outer,
-                                         [&](Val bit, const Vals& place) {
-                                           return Vals{take_group((first + bit) * group, place[0])};
-                                         });
-                   })[0];
+    e.fold(round_down(reach.first / group, group), (reach.last + (group - 1)) / group, group,
+           {start}, [&](Val first, const Vals& outer) {
+             return e.fold_bits(take_bits(summary_, first), outer, [&](Val bit, const Vals& place) {
+               return take_group((first + bit) * group, place);
+             });
+           });
   }
 
+  void list_columns(const Point& row) {
+    pairs.for_each_product(row, 1, {e.index(0)}, [&](const Products& one, const Vals& length) {
+      pairs.add_to_row(sums, one);
+      const Val column = RowPairs::column(one[0]);
+      const Val known = exchange_mark(column, 1);
+      e.store(e.from_index(column, key), list_, length[0]);
+      return Vals{length[0] + 1 - known};
+    });
+  }
+
+  [[nodiscard]] int copied_lanes() const {
+    return PointEmitter::applies(f.program()) && !pairs.right().access().layout.windowed ? 8 : 1;
+  }
+
+  // The values are listed at the start of the dense row. Each pair's vectors overwrite what those
+  // of the pair before left beyond its products.
+  void list_products(const Point& row) {
+    pairs.for_each_pair(row, {e.index(0)}, [&](const RowPairs::Pair& pair, const Vals& length) {
+      const auto copy = [&](int lanes) {
+        e.loop(pair.first, pair.last, lanes, [&](Val entry) {
+          const Val item = length[0] + (entry - pair.first);
+          const Segments& right = pairs.right();
+          const Val columns = e.load(f.indices(right.tensor(), 1), entry, lanes);
+          e.store(lanes == 1 ? e.from_index(right.column(entry), key)
+                             : e.convert(columns, right.access().type.index, key),
+                  list_, item);
+          e.store(pairs.accumulate(pairs.identity(lanes), pairs.products_from(pair, entry, lanes)),
+                  sums, item);
+        });
+        return Vals{length[0] + (pair.last - pair.first)};
+      };
+      const int lanes = copied_lanes();
+      if (lanes == 1) {
+        return copy(1);
+      }
+      return e.branch(
+          pairs.can_read_past(pair, lanes), [&] { return copy(lanes); }, [&] { return copy(1); });
+    });
+  }
+
+  // The list is padded with the greatest key, whose places are never read.
+  void find_places(Val length) {
+    constexpr int others_per_step = 4;
+    const int lanes = 2 * e.lanes_of(key);
+    const Val zero = e.index(0);
+    const Val greatest = e.constant(std::numeric_limits<double>::infinity(), key);
+    e.store(e.broadcast(greatest, others_per_step), list_, length);
+    e.loop(zero, length, lanes, [&](Val first) {
+      const Val keys = e.load(list_, first, lanes);
+      const auto count_smaller = [&](Val other, Vals smaller) {
+        for (int next = 0; next < others_per_step; ++next) {
+          const Val is_smaller = e.broadcast(e.load(list_, other + next), lanes) < keys;
+          smaller[0] = smaller[0] - ones_where(is_smaller, key);
+        }
+        return smaller;
+      };
+      e.store(e.fold(zero, length, others_per_step, {number_like(keys, 0)}, count_smaller)[0],
+              places_, first);
+    });
+  }
+
+  Val listed(Val buffer, Val item) { return e.to_index(e.load(buffer, item)); }
+
+  void place_sums(Val start, Val length) {
+    e.loop(e.index(0), length, 1, [&](Val item) {
+      const Val column = listed(list_, item);
+      take_sum(column, start + listed(places_, item));
+      e.store(byte(0), marks, column);
+    });
+  }
+
+  void place_terms(Val start, Val length) {
+    e.loop(e.index(0), length, 1, [&](Val item) {
+      store_entry(listed(list_, item), e.load(sums, item), start + listed(places_, item));
+    });
+    e.loop(e.index(0), length + copied_lanes(), copied_lanes(),
+           [&](Val item) { e.store(pairs.identity(copied_lanes()), sums, item); });
+  }
+
+  Val list_;
+  Val places_;
+  Val summary_;
+  RepeatedRows repeated_;
+};
+
+class PatternFiller : ProductPass {
+public:
+  explicit PatternFiller(KernelFunction& function) : ProductPass(function, Pass::write) {}
+
+  void emit() {
+    clear_sums();
+    fill(marks, byte(0), group);
+    e.loop(e.index(0), f.extent(0), 1, [&](Val row) { fill_row(RowPairs::at_row(row)); });
+  }
+
+private:
   // The pattern's columns take their sums. Any mark that is left then belongs to none of them.
-  void fill_pattern(const Point& row) {
-    const Val hit = add_products(row, {e_.index(0)}, [&](Val column, const Vals& count) {
-      return Vals{count[0] + 1 - exchange_mark(column, 1)};
+  void fill_row(const Point& row) {
+    const Val zero = e.index(0);
+    const Val hit = pairs.for_each_product(row, 1, {zero}, [&](const Products& one, Vals count) {
+      pairs.add_to_row(sums, one);
+      return Vals{count[0] + 1 - exchange_mark(RowPairs::column(one[0]), 1)};
     })[0];
-    const Segments pattern(f_, 0);
+    const Segments pattern(f, 0);
     const auto [begin, end] = pattern.bounds(row.coordinates[0]);
-    const Val left = e_.fold(begin, end, 1, {hit}, [&](Val place, const Vals& count) {
+    const Val left = e.fold(begin, end, 1, {hit}, [&](Val place, const Vals& count) {
       const Val column = pattern.column(place);
       const Val marked = exchange_mark(column, 0);
-      const Val zero = e_.constant(0, pairs_.reduction().type);
-      e_.store(e_.select(e_.index(0) < marked, e_.load(sums_, column), zero), f_.values(0), place);
-      e_.store(pairs_.identity(), sums_, column);
+      const Val absent = e.constant(0, pairs.reduction().type);
+      e.store(e.select(zero < marked, e.load(sums, column), absent), f.values(0), place);
+      e.store(pairs.identity(), sums, column);
       return Vals{count[0] - marked};
     })[0];
-    e_.when(e_.index(0) < left, [&] {
-      pairs_.for_each_product(row, {}, [&](const Point& point, const Vals& none) {
-        const Val column = point.coordinates[RowPairs::column_loop];
-        e_.when(e_.index(0) < exchange_mark(column, 0),
-                [&] { e_.store(column + 1, f_.counters(), row.coordinates[0]); });
+    e.when(zero < left, [&] {
+      pairs.for_each_product(row, 1, {}, [&](const Products& one, const Vals& none) {
+        const Val column = RowPairs::column(one[0]);
+        e.when(zero < exchange_mark(column, 0),
+               [&] { e.store(column + 1, f.counters(), row.coordinates[0]); });
         return none;
       });
     });
   }
-
-  Val exchange_mark(Val column, int mark) {
-    const Val old = e_.to_index(e_.load(marks_, column));
-    e_.store(byte(mark), marks_, column);
-    return old;
-  }
-
-  Val place_list(const Point& row, Val start) {
-    const Val zero = e_.index(0);
-    const Val count = add_products(row, {zero}, [&](Val column, const Vals& length) {
-      const Val known = exchange_mark(column, 1);
-      e_.store(e_.from_index(column, key_), list_, length[0]);
-      return Vals{length[0] + 1 - known};
-    })[0];
-    const int lanes = e_.lanes_of(key_);
-    const auto key = [&](int value) { return e_.broadcast(e_.constant(value, key_), lanes); };
-    // Lanes past the list's end hold old keys, whose places are never read.
-    e_.loop(zero, writes_ ? count : zero, lanes, [&](Val first) {
-      const Val keys = e_.load(list_, first, lanes);
-      const Vals smaller = e_.fold(zero, count, 1, {key(0)}, [&](Val other, const Vals& so_far) {
-        const Val is_smaller = e_.broadcast(e_.load(list_, other), lanes) < keys;
-        return Vals{e_.select(is_smaller, so_far[0] + key(1), so_far[0])};
-      });
-      e_.store(smaller[0], places_, first);
-    });
-    e_.loop(zero, count, 1, [&](Val item) {
-      const Val column = e_.to_index(e_.load(list_, item));
-      e_.store(byte(0), marks_, column);
-      if (writes_) {
-        write_entry(column, start + e_.to_index(e_.load(places_, item)));
-      }
-    });
-    return start + count;
-  }
-
-  KernelFunction& f_;
-  Emitter& e_;
-  RowPairs pairs_;
-  bool writes_;
-  /// A signed type for the listed columns.
-  ElementType key_;
-  Val sums_;
-  Val list_;
-  Val places_;
-  Val marks_;
-  Val summary_;
 };
+
+void emit(KernelFunction& function, Pass pass) {
+  if (function.program().output == Output::given_pattern) {
+    PatternFiller(function).emit();
+  } else if (pass == Pass::count) {
+    RowCounter(function).emit();
+  } else {
+    RowWriter(function).emit();
+  }
+}
 
 } // namespace
 
-const Schedule spgemm{"spgemm", matches, [](KernelFunction& function, Pass pass) {
-                        SortedProduct(function, pass).emit();
-                      }};
+const Schedule spgemm{"spgemm", matches, emit};
 
 } // namespace spardial::kernels

@@ -3,6 +3,12 @@
 namespace spardial::compiler {
 namespace {
 
+// In entries of A.
+constexpr std::int64_t prefetch_distance = 12;
+
+// A smaller B stays in or near the second-level cache, where prefetching costs more than it saves.
+constexpr std::int64_t cached_entries = 1 << 17;
+
 // The sparse operand whose two levels are these loops, or 0.
 int find_operand(const Program& program, int outer, int inner) {
   for (int id = 1; id < std::ssize(program.tensors); ++id) {
@@ -41,106 +47,112 @@ bool RowPairs::applies(const Program& program, bool masked) {
 }
 
 RowPairs::RowPairs(KernelFunction& function, Pass pass)
-    : PointEmitter(function, without_mask(function.program())),
+    : PointEmitter(function, without_mask(function.program())), e_(function.emitter()),
       left_(function, find_operand(function.program(), 0, 1)),
       right_(function, find_operand(function.program(), 1, 2)), reads_values_(pass == Pass::write),
-      left_end_(left_.start(function.extent(0))) {}
+      right_end_(right_.start(function.extent(1))),
+      prefetch_end_(e_.select(right_end_ - right_.start(e_.index(0)) < e_.index(cached_entries),
+                              e_.index(0),
+                              left_.start(function.extent(0)) + (-2 * prefetch_distance))) {}
 
 int RowPairs::mask() const { return find_operand(function().program(), 0, 2); }
-
-void RowPairs::for_each_row(const std::function<void(const Point&)>& body) {
-  Emitter& e = function().emitter();
-  e.loop(e.index(0), function().extent(0), 1, [&](Val row) { body({{row, {}, {}}}); });
-}
 
 // Beyond the cache, each row of B costs two misses in sequence: its offset, then its entries. A's
 // later entries, in this row or the next, say which will be wanted.
 void RowPairs::prefetch_right(Val entry) {
-  constexpr int distance = 12;
   if (left_.access().layout.windowed) {
     return; // Its gaps hold no indices.
   }
-  Emitter& e = function().emitter();
-  e.when(entry + (2 * std::int64_t{distance}) < left_end_, [&] {
-    e.prefetch(function().offsets(right_.tensor(), 1),
-               left_.column(entry + (2 * std::int64_t{distance})));
-    const auto [first, last] = right_.bounds(left_.column(entry + distance));
+  e_.when(entry < prefetch_end_, [&] {
+    e_.prefetch(function().offsets(right_.tensor(), 1),
+                left_.column(entry + (2 * prefetch_distance)));
+    const auto [first, last] = right_.bounds(left_.column(entry + prefetch_distance));
     for (const Val at : {first, last}) {
-      e.prefetch(function().indices(right_.tensor(), 1), at);
+      e_.prefetch(function().indices(right_.tensor(), 1), at);
       if (reads_values_) {
-        e.prefetch(function().values(right_.tensor()), at);
+        e_.prefetch(function().values(right_.tensor()), at);
       }
     }
   });
 }
 
-Point RowPairs::at_left(Point row, Val entry) {
+RowPairs::Pair RowPairs::pair_at(Point row, Val entry) {
   row.coordinates[1] = left_.column(entry);
-  row.known = {left_.tensor(), function().emitter().load(function().values(left_.tensor()), entry)};
-  return row;
+  row.known = {left_.tensor(), e_.load(function().values(left_.tensor()), entry)};
+  const auto [first, last] = right_.bounds(row.coordinates[1]);
+  return {row, first, last};
 }
 
-Point RowPairs::at_right(Point pair, Val entry) {
-  pair.entry = entry;
-  pair.coordinates[column_loop] = right_.column(entry);
-  return pair;
+Point RowPairs::product_at(const Pair& pair, Val entry) {
+  Point product = pair.point;
+  product.entry = entry;
+  product.coordinates[column_loop] = right_.column(entry);
+  return product;
 }
 
-Vals RowPairs::for_each_product(const Point& row, const Vals& initial, const Body& body) {
-  Emitter& e = function().emitter();
+Vals RowPairs::for_each_pair(const Point& row, const Vals& initial, const PairBody& body) {
   const auto [begin, end] = left_.bounds(row.coordinates[0]);
-  return e.fold(begin, end, 1, initial, [&](Val outer, const Vals& so_far) {
-    const Point pair = at_left(row, outer);
-    const auto [first, last] = right_.bounds(pair.coordinates[1]);
-    return e.fold(first, last, 1, so_far, [&](Val inner, const Vals& carried) {
-      return body(at_right(pair, inner), carried);
-    });
+  return e_.fold(begin, end, 1, initial, [&](Val entry, const Vals& carried) {
+    prefetch_right(entry);
+    return body(pair_at(row, entry), carried);
   });
 }
 
-Vals RowPairs::for_each_masked_product(const Point& row, Val begin, Val end, const Vals& initial,
-                                       const Body& body) {
-  // One search of a row takes about as long as walking this many of its entries.
-  constexpr int search_cost = 32;
-  Emitter& e = function().emitter();
-  const Segments wanted(function(), mask());
-  const std::pair<Val, Val> left = left_.bounds(row.coordinates[0]);
-  return e.fold(left.first, left.second, 1, initial, [&](Val outer, const Vals& so_far) {
-    prefetch_right(outer);
-    const Point pair = at_left(row, outer);
-    const std::pair<Val, Val> right = right_.bounds(pair.coordinates[1]);
-    const auto search = [&] {
-      return e.fold(begin, end, 1, so_far, [&](Val entry, const Vals& carried) {
-        const Val column = wanted.column(entry);
-        const Point found = at_right(pair, right_.nearest(right.first, right.second, column));
-        return e.branch(
-            found.coordinates[column_loop] == column, [&] { return body(found, carried); },
-            [&] { return carried; });
-      });
-    };
-    const auto walk = [&] {
-      return e.fold(right.first, right.second, 1, so_far, [&](Val inner, const Vals& carried) {
-        return body(at_right(pair, inner), carried);
-      });
-    };
-    return e.branch((end - begin) * search_cost < right.second - right.first, search, walk);
+Vals RowPairs::walk(const Pair& pair, int step, const Vals& initial, const Body& body) {
+  const auto by_steps = [&](Val first, Val last, int length, const Vals& start) {
+    return e_.fold(first, last, length, start, [&](Val entry, const Vals& carried) {
+      Products products;
+      for (int next = 0; next < length; ++next) {
+        products.push_back(product_at(pair, entry + next));
+      }
+      return body(products, carried);
+    });
+  };
+  const Val rest = pair.first + round_down(pair.last - pair.first, step);
+  const Vals whole = by_steps(pair.first, rest, step, initial);
+  return step == 1 ? whole : by_steps(rest, pair.last, 1, whole);
+}
+
+Vals RowPairs::for_each_product(const Point& row, int step, const Vals& initial, const Body& body) {
+  return for_each_pair(row, initial, [&](const Pair& pair, const Vals& carried) {
+    return walk(pair, step, carried, body);
   });
+}
+
+// All loads come first, so that none waits to learn where the store before it goes.
+void RowPairs::add_to_row(Val sums, const Products& products) {
+  Vals totals;
+  for (const Point& product : products) {
+    totals.push_back(accumulate(e_.load(sums, column(product)), product));
+  }
+  for (std::size_t next = 0; next < products.size(); ++next) {
+    e_.store(totals[next], sums, column(products[next]));
+  }
+}
+
+Val RowPairs::can_read_past(const Pair& pair, int lanes) {
+  return pair.last < (right_.access().layout.windowed ? pair.last : right_end_ + (1 - lanes));
+}
+
+Point RowPairs::products_from(const Pair& pair, Val entry, int lanes) {
+  Point products = product_at(pair, entry);
+  products.along = column_loop;
+  products.lanes = lanes;
+  for (int lane = 0; lane < lanes; ++lane) {
+    products.columns.push_back(right_.column(entry + lane));
+  }
+  return products;
 }
 
 RowPairs::Reach RowPairs::reach(const Point& row) {
-  Emitter& e = function().emitter();
-  const auto [begin, end] = left_.bounds(row.coordinates[0]);
-  const Vals none{e.index(0), function().extent(column_loop), e.index(0)};
-  const Vals found = e.fold(begin, end, 1, none, [&](Val outer, const Vals& so_far) {
-    prefetch_right(outer);
-    const auto [first, last] = right_.bounds(left_.column(outer));
-    const auto widen = [&, first = first, last = last] {
-      const Val low = right_.column(first);
-      const Val high = right_.column(last + -1) + 1;
-      return Vals{so_far[0] + (last - first), e.select(low < so_far[1], low, so_far[1]),
-                  e.select(so_far[2] < high, high, so_far[2])};
+  const Vals none{e_.index(0), function().extent(column_loop), e_.index(0)};
+  const Vals found = for_each_pair(row, none, [&](const Pair& pair, const Vals& so_far) {
+    const auto widen = [&] {
+      return Vals{so_far[0] + (pair.last - pair.first),
+                  minimum(so_far[1], right_.column(pair.first)),
+                  maximum(so_far[2], right_.column(pair.last + -1) + 1)};
     };
-    return e.branch(first < last, widen, [&] { return so_far; });
+    return e_.branch(pair.first < pair.last, widen, [&] { return so_far; });
   });
   return {found[0], found[1], found[2]};
 }

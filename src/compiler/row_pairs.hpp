@@ -17,17 +17,43 @@ public:
   /// The terms are those inside the mask.
   RowPairs(KernelFunction& function, Pass pass);
 
+  [[nodiscard]] const Segments& left() const { return left_; }
+  [[nodiscard]] const Segments& right() const { return right_; }
+
   /// The tensor that masks.
   [[nodiscard]] int mask() const;
 
-  void for_each_row(const std::function<void(const Point& row)>& body);
+  static Point at_row(Val row) { return {{row, {}, {}}}; }
+  static Val column(const Point& product) { return product.coordinates[column_loop]; }
 
-  using Body = std::function<Vals(const Point& point, const Vals& carried)>;
-  Vals for_each_product(const Point& row, const Vals& initial, const Body& body);
+  /// An entry of A, and the range of the entries of B that it meets.
+  struct Pair {
+    Point point;
+    Val first;
+    Val last;
+  };
+  Pair pair_at(Point row, Val entry);
+  Point product_at(const Pair& pair, Val entry);
 
-  /// The same, or fewer: those in the columns of the mask's entries from `begin` to `end` at least.
-  Vals for_each_masked_product(const Point& row, Val begin, Val end, const Vals& initial,
-                               const Body& body);
+  using PairBody = std::function<Vals(const Pair& pair, const Vals& carried)>;
+  Vals for_each_pair(const Point& row, const Vals& initial, const PairBody& body);
+
+  /// A few products of one pair, so no two have the same column.
+  using Products = std::vector<Point>;
+  using Body = std::function<Vals(const Products& products, const Vals& carried)>;
+
+  /// Visits products `step` at a time, and what is left over one by one.
+  Vals walk(const Pair& pair, int step, const Vals& initial, const Body& body);
+  Vals for_each_product(const Point& row, int step, const Vals& initial, const Body& body);
+
+  /// Adds products to a dense row of sums.
+  void add_to_row(Val sums, const Products& products);
+
+  /// Whether a vector may start at each entry of a pair, or at its end: all that it reads is B's.
+  Val can_read_past(const Pair& pair, int lanes);
+
+  /// The products from an entry on, as one point.
+  Point products_from(const Pair& pair, Val entry, int lanes);
 
   /// How many products a row has, and the range [first, last) of their columns, if there are any.
   struct Reach {
@@ -39,14 +65,15 @@ public:
 
 private:
   void prefetch_right(Val entry);
-  Point at_left(Point row, Val entry);
-  Point at_right(Point pair, Val entry);
 
+  Emitter& e_;
   Segments left_;
   Segments right_;
   bool reads_values_;
-  /// Where the entries of A end, for the whole range of rows.
-  Val left_end_;
+  /// Where the entries of B end.
+  Val right_end_;
+  /// The entries of A before this one prefetch.
+  Val prefetch_end_;
 };
 
 } // namespace spardial::compiler

@@ -1,47 +1,19 @@
 // Products too large for a dense reference: every way in which a row of a sparse product is sorted,
 // and threads, panels and register tiles with something left over.
+#include "sparse_entries.hpp"
 #include "support/catch.hpp"
 #include "support/thread_limit.hpp"
 
-#include <spardial/spardial.hpp>
+#include <cmath>
 
-#include <cstdint>
-#include <map>
-#include <random>
-#include <utility>
-#include <vector>
+using test::banded;
+using test::Entries;
+using test::for_row;
+using test::stores;
 
 namespace {
 
-using Entries = std::map<std::pair<std::int64_t, std::int64_t>, double>;
-
-/// Row i has up to `i % longest` small whole numbers, among the `span` columns from a random one.
-template <class Matrix>
-Matrix banded(std::int64_t rows, std::int64_t cols, int longest, std::int64_t span, unsigned seed) {
-  std::mt19937_64 random(seed);
-  const auto below = [&](std::int64_t bound) {
-    return static_cast<std::int64_t>(random() % bound);
-  };
-  std::vector<std::int64_t> is;
-  std::vector<std::int64_t> js;
-  std::vector<double> values;
-  for (std::int64_t row = 0; row < rows; ++row) {
-    const std::int64_t first = below(cols - span + 1);
-    for (int entry = 0; entry < row % longest; ++entry) {
-      is.push_back(row);
-      js.push_back(first + below(span));
-      values.push_back(static_cast<double>(below(7) - 3));
-    }
-  }
-  return Matrix::from_coo(rows, cols, is, js, values);
-}
-
-template <class Matrix, class Visit>
-void for_row(const Matrix& matrix, std::int64_t row, Visit visit) {
-  for (auto entry = matrix.offsets()[row]; entry < matrix.offsets()[row + 1]; ++entry) {
-    visit(static_cast<std::int64_t>(matrix.indices()[entry]), matrix.values()[entry]);
-  }
-}
+using Csr = sd::CsrMatrix<double>;
 
 template <class Matrix> Entries plain_product(const Matrix& A, const Matrix& B) {
   Entries product;
@@ -53,14 +25,27 @@ template <class Matrix> Entries plain_product(const Matrix& A, const Matrix& B) 
   return product;
 }
 
-/// In order, too.
-template <class Matrix> bool stores(const Matrix& matrix, const Entries& expected) {
-  std::vector<Entries::value_type> stored;
-  for (std::int64_t i = 0; i < matrix.rows(); ++i) {
-    for_row(matrix, i,
-            [&](std::int64_t k, double value) { stored.emplace_back(std::pair(i, k), value); });
+/// Dense blocks on some diagonals, so that most rows repeat the row before, moved or not. A few
+/// entries are missing or one column off, which breaks the runs of A's rows and of B's.
+template <class Matrix> Matrix nearly_regular(int block) {
+  const int nodes = 1400 / (block * block);
+  std::mt19937 random(block);
+  std::vector<int> is;
+  std::vector<int> js;
+  std::vector<double> values;
+  for (int row = 0; row < nodes * block; ++row) {
+    for (const int distance : {-40, -7, -1, 0, 1, 7, 40}) {
+      const int node = (row / block) + distance;
+      for (int part = 0; node >= 0 && node + 1 < nodes && part < block; ++part) {
+        if (const auto flaw = random() % (500 * block * block); flaw > 0) {
+          is.push_back(row);
+          js.push_back((node * block) + part + (flaw == 1 ? 1 : 0));
+          values.push_back(static_cast<double>(random() % 7) - 3);
+        }
+      }
+    }
   }
-  return std::ranges::equal(stored, expected);
+  return Matrix::from_coo(nodes * block, nodes * block, is, js, values);
 }
 
 } // namespace
@@ -77,8 +62,48 @@ TEMPLATE_TEST_CASE("A sparse product is right whether its rows are narrow, wide 
   CHECK(stores(C, plain_product(A, B)));
 }
 
+TEMPLATE_TEST_CASE("A sparse product is right where rows repeat, and where they nearly do",
+                   "[kernels]", Csr, (sd::CsrMatrix<float, std::uint32_t, std::int64_t>)) {
+  const int block = GENERATE(1, 2);
+  CAPTURE(block);
+  const test::ThreadLimit threads(3);
+  const auto A = nearly_regular<TestType>(block);
+  CHECK(stores(TestType(A * A), plain_product(A, A)));
+}
+
+TEST_CASE("Sparse products have the same bits wherever threads cut a run of rows", "[kernels]") {
+  auto A = nearly_regular<Csr>(GENERATE(1, 2));
+  std::ranges::transform(A.values(), A.values().begin(),
+                         [](double x) { return std::sin(x + 0.5); });
+  const auto on_threads = [&](int count) {
+    const test::ThreadLimit threads(count);
+    const Csr C = A * A;
+    const double total = sd::sum(sd::mask(A, A * A));
+    return std::pair(std::vector(C.values().begin(), C.values().end()), total);
+  };
+  const bool are_equal = on_threads(1) == on_threads(3);
+  CHECK(are_equal);
+}
+
+TEST_CASE("Sparse products read nothing beyond their operands", "[kernels]") {
+  const int size = GENERATE(range(38, 56));
+  CAPTURE(size);
+  const auto A = banded<Csr>(size, size, 19, size, 1);
+  const auto B = banded<Csr>(size, size % 2 == 0 ? size : 100'000, 18, size, 2);
+  const auto M = banded<Csr>(size, B.cols(), 20, size, 2);
+  const test::Fenced a(A);
+  const test::Fenced b(B);
+  const test::Fenced m(M);
+  const Entries whole = plain_product(A, B);
+  CHECK(stores(Csr(a.view() * b.view()), whole));
+  double total = 0;
+  for (const auto& [position, value] : test::entries_in(M)) {
+    total += whole.contains(position) ? whole.at(position) : 0;
+  }
+  CHECK(sd::sum(sd::mask(m.view(), a.view() * b.view())) == total);
+}
+
 TEST_CASE("A masked product keeps the masked entries of the whole one", "[kernels]") {
-  using Csr = sd::CsrMatrix<double>;
   const test::ThreadLimit threads(3);
   const auto A = banded<Csr>(2000, 300, 20, 100, 3);
   // Some rows of B are long enough to be searched for the shortest rows of the mask.

@@ -9,8 +9,18 @@
 // CHECK-NOT:     {{fma|mulf|complex.mul}}
 // CHECK:         math.ctpop
 
-// A third operand over the result's indices masks the product, which merges no rows.
+// Rows that repeat are summed four at a time, and counted by comparing whole vectors of indices.
+// RUN: spardial explain "ij,jk->ik" --formats csr,csr --stage loops | FileCheck %s --check-prefix=REPEATS
+// REPEATS:     func.func @spgemm(
+// REPEATS:       vector.from_elements {{.*}} : vector<4xf64>
+// REPEATS:       vector.store {{.*}}, vector<4xf64>
+// REPEATS:     func.func @count(
+// REPEATS:       arith.cmpi ne, {{.*}} : vector<{{[0-9]+}}xi32>
+
+// A third operand over the result's indices masks the product, whose marks are bytes. Counting multiplies nothing.
 // RUN: spardial explain "ij,jk,ik->ik" --formats csr,csr,csr --stage loops | FileCheck %s --check-prefix=MASKED
 // MASKED:     func.func @masked_product(
-// MASKED-NOT:   scf.while
+// MASKED:       memref.store {{.*}} : memref<?xi8>
 // MASKED:     func.func @count(
+// MASKED-NOT:   {{fma|mulf}}
+// MASKED:       return
