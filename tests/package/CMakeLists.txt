@@ -10,7 +10,8 @@ add_test(NAME package-installed
 add_test(NAME package-fetched
          COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/fetched.sh" "${PROJECT_SOURCE_DIR}"
                  "-DCMAKE_BUILD_TYPE=$<CONFIG>" "-DSPARDIAL_PRECOMPILE=${SPARDIAL_PRECOMPILE}"
-                 "-DSPARDIAL_WARNINGS_AS_ERRORS=${SPARDIAL_WARNINGS_AS_ERRORS}")
+                 "-DSPARDIAL_WARNINGS_AS_ERRORS=${SPARDIAL_WARNINGS_AS_ERRORS}"
+                 "-DCMAKE_PROJECT_spardial_INCLUDE=${CMAKE_PROJECT_spardial_INCLUDE}")
 add_test(NAME package-files
          COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/packaged.sh" "${PROJECT_BINARY_DIR}"
                  "$<TARGET_FILE:spardial-consumer>")

@@ -8,10 +8,11 @@ source "$(dirname "$0")/common.sh"
 unset "${!GIT_@}" CMAKE_BUILD_TYPE
 export GIT_CONFIG_GLOBAL=/dev/null
 git init --quiet --initial-branch=main "$work/repository"
-cp -r "$1"/{CMakeLists.txt,LICENSE,cmake,include,kernels,src} "$work/repository"
+cp -r "$1"/{.ci,CMakeLists.txt,LICENSE,cmake,include,kernels,src} "$work/repository"
 git -C "$work/repository" add .
 git -C "$work/repository" -c user.name=test -c user.email=test commit --quiet --message=test
 launcher=$(realpath "$(dirname "$0")/shared_objects.sh")
+source_folder=$1
 shift
 
 configure_consumer -DSPARDIAL_URL="file://$work/repository" -DMLIR_DIR="$MLIR_DIR" \
@@ -22,9 +23,10 @@ fi
 grep -qx 'CMAKE_BUILD_TYPE:STRING=' "$work/build/CMakeCache.txt" ||
   fail "the user's build type was changed"
 
+# With the main build's options, whose objects it can then share.
 export CHECKOUT=$work/build/_deps/spardial-src
-configure_consumer "$@" -DSPARDIAL_BUILD_COMMAND=ON -DCMAKE_DISABLE_FIND_PACKAGE_CLI11=OFF \
-  -DCMAKE_CXX_COMPILER_LAUNCHER="$launcher"
+configure_consumer "${@/"$source_folder"/"$CHECKOUT"}" -DSPARDIAL_BUILD_COMMAND=ON \
+  -DCMAKE_DISABLE_FIND_PACKAGE_{CLI11,Python3}=OFF -DCMAKE_CXX_COMPILER_LAUNCHER="$launcher"
 "$CMAKE" --build "$work/build" --parallel 2 --target consumer bundled
 
 if ((PRECOMPILED)); then

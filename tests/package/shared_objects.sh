@@ -5,11 +5,16 @@
 set -euo pipefail
 
 command -v ccache >/dev/null || exec "$@"
+mkdir -p "$CHECKOUT/build/batches"
 arguments=()
 for argument; do
+  # The preset ci writes sources into the build folder.
+  if [[ $argument == */batches/*.cpp ]]; then
+    cp "$argument" "$CHECKOUT/build/batches"
+    argument=$CHECKOUT/build/batches/${argument##*/}
+  fi
   [[ $argument == /* || $argument != *CMakeFiles/* ]] || argument=$PWD/$argument
   arguments+=("$argument")
 done
-mkdir -p "$CHECKOUT/build"
 cd "$CHECKOUT/build"
 CCACHE_BASEDIR=$CHECKOUT exec ccache "${arguments[@]}"
