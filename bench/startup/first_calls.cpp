@@ -24,7 +24,7 @@ template <class Action> void time_first_call(const char* text, const Action& act
 void run_examples() {
   constexpr int n = 4;
   const auto A = sd::CsrMatrix<double>::from_coo(n, n, {0, 1, 2, 2}, {2, 0, 1, 3}, {1, 2, 3, 4});
-  const auto L = A;
+  const auto L = sd::CsrMatrix<double>::from_coo(n, n, {1, 2, 2}, {0, 0, 1}, {1, 1, 1});
   const sd::CsrMatrix<float> F = sd::CsrMatrix<float>::from_coo(n, n, {0, 1}, {2, 0}, {1, 2});
   const sd::CooMatrix<double> coo = sd::CooMatrix<double>::from_coo(n, n, {0, 1}, {2, 0}, {1, 2});
   const sd::CsfTensor<double, 3> T({n, n, n});

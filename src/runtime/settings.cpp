@@ -95,9 +95,9 @@ std::int64_t read_cache_bytes() {
   const std::size_t power = unit.empty() ? 0 : std::string_view("kmg").find(unit[0]) + 1;
   unit.remove_prefix(power > 0 ? 1 : 0);
   const std::int64_t scale = std::int64_t{1} << (10 * power);
-  if (parsed.ec != std::errc{} || count < 0 ||
-      count > std::numeric_limits<std::int64_t>::max() / 2 / scale ||
-      !(unit.empty() || unit == "b" || (unit == "ib" && power > 0))) {
+  const bool has_unit = unit.empty() || unit == "b" || (unit == "ib" && power > 0);
+  if (parsed.ec != std::errc{} || count < 0 || !has_unit ||
+      count > std::numeric_limits<std::int64_t>::max() / 2 / scale) {
     throw Error(fmt::format("SPARDIAL_CACHE_SIZE is \"{}\"; set it to off, or to a whole number of "
                             "bytes with K, M or G, as in 256M",
                             variable("SPARDIAL_CACHE_SIZE")));

@@ -1,9 +1,7 @@
 // Gathers programs, and compiles them into a bundle.
 #include "io/atomic_file.hpp"
-#include "io/file_descriptor.hpp"
 #include "io/messages.hpp"
 #include "io/text_lines.hpp"
-#include "io/whole_file.hpp"
 #include "runtime/bundle/bundle.hpp"
 #include "runtime/jit/cpu.hpp"
 #include "runtime/jit/disk_cache.hpp"
@@ -14,21 +12,10 @@
 
 #include <spardial/detail/tools.hpp>
 
-#include <fcntl.h>
 #include <fmt/core.h>
 
 namespace spardial::detail {
 namespace {
-
-std::string read_file(const std::string& path) {
-  io::FileDescriptor file;
-  std::optional<std::string> text;
-  if (!file.adopt(::open(path.c_str(), O_RDONLY | O_CLOEXEC)) ||
-      !(text = io::read_rest(file.get()))) {
-    io::throw_io_error(io::file_label("compile", path), "read the file", errno);
-  }
-  return std::move(*text);
-}
 
 // Whoever names a level means every CPU that has it, and hosts use AVX-512 in one of two ways.
 std::vector<std::string_view> kinds_named(const std::vector<std::string>& names) {
@@ -71,7 +58,7 @@ void BundleBuilder::add(const Assignment& assignment, Arguments arguments) {
 }
 
 void BundleBuilder::add_file(const std::string& path, const LineHandler& add_other_line) {
-  const std::string text = read_file(path);
+  const std::string text = read_whole_file(io::file_label("compile", path), path);
   if (io::TextLines(text).next().starts_with(bundle_mark)) {
     for (const Bundle bundle = parse_bundle(text, path); const Bundle::Item& item : bundle.items) {
       programs_.insert(serialise(decode(item, path)));

@@ -1,10 +1,14 @@
 #include "runtime/bundle/bundle.hpp"
 
+#include "io/file_descriptor.hpp"
+#include "io/messages.hpp"
 #include "io/text_lines.hpp"
+#include "io/whole_file.hpp"
 #include "runtime/program/serialise.hpp"
 
 #include <spardial/error.hpp>
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <zlib.h>
 
@@ -97,6 +101,18 @@ Bundle parse_lines(io::TextLines& lines, std::string_view text, Checksum checksu
 }
 
 } // namespace
+
+std::string read_whole_file(const std::string& label, const std::string& path) {
+  io::FileDescriptor file;
+  if (!file.adopt(::open(path.c_str(), O_RDONLY | O_CLOEXEC))) {
+    io::throw_io_error(label, "open the file", errno);
+  }
+  std::optional<std::string> text = io::read_rest(file.get());
+  if (!text) {
+    io::throw_io_error(label, "read the file", errno);
+  }
+  return std::move(*text);
+}
 
 Bundle parse_bundle(std::string_view text, std::string_view label, Checksum checksum) {
   io::TextLines lines(text);

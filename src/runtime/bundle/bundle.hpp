@@ -48,6 +48,9 @@ struct Bundle {
   std::vector<Item> items;
 };
 
+/// Throws IoError, which starts with `label`.
+std::string read_whole_file(const std::string& label, const std::string& path);
+
 enum class Checksum : bool { trust, verify };
 
 /// Throws ParseError, which starts with `label`.

@@ -1,8 +1,6 @@
 #include "runtime/bundle/shelf.hpp"
 
-#include "io/file_descriptor.hpp"
 #include "io/messages.hpp"
-#include "io/whole_file.hpp"
 #include "runtime/fork_guard.hpp"
 #include "runtime/jit/plugin.hpp"
 #include "runtime/program/serialise.hpp"
@@ -10,8 +8,6 @@
 
 #include <spardial/bundle.hpp>
 #include <spardial/detail/tools.hpp>
-
-#include <fcntl.h>
 
 #include <list>
 #include <mutex>
@@ -84,15 +80,7 @@ struct Shelf {
 
   void open_file(const char* operation, const std::filesystem::path& path) {
     const std::string label = io::file_label(operation, path);
-    io::FileDescriptor file;
-    if (!file.adopt(::open(path.c_str(), O_RDONLY | O_CLOEXEC))) {
-      io::throw_io_error(label, "open the file", errno);
-    }
-    std::optional<std::string> text = io::read_rest(file.get());
-    if (!text) {
-      io::throw_io_error(label, "read the file", errno);
-    }
-    open(label, std::move(*text));
+    open(label, read_whole_file(label, path));
   }
 
   void open_waiting() {

@@ -17,6 +17,7 @@
 
 #include <chrono>
 #include <mutex>
+#include <ranges>
 #include <unordered_map>
 
 namespace spardial {
@@ -96,9 +97,9 @@ std::optional<Found> find_stored(const std::string& key, std::string_view cpu) {
 
 // Code for another kind of CPU may sum in another order, so it is the last resort.
 std::optional<Found> find_for_any_cpu(const std::string& key) {
-  for (auto cpu = cpu_kinds().rbegin(); cpu != cpu_kinds().rend(); ++cpu) {
-    if (auto code = host_can_run(*cpu) ? find_in_bundles(key, target_for(*cpu)) : std::nullopt) {
-      return Found{std::move(*code), &bundle, *cpu};
+  for (const std::string_view cpu : std::views::reverse(cpu_kinds())) {
+    if (auto code = host_can_run(cpu) ? find_in_bundles(key, target_for(cpu)) : std::nullopt) {
+      return Found{std::move(*code), &bundle, cpu};
     }
   }
   return std::nullopt;
