@@ -21,11 +21,11 @@ enum class Work : std::uint8_t {
   ordinary,
   /// About three million: for kernels whose other operands and results add more bytes than that.
   heavy,
-  /// As heavy, but only one mesh and one graph: for slow kernels that have no target.
+  /// As heavy, but only the block mesh: for slow kernels that have no target.
   sampled,
   /// A * A has about ten million entries.
   squaring,
-  /// As ordinary, but as heavy on the graphs, where it takes many seconds.
+  /// As ordinary, but for smaller graphs, on which a call takes seconds.
   triangles,
   /// No large matrix at all.
   in_cache,

@@ -54,15 +54,19 @@ template <class Problem> auto of_width(int width) {
 
 std::vector<Kernel> product_kernels() {
   using enum Work;
+  const auto serial = [](Kernel kernel) {
+    kernel.is_threaded = false;
+    return kernel;
+  };
   return {{"spmv_f64", of_width<Spmv<double>>(1)},
-          {"spmv_f32", of_width<Spmv<float>>(1)},
+          serial({"spmv_f32", of_width<Spmv<float>>(1)}),
           {"spmv_transposed_f64", of_width<TransposedSpmv<double>>(1)},
           {"spmv_bsr_f64", of_width<Product<double, sd::DenseVector, Blocks>>(1), ordinary,
            Needs::blocks},
-          {"spmm_k16_f32", of_width<Spmm<float>>(16), in_cache},
+          serial({"spmm_k16_f32", of_width<Spmm<float>>(16), in_cache}),
           {"spmm_k64_f32", of_width<Spmm<float>>(64), heavy},
-          {"spmm_k256_f32", of_width<Spmm<float>>(256), in_cache},
-          {"spmm_k64_f64", of_width<Spmm<double>>(64), in_cache},
+          serial({"spmm_k256_f32", of_width<Spmm<float>>(256), in_cache}),
+          serial({"spmm_k64_f64", of_width<Spmm<double>>(64), in_cache}),
           {"spmm_colmajor_k64_f32", of_width<Product<float, sd::ColMajor>>(64), sampled},
           {"spmm_csc_k64_f32", of_width<Product<float, sd::RowMajor, sd::Csc<>>>(64), sampled},
           {"spmm_bsr_k64_f32", of_width<Product<float, sd::RowMajor, Blocks>>(64), heavy,

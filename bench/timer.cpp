@@ -14,7 +14,6 @@ constexpr double batch_seconds = 0.001;
 constexpr double long_call_seconds = 0.01;
 constexpr double very_long_call_seconds = 0.2;
 
-constexpr std::size_t least_rounds = 3;
 /// So many rounds are run unless they take longer than `patience_seconds`.
 constexpr std::size_t usual_rounds = 7;
 constexpr double patience_seconds = 0.3;
@@ -96,6 +95,13 @@ std::vector<Timing> time_interleaved(const std::vector<Contender>& contenders,
   std::ranges::transform(contenders, lanes.begin(), first_round);
   lanes = without_hopeless_methods(lanes);
 
+  const auto is_bystander = [&](const Lane& lane) {
+    return std::ranges::count(options.bystanders, lane.contender->name) > 0;
+  };
+  const bool is_slow = std::ranges::any_of(lanes, [&](const Lane& lane) {
+    return lane.seconds.front() >= very_long_call_seconds && !is_bystander(lane);
+  });
+  const std::size_t least_rounds = is_slow ? 2 : 3;
   const auto wants = [&](std::size_t round) {
     const double spent = seconds_since(start);
     return round < least_rounds || spent < options.seconds ||
@@ -105,8 +111,7 @@ std::vector<Timing> time_interleaved(const std::vector<Contender>& contenders,
     for (std::size_t turn = 0; turn < lanes.size(); ++turn) {
       // Every other round runs backwards, so that a drift in speed favours nobody.
       Lane& lane = lanes[round % 2 == 0 ? turn : lanes.size() - 1 - turn];
-      if (lane.seconds.front() < very_long_call_seconds ||
-          std::ranges::count(options.bystanders, lane.contender->name) == 0) {
+      if (lane.seconds.front() < very_long_call_seconds || !is_bystander(lane)) {
         lane.run_round(options.warm_up_seconds);
       }
     }
