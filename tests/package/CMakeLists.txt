@@ -22,3 +22,5 @@ set(toolchain "CMAKE=${CMAKE_COMMAND}" "CPACK=${CMAKE_CPACK_COMMAND}"
               "PRECOMPILED=$<BOOL:${SPARDIAL_PRECOMPILE}>")
 set_tests_properties(package-installed package-fetched package-files PROPERTIES
                      ENVIRONMENT "${toolchain}")
+# The longest test starts first, so that it does not run alone at the end.
+set_tests_properties(package-fetched PROPERTIES COST 100)

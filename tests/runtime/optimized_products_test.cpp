@@ -53,10 +53,11 @@ TEMPLATE_TEST_CASE("Optimized products are right in other types", "[kernels][opt
 TEST_CASE("An optimized SpMM is right at narrow and wide widths, in both orders",
           "[kernels][optimize]") {
   const int width = GENERATE(1, 3, 16, 64, 100, 256);
+  const bool tiles = GENERATE(false, true);
   for (const Sample& sample : short_samples()) {
-    CAPTURE(sample.name, width);
-    const auto F = test::own_site<struct PackedWidths>(
-        test::packed(matrix_of<sd::CsrMatrix<float>>(sample), width));
+    CAPTURE(sample.name, width, tiles);
+    const auto F = test::own_site<struct PackedWidths>(test::packed(
+        matrix_of<sd::CsrMatrix<float>>(sample), width, {.packs = true, .tiles = tiles}));
     const auto numbers = whole_operand<float>(sample.cols * width);
     const auto expected = product_by_loops(sample, numbers, width);
     const auto B = sd::matrix_view(numbers.data(), sample.cols, width);
