@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <memory>
+#include <utility>
 
 namespace bench {
 
@@ -10,7 +11,7 @@ namespace bench {
 /// called.
 template <class T> std::function<const T&()> kept_while_latest(std::function<T()> make) {
   static std::shared_ptr<const T> latest;
-  return [make, made = std::make_shared<std::weak_ptr<const T>>()]() -> const T& {
+  return [make = std::move(make), made = std::make_shared<std::weak_ptr<const T>>()]() -> const T& {
     if (made->expired()) {
       latest.reset(); // First, or two large inputs would be in memory at once.
       latest = std::make_shared<const T>(make());

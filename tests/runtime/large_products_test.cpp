@@ -37,7 +37,7 @@ template <class Matrix> Matrix nearly_regular(int block) {
     for (const int distance : {-40, -7, -1, 0, 1, 7, 40}) {
       const int node = (row / block) + distance;
       for (int part = 0; node >= 0 && node + 1 < nodes && part < block; ++part) {
-        if (const auto flaw = random() % (500 * block * block); flaw > 0) {
+        if (const auto flaw = random() % (500UL * block * block); flaw > 0) {
           is.push_back(row);
           js.push_back((node * block) + part + (flaw == 1 ? 1 : 0));
           values.push_back(static_cast<double>(random() % 7) - 3);

@@ -1,7 +1,6 @@
 // Products with an optimized matrix, in every layout.
 #include "mapped_array.hpp"
 #include "optimized_samples.hpp"
-#include "own_site.hpp"
 #include "support/reference.hpp"
 #include "support/thread_limit.hpp"
 
@@ -56,8 +55,8 @@ TEST_CASE("An optimized SpMM is right at narrow and wide widths, in both orders"
   const bool tiles = GENERATE(false, true);
   for (const Sample& sample : short_samples()) {
     CAPTURE(sample.name, width, tiles);
-    const auto F = test::own_site<struct PackedWidths>(test::packed(
-        matrix_of<sd::CsrMatrix<float>>(sample), width, {.packs = true, .tiles = tiles}));
+    const auto F = test::packed(matrix_of<sd::CsrMatrix<float>>(sample), width,
+                                {.packs = true, .tiles = tiles});
     const auto numbers = whole_operand<float>(sample.cols * width);
     const auto expected = product_by_loops(sample, numbers, width);
     const auto B = sd::matrix_view(numbers.data(), sample.cols, width);

@@ -65,7 +65,7 @@ void for_each_layout(const Matrix& A, std::int64_t width, const Check& check) {
 
 /// From -4 to 4, without 0.
 template <class T = double> std::vector<T> whole_operand(std::int64_t size) {
-  std::minstd_rand random(7);
+  std::minstd_rand random(static_cast<unsigned>(size));
   std::vector<T> numbers(size);
   for (T& number : numbers) {
     const auto draw = static_cast<double>(random() % 8);

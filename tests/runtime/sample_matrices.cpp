@@ -48,7 +48,7 @@ Sample from_rows(std::string name, std::int64_t rows, std::int64_t cols,
 /// Row i has `length(i)` distinct random columns.
 Sample random_rows(std::string name, std::int64_t rows, std::int64_t cols,
                    const std::function<std::int64_t(std::int64_t)>& length) {
-  std::mt19937_64 random(1);
+  std::mt19937_64 random(rows);
   return from_rows(std::move(name), rows, cols, [&](std::int64_t row) {
     Columns columns;
     while (std::ssize(columns) < length(row)) {
@@ -141,11 +141,12 @@ Sample block_mesh(int block, int nodes) {
 }
 
 Sample skewed_graph(int nodes) {
-  std::mt19937_64 random(2);
+  std::mt19937_64 random(nodes);
   return from_rows("skewed graph", nodes, nodes, [&](std::int64_t row) {
     Columns columns;
     const std::int64_t rank = row * 37 % nodes;
-    for (std::int64_t left = row % 7 == 3 ? 0 : 2 * nodes / (rank + 1); left > 0; --left) {
+    for (std::int64_t left = row % 7 == 3 ? 0 : std::int64_t{2} * nodes / (rank + 1); left > 0;
+         --left) {
       const std::uint64_t reach = 1 + (random() % nodes);
       columns.insert(static_cast<std::int64_t>(random() % reach));
     }
