@@ -80,6 +80,29 @@ void hosts_executor() {
   require(sd::set_executor(nullptr) == &executor, "the executor is handed back");
 }
 
+// Their threads share more than operands: counts, scratch and the rows still to do.
+void sparse_results_on_executor() {
+  const auto A = sparse_matrix<sd::CsrMatrix<double>>(6000, 37);
+  const auto B = sparse_matrix<sd::CsrMatrix<double>>(37, 37);
+  const auto result = [&] {
+    const sd::CsrMatrix<double> product = A * B;
+    return sd::CsrMatrix<double>(product + A);
+  };
+  sd::set_threads(1);
+  const sd::CsrMatrix<double> serial = result();
+  ThreadForEachPart executor;
+  sd::set_executor(&executor);
+  sd::set_threads(0);
+  on_threads(2, [&](int) {
+    const sd::CsrMatrix<double> shared = result();
+    require(std::ranges::equal(shared.indices(), serial.indices()) &&
+                std::ranges::equal(shared.values(), serial.values()),
+            "the sparse results agree");
+  });
+  sd::set_executor(nullptr);
+  require(executor.most_parts > 1, "the executor's threads were used");
+}
+
 void inside_openmp() {
   int threads = 0;
 #pragma omp parallel num_threads(3) reduction(+ : threads)
@@ -222,6 +245,7 @@ Scenarios host_scenarios() {
           {"different-expressions", different_expressions},
           {"others-do-not-wait", others_do_not_wait},
           {"executor", hosts_executor},
+          {"executor-sparse", sparse_results_on_executor},
           {"openmp", inside_openmp},
           {"fork", fork_while_compiling},
           {"static-destructors", static_destructors},

@@ -31,6 +31,9 @@ class Threads(Case):
     def test_the_hosts_executor_runs_the_work(self) -> None:
         self.assert_sources(self.application("executor"), compiled=1)
 
+    def test_it_also_builds_sparse_results(self) -> None:
+        self.application("executor-sparse")
+
     def test_plans_and_kernels_are_freed_while_other_threads_run(self) -> None:
         self.assertGreaterEqual(self.application("plans-freed").sources()["compiled"], 3)
 
