@@ -17,6 +17,10 @@ extern const Schedule grouped_spmm;
 extern const Schedule spmv;
 extern const Schedule spmm;
 extern const Schedule sddmm;
+extern const Schedule entrywise;
+extern const Schedule block_product;
+extern const Schedule fibre_product;
+extern const Schedule scattered_product;
 extern const Schedule spgemm;
 extern const Schedule masked_product;
 extern const Schedule sparse_sum;
@@ -26,8 +30,9 @@ extern const Schedule dense_reduction;
 /// The first that matches, or null for the general path.
 inline const Schedule* find_schedule(const detail::Program& program) {
   for (const Schedule* schedule :
-       {&sliced_spmv, &grouped_spmm, &spmv, &spmm, &sddmm, &spgemm, &masked_product, &sparse_sum,
-        &dense_product, &dense_reduction}) {
+       {&sliced_spmv, &grouped_spmm, &spmv, &spmm, &sddmm, &entrywise, &block_product,
+        &fibre_product, &scattered_product, &spgemm, &masked_product, &sparse_sum, &dense_product,
+        &dense_reduction}) {
     if (schedule->matches(program)) {
       return schedule;
     }

@@ -2,7 +2,7 @@
 //
 // Matches  P(i,j) = epilogue(S(i,j), reduce_k term(U(i,k), V(j,k), ...)) on the pattern of S, whose
 //          rows are compressed. The dense tensors have any strides, and K is static or not.
-// Emits    for each row i, and each group of four entries, then each one left:
+// Emits    for each row i, and each group of four entries, then of two and of one:
 //            for each vector of k, the last masked: sums[g] += U[i, k] * V[indices[p + g], k]
 //            fold the group's vectors into one with a lane for each entry
 //            P[p : p + 4] = epilogue(values[p : p + 4], folded)
@@ -45,17 +45,44 @@ public:
     rows_.for_each_row([&](const Point& row, Val begin, Val end) {
       // A windowed operand has gaps between its rows; the result has none.
       const Val shift = e_.to_index(e_.load(f_.offsets(0, 1), row.coordinates[0])) - begin;
+      hold_row(row);
       const Val grouped_end = begin + round_down(end - begin, group);
       e_.loop(begin, grouped_end, group, [&](Val entry) { entries(row, entry, group, shift); });
-      e_.loop(grouped_end, end, 1, [&](Val entry) { entries(row, entry, 1, shift); });
+      Val rest = grouped_end;
+      for (int count = group / 2; count > 0; count /= 2) {
+        const Val next = begin + round_down(end - begin, count);
+        e_.when(rest < next, [&] { entries(row, rest, count, shift); });
+        rest = next;
+      }
     });
   }
 
 private:
-  Vals step(const std::vector<Point>& points, Vals sums, Val k, Val mask) {
+  // LLVM would load these again for each group, since a row may have none.
+  void hold_row(const Point& row) {
+    if (width_ == detail::dynamic_extent || 2 * (width_ / lanes_) > e_.target().vector_registers) {
+      return;
+    }
+    const Formula* factor = nullptr;
+    for_each_node(rows_.reduction(), [&](const Formula& node) {
+      if (node.is(Kind::load) && detail::contains(node.loops, width_loop) &&
+          !detail::contains(node.loops, rows_.column_loop())) {
+        factor = &node;
+      }
+    });
+    for (std::int64_t k = 0; factor != nullptr && k + lanes_ <= width_; k += lanes_) {
+      Point point{row.coordinates, {}, width_loop, lanes_};
+      point.coordinates[width_loop] = e_.index(k);
+      held_.emplace_back(factor->id, rows_.load(factor->id, point));
+    }
+  }
+
+  Vals step(const std::vector<Point>& points, Vals sums, Val k, Val mask,
+            const std::pair<int, Val>& known = {}) {
     for (std::size_t member = 0; member < points.size(); ++member) {
       Point point{points[member].coordinates, points[member].entry, width_loop, lanes_, mask};
       point.coordinates[width_loop] = k;
+      point.known = known;
       sums[member] = rows_.accumulate(sums[member], point);
     }
     return sums;
@@ -68,7 +95,8 @@ private:
     Vals sums(points.size(), rows_.identity(lanes_));
     if (is_static && width_ / lanes_ <= most_unrolled_vectors) {
       for (std::int64_t k = 0; k + lanes_ <= width_; k += lanes_) {
-        sums = step(points, sums, e_.index(k), {});
+        sums = step(points, sums, e_.index(k), {},
+                    held_.empty() ? std::pair<int, Val>() : held_[k / lanes_]);
       }
     } else {
       sums = e_.fold(e_.index(0), whole, lanes_, sums,
@@ -105,11 +133,21 @@ private:
       }
       sums.resize(sums.size() / 2);
     }
+    // Within whole vectors, as these shuffles are the cheapest.
     Val folded = sums[0];
-    while (folded.lanes() > members) {
-      folded = halve_runs(folded, folded, folded.lanes(), folded.lanes() / members);
+    const int run = lanes_ / members;
+    std::vector<std::int64_t> positions(lanes_);
+    for (int distance = run / 2; distance > 0; distance /= 2) {
+      for (int lane = 0; lane < lanes_; ++lane) {
+        positions[lane] = lane ^ distance;
+      }
+      folded = rows_.combine(folded, e_.shuffle(folded, folded, positions));
     }
-    return folded;
+    positions.resize(members);
+    for (int member = 0; member < members; ++member) {
+      positions[member] = std::int64_t{member} * run;
+    }
+    return e_.shuffle(folded, folded, positions);
   }
 
   void entries(const Point& row, Val entry, int count, Val shift) {
@@ -128,6 +166,8 @@ private:
   RowWalker rows_;
   std::int64_t width_;
   int lanes_;
+  /// A tensor that does not depend on the column, and each of its whole vectors in this row.
+  std::vector<std::pair<int, Val>> held_;
 };
 
 } // namespace

@@ -131,8 +131,15 @@ private:
                           e_.broadcast(e_.from_index(base, ElementType::i32), lanes)};
     }
     Vals each;
-    for (std::int64_t lane = 0; lane < lanes; ++lane) {
-      each.push_back(base ? base + half(position + lane) : word(position + lane));
+    // Loads are scarcer than shifts, and one at a time they would take more registers.
+    const int per_load = base ? 4 : 2;
+    const std::int64_t span = std::int64_t{1} << (64 / per_load);
+    for (std::int64_t lane = 0; lane < lanes; lane += per_load) {
+      const Val stored = e_.load(base ? halves_ : words_, position + lane, per_load);
+      Val bits = e_.to_index(e_.reinterpret(stored, ElementType::u64));
+      for (int taken = 0; taken < per_load; ++taken, bits = bits / span) {
+        each.push_back(base ? base + (bits % span) : bits % span);
+      }
     }
     return each;
   }

@@ -2,7 +2,7 @@
 //
 // Matches  y(i) = epilogue(reduce_j term(A(i,j), x(j), ...)), with any term and any reduction. A's
 //          rows are compressed.
-// Emits    for each row, where the CPU's gather is fast:
+// Emits    for each row, where the CPU's gather is fast, or it has masks and the terms need none:
 //            whole vectors of entries, then one masked vector, then the horizontal sum
 //          and elsewhere:
 //            fewer than 8 entries: one after another, unrolled, with an exit after each
@@ -80,7 +80,9 @@ struct RowReduction {
 void emit(KernelFunction& function, Pass /*pass*/) {
   Emitter& e = function.emitter();
   RowWalker rows(function);
-  const bool gathers = e.target().has_fast_gather && rows.can_gather();
+  const bool gathers =
+      (e.target().has_fast_gather && rows.can_gather()) ||
+      (e.target().has_masks && RowWalker::ignores_columns(function.program(), rows.reduction()));
   rows.for_each_row([&](const Point& row, Val begin, Val end) {
     const RowReduction reduction{rows, e, row, end};
     const Val sum = gathers ? reduction.by_gathers(begin) : reduction.by_loads(begin);

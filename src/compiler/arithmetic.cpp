@@ -1,6 +1,7 @@
 // The emitter's arithmetic: conversions and scalar functions, for every element type.
 #include "compiler/emitter.hpp"
 
+#include "compiler/exponential.hpp"
 #include "runtime/program/kernel_image.hpp"
 #include "runtime/storage/element_types.hpp"
 
@@ -306,6 +307,9 @@ Val Emitter::call(Function function, ElementType computed, Vals operands) {
   }
   if (function >= Function::real && function <= Function::conj && !is_complex(computed)) {
     return function == Function::imag ? constant(0, computed) : operands[0];
+  }
+  if (function == Function::exp && computed == ElementType::f32) {
+    return emit_exponential(*this, operands[0]);
   }
   const Value result =
       compute(builder_, function, computed, operands[0].get(), operands.back().get());

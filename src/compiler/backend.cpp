@@ -1,5 +1,7 @@
 #include "compiler/backend.hpp"
 
+#include "compiler/address_bases.hpp"
+
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
@@ -98,6 +100,9 @@ void Backend::optimize(llvm::Module& module, bool is_scheduled) const {
     throw std::runtime_error(llvm::toString(std::move(error)));
   }
   passes.run(module, modules);
+  if (is_scheduled) {
+    llvm::for_each(module, pin_address_bases);
+  }
 }
 
 std::string Backend::object(llvm::Module& module) const {

@@ -226,6 +226,20 @@ Val Emitter::shuffle(Val a, Val b, std::span<const std::int64_t> positions) {
                                         llvm::ArrayRef(positions.data(), positions.size())));
 }
 
+Val Emitter::reinterpret(Val value, ElementType to) {
+  const auto bits =
+      static_cast<int>(mlir::getElementTypeOrSelf(value.get().getType()).getIntOrFloatBitWidth());
+  const int lanes = value.lanes() * bits / static_cast<int>(8 * detail::size_of(to));
+  if (lanes == value.lanes()) {
+    return wrap(arith::BitcastOp::create(builder_, type(to, lanes), value.get()));
+  }
+  const mlir::Value source =
+      vector::BroadcastOp::create(builder_, vector_of(value, value.lanes()), value.get());
+  const mlir::Value cast =
+      vector::BitCastOp::create(builder_, mlir::VectorType::get({lanes}, type(to)), source);
+  return wrap(lanes > 1 ? cast : vector::ExtractOp::create(builder_, cast, 0));
+}
+
 Val Emitter::first_lanes(Val count, int lanes) {
   const auto type = mlir::VectorType::get({lanes}, builder_.getI1Type());
   const mlir::Value bound = count.get();

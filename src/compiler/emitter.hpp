@@ -114,6 +114,8 @@ public:
   // Arithmetic on scalars and vectors alike; a scalar beside a vector is broadcast.
   Val constant(double value, ElementType element);
   Val convert(Val value, ElementType from, ElementType to);
+  /// The same bits as elements of another type, of which there may be more or fewer.
+  Val reinterpret(Val value, ElementType to);
   /// The operands, but for a condition, have the type in which the function is computed.
   Val call(Function function, ElementType computed, Vals operands);
   /// a * b + c, rounded once where the target can.

@@ -52,7 +52,7 @@ Val KernelFunction::counters() { return parameter({Role::counters}, e_.builder()
 
 Val KernelFunction::packed(int tensor, detail::PackedArray array) {
   using enum ElementType;
-  const std::array elements{i64, i32, u16, i64, program_.tensors[tensor].type.element, u8};
+  const std::array elements{i64, i32, u16, i64, program_.tensors[tensor].type.element, u8, i32};
   const auto which = static_cast<int>(array);
   return parameter({Role::packed_array, tensor, which}, e_.type(elements[which]));
 }
@@ -74,12 +74,11 @@ Val KernelFunction::row_scratch(ElementType element) {
 }
 
 Val KernelFunction::result_scratch(ElementType element) {
-  scratch_ = {detail::size_of(element), program_.result().loops};
-  return parameter({Role::scratch}, e_.type(element));
+  return fixed_scratch(element, 1, program_.result().loops);
 }
 
-Val KernelFunction::fixed_scratch(ElementType element, std::int64_t length) {
-  scratch_ = {detail::size_of(element) * length, {}};
+Val KernelFunction::fixed_scratch(ElementType element, std::int64_t length, detail::Loops loops) {
+  scratch_ = {detail::size_of(element) * length, std::move(loops)};
   return parameter({Role::scratch}, e_.type(element));
 }
 

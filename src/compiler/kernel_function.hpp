@@ -47,8 +47,8 @@ public:
   /// The scratch as one buffer with an element for each of the result's.
   Val result_scratch(ElementType element);
 
-  /// The scratch as one buffer of a fixed length.
-  Val fixed_scratch(ElementType element, std::int64_t length);
+  /// The scratch as one buffer of a fixed length, times the extents of some loops.
+  Val fixed_scratch(ElementType element, std::int64_t length, detail::Loops loops = {});
 
   [[nodiscard]] const detail::ScratchNeed& scratch() const { return scratch_; }
 

@@ -29,7 +29,7 @@ Val PointEmitter::load(int tensor, const Point& point) {
   if (access.type.rank == 0) {
     return f_.number(tensor);
   }
-  if (tensor == point.known.first) {
+  if (point.known.second && tensor == point.known.first) {
     return point.known.second;
   }
   if (const Val supplied = point.supply ? point.supply(tensor) : Val()) {
@@ -52,6 +52,14 @@ Val PointEmitter::load(int tensor, const Point& point) {
     elements.push_back(e_.load(values, start + (coordinate * step)));
   }
   return e_.from_lanes(elements);
+}
+
+void PointEmitter::prefetch_terms(const Point& point, int loop) {
+  for_each_node(reduction_, [&](const Formula& node) {
+    if (node.is(Kind::load) && !node.sparse && contains(node.loops, loop)) {
+      e_.prefetch(f_.values(node.id), address(node.id, point).first);
+    }
+  });
 }
 
 void PointEmitter::store_dense(Val value, const Point& point) {

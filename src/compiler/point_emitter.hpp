@@ -34,7 +34,9 @@ public:
   }
 
   explicit PointEmitter(KernelFunction& function)
-      : PointEmitter(function, *function.program().reduction()) {}
+      : PointEmitter(function, function.program().reduction() != nullptr
+                                   ? *function.program().reduction()
+                                   : Formula()) {}
 
   /// With another reduction in place of the program's.
   PointEmitter(KernelFunction& function, Formula reduction)
@@ -60,6 +62,9 @@ public:
   void store_dense(Val value, const Point& point);
 
   Val load(int tensor, const Point& point);
+
+  /// Hints at what the terms will load, at a point, from the dense tensors that a loop indexes.
+  void prefetch_terms(const Point& point, int loop);
 
   /// In a dense tensor, the position of the first lane, and the distance between coordinates along
   /// the vector.

@@ -17,6 +17,16 @@ bool RowWalker::can_gather() const {
          terms_are_contiguous(function().program(), column_loop());
 }
 
+bool RowWalker::ignores_columns(const Program& program, const Formula& formula) {
+  const int column = program.tensors[sparse_loads(program.formula)[0]->id].loop_of_level(1);
+  bool ignores = true;
+  for_each_node(formula, [&](const Formula& node) {
+    ignores =
+        ignores && !(node.is(Kind::load) && !node.sparse && detail::contains(node.loops, column));
+  });
+  return ignores;
+}
+
 void RowWalker::for_each_row(const std::function<void(const Point&, Val, Val)>& body) {
   Emitter& e = function().emitter();
   const Val zero = e.index(0);

@@ -25,6 +25,10 @@ public:
   Point at_gathered_entries(Point row, Val entry, int lanes, Val mask);
   [[nodiscard]] bool can_gather() const;
 
+  /// Whether no dense tensor of a formula depends on the column, so that there is nothing to
+  /// gather.
+  static bool ignores_columns(const Program& program, const Formula& formula);
+
 private:
   Segments rows_;
 };

@@ -13,8 +13,9 @@ constexpr int vectors_per_dynamic_tile = 4;
 
 WidthTiles::WidthTiles(PointEmitter& points, int loop)
     : points_(points), e_(points.function().emitter()), loop_(loop),
-      extent_(points.function().extent(loop)), width_(points.function().program().extents[loop]),
-      lanes_(terms_are_contiguous(points.function().program(), loop)
+      extent_(loop < 0 ? e_.index(1) : points.function().extent(loop)),
+      width_(loop < 0 ? 1 : points.function().program().extents[loop]),
+      lanes_(loop >= 0 && terms_are_contiguous(points.function().program(), loop)
                  ? e_.lanes_of(points.reduction().type)
                  : 1),
       can_mask_(all_are_contiguous(points.function().program(), loop)) {}
@@ -65,6 +66,9 @@ Tile WidthTiles::cut(Val start, int columns) const {
 }
 
 Point WidthTiles::on_strip(Point point, const Strip& strip) const {
+  if (loop_ < 0) {
+    return point;
+  }
   point.coordinates[loop_] = strip.start;
   point.along = loop_;
   point.lanes = strip.lanes;
@@ -72,12 +76,28 @@ Point WidthTiles::on_strip(Point point, const Strip& strip) const {
   return point;
 }
 
-Vals WidthTiles::identities(const Tile& tile) const {
+Vals WidthTiles::identities(const Tile& tile, int rows) const {
   Vals sums;
-  for (const Strip& strip : tile) {
-    sums.push_back(points_.identity(strip.lanes));
+  for (int row = 0; row < rows; ++row) {
+    for (const Strip& strip : tile) {
+      sums.push_back(points_.identity(strip.lanes));
+    }
   }
   return sums;
+}
+
+Vals WidthTiles::load(Val buffer, Val row, const Tile& tile) const {
+  Vals sums;
+  for (const Strip& strip : tile) {
+    sums.push_back(e_.load(buffer, (row * extent_) + strip.start, strip.lanes, strip.mask));
+  }
+  return sums;
+}
+
+void WidthTiles::store(const Vals& sums, Val buffer, Val row, const Tile& tile) const {
+  for (std::size_t strip = 0; strip < tile.size(); ++strip) {
+    e_.store(sums[strip], buffer, (row * extent_) + tile[strip].start, tile[strip].mask);
+  }
 }
 
 void WidthTiles::accumulate(Val* sums, const Point& point, const Tile& tile) const {

@@ -16,7 +16,10 @@ using Tile = std::vector<Strip>;
 
 class WidthTiles {
 public:
+  /// A `loop` of -1 stands for a product with a vector, whose one tile is one scalar.
   WidthTiles(PointEmitter& points, int loop);
+
+  [[nodiscard]] Val extent() const { return extent_; }
 
   /// The terms are not contiguous along the width.
   [[nodiscard]] bool is_scalar() const { return lanes_ == 1; }
@@ -28,7 +31,11 @@ public:
 
   [[nodiscard]] Point on_strip(Point point, const Strip& strip) const;
 
-  [[nodiscard]] Vals identities(const Tile& tile) const;
+  [[nodiscard]] Vals identities(const Tile& tile, int rows = 1) const;
+
+  /// A row's partial sums, in a buffer that holds a whole width for each row.
+  [[nodiscard]] Vals load(Val buffer, Val row, const Tile& tile) const;
+  void store(const Vals& sums, Val buffer, Val row, const Tile& tile) const;
 
   /// Adds the terms at a point, along the tile, to the sums that start at `sums`.
   void accumulate(Val* sums, const Point& point, const Tile& tile) const;

@@ -1,5 +1,6 @@
 #include "runtime/execute/compiled_plan.hpp"
 
+#include "runtime/execute/kept_arrays.hpp"
 #include "runtime/execute/pipeline.hpp"
 #include "runtime/execute/sparse_results.hpp"
 #include "runtime/jit/kernel_cache.hpp"
@@ -66,10 +67,12 @@ void move_entries(const Plan& plan, const Step& step, Frame& frame, Descriptor& 
 }
 
 // For a result whose size is known before its kernel runs.
-void prepare_result(const Plan& plan, const Step& step, Frame& frame) {
+void prepare_result(const Plan& plan, const Step& step, Frame& frame, Arguments arguments) {
   const int slot = step.slots[0];
   if (step.program.output == Output::shared_pattern && plan.slots[slot].pattern_owner < 0) {
-    copy_operand_pattern(plan, step, frame);
+    if (!can_keep_arrays(plan, step, frame, arguments)) {
+      copy_operand_pattern(plan, step, frame);
+    }
   } else if (slot != 0) {
     frame.allocate_values(slot);
   }
@@ -105,7 +108,7 @@ void CompiledPlan::run(Descriptor& destination, Arguments arguments) const {
     } else if (step.program.output == Output::given_pattern) {
       run_with_given_pattern(step, launcher, frame, destination);
     } else {
-      prepare_result(plan, step, frame);
+      prepare_result(plan, step, frame, arguments);
       if (first < position) {
         run_pipeline(*this, first, position, frame);
       } else {

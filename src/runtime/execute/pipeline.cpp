@@ -8,8 +8,9 @@
 namespace spardial::detail {
 namespace {
 
-// For each temporary. Several of these, and the rows that they are made from, fit a core's cache.
-constexpr std::int64_t panel_bytes = std::int64_t{32} << 10U;
+// For each temporary. Several fit a second-level cache. With smaller panels, the steps would too
+// often drive each other's dense operands out of it.
+constexpr std::int64_t panel_bytes = std::int64_t{128} << 10U;
 
 using Outline = RankedDescriptor<max_rank>;
 
@@ -89,13 +90,22 @@ private:
                            size_of(type(step).element));
   }
 
+  // In bytes, or `known` if that is more. Most rows are passed over in bulk.
+  [[nodiscard]] std::int64_t longest_row(int step, std::int64_t first, std::int64_t last,
+                                         std::int64_t known) const {
+    const std::int64_t all = bytes(step, first, last);
+    if (all <= known || last - first == 1) {
+      return std::max(all, known);
+    }
+    const std::int64_t middle = first + ((last - first) / 2);
+    return longest_row(step, middle, last, longest_row(step, first, middle, known));
+  }
+
   // A panel has at least one row, however long.
   [[nodiscard]] std::int64_t capacity(int step, std::int64_t rows) const {
-    std::int64_t most = std::min(panel_bytes, bytes(step, 0, rows));
     const std::int64_t distinct = type(step).is_sparse() ? rows : std::min<std::int64_t>(rows, 1);
-    for (std::int64_t row = 0; row < distinct; ++row) {
-      most = std::max(most, bytes(step, row, row + 1));
-    }
+    const std::int64_t most =
+        longest_row(step, 0, distinct, std::min(panel_bytes, bytes(step, 0, rows)));
     return (most + alignment - 1) / alignment * alignment;
   }
 

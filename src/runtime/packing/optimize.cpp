@@ -46,13 +46,9 @@ PackedHandle make(const TensorType& type, const Descriptor& source, const Rows& 
 }
 
 // With a few entries for each row, or a few rows, headers and padding outweigh what is saved.
-bool is_small_enough(const SlicePattern& pattern, const TensorType& type,
+bool is_small_enough(std::int64_t pattern_bytes, std::int64_t values, const TensorType& type,
                      const Descriptor& source) {
-  const std::int64_t most_values = pattern.total(slices::slot) + (pattern.census.runs / 4 * 5);
-  const std::int64_t bytes = pattern.panels.bytes() + pattern.words.bytes() +
-                             pattern.halves.bytes() + (8 * pattern.total(slices::place)) +
-                             (most_values * size_of(type.element));
-  return bytes <= csr_bytes(type, source) / 5 * 7;
+  return pattern_bytes + (values * size_of(type.element)) <= csr_bytes(type, source) / 5 * 7;
 }
 
 } // namespace
@@ -70,14 +66,18 @@ PackedHandle pack_matrix(const TensorType& type, const Descriptor& source, const
   const NarrowRows rows(type, source);
   PackedMatrix::Inspection inspection{.always_codes = insistence.codes};
   if (hint.dense_width > 1) {
-    auto groups = std::make_shared<RowGroups>(group_rows(rows, hint.dense_width));
+    auto groups = std::make_shared<RowGroups>(group_rows(rows, hint.dense_width, insistence));
+    // Short rows run no faster than in CSR.
+    const bool gains = groups->entries[row_groups::short_rows] < source.size / 4 * 3;
     if (insistence.packs ||
-        groups->words.bytes() + groups->panels.bytes() <= csr_bytes(type, source) / 5 * 2) {
+        (gains && is_small_enough(groups->bytes(), source.size, type, source))) {
       inspection.groups = std::move(groups);
     }
   } else {
     auto pattern = std::make_shared<SlicePattern>(make_slices(rows, insistence.tiles));
-    if (insistence.packs || is_small_enough(*pattern, type, source)) {
+    const std::int64_t bytes = pattern->bytes() + (8 * pattern->total(slices::place));
+    const std::int64_t most_values = pattern->total(slices::slot) + (pattern->census.runs / 4 * 5);
+    if (insistence.packs || is_small_enough(bytes, most_values, type, source)) {
       inspection.slices = std::move(pattern);
     }
   }
@@ -100,10 +100,11 @@ PackedHandle repack_values(const Descriptor& packed, const Descriptor& source) {
     }
   };
   require_same(source.size == packed.size);
-  if (const auto& pattern = old.inspection().slices) {
+  if (const auto& known = old.inspection(); known.slices || known.groups) {
     const NarrowRows rows(type, source);
-    require_same(has_pattern(rows, *pattern));
-    return make(type, source, rows, old.inspection());
+    require_same(known.slices ? has_pattern(rows, *known.slices)
+                              : has_pattern(rows, *known.groups));
+    return make(type, source, rows, known);
   }
   PackedHandle made = make(type, source, {}, old.inspection());
   const Axis& now = made->axes[1];

@@ -30,6 +30,15 @@ PackedMatrix::PackedMatrix(const TensorType& type, const Descriptor& source, con
                            values_.form == SliceValues::Slots::constant ? 0 : 1};
     return;
   }
+  if (const auto& groups = inspection_.groups) {
+    values_.values = pack_values(*groups, rows, source.values, type.element);
+    head.values = values_.values.data();
+    head.layout.packing = Packing::row_groups;
+    descriptor_.arrays = {groups->panels.data(), groups->words.data()};
+    descriptor_.arrays[static_cast<std::size_t>(PackedArray::columns)] = groups->columns.data();
+    descriptor_.numbers = {groups->panel_count()};
+    return;
+  }
   std::unique_ptr<OwnedTensor> copy = blank();
   copy->copy_pattern(type, source, copy_bytes);
   const std::int64_t first = IntegerReader(source.axis(1).offsets, type.offset)[0];
@@ -38,11 +47,6 @@ PackedMatrix::PackedMatrix(const TensorType& type, const Descriptor& source, con
   head = copy->descriptor();
   axes[1] = copy->descriptor().axis(1);
   csr_ = copy.release();
-  if (const auto& groups = inspection_.groups) {
-    head.layout.packing = Packing::row_groups;
-    descriptor_.arrays = {groups->panels.data(), groups->words.data()};
-    descriptor_.numbers = {groups->panels.size()};
-  }
 }
 
 PackedMatrix::~PackedMatrix() { delete csr_.load(); }
@@ -56,7 +60,11 @@ const Descriptor& PackedMatrix::unpacked() const {
   OwnedTensor* known = csr_.load(std::memory_order_acquire);
   if (known == nullptr) {
     std::unique_ptr<OwnedTensor> made = blank();
-    unpack(*inspection_.slices, values_, *made);
+    if (inspection_.slices) {
+      unpack(*inspection_.slices, values_, *made);
+    } else {
+      unpack(*inspection_.groups, ValueArray(values_.values.data(), type_.element), *made);
+    }
     if (csr_.compare_exchange_strong(known, made.get(), std::memory_order_acq_rel)) {
       known = made.release();
     }
@@ -65,16 +73,10 @@ const Descriptor& PackedMatrix::unpacked() const {
 }
 
 std::int64_t PackedMatrix::bytes() const {
-  std::int64_t total = csr_.load() == nullptr ? 0 : csr_bytes(type_, descriptor().head);
-  if (const auto& pattern = inspection_.slices) {
-    total += pattern->panels.bytes() + pattern->words.bytes() + pattern->halves.bytes() +
-             values_.values.bytes() + values_.codes.bytes() + values_.run_values.bytes() +
-             values_.places.bytes();
-  }
-  if (const auto& groups = inspection_.groups) {
-    total += groups->panels.bytes() + groups->words.bytes();
-  }
-  return total;
+  return (csr_.load() == nullptr ? 0 : csr_bytes(type_, descriptor().head)) +
+         (inspection_.slices ? inspection_.slices->bytes() : 0) +
+         (inspection_.groups ? inspection_.groups->bytes() : 0) + values_.values.bytes() +
+         values_.codes.bytes() + values_.run_values.bytes() + values_.places.bytes();
 }
 
 std::string PackedMatrix::describe() const {
@@ -87,9 +89,14 @@ std::string PackedMatrix::describe() const {
     }
   };
   if (const auto& groups = inspection_.groups) {
-    share(groups->entries_in_blocks, "in blocks");
-    share(descriptor().head.size - groups->entries_in_blocks, "in rows sorted by length");
-    return fmt::format("CSR with row groups: {}", fmt::join(parts, ", "));
+    using namespace row_groups;
+    const auto& in = groups->entries;
+    share(in[pairs] + in[triples] + in[sixes], "in blocks");
+    share(in[short_rows] + in[long_rows], "in single rows");
+    share(in[scattered_rows], "in rows with prefetching");
+    share(in[tiles], "in cache tiles");
+    return fmt::format("row groups: {}{}", fmt::join(parts, ", "),
+                       groups->is_clustered ? "; rows visited in clusters" : "");
   }
   if (!inspection_.slices) {
     return "CSR";

@@ -20,7 +20,7 @@ public:
     bool always_codes = false;
   };
 
-  /// `source` is CSR with sorted, unique indices, and `rows` are its rows if there are slices.
+  /// `source` is CSR with sorted, unique indices, and `rows` are its rows unless it stays CSR.
   PackedMatrix(const TensorType& type, const Descriptor& source, const Rows& rows,
                Inspection inspection);
   PackedMatrix(const PackedMatrix&) = delete;
@@ -36,7 +36,7 @@ public:
   [[nodiscard]] const TensorType& type() const { return type_; }
   [[nodiscard]] const Inspection& inspection() const { return inspection_; }
 
-  /// As plain CSR. Slices are unpacked at the first call, and the result kept.
+  /// As plain CSR. It is unpacked at the first call, and the result kept.
   [[nodiscard]] const Descriptor& unpacked() const;
 
   [[nodiscard]] std::int64_t bytes() const;
@@ -47,6 +47,7 @@ private:
 
   TensorType type_;
   Inspection inspection_;
+  /// Row groups have only plain values.
   SliceValues values_;
   PackedDescriptor descriptor_;
   /// Owned. No lock guards it, as one might be held across a fork.

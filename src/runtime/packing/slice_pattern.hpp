@@ -20,8 +20,6 @@ struct Census {
   std::int64_t tiles = 0;
   /// Of those in blocks, slices and lines.
   std::int64_t narrow = 0;
-
-  [[nodiscard]] std::int64_t entries() const { return runs + blocks + slices + lines + tiles; }
 };
 
 struct SlicePattern {
@@ -33,6 +31,9 @@ struct SlicePattern {
   Census census;
 
   [[nodiscard]] std::int64_t panel_count() const { return panels.size() - 1; }
+  [[nodiscard]] std::int64_t bytes() const {
+    return panels.bytes() + words.bytes() + halves.bytes();
+  }
   [[nodiscard]] std::int64_t total(slices::PanelField field) const {
     return panels[panel_count()][field];
   }

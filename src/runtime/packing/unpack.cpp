@@ -22,6 +22,11 @@ void for_each_entry(const SlicePattern& pattern, const Visit& visit, const Locat
   }
 }
 
+template <class Visit, class Locate>
+void for_each_entry(const RowGroups& groups, const Visit& visit, const Locate& /*locate*/) {
+  for_each_slot(groups, visit);
+}
+
 constexpr auto nowhere = [](const auto&... /*entry*/) { return nullptr; };
 
 class ValueFinder {
@@ -55,21 +60,22 @@ private:
   ValueArray run_values_;
 };
 
-} // namespace
-
-bool has_pattern(const Rows& rows, const SlicePattern& pattern) {
+template <class Pattern> bool has_entries(const Rows& rows, const Pattern& pattern) {
   std::int64_t found = 0;
+  std::int64_t all = 0;
   const auto visit = [&](std::int64_t row) {
     return [&, columns = rows[row]](std::int64_t rank, std::int64_t column, auto /*value*/) {
       found += rank < std::ssize(columns) && columns[rank] == column ? 1 : 0;
+      ++all;
     };
   };
   for_each_entry(pattern, visit, nowhere);
-  return found == pattern.census.entries() && found == rows.entries(0, rows.count);
+  return found == all && found == rows.entries(0, rows.count);
 }
 
-void unpack(const SlicePattern& pattern, const SliceValues& packed, OwnedTensor& matrix) {
-  const std::int64_t rows = pattern.total(slices::row);
+template <class Pattern, class Find>
+void copy_entries(const Pattern& pattern, const Find& find, OwnedTensor& matrix) {
+  const std::int64_t rows = matrix.descriptor().axis(0).extent;
   const IntegerWriter offsets = matrix.allocate_offsets(1, rows);
   for (std::int64_t row = 0; row <= rows; ++row) {
     offsets.set(row, 0);
@@ -84,7 +90,6 @@ void unpack(const SlicePattern& pattern, const SliceValues& packed, OwnedTensor&
 
   const IntegerWriter indices = matrix.allocate_indices(1, offsets[rows]);
   const ValueArray values = matrix.allocate_values(offsets[rows]);
-  const ValueFinder find(packed, matrix.type().element);
   const auto copy = [&](std::int64_t row) {
     return [&, first = offsets[row]](std::int64_t rank, std::int64_t column, auto value) {
       indices.set(first + rank, column);
@@ -92,6 +97,21 @@ void unpack(const SlicePattern& pattern, const SliceValues& packed, OwnedTensor&
     };
   };
   for_each_entry(pattern, copy, find);
+}
+
+} // namespace
+
+bool has_pattern(const Rows& rows, const SlicePattern& pattern) {
+  return has_entries(rows, pattern);
+}
+bool has_pattern(const Rows& rows, const RowGroups& groups) { return has_entries(rows, groups); }
+
+void unpack(const SlicePattern& pattern, const SliceValues& packed, OwnedTensor& matrix) {
+  copy_entries(pattern, ValueFinder(packed, matrix.type().element), matrix);
+}
+
+void unpack(const RowGroups& groups, const ValueArray& packed, OwnedTensor& matrix) {
+  copy_entries(groups, [&](std::int64_t slot) { return packed[slot]; }, matrix);
 }
 
 } // namespace spardial::detail

@@ -1,6 +1,7 @@
-// From slices back to rows.
+// From a packed pattern back to rows.
 #pragma once
 
+#include "runtime/packing/row_groups.hpp"
 #include "runtime/packing/slice_values.hpp"
 #include "runtime/storage/owned_tensor.hpp"
 
@@ -8,8 +9,10 @@ namespace spardial::detail {
 
 /// Whether a matrix of the pattern's shape has just its entries.
 bool has_pattern(const Rows& rows, const SlicePattern& pattern);
+bool has_pattern(const Rows& rows, const RowGroups& groups);
 
 /// Gives a CSR tensor that has no arrays yet those of the matrix that was packed.
 void unpack(const SlicePattern& pattern, const SliceValues& packed, OwnedTensor& matrix);
+void unpack(const RowGroups& groups, const ValueArray& packed, OwnedTensor& matrix);
 
 } // namespace spardial::detail

@@ -75,6 +75,10 @@ Step make_kernel_step(const Plan& plan, Facts& facts, int slot, Formula value, c
     program.extents.push_back(is_width ? facts.static_width(order[loop]) : dynamic_extent);
   }
   program.splittable = is_splittable(program);
+  // Only the schedules that share out other programs search among the indices.
+  for (std::size_t id = 1; id < step.slots.size() && !program.splittable; ++id) {
+    program.tensors[id].layout.unordered = plan.slots[step.slots[id]].layout.unordered;
+  }
   step.row_loop = program.splittable ? order[0] : -1;
   return step;
 }

@@ -79,9 +79,13 @@ Formula row_softmax(Fusion& fusion, Term matrix) {
   const Formula scores = steps.cleaned(steps.stored(std::move(matrix.formula), axes));
   const ElementType type = arithmetic_type(floating_type(scores.type));
   const bool few_rows = scores.sparse && fusion.facts().is_vast(axes[0]);
-  const Formula top = steps.materialize(fusion.reduce({convert(scores, type), axes}, rows, few_rows,
-                                                      extremum_monoid(Function::max, type)),
-                                        rows);
+  // One instruction, where max takes several to pass a NaN on. Here the sum does that.
+  const Formula a = placeholder(0, type);
+  const Formula b = placeholder(1, type);
+  const Monoid greater{select(call(Function::less, {a, b}), b, a),
+                       constant(-std::numeric_limits<double>::infinity(), type)};
+  const Formula top = steps.materialize(
+      fusion.reduce({convert(scores, type), axes}, rows, few_rows, greater), rows);
   const Formula weights =
       steps.materialize(call(Function::exp, {call(Function::subtract, {scores, top})}), axes);
   const auto inverse = [type](Formulas sum) {

@@ -42,22 +42,47 @@ enum RunField : std::uint8_t { slice_step, row_step, first_diagonal };
 
 } // namespace slices
 
-/// Packing::row_groups. The CSR arrays are whole, and these say in which order to visit the rows.
-/// A panel has a section of `words` for each height: a count, then the first row of each group of
-/// so many consecutive rows with the same columns. Single rows come longest first.
+/// Packing::row_groups. The rows are listed in the order in which to visit them, and cut into
+/// panels of about equal work. A panel is the sections below in order. Each has in `words` its
+/// count, then a first row and a length for each group. A group is `height` consecutive rows with
+/// the same columns, which are in `columns` once; for each column, every row has a slot in the
+/// values.
+///
+/// The groups of the last section are parts of rows, tile by tile. Before its count stand the first
+/// of the consecutive rows that it covers, and their number.
 namespace row_groups {
 
-inline constexpr int tallest = 3;
+enum Section : std::uint8_t {
+  short_rows,
+  long_rows,
+  /// Their rows of the dense operand are worth prefetching.
+  scattered_rows,
+  pairs,
+  triples,
+  sixes,
+  tiles,
+  sections
+};
+
+inline constexpr std::array<int, sections> heights{1, 1, 1, 2, 3, 6, 1};
+inline constexpr std::int64_t most_tiled_rows = 128;
+
+/// So many more follow the last column, for kernels that look ahead.
+inline constexpr std::int64_t spare_columns = 32;
+
+/// Where a panel starts. One more follows the last.
+enum PanelField : std::uint8_t { word, column, slot, panel_fields };
 
 } // namespace row_groups
 
 enum class PackedArray : std::uint8_t {
-  panels,     ///< i64: PanelFields for slices, and each panel's start in `words` for row groups.
+  panels,     ///< i64: the PanelFields of each.
   words,      ///< i32
   halves,     ///< u16
   places,     ///< i64
   run_values, ///< The matrix's elements.
   codes,      ///< u8: for each slot, its position in the values, if those are coded.
+  columns,    ///< i32
 };
 
 enum class PackedNumber : std::uint8_t {
@@ -70,7 +95,7 @@ class PackedMatrix;
 /// What the descriptor of a tensor with a Packing is the start of.
 struct PackedDescriptor {
   RankedDescriptor<2> matrix{};
-  std::array<const void*, 6> arrays{};
+  std::array<const void*, 7> arrays{};
   std::array<std::int64_t, 2> numbers{};
   const PackedMatrix* owner = nullptr;
 };

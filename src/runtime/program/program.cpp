@@ -116,13 +116,17 @@ std::pair<int, int> Program::source_of(int loop) const {
   return {static_cast<int>(tensor - tensors.begin()), position_of(tensor->loops, loop)};
 }
 
-bool is_plain_reduction(const Program& program, bool on_vectors) {
+bool is_plain(const Program& program, bool on_vectors) {
   const auto suits = [&](ElementType type) { return !on_vectors || !is_complex(type); };
   bool is_simple = suits(program.result().type.element);
   for_each_node(program.formula, [&](const Formula& node) {
     is_simple = is_simple && suits(node.type) && !node.is(Kind::index) && !node.is(Kind::unite);
   });
-  return is_simple && program.reduction() != nullptr;
+  return is_simple;
+}
+
+bool is_plain_reduction(const Program& program, bool on_vectors) {
+  return is_plain(program, on_vectors) && program.reduction() != nullptr;
 }
 
 std::string describe_type(const TensorType& type) {

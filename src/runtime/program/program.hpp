@@ -85,8 +85,11 @@ struct Program {
   [[nodiscard]] std::pair<int, int> source_of(int loop) const;
 };
 
-/// Whether a program has a reduction, and no loop indices or unions; nor, for vectors, complex
-/// numbers. Schedules are for these.
+/// Whether a program has no loop indices or unions; nor, for vectors, complex numbers. Schedules
+/// are for these.
+bool is_plain(const Program& program, bool on_vectors = true);
+
+/// And it has a reduction.
 bool is_plain_reduction(const Program& program, bool on_vectors = true);
 
 /// Whether every dense tensor that the loop indexes is contiguous along it: those of the

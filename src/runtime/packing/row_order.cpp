@@ -1,0 +1,92 @@
+#include "runtime/packing/row_order.hpp"
+
+namespace spardial::detail {
+namespace {
+
+// A smaller operand stays in the last-level cache, where neither measure pays.
+constexpr std::int64_t least_operand_bytes = std::int64_t{12} << 20U;
+
+struct Misses {
+  std::int64_t all = 0;
+  /// Those that do not follow on from the column before.
+  std::int64_t scattered = 0;
+};
+
+// A model of a cache that drops the oldest of its rows, of the operand and the result alike.
+Misses count_misses(const Rows& rows, const RowOrder& order, std::uint32_t capacity) {
+  std::vector<std::uint32_t> used(static_cast<std::size_t>(rows.cols) + 1);
+  std::uint32_t clock = capacity;
+  Misses misses;
+  for (std::int64_t position = 0; position < rows.count; ++position) {
+    ++clock;
+    for (const std::int32_t column : rows[order[position]]) {
+      const std::uint32_t missed = clock - used[column + 1] > capacity ? 1 : 0;
+      misses.all += missed;
+      misses.scattered += clock - used[column] > capacity ? missed : 0;
+      used[column + 1] = clock += missed;
+    }
+  }
+  return misses;
+}
+
+// Breadth-first searches of a limited size. Each starts at the edge of an earlier one, if it can.
+RowOrder in_clusters(const Rows& rows, std::int64_t capacity) {
+  enum State : std::uint8_t { unseen, at_edge, taken };
+  std::vector<State> states(static_cast<std::size_t>(rows.count));
+  std::vector<std::int32_t> edge;
+  RowOrder order{.is_scattered = true};
+  order.rows.reserve(states.size());
+  const auto take = [&](std::int32_t row) {
+    states[row] = taken;
+    order.rows.push_back(row);
+  };
+  std::size_t edge_done = 0;
+  for (std::int32_t next = 0; next < rows.count;) {
+    const std::int32_t seed = edge_done < edge.size() ? edge[edge_done++] : next++;
+    if (states[seed] == taken) {
+      continue;
+    }
+    const std::int64_t first = std::ssize(order.rows);
+    take(seed);
+    for (std::int64_t position = first; position < std::ssize(order.rows); ++position) {
+      const bool is_full = 3 * (std::ssize(order.rows) - first) >= capacity;
+      for (const std::int32_t column : rows[order.rows[position]]) {
+        if (!is_full && states[column] != taken) {
+          take(column);
+        } else if (states[column] == unseen) {
+          states[column] = at_edge;
+          edge.push_back(column);
+        }
+      }
+    }
+  }
+  return order;
+}
+
+} // namespace
+
+RowOrder choose_row_order(const Rows& rows, std::int64_t row_bytes, bool always_cluster) {
+  const std::int64_t entries = rows.entries(0, rows.count);
+  const auto capacity = static_cast<std::uint32_t>(far_cache_bytes / row_bytes);
+  const bool is_graph = rows.count == rows.cols;
+  if (always_cluster) {
+    return is_graph ? in_clusters(rows, capacity) : RowOrder{.is_scattered = true};
+  }
+  // With far more columns than entries, the model alone would be larger than the matrix.
+  if (const bool is_large = rows.cols >= least_operand_bytes / row_bytes;
+      !is_large || rows.cols > 2 * entries) {
+    return {.is_scattered = is_large};
+  }
+  const Misses misses = count_misses(rows, {}, capacity);
+  const bool is_scattered = 10 * misses.scattered > entries;
+  // Each column must miss once, and jumping about in the result has a price too.
+  if (is_scattered && is_graph && 2 * misses.all > 3 * rows.cols) {
+    RowOrder clustered = in_clusters(rows, capacity);
+    if (4 * count_misses(rows, clustered, capacity).all < 3 * misses.all) {
+      return clustered;
+    }
+  }
+  return {.is_scattered = is_scattered};
+}
+
+} // namespace spardial::detail
