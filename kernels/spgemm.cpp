@@ -6,6 +6,7 @@
 //            summary  the same, with a byte for every 64 columns, so that the scan skips the rest
 //            list     the columns as they come; then place each by counting the smaller ones
 //            distinct the same where no two products share a column, copied by vectors
+//            ordered  no sorting, where each row of B starts after the one before it ends
 //            repeat   the pattern of the row before, moved: see repeated_rows.hpp
 //          The first three sum in a dense row, which is left clear. Into a pattern that is given,
 //          one pass reads that row back at the pattern's columns.
@@ -38,7 +39,7 @@ constexpr int widest_span_per_product = 32;
 constexpr int summary_steps = 12;
 constexpr int summary_steps_if_distinct = 32;
 
-enum class Way : std::uint8_t { marks, summary, list, distinct, repeat };
+enum class Way : std::uint8_t { marks, summary, list, distinct, ordered, repeat };
 
 bool matches(const Program& program) {
   return (program.output == Output::segments || program.output == Output::given_pattern) &&
@@ -116,7 +117,7 @@ public:
       fill(stamps_, e.constant(0, stamp_), e.lanes_of(stamp_));
     });
     const Val zero = e.index(0);
-    // The loop carries the entries so far, and those of the last row.
+    // The loop carries the entries so far, and those of the last row if it is worth repeating.
     const Vals last = e.fold(zero, f.extent(0), 1, {zero, zero}, [&](Val row, const Vals& counts) {
       const Val sums_fit = counts[1] * repeated_.lanes() < f.extent(RowPairs::column_loop);
       const Val repeats =
@@ -127,7 +128,7 @@ public:
       const Val total = counts[0] + found[0];
       e.store(e.from_index(total, f.program().result().type.offset), f.offsets(0, 1), row + 1);
       e.store(found[1], f.notes(), row + notes::first_free);
-      return Vals{total, found[0]};
+      return Vals{total, e.select(found[1] == way(Way::ordered), zero, found[0])};
     });
     e.store(last[0], f.notes(), e.index(notes::entries));
   }
@@ -151,7 +152,11 @@ private:
                   e.select((length == reach.products) & is_listable(summary_steps_if_distinct),
                            way(Way::distinct), summed)};
     };
-    return e.branch(span / widest_span_per_product < reach.products, by_marks, by_stamps);
+    const auto by_either = [&] {
+      return e.branch(span / widest_span_per_product < reach.products, by_marks, by_stamps);
+    };
+    return e.branch(
+        reach.is_ordered, [&] { return Vals{reach.products, way(Way::ordered)}; }, by_either);
   }
 
   Val count_marks(const Point& row, const RowPairs::Reach& reach) {
@@ -226,17 +231,36 @@ private:
           [&] { scan_summary(row, reach, start); });
     };
     const auto place = [&] {
+      prefetch_result(start, length);
       const Val is_summed = noted == way(Way::list);
       either(is_summed, [&] { list_columns(row); }, [&] { list_products(row); });
       find_places(length);
       either(is_summed, [&] { place_sums(start, length); }, [&] { place_terms(start, length); });
     };
-    either(noted < way(Way::list), scan, place);
+    either(
+        noted == way(Way::ordered), [&] { copy_products(row, start); },
+        [&] { either(noted < way(Way::list), scan, place); });
+  }
+
+  // Placed entries are stored out of order, which the hardware's prefetcher follows badly.
+  void prefetch_result(Val start, Val length) {
+    constexpr std::int64_t ahead = 8;
+    e.loop(start, start + length, ahead, [&](Val place) {
+      e.prefetch(f.values(0), place + ahead);
+      e.prefetch(f.indices(0, 1), place + (2 * ahead));
+    });
   }
 
   void store_entry(Val column, Val value, Val place) {
     e.store(e.from_index(column, f.program().result().type.index), f.indices(0, 1), place);
     e.store(value, f.values(0), place);
+  }
+
+  void copy_products(const Point& row, Val start) {
+    pairs.for_each_product(row, 1, {start}, [&](const Products& one, const Vals& place) {
+      store_entry(RowPairs::column(one[0]), pairs.accumulate(pairs.identity(), one[0]), place[0]);
+      return Vals{place[0] + 1};
+    });
   }
 
   void take_sum(Val column, Val place) {

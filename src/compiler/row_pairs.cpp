@@ -145,16 +145,19 @@ Point RowPairs::products_from(const Pair& pair, Val entry, int lanes) {
 }
 
 RowPairs::Reach RowPairs::reach(const Point& row) {
-  const Vals none{e_.index(0), function().extent(column_loop), e_.index(0)};
+  const Val zero = e_.index(0);
+  // The last that the loop carries is the most that a pair starts before the earlier ones end.
+  const Vals none{zero, function().extent(column_loop), zero, zero};
   const Vals found = for_each_pair(row, none, [&](const Pair& pair, const Vals& so_far) {
     const auto widen = [&] {
-      return Vals{so_far[0] + (pair.last - pair.first),
-                  minimum(so_far[1], right_.column(pair.first)),
-                  maximum(so_far[2], right_.column(pair.last + -1) + 1)};
+      const Val lowest = right_.column(pair.first);
+      return Vals{so_far[0] + (pair.last - pair.first), minimum(so_far[1], lowest),
+                  maximum(so_far[2], right_.column(pair.last + -1) + 1),
+                  maximum(so_far[3], so_far[2] - lowest)};
     };
     return e_.branch(pair.first < pair.last, widen, [&] { return so_far; });
   });
-  return {found[0], found[1], found[2]};
+  return {found[0], found[1], found[2], found[3] == zero};
 }
 
 } // namespace spardial::compiler

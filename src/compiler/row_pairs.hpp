@@ -60,6 +60,8 @@ public:
     Val products;
     Val first;
     Val last;
+    /// Whether their columns only ever ascend.
+    Val is_ordered;
   };
   Reach reach(const Point& row);
 
