@@ -31,7 +31,7 @@ constexpr int search_cost = 32;
 constexpr int marks_per_store = 64;
 constexpr int products_per_step = 4;
 constexpr int products_per_vector = 8;
-constexpr int most_compared = 4;
+constexpr int most_compared = 8;
 
 bool matches(const Program& program) {
   const bool is_by_row = program.output == detail::Output::dense && program.result().type.rank == 1;
@@ -211,19 +211,20 @@ private:
     return pairs_.combine(sums[0], pairs_.narrow(sums[1]));
   }
 
-  // Under so short a mask most vectors have no wanted product, and their values stay unread.
-  Val sum_by_comparing(const Row& row) {
+  // For a mask of at most `most` columns. Many vectors then have no wanted product, and their
+  // values stay unread.
+  Val sum_by_comparing(const Row& row, int most) {
     const Segments& right = pairs_.right();
     const ElementType index = right.access().type.index;
     Vals wanted;
-    for (int next = 0; next < most_compared; ++next) {
+    for (int next = 0; next < most; ++next) {
       const Val column = mask_.column(minimum(row.begin + next, row.end + -1));
       wanted.push_back(e_.broadcast(e_.from_index(column, index), products_per_vector));
     }
     const auto add_vector = [&](Val partial, const Point& products, Val count) {
       const Val columns = e_.load(f_.indices(right.tensor(), 1), products.entry, products.lanes);
       Val is_wanted = columns == wanted[0];
-      for (int next = 1; next < most_compared; ++next) {
+      for (int next = 1; next < most; ++next) {
         is_wanted = is_wanted | (columns == wanted[next]);
       }
       is_wanted = is_wanted & is_below(count, index);
@@ -258,12 +259,20 @@ private:
   }
 
   Vals sum_row(const Row& row) {
-    const auto by_marks = [&] { return Vals{sum_by_marks(row)}; };
+    // The lower part of a bipartite graph, or of a saddle-point matrix, has no products at all.
+    const auto by_marks = [&] {
+      return e_.branch(
+          pairs_.may_have_products(row.point), [&] { return Vals{sum_by_marks(row)}; },
+          [&] { return Vals{pairs_.identity()}; });
+    };
     if (!suits_vectors()) {
       return by_marks();
     }
-    const auto by_comparing = [&] { return Vals{sum_by_comparing(row)}; };
-    return e_.branch(e_.index(most_compared) < row.end - row.begin, by_marks, by_comparing);
+    const auto compare_or = [&](int most, const std::function<Vals()>& otherwise) {
+      return e_.branch(e_.index(most) < row.end - row.begin, otherwise,
+                       [&] { return Vals{sum_by_comparing(row, most)}; });
+    };
+    return compare_or(most_compared / 2, [&] { return compare_or(most_compared, by_marks); });
   }
 
   // Visits at least the products at the mask's columns.

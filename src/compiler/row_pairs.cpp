@@ -1,5 +1,7 @@
 #include "compiler/row_pairs.hpp"
 
+#include "compiler/lanes.hpp"
+
 namespace spardial::compiler {
 namespace {
 
@@ -50,19 +52,40 @@ RowPairs::RowPairs(KernelFunction& function, Pass pass)
     : PointEmitter(function, without_mask(function.program())), e_(function.emitter()),
       left_(function, find_operand(function.program(), 0, 1)),
       right_(function, find_operand(function.program(), 1, 2)), reads_values_(pass == Pass::write),
-      right_end_(right_.start(function.extent(1))),
-      prefetch_end_(e_.select(right_end_ - right_.start(e_.index(0)) < e_.index(cached_entries),
-                              e_.index(0),
-                              left_.start(function.extent(0)) + (-2 * prefetch_distance))) {}
+      right_end_(right_.start(function.extent(1))), prefetch_end_(find_prefetch_end()) {}
+
+// Where each row of A meets rows of B near those that the one before met, as in a mesh, the
+// hardware's prefetcher does the work. A few rows of the range stand for all.
+Val RowPairs::find_prefetch_end() {
+  constexpr int samples = 16;
+  constexpr int nearby_rows = 512;
+  const Val zero = e_.index(0);
+  if (left_.access().layout.windowed) {
+    return zero; // Its gaps hold no indices.
+  }
+  const Val rows = function().extent(0);
+  const Val end = left_.start(rows) + (-2 * prefetch_distance);
+  const Val is_large = e_.index(cached_entries) < right_end_ - right_.start(zero);
+  const auto count_jumps = [&](Val sample, const Vals& jumps) {
+    const Val row = (rows + -2) * sample / samples;
+    const auto middle = [&](Val number) {
+      return left_.column(minimum((left_.start(number) + left_.start(number + 1)) / 2, end));
+    };
+    const Val move = middle(row + 1) - middle(row);
+    return Vals{jumps[0] +
+                e_.select(e_.index(nearby_rows) < maximum(move, zero - move), e_.index(1), zero)};
+  };
+  const Val scatters = and_then(is_large & (e_.index(1) < rows) & (left_.start(zero) < end), [&] {
+    return e_.index(samples / 2) < e_.fold(zero, e_.index(samples), 1, {zero}, count_jumps)[0];
+  });
+  return e_.select(scatters, end, zero);
+}
 
 int RowPairs::mask() const { return find_operand(function().program(), 0, 2); }
 
 // Beyond the cache, each row of B costs two misses in sequence: its offset, then its entries. A's
 // later entries, in this row or the next, say which will be wanted.
 void RowPairs::prefetch_right(Val entry) {
-  if (left_.access().layout.windowed) {
-    return; // Its gaps hold no indices.
-  }
   e_.when(entry < prefetch_end_, [&] {
     e_.prefetch(function().offsets(right_.tensor(), 1),
                 left_.column(entry + (2 * prefetch_distance)));
@@ -142,6 +165,14 @@ Point RowPairs::products_from(const Pair& pair, Val entry, int lanes) {
     products.columns.push_back(right_.column(entry + lane));
   }
   return products;
+}
+
+Val RowPairs::may_have_products(const Point& row) {
+  const std::pair<Val, Val> entries = left_.bounds(row.coordinates[0]);
+  return and_then(entries.first < entries.second, [&] {
+    return right_.start(left_.column(entries.first)) <
+           right_.start(left_.column(entries.second + -1) + 1);
+  });
 }
 
 RowPairs::Reach RowPairs::reach(const Point& row) {

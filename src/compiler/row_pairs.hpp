@@ -55,6 +55,9 @@ public:
   /// The products from an entry on, as one point.
   Point products_from(const Pair& pair, Val entry, int lanes);
 
+  /// False if B is empty from the first to the last row that a row of A meets.
+  Val may_have_products(const Point& row);
+
   /// How many products a row has, and the range [first, last) of their columns, if there are any.
   struct Reach {
     Val products;
@@ -66,6 +69,7 @@ public:
   Reach reach(const Point& row);
 
 private:
+  Val find_prefetch_end();
   void prefetch_right(Val entry);
 
   Emitter& e_;

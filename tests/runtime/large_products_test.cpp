@@ -71,6 +71,22 @@ TEMPLATE_TEST_CASE("A sparse product is right where rows repeat, and where they 
   CHECK(stores(TestType(A * A), plain_product(A, A)));
 }
 
+TEST_CASE("A sparse product is right where rows of B follow each other, or just touch",
+          "[kernels]") {
+  // Row j of B has the columns 3j to 3j + 2, and every fourth the next row's first too.
+  std::vector<int> is;
+  std::vector<int> js;
+  for (int row = 0; row < 40; ++row) {
+    for (int part = 0; part < (row % 4 == 0 ? 4 : 3); ++part) {
+      is.push_back(row);
+      js.push_back((3 * row) + part);
+    }
+  }
+  const auto B = Csr::from_coo(40, 120, is, js, js);
+  const auto A = banded<Csr>(200, 40, 6, 7, 1);
+  CHECK(stores(Csr(A * B), plain_product(A, B)));
+}
+
 TEST_CASE("Sparse products have the same bits wherever threads cut a run of rows", "[kernels]") {
   auto A = nearly_regular<Csr>(GENERATE(1, 2));
   std::ranges::transform(A.values(), A.values().begin(),
