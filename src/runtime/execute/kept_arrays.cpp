@@ -43,9 +43,7 @@ bool can_keep_arrays(const Plan& plan, const Step& step, const Frame& frame, Arg
   };
   // A view of the destination's values starts among them, whatever its strides.
   const auto shares_values = [&](const Descriptor* operand) {
-    const auto distance = reinterpret_cast<std::uintptr_t>(operand->values) -
-                          reinterpret_cast<std::uintptr_t>(old.values);
-    return distance <= static_cast<std::uintptr_t>(old.size * size_of(type.element));
+    return holds(old.values, operand->values);
   };
   return old.size > 0 && old.size == pattern.size && keeps_extent(0) && keeps_extent(1) &&
          !pattern.layout.windowed && type.index == source_type.index &&

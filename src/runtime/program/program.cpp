@@ -156,7 +156,7 @@ std::string describe_program(const Program& program) {
       text += fmt::format("={}", program.extents[loop]);
     }
   }
-  text += fmt::format("; {}; result {}\n", program.splittable ? "i in ranges" : "serial",
+  text += fmt::format("; {}; result {}\n", program.splittable ? "i in ranges" : "i not in ranges",
                       name_in(outputs, program.output));
   for (std::size_t id = 0; id < program.tensors.size(); ++id) {
     const Access& tensor = program.tensors[id];
