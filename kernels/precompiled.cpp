@@ -15,31 +15,33 @@ template <class Sparse> Sparse example() {
   return Sparse::from_coo(size, size, {0, 1, 2, 3}, {1, 2, 3, 0}, {1, 2, 3, 4});
 }
 
-template <class Sparse, class T> void product() {
-  const auto A = example<Sparse>();
-  const Vector<T> x(size, 1);
-  Vector<T> y(size);
-  y = A * x;
+// Views of Eigen's matrices never promise sorted indices, and some schedules need them.
+template <class T, class Format, class Action> void in_both_orders(const Action& action) {
+  const auto A = example<Tensor<T, Format>>();
+  for (const bool unordered : {false, true}) {
+    auto descriptor = A.descriptor();
+    descriptor.head.layout.unordered = unordered;
+    action(TensorView<const T, Format>(descriptor));
+  }
 }
 
-template <class Sparse, class T> void updates() {
-  const auto A = example<Sparse>();
+template <class T, class Format> void product() {
   const Vector<T> x(size, 1);
+  Vector<T> y(size);
+  in_both_orders<T, Format>([&](const auto& A) { y = A * x; });
+}
+
+template <class T, class Format> void variations(const TensorView<const T, Format>& A) {
+  Vector<T> x(size, 1);
   Vector<T> y(size);
   y = A * x;
   y = transpose(A) * x;
   y += A * x;
   y = T{2} * A * x + T{3} * y;
-}
+  x = A * x;
 
-// The caller's own arrays, in each layout that gets code of its own.
-template <class Format, class T> void views() {
-  const auto A = example<Tensor<T, Format>>();
-  Vector<T> x(size, 1);
-  Vector<T> y(size);
   Matrix<T> columns(size, 2);
   Matrix<T> others(size, 2);
-  x = A * x;
   y = A * vector_view(columns.data(), size, 2);
   vector_view(columns.data(), size, 2) = A * x;
   vector_view(columns.data(), size, 2) = A * vector_view(others.data(), size, 2);
@@ -62,8 +64,9 @@ void solver_steps() {
   const Vector<double> x(size, 1);
   const Vector<double> b(size, 1);
   Vector<double> y(size);
-  y = b - example<CsrMatrix<double>>() * x;
-  y = b - example<CscMatrix<double>>() * x;
+  const auto residual = [&](const auto& A) { y = b - A * x; };
+  in_both_orders<double, Csr<std::int32_t>>(residual);
+  in_both_orders<double, Csc<std::int32_t>>(residual);
   y += dot(x, b) * x;
   y -= norm(x) * x;
   y = x + 2.0 * y;
@@ -71,15 +74,13 @@ void solver_steps() {
 }
 
 template <class T, class Index, class Offset = Index> void plain_products() {
-  product<CsrMatrix<T, Index, Offset>, T>();
-  product<CscMatrix<T, Index, Offset>, T>();
+  product<T, Csr<Index, Offset>>();
+  product<T, Csc<Index, Offset>>();
 }
 
 template <class T> void products() {
-  updates<CsrMatrix<T>, T>();
-  updates<CscMatrix<T>, T>();
-  views<Csr<std::int32_t>, T>();
-  views<Csc<std::int32_t>, T>();
+  in_both_orders<T, Csr<std::int32_t>>(variations<T, Csr<std::int32_t>>);
+  in_both_orders<T, Csc<std::int32_t>>(variations<T, Csc<std::int32_t>>);
   plain_products<T, std::int64_t>();
   plain_products<T, std::int32_t, std::int64_t>();
   plain_products<T, std::uint32_t>();
