@@ -1,4 +1,4 @@
-// To add a kernel, add a statement. Each costs about 0.1 s of the build and 5 KiB of the library.
+// To add a kernel, add a statement. Each costs about 0.1 s of the build and 6 KiB of the library.
 #include "kernels/precompiled.hpp"
 
 #include <spardial/spardial.hpp>
