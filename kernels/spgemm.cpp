@@ -145,7 +145,7 @@ private:
       // several for each column found.
       const Val few = minimum(length, e.index(1 << 16));
       const auto is_listable = [&](int steps_per_column) {
-        return few * few / e.lanes_of(key) < (few * steps_per_column) + (span / (group * 32)) + 1;
+        return few * few / e.lanes_of(key) < (few * steps_per_column) + (span / group / 32) + 1;
       };
       const Val summed = e.select(is_listable(summary_steps), way(Way::list), way(Way::summary));
       return Vals{length,

@@ -51,6 +51,7 @@ void RepeatedRows::add_products(Val model, const Vals& rows, bool are_moved, Val
   e_.loop(e_.index(0), end - begin, 1, [&, begin = begin](Val outer) {
     const RowPairs::Pair guide = pairs_.pair_at(RowPairs::at_row(model), begin + outer);
     std::vector<RowPairs::Pair> own;
+    own.reserve(lanes_);
     for (int lane = 0; lane < lanes_; ++lane) {
       own.push_back(pairs_.pair_at(RowPairs::at_row(rows[lane]), starts[lane] + outer));
     }
