@@ -13,6 +13,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
+#include <cstdlib>
 #include <exception>
 #include <stdexcept>
 
@@ -85,6 +86,9 @@ void describe_run(const Options& options) {
   benchmark::AddCustomContext("eigen", eigen_version());
   if constexpr (has_mkl) {
     benchmark::AddCustomContext("mkl", mkl_version());
+    if (const char* limit = std::getenv("MKL_ENABLE_INSTRUCTIONS")) {
+      benchmark::AddCustomContext("mkl_instructions", limit);
+    }
   }
   if constexpr (has_graphblas) {
     benchmark::AddCustomContext("graphblas", graphblas_version());

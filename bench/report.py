@@ -105,9 +105,18 @@ def parse_case(name: str) -> Case:
     return Case(threaded[1], int(threaded[2]), matrix) if threaded else Case(kernel, 1, matrix)
 
 
+def credit_faster_mkl(results: Results, other: dict[Case, dict[str, float]]) -> None:
+    """MKL's instruction set is fixed for a process, and its newest is not always its fastest."""
+    for case in other.keys() & results.figures.keys():
+        figures = results.figures[case]
+        for ratio in {"vs_mkl", "vs_mkl_optimized"} & figures.keys() & other[case].keys():
+            figures[ratio] = min(figures[ratio], other[case][ratio])
+
+
 def read_results(files: Sequence[Path]) -> Results:
-    """Merges the files. Of two results for one case, the later counts."""
+    """Merges the files. Of two results for one case and one setting of MKL, the later counts."""
     results = Results({}, {})
+    by_instructions: dict[str, dict[Case, dict[str, float]]] = {"": results.figures}
     failures: dict[Case, str] = {}
     for file in files:
         try:
@@ -126,9 +135,11 @@ def read_results(files: Sequence[Path]) -> Results:
                 failures[case] = f"{run['name']} failed: {run.get('error_message')}"
             elif "spardial_us" in run:
                 failures.pop(case, None)
-                results.figures[case] = {
+                by_instructions.setdefault(context.get("mkl_instructions", ""), {})[case] = {
                     name: value for name, value in run.items() if isinstance(value, int | float)
                 }
+    for figures in by_instructions.values():
+        credit_faster_mkl(results, figures)
     if failures:
         raise ReportError("; ".join(failures.values()))
     if not results.figures or not {"cpu", "cpu_vendor"} <= results.settings.keys():

@@ -20,13 +20,13 @@ class ReportTest(unittest.TestCase):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
         self.page = Path(shutil.copy(ROOT / "docs" / "performance.md", self.folder))
 
-    def results(self, runs: Runs, cpu: str = "Chip", vendor: str = "AuthenticAMD") -> Path:
+    def results(self, runs: Runs, cpu: str = "Chip", vendor: str = "AuthenticAMD", **more: str) -> Path:
         file = self.folder / f"{len(list(self.folder.iterdir()))}.json"
         benchmarks = [
             {"name": f"{name}/iterations:1", "run_type": "iteration", "spardial_us": 1.0, **figures}
             for name, figures in runs.items()
         ]
-        context = {"cpu": cpu, "cpu_vendor": vendor, "mkl": "1.2"}
+        context = {"cpu": cpu, "cpu_vendor": vendor, "mkl": "1.2", **more}
         file.write_text(json.dumps({"context": context, "benchmarks": benchmarks}))
         return file
 
@@ -67,6 +67,12 @@ class ReportTest(unittest.TestCase):
         self.assertRegex(self.text(), r"\| b, generated \|.*\| \*\*0\.50\*\* \|")
         plot = ElementTree.parse(self.page.with_suffix(".svg"))
         self.assertIn("2 threads of Chip", "".join(plot.getroot().itertext()))
+
+    def test_mkl_counts_with_its_faster_instruction_set_for_each_case(self) -> None:
+        usual = self.results({"add_f64/a": {"vs_mkl": 9}, "add_f64/b": {"vs_mkl": 2}})
+        limited: Runs = {"add_f64/a": {"vs_mkl": 8}, "add_f64/b": {"vs_mkl": 3}}
+        self.report(usual, self.results(limited, mkl_instructions="AVX2"))
+        self.assert_lines("| A + B, f64 | MKL | 2 | 2× | 4.00× | 2.00× b | met |")
 
     def test_the_later_file_wins_and_the_vendor_picks_the_target(self) -> None:
         prose = re.compile(r"<!-- report:(\w+) -->.*?<!-- /report:\1 -->", re.DOTALL)

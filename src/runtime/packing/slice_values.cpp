@@ -15,7 +15,7 @@ constexpr std::int64_t lanes = slices::lanes;
 constexpr std::int64_t least_bytes_to_code = std::int64_t{16} << 20U;
 
 // Values are only moved and compared, as their bits.
-template <class Word> struct Source {
+template <class Word> struct SourceWords {
   const Rows& rows;
   const std::byte* values;
 
@@ -70,7 +70,8 @@ private:
 };
 
 template <class Word, class Stored, class Encode>
-void fill_slots(const SlicePattern& pattern, Source<Word> source, Stored* slots, Encode encode) {
+void fill_slots(const SlicePattern& pattern, SourceWords<Word> source, Stored* slots,
+                Encode encode) {
   for (std::int64_t panel = 0; panel < pattern.panel_count(); ++panel) {
     // For the padding. It is cheap, as the panel is about to be written anyway.
     std::fill(slots + pattern.panels[panel][slices::slot],
@@ -84,7 +85,7 @@ void fill_slots(const SlicePattern& pattern, Source<Word> source, Stored* slots,
 }
 
 template <class Word>
-void pack_slots(const SlicePattern& pattern, Source<Word> source, bool always_code,
+void pack_slots(const SlicePattern& pattern, SourceWords<Word> source, bool always_code,
                 SliceValues& packed) {
   const std::int64_t slots = pattern.total(slices::slot);
   const bool may_code = always_code || (sizeof(Word) >= 4 &&
@@ -115,7 +116,7 @@ void pack_slots(const SlicePattern& pattern, Source<Word> source, bool always_co
 // matrix, each serving its mirror image too; or else slice by slice.
 template <class Word> class RunPacker {
 public:
-  RunPacker(const SlicePattern& pattern, Source<Word> source, SliceValues& packed)
+  RunPacker(const SlicePattern& pattern, SourceWords<Word> source, SliceValues& packed)
       : source_(source), packed_(packed) {
     packed.places = SizedArray<std::int64_t>(pattern.total(slices::place));
     for_each_run(pattern, [&](const Run& run, std::int64_t place) {
@@ -258,7 +259,7 @@ private:
     return packed_.is_mirrored;
   }
 
-  Source<Word> source_;
+  SourceWords<Word> source_;
   SliceValues& packed_;
   std::vector<Placed> steady_;
   std::vector<Placed> varying_;
@@ -269,7 +270,7 @@ private:
 template <class Word>
 SliceValues pack_as(const SlicePattern& pattern, const Rows& rows, const void* values,
                     bool always_code) {
-  const Source<Word> source{rows, static_cast<const std::byte*>(values)};
+  const SourceWords<Word> source{rows, static_cast<const std::byte*>(values)};
   SliceValues packed;
   RunPacker<Word>(pattern, source, packed).pack();
   pack_slots(pattern, source, always_code, packed);

@@ -1,5 +1,6 @@
 // The arrays of a matrix that optimize() has packed: the contract between the inspector and the
-// schedules that read them. It does not depend on the CPU.
+// schedules that read them. It does not depend on the CPU. Bundles hold code for it, so a change
+// must raise calling_convention.
 #pragma once
 
 #include <spardial/detail/descriptor.hpp>
