@@ -22,7 +22,7 @@ bool RowWalker::ignores_columns(const Program& program, const Formula& formula) 
   bool ignores = true;
   for_each_node(formula, [&](const Formula& node) {
     ignores =
-        ignores && !(node.is(Kind::load) && !node.sparse && detail::contains(node.loops, column));
+        ignores && (!node.is(Kind::load) || node.sparse || !detail::contains(node.loops, column));
   });
   return ignores;
 }

@@ -31,8 +31,8 @@ struct RowGroups {
 /// `width` is that of the dense matrix.
 RowGroups group_rows(const Rows& rows, std::int64_t width, Insistence insistence);
 
-/// By slot. `values` are those of `rows`, which has the pattern.
-SizedArray<std::byte> pack_values(const RowGroups& groups, const Rows& rows, const void* values,
+/// By slot. `source` has the values of `rows`, which has the pattern.
+SizedArray<std::byte> pack_values(const RowGroups& groups, const Rows& rows, const void* source,
                                   ElementType element);
 
 /// For each entry, calls `visit(row)(rank in the row, column, slot)`. One result of `visit` may

@@ -76,6 +76,7 @@ public:
     }
     sort_by_length(lines_);
     std::vector<Groups> lines;
+    lines.reserve(lines_.size());
     for (const RowGroup& line : lines_) {
       lines.emplace_back(&line, 1);
     }
@@ -255,8 +256,9 @@ private:
   // A counting sort by a few cache lines of x. Each row's entries stay in order.
   std::int64_t add_tiles(std::int64_t first, std::int64_t last) {
     const std::int64_t entries = rows_.entries(first, last);
-    const int shift = std::clamp<int>(
-        std::bit_width(static_cast<std::uint64_t>(4 * rows_.cols / (entries + 1))), 6, 16);
+    const int shift = std::clamp(static_cast<int>(std::bit_width(
+                                     static_cast<std::uint64_t>(4 * rows_.cols / (entries + 1)))),
+                                 6, 16);
     std::vector<std::int64_t> places((rows_.cols >> shift) + 1);
     for (const std::int32_t column : std::span(rows_.columns + rows_.offsets[first], entries)) {
       ++places[column >> shift];

@@ -11,7 +11,7 @@ namespace {
 bool terms_suit_slices(const Program& program) {
   bool suit = true;
   for_each_node(*program.reduction(), [&](const Formula& node) {
-    suit = suit && !(node.is(Kind::load) && !node.sparse && covers(node.loops, {0, 1}));
+    suit = suit && (!node.is(Kind::load) || node.sparse || !covers(node.loops, {0, 1}));
   });
   return suit;
 }

@@ -42,7 +42,7 @@ public:
 private:
   struct Return {
     Source sink;
-    void operator()(T* items) const noexcept { deallocate(items, sink); }
+    void operator()(T* items) const noexcept { deallocate(static_cast<const void*>(items), sink); }
   };
 
   std::unique_ptr<T, Return> items_{nullptr, Return{Source::heap}};
