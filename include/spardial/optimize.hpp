@@ -25,6 +25,7 @@ struct Insistence {
   bool packs = false;
   bool tiles = false;
   bool codes = false;
+  bool clusters = false;
 };
 
 /// A source is CSR with sorted, unique indices and no gaps.

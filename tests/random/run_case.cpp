@@ -67,9 +67,12 @@ private:
       return &tensor.descriptor().head;
     }
     const bool is_for_matrix = (test.destination_type.rank == 2) != placement.misleading_hint;
-    packed_.push_back(spardial::detail::pack_matrix(
-        tensor.type(), tensor.descriptor().head, {.dense_width = is_for_matrix ? 16 : 0},
-        {.packs = true, .tiles = placement.tiled, .codes = placement.coded}));
+    packed_.push_back(spardial::detail::pack_matrix(tensor.type(), tensor.descriptor().head,
+                                                    {.dense_width = is_for_matrix ? 16 : 0},
+                                                    {.packs = true,
+                                                     .tiles = placement.tiled,
+                                                     .codes = placement.coded,
+                                                     .clusters = placement.coded}));
     return &packed_.back()->head;
   }
 

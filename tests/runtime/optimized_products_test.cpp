@@ -226,3 +226,11 @@ TEST_CASE("Optimized products give the same bits on any number of threads", "[op
     }
   }
 }
+
+TEST_CASE("whole panels of empty rows give zeros") {
+  const test::Sample sample{"one entry", 100'000, 4, {{0, 0, 2}}};
+  const std::vector<double> x = test::whole_operand(sample.cols);
+  test::for_each_layout(test::matrix_of(sample), 0, [&](const auto& F) {
+    test::check_product(F, x, test::product_by_loops(sample, x));
+  });
+}

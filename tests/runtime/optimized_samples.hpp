@@ -22,7 +22,7 @@ inline constexpr std::array<sd::detail::Insistence, 5> insistences{
     {{},
      {.packs = true},
      {.packs = true, .tiles = true},
-     {.packs = true, .codes = true},
+     {.packs = true, .codes = true, .clusters = true},
      {.packs = true, .tiles = true, .codes = true}}};
 
 template <class T> T element_from(double whole) {

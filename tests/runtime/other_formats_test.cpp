@@ -1,4 +1,5 @@
 // Products with CSC, COO, DCSR, BSR and CSF operands, whose schedules share work in their own ways.
+#include "allocation_counter.hpp"
 #include "mapped_array.hpp"
 #include "support/catch.hpp"
 #include "support/reference.hpp"
@@ -162,4 +163,21 @@ TEST_CASE("threads do not search the columns of an unsorted view", "[threads]") 
                                sd::Vector<double>(size, 1);
   CHECK(test::elements_of(y) ==
         test::Grid(size, 1, [](auto j, auto) { return static_cast<double>(size * j); }));
+}
+
+TEST_CASE("threads that share a transposed product split its scratch between them", "[threads]") {
+  constexpr std::int64_t cols = 50'000;
+  constexpr std::int64_t width = 16;
+  const auto A = test::make<sd::CsrMatrix<float>>(test::random_grid(2, cols, 1));
+  const sd::Matrix<float> X(2, width, 1);
+  sd::Matrix<float> H(cols, width);
+  const auto run_on = [&](int threads) {
+    const test::ThreadLimit limit(threads);
+    H = sd::relu(sd::transpose(A) * X);
+  };
+  run_on(1);
+  test::take_peak_bytes();
+  const std::int64_t before = test::live_bytes();
+  run_on(8);
+  CHECK(test::take_peak_bytes() - before < 2 * cols * width * std::int64_t{sizeof(float)});
 }

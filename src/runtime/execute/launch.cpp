@@ -117,9 +117,13 @@ std::int64_t Launcher::rows_per_call(Arguments tensors) const {
   return std::max<std::int64_t>(std::min(fitting, rows(tensors)), 1);
 }
 
-std::int64_t Launcher::scratch_bytes(Arguments tensors) const {
-  const std::int64_t bytes =
-      scratch_per_row(tensors) * (scratch_grows_with_rows_ ? rows_per_call(tensors) : 1);
+std::int64_t Launcher::scratch_bytes(Arguments tensors, int tasks) const {
+  std::int64_t bytes = scratch_per_row(tensors);
+  if (scratch_grows_with_rows_) {
+    bytes *= rows_per_call(tensors);
+  } else if (tasks > 1 && contains(kernel_->scratch.loops, kernel_->sharing.loop)) {
+    bytes = bytes / rows(tensors) * ((rows(tensors) / tasks) + 1);
+  }
   return bytes == 0 ? 0 : checked_product((bytes / alignment) + 1, alignment);
 }
 
@@ -143,7 +147,7 @@ int Launcher::count_tasks(Arguments tensors, double total) const {
 void Launcher::run(KernelEntry entry, Arguments tensors, std::int64_t* counters) const {
   const double total = work(tensors);
   const int tasks = count_tasks(tensors, total);
-  const std::int64_t bytes = scratch_bytes(tensors);
+  const std::int64_t bytes = scratch_bytes(tensors, tasks);
   const auto scratch =
       bytes == 0 ? WorkArray<std::byte>() : WorkArray<std::byte>(checked_product(bytes, tasks));
   if (tasks == 1) {

@@ -40,8 +40,8 @@ public:
   /// The first row of a task, such that all tasks have about equal work.
   [[nodiscard]] std::int64_t first_row(Arguments tensors, int task, int tasks) const;
 
-  /// What one thread needs, rounded up to whole cache lines.
-  [[nodiscard]] std::int64_t scratch_bytes(Arguments tensors) const;
+  /// What one of so many threads needs, rounded up to whole cache lines.
+  [[nodiscard]] std::int64_t scratch_bytes(Arguments tensors, int tasks = 1) const;
 
   /// Runs a range of rows on this thread.
   void run_range(KernelEntry entry, Arguments tensors, std::int64_t first, std::int64_t last,

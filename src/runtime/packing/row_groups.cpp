@@ -190,7 +190,7 @@ RowGroups group_rows(const Rows& rows, std::int64_t width, Insistence insistence
       builder.add_tiled_panel(std::exchange(first, last), last, tile);
     }
   } else {
-    const RowOrder order = choose_row_order(rows, row_bytes, insistence.codes);
+    const RowOrder order = choose_row_order(rows, row_bytes, insistence.clusters);
     made.is_clustered = !order.rows.empty();
     add_panels(builder, rows, order, row_bytes);
   }

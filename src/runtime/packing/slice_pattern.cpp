@@ -334,7 +334,7 @@ SlicePattern make_slices(const Rows& rows, bool always_tile) {
   };
   std::int64_t first = 0;
   for (const std::int64_t last : cut_into_panels(rows, 0, rows.count, tiled)) {
-    if (always_tile || misses_cache(rows, first, last)) {
+    if ((always_tile && rows.entries(first, last) > 0) || misses_cache(rows, first, last)) {
       slice_up_to(first);
       panels.push_back(builder.build(std::exchange(done, last), last, true));
     }

@@ -305,18 +305,11 @@ Formula Fusion::sum_of_products(std::vector<Term> factors, const Loops& axes, bo
            (steps_.is_argument(scaling.operands[1]) &&
             facts_.keeps_zero(scaling.operands[1].id, scaling.is(Function::divide)));
   };
-  const bool is_lone = std::ranges::count_if(factors, is_sparse) <= 1;
-  const auto can_leave = [&](const Term& factor) {
-    const Formula& value = factor.formula;
-    if (is_scaling(value)) {
-      return (value.type == type || !is_integer(value.type)) && keeps_zero(value);
-    }
-    return is_lone && value.is(Function::multiply) && value.operands[1].is(Kind::load) &&
-           contains(safe_scales_, value.operands[1].id) && covers(axes, value.operands[1].loops);
-  };
   std::vector<Formula> scalings;
   for (Term& factor : factors) {
-    while (!(sparse && has_sparse) && can_leave(factor)) {
+    while (!(sparse && has_sparse) && is_scaling(factor.formula) &&
+           (factor.formula.type == type || !is_integer(factor.formula.type)) &&
+           keeps_zero(factor.formula)) {
       Formula inner = std::move(factor.formula.operands[0]);
       scalings.push_back(std::exchange(factor.formula, std::move(inner)));
     }

@@ -60,10 +60,6 @@ public:
   /// A term without a reduction, filter or complement in it, stored if it had one.
   Formula pointwise(Term term);
 
-  /// Promises that a dense temporary is finite, or NaN only where all that it scales is, so that it
-  /// can be taken out of a sum like a number.
-  void note_safe_scale(const Formula& load) { safe_scales_.push_back(load.id); }
-
 private:
   void store(Term& term) { term.formula = steps_.stored(std::move(term.formula), term.axes); }
   void limit_sparse_operands(std::vector<Term>& terms, std::size_t most);
@@ -73,7 +69,6 @@ private:
 
   StepBuilder& steps_;
   Facts& facts_;
-  std::vector<int> safe_scales_;
 };
 
 } // namespace spardial::detail

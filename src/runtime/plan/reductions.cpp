@@ -96,9 +96,6 @@ Formula row_softmax(Fusion& fusion, Term matrix) {
   const Formula share = steps.materialize(
       fusion.combine({{fusion.reduce({weights, axes}, rows, few_rows), rows}}, rows, inverse),
       rows);
-  if (!share.sparse) {
-    fusion.note_safe_scale(share);
-  }
   return call(Function::multiply, {weights, share});
 }
 

@@ -18,7 +18,8 @@ namespace spardial::detail {
 using KernelEntry = void (*)(Arguments tensors, std::int64_t first, std::int64_t last,
                              void* scratch, std::int64_t* counters);
 
-/// A kernel needs `bytes` of scratch for each point of `loops`, loop 0 counting only its range.
+/// A kernel needs `bytes` of scratch for each point of `loops`, the loop that threads share
+/// counting only its range.
 struct ScratchNeed {
   std::int64_t bytes = 0;
   Loops loops;
