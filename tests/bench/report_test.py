@@ -20,7 +20,9 @@ class ReportTest(unittest.TestCase):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
         self.page = Path(shutil.copy(ROOT / "docs" / "performance.md", self.folder))
 
-    def results(self, runs: Runs, cpu: str = "Chip", vendor: str = "AuthenticAMD", **more: str) -> Path:
+    def results(
+        self, runs: Runs, cpu: str = "Chip", vendor: str = "AuthenticAMD", **more: str
+    ) -> Path:
         file = self.folder / f"{len(list(self.folder.iterdir()))}.json"
         benchmarks = [
             {"name": f"{name}/iterations:1", "run_type": "iteration", "spardial_us": 1.0, **figures}

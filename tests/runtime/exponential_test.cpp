@@ -27,7 +27,8 @@ TEST_CASE("exp of a float is within 2 units in the last place", "[kernels]") {
       wrong.push_back(inputs[k]);
     }
   }
-  CHECK(wrong == std::vector<float>());
+  CAPTURE(wrong);
+  CHECK(wrong.empty());
 }
 
 TEST_CASE("a softmax of floats is right for rows of every length, and a NaN spoils only its own",

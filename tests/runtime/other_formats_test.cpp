@@ -36,7 +36,7 @@ struct Cube {
   static constexpr std::int64_t side = 40;
 
   explicit Cube(int count) {
-    std::mt19937 random(5);
+    std::mt19937 random(count);
     for (int entry = 0; entry < count; ++entry) {
       for (std::vector<std::int64_t>& mode : coordinates) {
         mode.push_back(static_cast<std::int64_t>(2 + (random() % (side - 4))));
