@@ -11,39 +11,35 @@ file(RELATIVE_PATH headers_from_pc "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig"
      "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
 configure_file("${CMAKE_CURRENT_LIST_DIR}/spardial.pc.in" spardial.pc @ONLY)
 
-# The arguments name the components, and may end with EXCLUDE_FROM_ALL.
-function(spardial_install runtime compiler development)
-  install(TARGETS spardial LIBRARY COMPONENT ${runtime} NAMELINK_COMPONENT ${development} ${ARGN})
-  install(FILES "${PROJECT_SOURCE_DIR}/LICENSE" DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/spardial"
-          COMPONENT ${runtime} ${ARGN})
+install(TARGETS spardial EXPORT spardial
+        LIBRARY COMPONENT spardial-runtime NAMELINK_COMPONENT spardial-dev)
+install(FILES "${PROJECT_SOURCE_DIR}/LICENSE" DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/spardial"
+        COMPONENT spardial-runtime)
 
-  # The runtime looks for both beside itself.
-  install(TARGETS spardial-compiler spardial-runner DESTINATION "${CMAKE_INSTALL_LIBDIR}"
-          COMPONENT ${compiler} ${ARGN})
-  if(SPARDIAL_BUILD_COMMAND)
-    install(TARGETS spardial-command COMPONENT ${compiler} ${ARGN})
-    install(EXPORT spardial-command NAMESPACE spardial:: DESTINATION "${package_folder}"
-            COMPONENT ${compiler} ${ARGN})
-  endif()
-
-  install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/spardial" TYPE INCLUDE
-          COMPONENT ${development} ${ARGN})
-  install(EXPORT spardial NAMESPACE spardial:: FILE spardial-targets.cmake
-          DESTINATION "${package_folder}" COMPONENT ${development} ${ARGN})
-  install(FILES "${PROJECT_SOURCE_DIR}/cmake/spardial-config.cmake"
-                "${PROJECT_SOURCE_DIR}/cmake/spardial-bundle.cmake"
-                "${PROJECT_SOURCE_DIR}/cmake/linked_bundle.cpp.in"
-                "${PROJECT_BINARY_DIR}/spardial-config-version.cmake"
-          DESTINATION "${package_folder}" COMPONENT ${development} ${ARGN})
-  install(FILES "${PROJECT_BINARY_DIR}/spardial.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig"
-          COMPONENT ${development} ${ARGN})
-endfunction()
-
-spardial_install(spardial-runtime spardial-compiler spardial-dev)
-
-# The component `spardial` is all three. A target joins an export set only once, so that is here.
-spardial_install(spardial spardial spardial EXCLUDE_FROM_ALL)
-install(TARGETS spardial EXPORT spardial COMPONENT spardial EXCLUDE_FROM_ALL)
+# The runtime looks for both beside itself.
+install(TARGETS spardial-compiler spardial-runner DESTINATION "${CMAKE_INSTALL_LIBDIR}"
+        COMPONENT spardial-compiler)
 if(SPARDIAL_BUILD_COMMAND)
-  install(TARGETS spardial-command EXPORT spardial-command COMPONENT spardial EXCLUDE_FROM_ALL)
+  install(TARGETS spardial-command EXPORT spardial-command COMPONENT spardial-compiler)
+  install(EXPORT spardial-command NAMESPACE spardial:: DESTINATION "${package_folder}"
+          COMPONENT spardial-compiler)
 endif()
+
+install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/spardial" TYPE INCLUDE COMPONENT spardial-dev)
+install(EXPORT spardial NAMESPACE spardial:: FILE spardial-targets.cmake
+        DESTINATION "${package_folder}" COMPONENT spardial-dev)
+install(FILES "${CMAKE_CURRENT_LIST_DIR}/spardial-config.cmake"
+              "${CMAKE_CURRENT_LIST_DIR}/spardial-bundle.cmake"
+              "${CMAKE_CURRENT_LIST_DIR}/linked_bundle.cpp.in"
+              "${PROJECT_BINARY_DIR}/spardial-config-version.cmake"
+        DESTINATION "${package_folder}" COMPONENT spardial-dev)
+install(FILES "${PROJECT_BINARY_DIR}/spardial.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig"
+        COMPONENT spardial-dev)
+
+# The component `spardial` is all three. It cannot repeat their rules: with an export set installed
+# twice, a parent project could not export a target that links this one.
+install(CODE "
+  foreach(CMAKE_INSTALL_COMPONENT spardial-runtime spardial-compiler spardial-dev)
+    include([[${PROJECT_BINARY_DIR}/cmake_install.cmake]])
+  endforeach()
+  set(CMAKE_INSTALL_COMPONENT spardial)" COMPONENT spardial EXCLUDE_FROM_ALL)

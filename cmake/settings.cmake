@@ -19,6 +19,16 @@ cmake_dependent_option(SPARDIAL_PRECOMPILE "Compile the common kernels into the 
                        "NOT CMAKE_CROSSCOMPILING" OFF)
 option(SPARDIAL_WARNINGS_AS_ERRORS "Fail on any compiler warning" OFF)
 
+# For a program that opens the plugin. A parent project may name a folder for each configuration.
+function(spardial_put_beside_plugin target)
+  set(configurations ${CMAKE_CONFIGURATION_TYPES} ${CMAKE_BUILD_TYPE})
+  list(TRANSFORM configurations TOUPPER)
+  list(TRANSFORM configurations PREPEND RUNTIME_OUTPUT_DIRECTORY_)
+  foreach(property RUNTIME_OUTPUT_DIRECTORY ${configurations})
+    set_property(TARGET ${target} PROPERTY ${property} "$<TARGET_FILE_DIR:spardial-compiler>")
+  endforeach()
+endfunction()
+
 function(spardial_warnings target)
   # Clang warns of what libstdc++ 12's own stable_sort calls.
   target_compile_options(${target} PRIVATE -Wall -Wextra

@@ -18,8 +18,8 @@ add_subdirectory(compiler)
 
 add_executable(spardial-runner runner/main.cpp)
 target_link_libraries(spardial-runner PRIVATE spardial-program ${CMAKE_DL_LIBS})
-set_target_properties(spardial-runner PROPERTIES OUTPUT_NAME spardial-runner-${PROJECT_VERSION}
-                      RUNTIME_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
+set_target_properties(spardial-runner PROPERTIES OUTPUT_NAME spardial-runner-${PROJECT_VERSION})
+spardial_put_beside_plugin(spardial-runner)
 spardial_warnings(spardial-runner)
 
 # What the runtime's sources need, wherever they are compiled.

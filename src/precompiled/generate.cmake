@@ -5,8 +5,7 @@ target_include_directories(spardial-precompile PRIVATE "${PROJECT_SOURCE_DIR}")
 target_compile_options(spardial-precompile PRIVATE -O0)
 target_link_libraries(spardial-precompile PRIVATE spardial-runtime spardial-program)
 # The runtime is inside it, and looks for the compiler beside itself.
-set_target_properties(spardial-precompile PROPERTIES
-                      RUNTIME_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
+spardial_put_beside_plugin(spardial-precompile)
 spardial_warnings(spardial-precompile)
 
 set(bundle "${CMAKE_CURRENT_BINARY_DIR}/precompiled.bundle")

@@ -102,8 +102,8 @@ void mixed() {
   print_bits("spgemm", square.values());
 }
 
-void many_widths() {
-  for (int width = 1; width <= 8; ++width) {
+template <int first, int last> void widths() {
+  for (int width = first; width <= last; ++width) {
     checked_spmm(width);
   }
 }
@@ -111,11 +111,9 @@ void many_widths() {
 } // namespace
 
 Scenarios kernel_scenarios() {
-  return {{"common", common_products},
-          {"layouts", other_layouts},
-          {"spmm", spmm},
-          {"mixed", mixed},
-          {"widths", many_widths}};
+  return {
+      {"common", common_products}, {"layouts", other_layouts},    {"spmm", spmm}, {"mixed", mixed},
+      {"widths", widths<1, 8>},    {"nine_widths", widths<2, 10>}};
 }
 
 } // namespace test

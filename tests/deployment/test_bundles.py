@@ -73,6 +73,19 @@ class AheadOfTime(BundleCase):
         self.assertIn(f"{MIXED_KERNELS} kernels for", output)
         self.application("mixed", **self.production(first))
 
+    def test_a_kernel_whose_line_was_commented_out_is_recorded_again(self) -> None:
+        self.application("spmm", SPARDIAL_RECORD="list")
+        self.write("list", self.read("list").replace("spardial-kernel 1", "# spardial-kernel 1"))
+        self.application("spmm", SPARDIAL_RECORD="list")
+        self.assertIn("1 kernel for", self.command("compile", "list", "-o", "b", "--cpu", "host"))
+
+    def test_a_bundle_serves_many_widths_with_a_kernel_for_each_or_one_for_all(self) -> None:
+        for widths in (range(2, 11), [1000]):
+            self.write("list", "".join(f"ij,jk->ik --width {width}\n" for width in widths))
+            self.command("compile", "list", "-o", "b", "--cpu", "host")
+            report = self.application("nine_widths", **self.production("b"))
+            self.assert_sources(report, precompiled=len(widths))
+
     def test_the_same_kernels_give_the_same_file(self) -> None:
         first = self.spmm_bundle(name="first", SPARDIAL_CACHE_SIZE="off")
         self.command("compile", first, "-o", "second")
@@ -96,7 +109,7 @@ class AheadOfTime(BundleCase):
         # Whatever the host, one of them runs.
         self.application("spmm", **self.production(bundle))
 
-        advice = ["spmm.bundle lists it", "spardial compile BUNDLE -o BUNDLE"]
+        advice = ["spmm.bundle lists it", "spardial compile BUNDLE -o NEW"]
         general = self.production(bundle, SPARDIAL_SCHEDULES="off")
         self.assert_fails([APPLICATION, "spmm"], *advice, **general)
         for old, new in [("x86-64/", "nvptx/"), ("\nconvention ", "\nconvention 9")]:
@@ -106,7 +119,7 @@ class AheadOfTime(BundleCase):
         self.assert_sources(self.application("spmm", **variables), compiled=1)
         self.command("compile", bundle, "-o", bundle, "--cpu", "avx2")
         chosen = self.production(bundle, SPARDIAL_CPU="portable")
-        self.assert_fails([APPLICATION, "spmm"], "--cpu portable", **chosen)
+        self.assert_fails([APPLICATION, "spmm"], *advice, **chosen)
 
 
 class BadInput(BundleCase):

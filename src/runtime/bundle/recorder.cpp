@@ -12,6 +12,18 @@
 #include <sys/file.h>
 
 namespace spardial::detail {
+namespace {
+
+bool has_line(std::string_view text, std::string_view wanted) {
+  io::TextLines lines(text);
+  std::string_view line = lines.next();
+  while (!line.empty() && line != wanted) {
+    line = lines.next();
+  }
+  return line == wanted;
+}
+
+} // namespace
 
 void add_to_recording(const std::string& path, const Program& program) {
   const std::string label = io::file_label("SPARDIAL_RECORD", path);
@@ -28,7 +40,7 @@ void add_to_recording(const std::string& path, const Program& program) {
     throw IoError(label + ": this is a bundle; record into another file");
   }
   const std::string record = record_program(program);
-  if (known.find(io::TextLines(record).next()) == std::string::npos &&
+  if (!has_line(known, io::TextLines(record).next()) &&
       !io::append_all(file.get(), (known.empty() ? "" : "\n") + record)) {
     const int cause = errno;
     [[maybe_unused]] const int undone = ::ftruncate(file.get(), size);

@@ -54,7 +54,8 @@ public:
     try {
       return stored == code.end() ? std::nullopt : std::optional(decode(*stored));
     } catch (const ParseError& error) {
-      throw ParseError(name_ + ": " + error.what());
+      throw ParseError(name_ + ": in the code for line " + std::to_string(item->second->line) +
+                       ": " + error.what());
     }
   }
 

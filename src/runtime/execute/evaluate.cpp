@@ -1,5 +1,6 @@
 // The way in: find a plan whose guards hold, or make one. The first takes no lock.
 #include "runtime/execute/compiled_plan.hpp"
+#include "runtime/settings.hpp"
 #include "runtime/storage/owned_tensor.hpp"
 
 #include <spardial/error.hpp>
@@ -7,6 +8,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <exception>
 #include <memory>
 
 namespace spardial::detail {
@@ -78,6 +80,25 @@ void evaluate_resized(CallSite& site, Descriptor& destination, Arguments argumen
   result.swap_with(destination);
 }
 
+// Whether a width gets kernels of its own depends on the calls before, which a bundle cannot
+// foresee. So without a compiler, either kind will do.
+std::unique_ptr<CompiledPlan> compile_plan(const Assignment& assignment, const Syntax& expression,
+                                           Arguments arguments, bool specialise) {
+  std::exception_ptr first_error;
+  for (const bool with_width : {specialise, !specialise}) {
+    try {
+      return std::make_unique<CompiledPlan>(
+          make_plan(assignment, expression, arguments, with_width));
+    } catch (const CompileError&) {
+      if (settings().jit) {
+        throw;
+      }
+      first_error = first_error ? first_error : std::current_exception();
+    }
+  }
+  std::rethrow_exception(first_error);
+}
+
 [[gnu::noinline]] void evaluate_unplanned(CallSite& site, Descriptor& destination,
                                           Arguments arguments) {
   RecentPlans* recent = recent_plans(site);
@@ -107,9 +128,9 @@ void evaluate_resized(CallSite& site, Descriptor& destination, Arguments argumen
             ? "0"
             : fmt::format("{} and {}", destination.axis(0).stride, destination.axis(1).stride)));
   }
-  auto made = std::make_unique<CompiledPlan>(
-      make_plan(assignment, expression, arguments, recent == nullptr && may_specialise(site)));
-  publish_and_run(site, std::move(made), destination, arguments);
+  const bool specialise = recent == nullptr && may_specialise(site);
+  publish_and_run(site, compile_plan(assignment, expression, arguments, specialise), destination,
+                  arguments);
 }
 
 } // namespace

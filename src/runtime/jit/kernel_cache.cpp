@@ -105,11 +105,11 @@ std::optional<Found> find_for_any_cpu(const std::string& key) {
   return std::nullopt;
 }
 
-std::string how_to_add(const std::string& key, std::string_view cpu) {
+std::string how_to_add(const std::string& key) {
   if (const std::string name = bundle_that_lists(key); !name.empty()) {
     return fmt::format("{} lists it, but has no code that this release can run here{}; rebuild "
-                       "that with `spardial compile BUNDLE -o BUNDLE --cpu {}`",
-                       name, settings().schedules ? "" : " with SPARDIAL_SCHEDULES=off", cpu);
+                       "that with `spardial compile BUNDLE -o NEW`",
+                       name, settings().schedules ? "" : " with SPARDIAL_SCHEDULES=off");
   }
   return "to add it, run with SPARDIAL_RECORD=LIST, then `spardial compile LIST -o BUNDLE`, and "
          "set SPARDIAL_BUNDLE=BUNDLE";
@@ -137,7 +137,7 @@ Found fetch(const Program& program, const std::string& key) {
     }
     if (!found) {
       throw CompileError(fmt::format("no kernel exists for {}, and {}; {}", formula_of(program),
-                                     absence.what(), how_to_add(key, cpu)));
+                                     absence.what(), how_to_add(key)));
     }
   }
   return std::move(*found);

@@ -6,7 +6,6 @@
 #include "runtime/settings.hpp"
 #include "runtime/storage/element_types.hpp"
 
-#include <dlfcn.h>
 #include <elf.h>
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -39,6 +38,10 @@ struct jit_descriptor {
 [[gnu::used, gnu::noinline]] void __jit_debug_register_code() { asm volatile("" ::: "memory"); }
 }
 // NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
+
+// The linker defines it. Asking dladdr would take the loader's lock, whose holder may be waiting
+// for this kernel.
+extern "C" [[gnu::visibility("hidden")]] const Elf64_Ehdr own_elf_header asm("__ehdr_start");
 
 namespace spardial::detail {
 namespace {
@@ -92,9 +95,7 @@ std::string symbol_file(const std::vector<Symbol>& symbols, std::span<const std:
     return offset;
   };
   // This library's own header has the right machine and byte order.
-  Dl_info library{};
-  dladdr(reinterpret_cast<void*>(&symbol_file), &library);
-  std::memcpy(&file.header, library.dli_fbase, offsetof(Elf64_Ehdr, e_entry));
+  std::memcpy(&file.header, &own_elf_header, offsetof(Elf64_Ehdr, e_entry));
   file.header.e_type = ET_EXEC;
   file.header.e_ehsize = sizeof file.header;
   file.header.e_shoff = sizeof file.header;

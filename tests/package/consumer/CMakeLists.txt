@@ -6,6 +6,7 @@ project(consumer LANGUAGES CXX)
 include(CTest)
 
 if(SPARDIAL_URL)
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY_RELEASE "${PROJECT_BINARY_DIR}")
   include(FetchContent)
   FetchContent_Declare(spardial GIT_REPOSITORY "${SPARDIAL_URL}" GIT_TAG main)
   FetchContent_MakeAvailable(spardial)
@@ -15,6 +16,12 @@ endif()
 
 add_executable(consumer main.cpp)
 target_link_libraries(consumer PRIVATE spardial::spardial)
+
+# A library that passes SparDial on to its own users.
+add_library(layer INTERFACE)
+target_link_libraries(layer INTERFACE spardial::spardial)
+install(TARGETS layer EXPORT layer)
+install(EXPORT layer DESTINATION lib/cmake/layer)
 
 # The same program with its kernels inside it.
 if(TARGET spardial::command)
