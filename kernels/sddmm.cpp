@@ -2,11 +2,12 @@
 //
 // Matches  P(i,j) = epilogue(S(i,j), reduce_k term(U(i,k), V(j,k), ...)) on the pattern of S, whose
 //          rows are compressed. The dense tensors have any strides, and K is static or not.
-// Emits    for each row i, and each group of four entries, then of two and of one:
+// Emits    for each row i, and each group of four or eight entries, then of half as many, down to
+// one:
 //            for each vector of k, the last masked: sums[g] += U[i, k] * V[indices[p + g], k]
 //            fold the group's vectors into one with a lane for each entry
-//            P[p : p + 4] = epilogue(values[p : p + 4], folded)
-// Why      U's row is loaded once per group, and stays in registers if K is static and small. Four
+//            P[group] = epilogue(values[group], folded)
+// Why      U's row is loaded once per group, and stays in registers if K is static and small. The
 //          sums hide each other's latency and share the shuffles of the horizontal sum.
 #include "compiler/row_walker.hpp"
 #include "kernels/schedule.hpp"
@@ -20,7 +21,6 @@ namespace {
 using namespace compiler;
 
 constexpr int width_loop = 2;
-constexpr int group = 4;
 constexpr int most_unrolled_vectors = 16;
 
 bool matches(const Program& program) {
@@ -42,6 +42,7 @@ public:
   }
 
   void emit() {
+    const int group = e_.target().vector_registers / 4;
     rows_.for_each_row([&](const Point& row, Val begin, Val end) {
       // A windowed operand has gaps between its rows; the result has none.
       const Val shift = e_.to_index(e_.load(f_.offsets(0, 1), row.coordinates[0])) - begin;

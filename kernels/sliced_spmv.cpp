@@ -131,14 +131,14 @@ private:
                           e_.broadcast(e_.from_index(base, ElementType::i32), lanes)};
     }
     Vals each;
-    // Loads are scarcer than shifts, and one at a time they would take more registers.
-    const int per_load = base ? 4 : 2;
-    const std::int64_t span = std::int64_t{1} << (64 / per_load);
-    for (std::int64_t lane = 0; lane < lanes; lane += per_load) {
-      const Val stored = e_.load(base ? halves_ : words_, position + lane, per_load);
-      Val bits = e_.to_index(e_.reinterpret(stored, ElementType::u64));
-      for (int taken = 0; taken < per_load; ++taken, bits = bits / span) {
-        each.push_back(base ? base + (bits % span) : bits % span);
+    // In pairs, which balances the loads against the shifts.
+    const std::int64_t span = std::int64_t{1} << (base ? 16U : 32U);
+    for (std::int64_t lane = 0; lane < lanes; lane += 2) {
+      const Val stored = e_.load(base ? halves_ : words_, position + lane, 2);
+      const Val pair =
+          e_.to_index(e_.reinterpret(stored, base ? ElementType::u32 : ElementType::u64));
+      for (const Val column : {pair % span, pair / span}) {
+        each.push_back(base ? base + column : column);
       }
     }
     return each;
@@ -233,11 +233,26 @@ private:
           e_.convert(e_.load(halves_, rows + lanes, lanes), ElementType::u16, ElementType::i32);
       return step(now, e_.broadcast(e_.from_index(done, ElementType::i32), lanes) < lengths);
     });
-    for (int lane = 0; lane < lanes; ++lane) {
-      const Val row = half(rows + lane);
-      for (int below = 0; below < height; ++below) {
-        put(e_.lane(state[below], lane), row + below);
+    const auto put_lanes = [&] {
+      for (int lane = 0; lane < lanes; ++lane) {
+        const Val row = half(rows + lane);
+        for (int below = 0; below < height; ++below) {
+          put(e_.lane(state[below], lane), row + below);
+        }
       }
+      return Vals{};
+    };
+    if (height == 1) {
+      // Rows of one length are in ascending order, so the first and the last tell if they are
+      // consecutive.
+      const Val gaps = half(rows + (lanes - 1)) - half(rows) + (1 - lanes);
+      const auto put_whole = [&] {
+        put(state[0], half(rows));
+        return Vals{};
+      };
+      e_.branch(gaps + (ragged * slices::narrow_span) == zero, put_whole, put_lanes);
+    } else {
+      put_lanes();
     }
     position = state[height];
     at.slot = state.back();

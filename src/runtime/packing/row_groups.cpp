@@ -51,7 +51,7 @@ class GroupBuilder {
 public:
   GroupBuilder(const Rows& rows, std::int64_t row_bytes, RowGroups& made)
       : rows_(rows), row_bytes_(row_bytes), made_(made) {
-    columns_.reserve(static_cast<std::size_t>(rows.entries(0, rows.count)));
+    made.columns = SizedArray<std::int32_t>(rows.entries(0, rows.count) + spare_columns);
   }
 
   void add_tiled_panel(std::int64_t first, std::int64_t last, std::int64_t tile) {
@@ -97,12 +97,16 @@ public:
     start_panel();
     made_.panels = SizedArray<RowGroups::Panel>(panels_);
     made_.words = SizedArray<std::int32_t>(words_);
-    made_.columns = SizedArray<std::int32_t>(std::ssize(columns_) + spare_columns);
-    std::fill_n(std::ranges::copy(columns_, made_.columns.data()).out, spare_columns, 0);
+    std::fill_n(made_.columns.data() + columns_, spare_columns, 0);
+    // Blocks leave room to spare.
+    if (columns_ < slots_) {
+      made_.columns = SizedArray<std::int32_t>(
+          std::span<const std::int32_t>(made_.columns.data(), columns_ + spare_columns));
+    }
   }
 
 private:
-  void start_panel() { panels_.push_back({std::ssize(words_), std::ssize(columns_), slots_}); }
+  void start_panel() { panels_.push_back({std::ssize(words_), columns_, slots_}); }
 
   void add_words(std::int64_t row, std::int64_t count) {
     words_.push_back(static_cast<std::int32_t>(row));
@@ -111,7 +115,9 @@ private:
 
   void add_group(Section section, std::int64_t row, std::span<const std::int32_t> columns) {
     add_words(row, std::ssize(columns));
-    columns_.insert(columns_.end(), columns.begin(), columns.end());
+    for (const std::int32_t column : columns) {
+      made_.columns[columns_++] = column;
+    }
     slots_ += heights[section] * std::ssize(columns);
     made_.entries[section] += heights[section] * std::ssize(columns);
   }
@@ -147,7 +153,7 @@ private:
   RowGroups& made_;
   std::vector<RowGroups::Panel> panels_;
   std::vector<std::int32_t> words_;
-  std::vector<std::int32_t> columns_;
+  std::int64_t columns_ = 0;
   std::int64_t slots_ = 0;
   /// The first rows of a panel's groups.
   std::array<std::vector<std::int64_t>, sections> members_;

@@ -6,27 +6,37 @@ namespace {
 // A smaller operand stays in the last-level cache, where neither measure pays.
 constexpr std::int64_t least_operand_bytes = std::int64_t{12} << 20U;
 
+// For each entry.
 struct Misses {
-  std::int64_t all = 0;
+  double all = 0;
   /// Those that do not follow on from the column before.
-  std::int64_t scattered = 0;
+  double scattered = 0;
 };
 
-// A model of a cache that drops the oldest of its rows, of the operand and the result alike.
+// A model of a cache that drops the oldest of its rows, of the operand and the result alike. It is
+// run over an eighth of the order, in four stretches.
 Misses count_misses(const Rows& rows, const RowOrder& order, std::uint32_t capacity) {
   std::vector<std::uint32_t> used(static_cast<std::size_t>(rows.cols) + 1);
   std::uint32_t clock = capacity;
-  Misses misses;
-  for (std::int64_t position = 0; position < rows.count; ++position) {
+  std::int64_t entries = 1;
+  std::int64_t all = 0;
+  std::int64_t scattered = 0;
+  const std::int64_t stretch = rows.count / 32;
+  for (std::int64_t done = 0; done < 4 * stretch; ++done) {
+    const std::int64_t position = done + (done / stretch * 7 * stretch);
     ++clock;
     for (const std::int32_t column : rows[order[position]]) {
       const std::uint32_t missed = clock - used[column + 1] > capacity ? 1 : 0;
-      misses.all += missed;
-      misses.scattered += clock - used[column] > capacity ? missed : 0;
+      ++entries;
+      all += missed;
+      scattered += clock - used[column] > capacity ? missed : 0;
       used[column + 1] = clock += missed;
     }
   }
-  return misses;
+  const auto share = [&](std::int64_t count) {
+    return static_cast<double>(count) / static_cast<double>(entries);
+  };
+  return {share(all), share(scattered)};
 }
 
 // Breadth-first searches of a limited size. Each starts at the edge of an earlier one, if it can.
@@ -78,11 +88,12 @@ RowOrder choose_row_order(const Rows& rows, std::int64_t row_bytes, bool always_
     return {.is_scattered = is_large};
   }
   const Misses misses = count_misses(rows, {}, capacity);
-  const bool is_scattered = 10 * misses.scattered > entries;
+  const bool is_scattered = misses.scattered > 0.1;
   // Each column must miss once, and jumping about in the result has a price too.
-  if (is_scattered && is_graph && 2 * misses.all > 3 * rows.cols) {
+  if (is_scattered && is_graph &&
+      misses.all * static_cast<double>(entries) > 1.5 * static_cast<double>(rows.cols)) {
     RowOrder clustered = in_clusters(rows, capacity);
-    if (4 * count_misses(rows, clustered, capacity).all < 3 * misses.all) {
+    if (count_misses(rows, clustered, capacity).all < 0.75 * misses.all) {
       return clustered;
     }
   }

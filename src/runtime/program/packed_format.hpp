@@ -21,7 +21,7 @@ namespace spardial::detail {
 ///  slices  For each height, narrow and then wide. A lane is `height` consecutive rows with the
 ///          same columns. halves: whole steps, ragged steps, each lane's row, then, if there are
 ///          ragged steps, how many of them each lane has. A step is a column for each lane, and
-///          the slots of each row of the lanes.
+///          the slots of each row of the lanes. Lanes of one length are in the order of their rows.
 ///  lines   Narrow and then wide. One row, along the lanes. words: row, entries.
 ///  tiles   Entries in the order of their columns, roughly. words: first column, entries, then
 ///          each entry's row and its column less the first, as the low and the high 16 bits.
