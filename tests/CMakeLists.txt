@@ -24,6 +24,8 @@ function(add_catch_program folder)
 endfunction()
 
 add_catch_program(headers Eigen3::Eigen)
+# Unoptimised, its references take two minutes in each of five runs.
+set_source_files_properties(headers/eigen_matrices_test.cpp PROPERTIES COMPILE_OPTIONS -O1)
 add_catch_program(io ZLIB::ZLIB)
 add_catch_program(runtime OpenMP::OpenMP_CXX)
 
