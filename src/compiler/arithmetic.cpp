@@ -313,6 +313,16 @@ Val Emitter::call(Function function, ElementType computed, Vals operands) {
   }
   const Value result =
       compute(builder_, function, computed, operands[0].get(), operands.back().get());
+  if (function == Function::pow && is_complex(computed)) {
+    // MLIR makes 0 to a power NaN, unless the exponent is real.
+    const ElementType real = detail::real_type(computed);
+    const Val zero = constant(0, computed);
+    const Val is_positive = call(
+        Function::less, real, {constant(0, real), call(Function::real, computed, {operands[1]})});
+    const Val vanishes = call(Function::logical_and, ElementType::boolean,
+                              {call(Function::equal, computed, {operands[0], zero}), is_positive});
+    return select(is_true(vanishes, ElementType::boolean), zero, wrap(result));
+  }
   if (function >= Function::less && function <= Function::not_equal) {
     return wrap(arith::ExtUIOp::create(builder_, like(result, builder_.getI8Type()), result));
   }

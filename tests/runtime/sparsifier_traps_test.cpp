@@ -8,6 +8,7 @@
 #include "support/thread_limit.hpp"
 
 #include <array>
+#include <complex>
 #include <numeric>
 
 using test::dense_product;
@@ -213,4 +214,15 @@ TEST_CASE("A sum of twelve sparse matrices compiles", "[traps]") {
     expected = plus(expected, grid);
   }
   CHECK(evaluated(std::apply([](const auto&... term) { return (... + term); }, M)) == expected);
+}
+
+TEMPLATE_TEST_CASE("0 to a complex power with a positive real part is 0", "", float, double) {
+  using Z = std::complex<TestType>;
+  const sd::Vector<Z> base{Z(0), Z(0), Z(0), Z(0, 1)};
+  const sd::Vector<Z> exponent{Z(4, 2), Z(3), Z(0), Z(2)};
+  const sd::Vector<Z> y = sd::map([](auto a, auto b) { return pow(a, b); }, base, exponent);
+  CHECK(y[0] == Z(0));
+  CHECK(y[1] == Z(0));
+  CHECK(y[2] == Z(1));
+  CHECK(std::abs(y[3] - Z(-1)) < 1e-6);
 }
