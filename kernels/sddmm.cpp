@@ -2,13 +2,13 @@
 //
 // Matches  P(i,j) = epilogue(S(i,j), reduce_k term(U(i,k), V(j,k), ...)) on the pattern of S, whose
 //          rows are compressed. The dense tensors have any strides, and K is static or not.
-// Emits    for each row i, and each group of four or eight entries, then of half as many, down to
-// one:
+// Emits    for each row i, and each group of four or eight entries, then ever smaller groups:
 //            for each vector of k, the last masked: sums[g] += U[i, k] * V[indices[p + g], k]
 //            fold the group's vectors into one with a lane for each entry
 //            P[group] = epilogue(values[group], folded)
 // Why      U's row is loaded once per group, and stays in registers if K is static and small. The
 //          sums hide each other's latency and share the shuffles of the horizontal sum.
+#include "compiler/lanes.hpp"
 #include "compiler/row_walker.hpp"
 #include "kernels/schedule.hpp"
 
@@ -137,14 +137,10 @@ private:
     // Within whole vectors, as these shuffles are the cheapest.
     Val folded = sums[0];
     const int run = lanes_ / members;
-    std::vector<std::int64_t> positions(lanes_);
     for (int distance = run / 2; distance > 0; distance /= 2) {
-      for (int lane = 0; lane < lanes_; ++lane) {
-        positions[lane] = lane ^ distance;
-      }
-      folded = rows_.combine(folded, e_.shuffle(folded, folded, positions));
+      folded = rows_.combine(folded, exchange_lanes(folded, distance));
     }
-    positions.resize(members);
+    std::vector<std::int64_t> positions(members);
     for (int member = 0; member < members; ++member) {
       positions[member] = std::int64_t{member} * run;
     }

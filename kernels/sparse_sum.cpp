@@ -386,7 +386,7 @@ private:
   }
 
   static Val is_named(Val spread, int lanes) {
-    const Val signs = reinterpret_lanes(spread, lanes == block ? i32 : i64);
+    const Val signs = spread.emitter().reinterpret(spread, lanes == block ? i32 : i64);
     return signs < number_like(signs, 0);
   }
 

@@ -160,12 +160,4 @@ Val permute_words(Val vector, Val positions) {
   return {e, b.createOrFold<arith::BitcastOp>(type, value)};
 }
 
-Val reinterpret_lanes(Val vector, ElementType integer) {
-  Emitter& e = vector.emitter();
-  const auto from = mlir::cast<mlir::VectorType>(vector.get().getType());
-  const auto lanes = static_cast<int>(from.getNumElements() * from.getElementTypeBitWidth() /
-                                      e.type(integer).getIntOrFloatBitWidth());
-  return {e, e.builder().createOrFold<vector::BitCastOp>(e.type(integer, lanes), vector.get())};
-}
-
 } // namespace spardial::compiler

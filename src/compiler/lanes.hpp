@@ -60,7 +60,4 @@ bool can_permute(const Target& target);
 /// for each, and one of 8 has one, however narrow its elements are.
 Val permute_words(Val vector, Val positions);
 
-/// The same bits as lanes of another integer type.
-Val reinterpret_lanes(Val vector, ElementType integer);
-
 } // namespace spardial::compiler

@@ -1,6 +1,5 @@
 #include "runtime/execute/compiled_plan.hpp"
 
-#include "runtime/execute/kept_arrays.hpp"
 #include "runtime/execute/pipeline.hpp"
 #include "runtime/execute/sparse_results.hpp"
 #include "runtime/jit/kernel_cache.hpp"
@@ -70,9 +69,7 @@ void move_entries(const Plan& plan, const Step& step, Frame& frame, Descriptor& 
 void prepare_result(const Plan& plan, const Step& step, Frame& frame, Arguments arguments) {
   const int slot = step.slots[0];
   if (step.program.output == Output::shared_pattern && plan.slots[slot].pattern_owner < 0) {
-    if (!can_keep_arrays(plan, step, frame, arguments)) {
-      copy_operand_pattern(plan, step, frame);
-    }
+    adopt_operand_pattern(plan, step, frame, arguments);
   } else if (slot != 0) {
     frame.allocate_values(slot);
   }

@@ -7,6 +7,7 @@
 #include <spardial/error.hpp>
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 #include <numeric>
 
@@ -19,16 +20,58 @@ WorkArray<std::int64_t> zeroed_counters(std::int64_t count) {
   return counters;
 }
 
-// Left to one thread, copying the pattern would hold back an SDDMM that runs on several.
-void copy_on_threads(const void* to, const void* from, std::int64_t bytes) {
-  constexpr double bytes_per_unit_of_work = 12;
+// Left to one thread, a pass over the pattern would hold back an SDDMM that runs on several.
+template <class Part>
+void share_bytes(std::int64_t bytes, double bytes_per_unit_of_work, const Part& part) {
   const int tasks = task_count(static_cast<double>(bytes) / bytes_per_unit_of_work, bytes);
   run_tasks(tasks, [&](int task) {
     const std::int64_t first = bytes / tasks * task;
-    const std::int64_t last = task + 1 == tasks ? bytes : first + (bytes / tasks);
-    copy_bytes(static_cast<const char*>(to) + first, static_cast<const char*>(from) + first,
-               last - first);
+    part(first, task + 1 == tasks ? bytes - first : bytes / tasks);
   });
+}
+
+void copy_on_threads(const void* to, const void* from, std::int64_t bytes) {
+  share_bytes(bytes, 12, [&](std::int64_t first, std::int64_t count) {
+    copy_bytes(static_cast<const char*>(to) + first, static_cast<const char*>(from) + first, count);
+  });
+}
+
+bool equal_on_threads(const void* a, const void* b, std::int64_t bytes) {
+  std::atomic<bool> differ{false};
+  share_bytes(bytes, 24, [&](std::int64_t first, std::int64_t count) {
+    if (std::memcmp(static_cast<const char*>(a) + first, static_cast<const char*>(b) + first,
+                    static_cast<std::size_t>(count)) != 0) {
+      differ = true;
+    }
+  });
+  return !differ;
+}
+
+// Whether the destination has the pattern of slot `source` already, as in every pass of a loop but
+// the first, and no operand shares its values.
+bool can_keep_arrays(const Plan& plan, int source, const Frame& frame, Arguments arguments) {
+  const TensorType& type = plan.slots[0].type;
+  if (arguments[0] == nullptr || !type.is_segmented()) {
+    return false;
+  }
+  const Descriptor& old = *arguments[0];
+  const TensorType& source_type = plan.slots[source].type;
+  const Descriptor& pattern = frame[source];
+  const auto keeps_extent = [&](int dimension) {
+    return old.axis(dimension).extent == plan.slots[0].extents[dimension].read(arguments);
+  };
+  // A view of the destination's values starts among them, whatever its strides.
+  const auto shares_values = [&](const Descriptor* operand) {
+    return holds(old.values, operand->values);
+  };
+  return old.size > 0 && old.size == pattern.size && keeps_extent(0) && keeps_extent(1) &&
+         !pattern.layout.windowed && type.index == source_type.index &&
+         type.offset == source_type.offset &&
+         std::none_of(arguments + 1, arguments + plan.argument_count, shares_values) &&
+         equal_on_threads(old.axis(1).offsets, pattern.axis(1).offsets,
+                          (level_extent(type.level(0), old) + 1) * size_of(type.offset)) &&
+         equal_on_threads(old.axis(1).indices, pattern.axis(1).indices,
+                          old.size * size_of(type.index));
 }
 
 void fill_fibres(const Launcher& launcher, Arguments tensors, OwnedTensor& result) {
@@ -122,10 +165,13 @@ void run_with_new_pattern(const Plan& plan, const Step& step, const Launcher& la
   launcher.run(launcher.kernel().run, tensors, counters.data());
 }
 
-void copy_operand_pattern(const Plan& plan, const Step& step, Frame& frame) {
+void adopt_operand_pattern(const Plan& plan, const Step& step, Frame& frame, Arguments arguments) {
   const int source =
       plan.pattern_of(*std::find_if(step.slots.begin() + 1, step.slots.end(),
                                     [&](int slot) { return plan.slots[slot].type.is_sparse(); }));
+  if (step.slots[0] == 0 && can_keep_arrays(plan, source, frame, arguments)) {
+    return;
+  }
   OwnedTensor& result = frame.hold(step.slots[0], frame.blank(step.slots[0]));
   result.copy_pattern(plan.slots[source].type, frame[source], copy_on_threads);
   result.allocate_values(frame[source].size);

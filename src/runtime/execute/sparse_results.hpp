@@ -13,7 +13,8 @@ void run_with_new_pattern(const Plan& plan, const Step& step, const Launcher& la
                           Frame& frame, Descriptor& destination);
 
 /// Gives the step's first slot a copy of the pattern of its sparse operand, and room for values.
-void copy_operand_pattern(const Plan& plan, const Step& step, Frame& frame);
+/// A destination that has that pattern already may keep its arrays.
+void adopt_operand_pattern(const Plan& plan, const Step& step, Frame& frame, Arguments arguments);
 
 /// Writes the values of a view. Throws StructureError, before writing, if it lacks an entry.
 void run_with_given_pattern(const Step& step, const Launcher& launcher, Frame& frame,
