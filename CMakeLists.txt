@@ -6,6 +6,7 @@ project(spardial VERSION 0.3.0 LANGUAGES C CXX
 
 include(GNUInstallDirs)
 include(cmake/settings.cmake)
+include(cmake/unity.cmake)
 
 add_subdirectory(src)
 include(cmake/install.cmake)

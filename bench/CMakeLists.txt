@@ -8,7 +8,7 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 # What the benchmarks share with the demo. Its options put Eigen at its best, in every build type.
 add_library(spardial-comparison STATIC assembly.cpp dense_answers.cpp eigen_peers.cpp generators.cpp
-  inputs.cpp machine.cpp plain_loops.cpp sparse_answers.cpp timer.cpp)
+  inputs.cpp machine.cpp timer.cpp)
 target_include_directories(spardial-comparison PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(spardial-comparison PUBLIC spardial::spardial Eigen3::Eigen OpenMP::OpenMP_CXX)
 target_compile_definitions(spardial-comparison PUBLIC NDEBUG)
@@ -19,6 +19,7 @@ if(SPARDIAL_HAS_MARCH_NATIVE)
   target_compile_options(spardial-comparison PUBLIC -march=native)
 endif()
 spardial_warnings(spardial-comparison)
+spardial_unity_build(spardial-comparison)
 
 add_custom_target(spardial-bench-build-time
   COMMAND ${CMAKE_COMMAND}
@@ -29,9 +30,11 @@ add_custom_target(spardial-bench-build-time
   USES_TERMINAL VERBATIM)
 
 find_package(Threads REQUIRED)
-add_executable(spardial-bench-growth growth_main.cpp growth_cases.cpp live_bytes.cpp)
+add_executable(spardial-bench-growth growth_main.cpp growth_cases.cpp live_bytes.cpp
+  plain_loops.cpp)
 target_link_libraries(spardial-bench-growth PRIVATE spardial-comparison Threads::Threads)
 spardial_warnings(spardial-bench-growth)
+spardial_unity_build(spardial-bench-growth)
 
 add_test(NAME bench-growth-answers COMMAND spardial-bench-growth --small=300 --check_only)
 
@@ -46,12 +49,14 @@ if(NOT TARGET benchmark::benchmark)
 endif()
 
 add_executable(spardial-bench main.cpp options.cpp reporter.cpp bandwidth.cpp cases.cpp
-  call_cases.cpp dense_cases.cpp fusion_cases.cpp optimized_cases.cpp product_cases.cpp
-  sddmm_cases.cpp sparse_result_cases.cpp tensor_cases.cpp)
+  call_cases.cpp dense_cases.cpp eigen_sparse_peer.cpp fusion_cases.cpp optimized_cases.cpp
+  plain_loops.cpp product_cases.cpp sddmm_cases.cpp sparse_answers.cpp sparse_result_cases.cpp
+  tensor_cases.cpp)
 target_link_libraries(spardial-bench PRIVATE spardial-comparison spardial-bench-peers
                                              benchmark::benchmark)
 target_compile_definitions(spardial-bench PRIVATE SPARDIAL_DATA_DIR="${SPARDIAL_DATA_DIR}")
 spardial_warnings(spardial-bench)
+spardial_unity_build(spardial-bench)
 
 add_test(NAME bench-answers COMMAND spardial-bench --generated --threads=1,2 --check_only)
 # Tests run side by side, where a waiting thread that spins takes a core from another test.

@@ -2,8 +2,6 @@
 
 #include "eigen.hpp"
 
-#include <memory>
-
 namespace bench {
 namespace {
 
@@ -63,17 +61,5 @@ template Contender eigen_product(const ProductArrays<float>&, int);
 template Contender eigen_product(const ProductArrays<double>&, int);
 template Contender eigen_sddmm(Sddmm<float>&);
 template Contender eigen_sddmm(Sddmm<double>&);
-
-SparsePeer eigen_sparse_peer(SparseOperation operation, const Csr& A, const Csr& B) {
-  const auto C = std::make_shared<Eigen::SparseMatrix<double, Eigen::RowMajor>>();
-  const auto compute = [operation, C, left = sd::as_eigen(A), right = sd::as_eigen(B)] {
-    if (operation == SparseOperation::multiply) {
-      *C = left * right;
-    } else {
-      *C = left + right;
-    }
-  };
-  return {contender("eigen", compute), [C] { return csr_arrays(*C); }};
-}
 
 } // namespace bench

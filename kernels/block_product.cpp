@@ -23,7 +23,7 @@ using namespace compiler;
 constexpr int tallest_band = 6;
 constexpr int most_unrolled_columns = 4;
 
-bool matches(const Program& program) {
+bool matches_block_product(const Program& program) {
   const auto shape = product_shape(program);
   if (!shape || shape->kept_level != 0) {
     return false;
@@ -161,6 +161,6 @@ private:
 
 } // namespace
 
-const Schedule block_product{"block_product", matches, emit_with<BlockProduct>};
+const Schedule block_product{"block_product", matches_block_product, emit_with<BlockProduct>};
 
 } // namespace spardial::kernels

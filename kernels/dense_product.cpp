@@ -23,7 +23,7 @@ constexpr int rows_per_narrow_block = 8;
 
 int column_loop(const Program& program) { return std::ranges::max(program.result().loops); }
 
-bool matches(const Program& program) {
+bool matches_dense_product(const Program& program) {
   return PointEmitter::applies(program) && sparse_loads(program.formula).empty() &&
          program.splittable && program.loop_count() == 3 && program.result().type.rank == 2 &&
          all_are_contiguous(program, column_loop(program));
@@ -90,6 +90,6 @@ private:
 
 } // namespace
 
-const Schedule dense_product{"dense_product", matches, emit_with<DenseProduct>};
+const Schedule dense_product{"dense_product", matches_dense_product, emit_with<DenseProduct>};
 
 } // namespace spardial::kernels

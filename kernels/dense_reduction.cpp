@@ -17,9 +17,9 @@ namespace {
 
 using namespace compiler;
 
-constexpr int chains = 4;
+constexpr int reduction_chains = 4;
 
-bool matches(const Program& program) {
+bool matches_dense_reduction(const Program& program) {
   const detail::Loops& axes = program.result().loops;
   return PointEmitter::applies(program) && sparse_loads(program.formula).empty() &&
          std::ranges::all_of(axes, [&](int loop) { return loop < std::ssize(axes); }) &&
@@ -41,7 +41,7 @@ public:
       });
       return;
     }
-    const Vals sums = reduce(loop, Vals(chains, points_.identity(lanes_)));
+    const Vals sums = reduce(loop, Vals(reduction_chains, points_.identity(lanes_)));
     const Val half = points_.combine(sums[0], sums[1]);
     const Val total = points_.narrow(points_.combine(half, points_.combine(sums[2], sums[3])));
     points_.store_dense(points_.epilogue(total, at_), at_);
@@ -62,10 +62,10 @@ private:
         return reduce(loop + 1, partial);
       });
     }
-    const std::int64_t step = std::int64_t{chains} * lanes_;
+    const std::int64_t step = std::int64_t{reduction_chains} * lanes_;
     const Val whole = round_down(extent, step);
     Vals sums = e_.fold(e_.index(0), whole, step, start, [&](Val coordinate, Vals partial) {
-      for (std::int64_t chain = 0; chain < chains; ++chain) {
+      for (std::int64_t chain = 0; chain < reduction_chains; ++chain) {
         partial[chain] = accumulate(partial[chain], coordinate + (chain * lanes_), {});
       }
       return partial;
@@ -87,7 +87,7 @@ private:
 } // namespace
 
 const Schedule dense_reduction{
-    "dense_reduction", matches,
+    "dense_reduction", matches_dense_reduction,
     [](KernelFunction& function, Pass /*pass*/) { DenseReduction(function).each_element(); }};
 
 } // namespace spardial::kernels

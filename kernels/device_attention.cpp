@@ -21,7 +21,7 @@ using namespace compiler;
 
 constexpr int most_columns = 8;
 
-bool matches(const Program& program) { return program.formula.is_attention(); }
+bool matches_device_attention(const Program& program) { return program.formula.is_attention(); }
 
 // A state is the greatest score, the sum of the weights, and the weighted sum of each column.
 class Attention {
@@ -146,10 +146,10 @@ private:
   int columns_ = most_columns;
 };
 
-void emit(const Threads& threads, int /*launch*/) { Attention(threads).emit(); }
+void emit_device_attention(const Threads& threads, int /*launch*/) { Attention(threads).emit(); }
 
 } // namespace
 
-const DeviceSchedule device_attention{"device_attention", matches, emit};
+const DeviceSchedule device_attention{"device_attention", matches_device_attention, emit_device_attention};
 
 } // namespace spardial::kernels

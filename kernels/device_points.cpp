@@ -15,7 +15,7 @@ namespace {
 using namespace compiler;
 using detail::contains;
 
-bool matches(const Program& program) {
+bool matches_device_points(const Program& program) {
   if (program.output != detail::Output::dense || sparse_loads(program.formula).empty()) {
     return program.output == detail::Output::dense;
   }
@@ -41,7 +41,7 @@ Val reduce_at(PointEmitter& points, const Point& point) {
   return f.emitter().fold(row.begin(), row.end(), 1, {points.identity()}, add_entry)[0];
 }
 
-void emit(const Threads& threads, int /*launch*/) {
+void emit_device_points(const Threads& threads, int /*launch*/) {
   const Program& program = threads.function().program();
   PointEmitter points(threads.function());
   detail::Loops loops = program.result().loops;
@@ -56,6 +56,6 @@ void emit(const Threads& threads, int /*launch*/) {
 
 } // namespace
 
-const DeviceSchedule device_points{"device_points", matches, emit};
+const DeviceSchedule device_points{"device_points", matches_device_points, emit_device_points};
 
 } // namespace spardial::kernels

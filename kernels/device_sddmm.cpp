@@ -18,14 +18,14 @@ using namespace compiler;
 
 constexpr int terms_per_thread = 8;
 
-bool matches(const Program& program) {
+bool matches_device_sddmm(const Program& program) {
   const Formula* reduction = program.reduction();
   return program.output == detail::Output::shared_pattern && program.result().type.is_segmented() &&
          row_shape(program, program.formula) &&
          (reduction == nullptr || (reduction->loops.size() == 1 && !reduction->sparse));
 }
 
-void emit(const Threads& threads, int /*launch*/) {
+void emit_device_sddmm(const Threads& threads, int /*launch*/) {
   KernelFunction& f = threads.function();
   Emitter& e = f.emitter();
   const Program& program = f.program();
@@ -63,6 +63,6 @@ void emit(const Threads& threads, int /*launch*/) {
 
 } // namespace
 
-const DeviceSchedule device_sddmm{"device_sddmm", matches, emit};
+const DeviceSchedule device_sddmm{"device_sddmm", matches_device_sddmm, emit_device_sddmm};
 
 } // namespace spardial::kernels

@@ -13,7 +13,7 @@ namespace {
 
 using namespace compiler;
 
-bool matches(const Program& program) {
+bool matches_device_spmv(const Program& program) {
   const Formula* reduction = program.reduction();
   if (reduction == nullptr || program.output != detail::Output::dense ||
       program.loop_count() != 2 || program.result().type.rank != 1) {
@@ -26,7 +26,7 @@ bool matches(const Program& program) {
   return shape && shape->row_loop == program.result().loops[0];
 }
 
-void emit(const Threads& threads, int /*launch*/) {
+void emit_device_spmv(const Threads& threads, int /*launch*/) {
   KernelFunction& f = threads.function();
   Emitter& e = f.emitter();
   PointEmitter points(f);
@@ -57,6 +57,6 @@ void emit(const Threads& threads, int /*launch*/) {
 
 } // namespace
 
-const DeviceSchedule device_spmv{"device_spmv", matches, emit};
+const DeviceSchedule device_spmv{"device_spmv", matches_device_spmv, emit_device_spmv};
 
 } // namespace spardial::kernels

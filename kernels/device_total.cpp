@@ -16,12 +16,12 @@ using namespace compiler;
 
 constexpr std::int64_t parts = 1024;
 
-bool matches(const Program& program) {
+bool matches_device_total(const Program& program) {
   return program.result().type.rank == 0 && program.reduction() != nullptr &&
          sparse_loads(program.formula).empty();
 }
 
-void emit(const Threads& threads, int launch) {
+void emit_device_total(const Threads& threads, int launch) {
   KernelFunction& f = threads.function();
   Emitter& e = f.emitter();
   PointEmitter points(f);
@@ -65,6 +65,6 @@ void emit(const Threads& threads, int launch) {
 
 } // namespace
 
-const DeviceSchedule device_total{"device_total", matches, emit, 2};
+const DeviceSchedule device_total{"device_total", matches_device_total, emit_device_total, 2};
 
 } // namespace spardial::kernels

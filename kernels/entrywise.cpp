@@ -29,14 +29,14 @@ bool has_only_exponentials(const Formula& formula) {
   return has_one && !calls_libm;
 }
 
-bool matches(const Program& program) {
+bool matches_entrywise(const Program& program) {
   return program.output == detail::Output::shared_pattern && program.splittable &&
          program.loop_count() == 2 && is_plain(program) && program.reduction() == nullptr &&
          program.result().type.is_segmented() && has_only_exponentials(program.formula) &&
          RowWalker::ignores_columns(program, program.formula);
 }
 
-void emit(KernelFunction& function, Pass /*pass*/) {
+void emit_entrywise(KernelFunction& function, Pass /*pass*/) {
   Emitter& e = function.emitter();
   RowWalker rows(function);
   const int lanes = e.lanes_of(ElementType::f32);
@@ -54,6 +54,6 @@ void emit(KernelFunction& function, Pass /*pass*/) {
 
 } // namespace
 
-const Schedule entrywise{"entrywise", matches, emit};
+const Schedule entrywise{"entrywise", matches_entrywise, emit_entrywise};
 
 } // namespace spardial::kernels

@@ -17,14 +17,14 @@ namespace {
 
 using namespace compiler;
 
-bool matches(const Program& program) {
+bool matches_fibre_product(const Program& program) {
   const auto shape = product_shape(program);
   return shape && shape->kept_level == 0 && !program.tensors[shape->tensor].type.is_blocked() &&
          program.tensors[shape->tensor].loop_of_level(0) == 0 &&
          terms_are_contiguous(program, shape->width_loop);
 }
 
-void emit(KernelFunction& function, Pass /*pass*/) {
+void emit_fibre_product(KernelFunction& function, Pass /*pass*/) {
   Emitter& e = function.emitter();
   const Program& program = function.program();
   const ProductShape shape = product_shape(program).value_or(ProductShape{});
@@ -63,6 +63,6 @@ void emit(KernelFunction& function, Pass /*pass*/) {
 
 } // namespace
 
-const Schedule fibre_product{"fibre_product", matches, emit};
+const Schedule fibre_product{"fibre_product", matches_fibre_product, emit_fibre_product};
 
 } // namespace spardial::kernels

@@ -25,10 +25,9 @@ namespace groups = detail::row_groups;
 // With so many independent sums, the loads set the pace.
 constexpr int chains = 4;
 
-constexpr std::int64_t cache_line = 64;
 constexpr std::int64_t bytes_ahead = 2048;
 
-bool matches(const Program& program) { return program.packing() == detail::Packing::row_groups; }
+bool matches_grouped_spmm(const Program& program) { return program.packing() == detail::Packing::row_groups; }
 
 struct Group {
   groups::Section section;
@@ -186,6 +185,6 @@ private:
 
 } // namespace
 
-const Schedule grouped_spmm{"grouped_spmm", matches, emit_with<GroupedProduct>};
+const Schedule grouped_spmm{"grouped_spmm", matches_grouped_spmm, emit_with<GroupedProduct>};
 
 } // namespace spardial::kernels

@@ -33,7 +33,7 @@ constexpr int products_per_step = 4;
 constexpr int products_per_vector = 8;
 constexpr int most_compared = 8;
 
-bool matches(const Program& program) {
+bool matches_masked_product(const Program& program) {
   const bool is_by_row = program.output == detail::Output::dense && program.result().type.rank == 1;
   return (is_by_row || program.output == detail::Output::segments) &&
          RowPairs::applies(program, true);
@@ -326,13 +326,13 @@ private:
   Val sums_;
 };
 
-void emit(KernelFunction& function, Pass pass) {
+void emit_masked_product(KernelFunction& function, Pass pass) {
   MaskedProduct product(function, pass);
   function.program().output == detail::Output::dense ? product.emit_sums() : product.emit_entries();
 }
 
 } // namespace
 
-const Schedule masked_product{"masked_product", matches, emit};
+const Schedule masked_product{"masked_product", matches_masked_product, emit_masked_product};
 
 } // namespace spardial::kernels

@@ -25,12 +25,11 @@ using namespace compiler;
 constexpr int head_dimension = 1;
 constexpr int width_dimension = 2;
 
-constexpr int cache_line = 64;
 constexpr int entries_ahead = 24;
 // For a smaller B, prefetching costs more than it saves.
 constexpr std::int64_t cached_bytes = std::int64_t{4} << 20U;
 
-bool matches(const Program& program) {
+bool matches_multihead_spmm(const Program& program) {
   const detail::Loops& axes = program.result().loops;
   if (!RowWalker::applies(program) || program.output != detail::Output::dense ||
       program.loop_count() != 4 || axes.size() != 3 || axes[0] != 0) {
@@ -158,6 +157,6 @@ private:
 
 } // namespace
 
-const Schedule multihead_spmm{"multihead_spmm", matches, emit_with<MultiheadProduct>};
+const Schedule multihead_spmm{"multihead_spmm", matches_multihead_spmm, emit_with<MultiheadProduct>};
 
 } // namespace spardial::kernels

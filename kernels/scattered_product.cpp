@@ -21,7 +21,7 @@ using namespace compiler;
 
 constexpr int unrolled = 4;
 
-bool matches(const Program& program) {
+bool matches_scattered_product(const Program& program) {
   const auto shape = product_shape(program);
   if (!shape || shape->kept_level == 0 || program.splittable) {
     return false;
@@ -143,6 +143,6 @@ private:
 
 } // namespace
 
-const Schedule scattered_product{"scattered_product", matches, emit_with<ScatteredProduct>};
+const Schedule scattered_product{"scattered_product", matches_scattered_product, emit_with<ScatteredProduct>};
 
 } // namespace spardial::kernels

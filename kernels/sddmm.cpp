@@ -23,7 +23,7 @@ using namespace compiler;
 constexpr int width_loop = 2;
 constexpr int most_unrolled_vectors = 16;
 
-bool matches(const Program& program) {
+bool matches_sddmm(const Program& program) {
   return RowWalker::applies(program) && program.output == detail::Output::shared_pattern &&
          program.loop_count() == 3;
 }
@@ -168,6 +168,6 @@ private:
 
 } // namespace
 
-const Schedule sddmm{"sddmm", matches, emit_with<SampledProduct>};
+const Schedule sddmm{"sddmm", matches_sddmm, emit_with<SampledProduct>};
 
 } // namespace spardial::kernels

@@ -23,7 +23,7 @@ namespace slices = detail::slices;
 
 constexpr std::int64_t lanes = slices::lanes;
 
-bool matches(const Program& program) {
+bool matches_sliced_spmv(const Program& program) {
   return program.packing() == Packing::slices || program.packing() == Packing::coded_slices;
 }
 
@@ -324,6 +324,6 @@ private:
 
 } // namespace
 
-const Schedule sliced_spmv{"sliced_spmv", matches, emit_with<SlicedProduct>};
+const Schedule sliced_spmv{"sliced_spmv", matches_sliced_spmv, emit_with<SlicedProduct>};
 
 } // namespace spardial::kernels

@@ -27,7 +27,7 @@ using namespace compiler;
 namespace notes = detail::range_notes;
 using enum ElementType;
 
-bool matches(const Program& program) {
+bool matches_sparse_sum(const Program& program) {
   const auto has_these_rows = [](const Access& tensor) {
     return tensor.type.rank == 0 || (tensor.type.is_segmented() && tensor.loop_of_level(0) == 0 &&
                                      tensor.loop_of_level(1) == 1);
@@ -205,12 +205,12 @@ private:
   Val start_;
 };
 
-void emit(KernelFunction& function, Pass pass) {
+void emit_sparse_sum(KernelFunction& function, Pass pass) {
   pass == Pass::count ? emit_pattern_merge(function) : EntryWriter(function).emit();
 }
 
 } // namespace
 
-const Schedule sparse_sum{"sparse_sum", matches, emit};
+const Schedule sparse_sum{"sparse_sum", matches_sparse_sum, emit_sparse_sum};
 
 } // namespace spardial::kernels

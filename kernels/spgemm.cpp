@@ -32,7 +32,7 @@ using namespace compiler;
 using detail::Output;
 namespace notes = detail::range_notes;
 
-bool matches(const Program& program) {
+bool matches_spgemm(const Program& program) {
   return (program.output == Output::segments || program.output == Output::given_pattern) &&
          RowPairs::applies(program, false);
 }
@@ -294,7 +294,7 @@ private:
   }
 };
 
-void emit(KernelFunction& function, Pass pass) {
+void emit_spgemm(KernelFunction& function, Pass pass) {
   if (function.program().output == Output::given_pattern) {
     PatternFiller(function).emit();
   } else if (pass == Pass::count) {
@@ -306,6 +306,6 @@ void emit(KernelFunction& function, Pass pass) {
 
 } // namespace
 
-const Schedule spgemm{"spgemm", matches, emit};
+const Schedule spgemm{"spgemm", matches_spgemm, emit_spgemm};
 
 } // namespace spardial::kernels

@@ -18,7 +18,7 @@ namespace {
 
 using namespace compiler;
 
-bool matches(const Program& program) {
+bool matches_spmm(const Program& program) {
   if (!RowWalker::applies(program) || program.output != detail::Output::dense ||
       program.loop_count() != 3 || program.result().type.rank != 2) {
     return false;
@@ -27,7 +27,7 @@ bool matches(const Program& program) {
   return detail::contains(sparse_loads(program.formula)[0]->loops, reduction.loops[0]);
 }
 
-void emit(KernelFunction& function, Pass /*pass*/) {
+void emit_spmm(KernelFunction& function, Pass /*pass*/) {
   Emitter& e = function.emitter();
   RowWalker rows(function);
   const WidthTiles tiles(rows, 3 - rows.column_loop());
@@ -52,6 +52,6 @@ void emit(KernelFunction& function, Pass /*pass*/) {
 
 } // namespace
 
-const Schedule spmm{"spmm", matches, emit};
+const Schedule spmm{"spmm", matches_spmm, emit_spmm};
 
 } // namespace spardial::kernels

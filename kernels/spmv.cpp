@@ -30,7 +30,7 @@ constexpr int entries_per_step = 8;
 constexpr int rows_per_choice = 256;
 constexpr std::int64_t sampled_rows = 16;
 
-bool matches(const Program& program) {
+bool matches_spmv(const Program& program) {
   return RowWalker::applies(program) && program.output == detail::Output::dense &&
          program.loop_count() == 2 && program.result().type.rank == 1;
 }
@@ -136,7 +136,7 @@ Val follows_uneven_rows(const Segments& matrix, Val row) {
          (e.index(sampled_rows * 2 * entries_per_step) < entries);
 }
 
-void emit(KernelFunction& function, Pass /*pass*/) {
+void emit_spmv(KernelFunction& function, Pass /*pass*/) {
   Emitter& e = function.emitter();
   RowWalker rows(function);
   const Segments matrix(function, sparse_loads(function.program().formula)[0]->id);
@@ -174,6 +174,6 @@ void emit(KernelFunction& function, Pass /*pass*/) {
 
 } // namespace
 
-const Schedule spmv{"spmv", matches, emit};
+const Schedule spmv{"spmv", matches_spmv, emit_spmv};
 
 } // namespace spardial::kernels

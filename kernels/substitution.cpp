@@ -15,9 +15,9 @@ namespace {
 
 using namespace compiler;
 
-constexpr int chains = 4;
+constexpr int row_chains = 4;
 
-void emit(KernelFunction& function, Pass /*pass*/) {
+void emit_substitution(KernelFunction& function, Pass /*pass*/) {
   Emitter& e = function.emitter();
   Formula reduction = *function.program().reduction();
   const Formula filtered = reduction.operands[0];
@@ -35,11 +35,11 @@ void emit(KernelFunction& function, Pass /*pass*/) {
       return points.accumulate(partial, {{row, rows.column(entry)}, entry});
     };
     const Val zero = e.index(0);
-    const Val far = round_down(maximum(end - begin, e.index(1)) + -1, chains);
+    const Val far = round_down(maximum(end - begin, e.index(1)) + -1, row_chains);
     const auto by_chains = [&] {
       const Vals sums =
-          e.fold(zero, far, chains, Vals(chains, points.identity()), [&](Val step, Vals partial) {
-            for (int chain = 0; chain < chains; ++chain) {
+          e.fold(zero, far, row_chains, Vals(row_chains, points.identity()), [&](Val step, Vals partial) {
+            for (int chain = 0; chain < row_chains; ++chain) {
               partial[chain] = add(partial[chain], step + chain);
             }
             return partial;
@@ -58,6 +58,6 @@ void emit(KernelFunction& function, Pass /*pass*/) {
 
 } // namespace
 
-const Schedule substitution{"substitution", detail::is_substitution, emit};
+const Schedule substitution{"substitution", detail::is_substitution, emit_substitution};
 
 } // namespace spardial::kernels

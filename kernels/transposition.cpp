@@ -14,9 +14,9 @@ namespace {
 
 using namespace compiler;
 
-constexpr std::int64_t entries_ahead = 16;
+constexpr std::int64_t stores_ahead = 16;
 
-bool matches(const Program& program) {
+bool matches_transposition(const Program& program) {
   const auto loads = sparse_loads(program.formula);
   if (program.output != detail::Output::scattered_segments || loads.size() != 1) {
     return false;
@@ -26,7 +26,7 @@ bool matches(const Program& program) {
          !program.formula.is(Kind::filter) && source.type.is_segmented() && !source.layout.windowed;
 }
 
-void emit(KernelFunction& function, Pass pass) {
+void emit_transposition(KernelFunction& function, Pass pass) {
   Emitter& e = function.emitter();
   PointEmitter points(function);
   const Segments rows(function, sparse_loads(function.program().formula)[0]->id);
@@ -45,9 +45,9 @@ void emit(KernelFunction& function, Pass pass) {
   e.loop(zero, function.extent(0), 1, [&](Val row) {
     const auto [first, last] = rows.bounds(row);
     e.loop(first, last, 1, [&](Val entry) {
-      e.when(entry + (2 * entries_ahead) < end, [&] {
-        e.prefetch(counters, rows.column(entry + (2 * entries_ahead)));
-        const Val soon = e.load(counters, rows.column(entry + entries_ahead));
+      e.when(entry + (2 * stores_ahead) < end, [&] {
+        e.prefetch(counters, rows.column(entry + (2 * stores_ahead)));
+        const Val soon = e.load(counters, rows.column(entry + stores_ahead));
         e.prefetch(function.indices(0, 1), soon);
         e.prefetch(function.values(0), soon);
       });
@@ -62,6 +62,6 @@ void emit(KernelFunction& function, Pass pass) {
 
 } // namespace
 
-const Schedule transposition{"transposition", matches, emit};
+const Schedule transposition{"transposition", matches_transposition, emit_transposition};
 
 } // namespace spardial::kernels

@@ -13,6 +13,7 @@ add_library(spardial-program OBJECT ${program_sources})
 target_include_directories(spardial-program PUBLIC . "${PROJECT_SOURCE_DIR}/include")
 target_link_libraries(spardial-program PUBLIC fmt::fmt)
 spardial_warnings(spardial-program)
+spardial_unity_build(spardial-program)
 
 add_subdirectory(compiler)
 
@@ -38,6 +39,7 @@ list(REMOVE_ITEM runtime_sources ${program_sources})
 add_library(spardial-runtime OBJECT ${runtime_sources})
 target_link_libraries(spardial-runtime PUBLIC spardial-runtime-needs)
 spardial_warnings(spardial-runtime)
+spardial_unity_build(spardial-runtime)
 
 add_library(spardial SHARED precompiled/embedded.cpp)
 add_library(spardial::spardial ALIAS spardial)

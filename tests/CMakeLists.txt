@@ -24,6 +24,7 @@ function(add_catch_program folder)
   add_executable(spardial-test-${folder} ${sources})
   target_link_libraries(spardial-test-${folder} PRIVATE spardial-test-main spardial-test-cache ${ARGN})
   spardial_warnings(spardial-test-${folder})
+  spardial_unity_build(spardial-test-${folder})
 endfunction()
 
 add_catch_program(headers Eigen3::Eigen)
@@ -40,6 +41,7 @@ target_compile_options(spardial-random-expressions PRIVATE -O1)
 target_link_libraries(spardial-random-expressions PRIVATE spardial::spardial spardial-test-cache
                                                           spardial-test-allocations Threads::Threads)
 spardial_warnings(spardial-random-expressions)
+spardial_unity_build(spardial-random-expressions)
 
 # add_run(NAME [variable=value] COMMAND program arguments...)
 function(add_run name)

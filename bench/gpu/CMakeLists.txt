@@ -36,6 +36,7 @@ target_link_libraries(spardial-bench-gpu PRIVATE spardial::spardial benchmark::b
                                                  ${CMAKE_DL_LIBS})
 add_dependencies(spardial-bench-gpu spardial-cuda-double)
 spardial_warnings(spardial-bench-gpu)
+spardial_unity_build(spardial-bench-gpu)
 
 add_test(NAME bench-gpu-answers COMMAND spardial-bench-gpu --check_only)
 set_tests_properties(bench-gpu-answers PROPERTIES

@@ -2,6 +2,7 @@ add_library(spardial-bench-job-table STATIC problems.cpp table.cpp)
 target_link_libraries(spardial-bench-job-table PUBLIC spardial-comparison)
 target_compile_definitions(spardial-bench-job-table PRIVATE SPARDIAL_DATA_DIR="${SPARDIAL_DATA_DIR}")
 spardial_warnings(spardial-bench-job-table)
+spardial_unity_build(spardial-bench-job-table)
 
 add_executable(spardial-bench-jobs main.cpp eigen_cg.cpp)
 target_link_libraries(spardial-bench-jobs PRIVATE spardial-bench-job-table spardial-bench-peers)

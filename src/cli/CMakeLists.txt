@@ -9,6 +9,7 @@ target_compile_options(spardial-command PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
 target_link_libraries(spardial-command PRIVATE spardial::spardial CLI11::CLI11 fmt::fmt
                                                Threads::Threads ZLIB::ZLIB)
 spardial_warnings(spardial-command)
+spardial_unity_build(spardial-command)
 
 # Relative to the command, so that an installation can be moved.
 file(RELATIVE_PATH libraries "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")

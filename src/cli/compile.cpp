@@ -15,7 +15,7 @@
 namespace spardial::cli {
 namespace {
 
-struct Options {
+struct CompileOptions {
   std::vector<std::string> files;
   std::string output;
   std::vector<std::string> cpus{"all"};
@@ -44,12 +44,12 @@ void add_listed(detail::BundleBuilder& builder, std::string_view line) {
   builder.add(call.assignment(), call.arguments());
 }
 
-bool is_output(const std::string& file, const Options& options) {
+bool is_output(const std::string& file, const CompileOptions& options) {
   std::error_code absent;
   return std::filesystem::equivalent(file, options.output, absent);
 }
 
-void refuse_to_replace_a_list(const Options& options) {
+void refuse_to_replace_a_list(const CompileOptions& options) {
   for (const std::string& file : options.files) {
     std::string word;
     if (is_output(file, options) && std::ifstream(file) >> word &&
@@ -59,7 +59,7 @@ void refuse_to_replace_a_list(const Options& options) {
   }
 }
 
-void compile(const Options& options) {
+void compile(const CompileOptions& options) {
   refuse_to_replace_a_list(options);
   detail::BundleBuilder builder(options.target);
   for (const std::string& file : options.files) {
@@ -91,7 +91,7 @@ void compile(const Options& options) {
 } // namespace
 
 void add_compile(CLI::App& app) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<CompileOptions>();
   CLI::App* command = app.add_subcommand("compile", "Build kernels ahead of time, into a bundle");
   command
       ->add_option("files", options->files,

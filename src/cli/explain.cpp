@@ -11,7 +11,7 @@
 namespace spardial::cli {
 namespace {
 
-struct Options {
+struct ExplainOptions {
   EinsumOptions einsum;
   std::string stage = "linalg";
   std::string target;
@@ -27,7 +27,7 @@ detail::Stage stage_named(const std::string& name) {
   return static_cast<detail::Stage>(std::ranges::find(names, name) - names.begin());
 }
 
-std::string explain(const Options& options) {
+std::string explanation(const ExplainOptions& options) {
   const EinsumCall call(options.einsum);
   return detail::explain(call.assignment(), call.arguments(),
                          {stage_named(options.stage), options.cpu, options.target, options.gpu});
@@ -36,7 +36,7 @@ std::string explain(const Options& options) {
 } // namespace
 
 void add_explain(CLI::App& app) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<ExplainOptions>();
   CLI::App* command = app.add_subcommand("explain", "Print an einsum's plan and its kernels' code");
   add_einsum_options(*command, options->einsum);
   command->add_option("--stage", options->stage, "How far to compile")
@@ -56,7 +56,7 @@ void add_explain(CLI::App& app) {
       options->target = "cpu";
     }
     refuse_other_machines(*command, options->target);
-    std::cout << explain(*options);
+    std::cout << explanation(*options);
   });
 }
 

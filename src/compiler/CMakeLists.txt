@@ -15,3 +15,4 @@ target_link_options(spardial-compiler PRIVATE LINKER:--no-undefined LINKER:--bui
 # The whole version is in the name, since it shares C++ types with the runtime.
 set_target_properties(spardial-compiler PROPERTIES OUTPUT_NAME spardial-compiler-${PROJECT_VERSION})
 spardial_warnings(spardial-compiler)
+spardial_unity_build(spardial-compiler)

@@ -24,7 +24,7 @@ namespace sparse = mlir::sparse_tensor;
 using detail::Loops;
 using mlir::Operation;
 using mlir::Value;
-using Role = LinalgArgument::Role;
+using ArgumentRole = LinalgArgument::Role;
 
 constexpr int accumulator = -1;
 
@@ -56,7 +56,7 @@ private:
     if (const auto argument = mlir::dyn_cast<mlir::BlockArgument>(tensor);
         argument && argument.getOwner() == &body_) {
       const LinalgArgument& known = source_.arguments[argument.getArgNumber()];
-      return known.role == Role::accumulator ? accumulator : known.id;
+      return known.role == ArgumentRole::accumulator ? accumulator : known.id;
     }
     Operation* maker = tensor.getDefiningOp();
     if (mlir::isa_and_nonnull<sparse::ReinterpretMapOp, mlir::tensor::CastOp,
@@ -76,11 +76,11 @@ private:
     for (unsigned position = 0; position < source_.arguments.size(); ++position) {
       const auto [role, id] = source_.arguments[position];
       Val bound;
-      if (role == Role::number) {
+      if (role == ArgumentRole::number) {
         bound = f_.number(id);
-      } else if (role == Role::extent) {
+      } else if (role == ArgumentRole::extent) {
         bound = f_.extent(id);
-      } else if (role == Role::first_row) {
+      } else if (role == ArgumentRole::first_row) {
         bound = e_.to_index(f_.coordinate(0, e_.index(0)));
       }
       if (bound) {

@@ -17,7 +17,6 @@ using detail::Axis;
 using detail::Descriptor;
 using detail::PackedDescriptor;
 using detail::Parameter;
-using llvm::Value;
 using Role = Parameter::Role;
 
 class EntryBuilder {
@@ -28,7 +27,7 @@ public:
         scratch_(entry.getArg(3)), counters_(entry.getArg(4)) {}
 
   void call(llvm::Function& kernel, const std::vector<Parameter>& parameters) {
-    llvm::SmallVector<Value*> arguments;
+    llvm::SmallVector<llvm::Value*> arguments;
     for (const Parameter& parameter : parameters) {
       if (!parameter.is_buffer()) {
         arguments.push_back(index(parameter));
@@ -44,29 +43,29 @@ public:
   }
 
 private:
-  Value* field(llvm::Type* type, int tensor, std::size_t offset) {
-    Value* descriptor =
+  llvm::Value* field(llvm::Type* type, int tensor, std::size_t offset) {
+    llvm::Value* descriptor =
         b_.CreateLoad(b_.getPtrTy(), b_.CreateConstGEP1_64(b_.getPtrTy(), tensors_, tensor));
     return b_.CreateLoad(type, b_.CreateConstGEP1_64(b_.getInt8Ty(), descriptor, offset));
   }
 
-  Value* axis_field(llvm::Type* type, int tensor, int axis, std::size_t offset) {
+  llvm::Value* axis_field(llvm::Type* type, int tensor, int axis, std::size_t offset) {
     return field(type, tensor, sizeof(Descriptor) + (axis * sizeof(Axis)) + offset);
   }
 
-  Value* advanced(Value* pointer, Value* count, std::int64_t bytes) {
+  llvm::Value* advanced(llvm::Value* pointer, llvm::Value* count, std::int64_t bytes) {
     return b_.CreateGEP(b_.getInt8Ty(), pointer, b_.CreateMul(count, b_.getInt64(bytes)));
   }
 
   // As detail::padded_row.
-  Value* padded(Value* extent) {
+  llvm::Value* padded(llvm::Value* extent) {
     return b_.CreateAnd(b_.CreateAdd(extent, b_.getInt64((2 * detail::row_padding) - 1)),
                         b_.getInt64(-detail::row_padding));
   }
 
   [[nodiscard]] bool is_split(int loop) const { return loop == 0 && program_.splittable; }
 
-  Value* index(const Parameter& parameter) {
+  llvm::Value* index(const Parameter& parameter) {
     llvm::Type* type = b_.getInt64Ty();
     const auto [role, tensor, position] = parameter;
     switch (role) {
@@ -93,9 +92,9 @@ private:
     }
   }
 
-  Value* values(int id) {
+  llvm::Value* values(int id) {
     const Access& tensor = program_.tensors[id];
-    Value* pointer = field(b_.getPtrTy(), id, offsetof(Descriptor, values));
+    llvm::Value* pointer = field(b_.getPtrTy(), id, offsetof(Descriptor, values));
     for (int dimension = 0; !tensor.type.is_sparse() && dimension < tensor.type.rank; ++dimension) {
       if (is_split(tensor.loops[dimension])) {
         pointer = advanced(pointer, b_.CreateMul(first_, index({Role::stride, id, dimension})),
@@ -105,7 +104,7 @@ private:
     return pointer;
   }
 
-  Value* buffer(const Parameter& parameter) {
+  llvm::Value* buffer(const Parameter& parameter) {
     const auto [role, tensor, position] = parameter;
     switch (role) {
     case Role::values:
@@ -122,7 +121,7 @@ private:
                            : advanced(scratch_, padded(index({Role::extent, 0, tensor})), position);
     default: {
       const Access& access = program_.tensors[tensor];
-      Value* pointer =
+      llvm::Value* pointer =
           axis_field(b_.getPtrTy(), tensor, position,
                      role == Role::counts ? offsetof(Axis, counts) : offsetof(Axis, offsets));
       return position == 1 && is_split(access.loop_of_level(0))
@@ -134,11 +133,11 @@ private:
 
   llvm::IRBuilder<> b_;
   const detail::Program& program_;
-  Value* tensors_;
-  Value* first_;
-  Value* last_;
-  Value* scratch_;
-  Value* counters_;
+  llvm::Value* tensors_;
+  llvm::Value* first_;
+  llvm::Value* last_;
+  llvm::Value* scratch_;
+  llvm::Value* counters_;
 };
 
 } // namespace

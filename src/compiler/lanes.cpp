@@ -18,7 +18,7 @@ namespace vector = mlir::vector;
 
 using Builder = mlir::ImplicitLocOpBuilder;
 
-template <class Op> Val binary(Val a, Val b) {
+template <class Op> Val bitwise(Val a, Val b) {
   return {a.emitter(), a.emitter().builder().createOrFold<Op>(a.get(), b.get())};
 }
 
@@ -32,11 +32,11 @@ mlir::DenseElementsAttr integers(mlir::ShapedType type, std::span<const std::int
 
 } // namespace
 
-Val operator&(Val a, Val b) { return binary<arith::AndIOp>(a, b); }
-Val operator|(Val a, Val b) { return binary<arith::OrIOp>(a, b); }
-Val operator^(Val a, Val b) { return binary<arith::XOrIOp>(a, b); }
-Val operator<<(Val a, Val b) { return binary<arith::ShLIOp>(a, b); }
-Val operator>>(Val a, Val b) { return binary<arith::ShRUIOp>(a, b); }
+Val operator&(Val a, Val b) { return bitwise<arith::AndIOp>(a, b); }
+Val operator|(Val a, Val b) { return bitwise<arith::OrIOp>(a, b); }
+Val operator^(Val a, Val b) { return bitwise<arith::XOrIOp>(a, b); }
+Val operator<<(Val a, Val b) { return bitwise<arith::ShLIOp>(a, b); }
+Val operator>>(Val a, Val b) { return bitwise<arith::ShRUIOp>(a, b); }
 Val operator&(Val a, std::int64_t b) { return a & number_like(a, b); }
 Val operator^(Val a, std::int64_t b) { return a ^ number_like(a, b); }
 Val operator<<(Val a, std::int64_t b) { return a << number_like(a, b); }

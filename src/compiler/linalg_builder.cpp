@@ -23,7 +23,7 @@ using detail::Output;
 using detail::Program;
 using detail::TensorType;
 using mlir::Value;
-using Role = LinalgArgument::Role;
+using ArgumentRole = LinalgArgument::Role;
 
 sparse::LevelType level_type(const Access& tensor, int level) {
   using Format = sparse::LevelFormat;
@@ -110,7 +110,7 @@ public:
   }
 
 private:
-  Value argument(Role role, int id, mlir::Type type) {
+  Value argument(ArgumentRole role, int id, mlir::Type type) {
     const auto is_it = [&](const LinalgArgument& known) {
       return known.role == role && known.id == id;
     };
@@ -125,8 +125,8 @@ private:
   Value operand(int id) {
     const Access& tensor = program_.tensors[id];
     return id > 0 && tensor.type.rank == 0
-               ? argument(Role::number, id, e_.type(tensor.type.element))
-               : argument(Role::tensor, id, tensor_type(e_, tensor));
+               ? argument(ArgumentRole::number, id, e_.type(tensor.type.element))
+               : argument(ArgumentRole::tensor, id, tensor_type(e_, tensor));
   }
 
   Value new_result() {
@@ -135,7 +135,7 @@ private:
     }
     llvm::SmallVector<Value> extents;
     for (const int loop : program_.result().loops) {
-      extents.push_back(argument(Role::extent, loop, b_.getIndexType()));
+      extents.push_back(argument(ArgumentRole::extent, loop, b_.getIndexType()));
     }
     return mlir::tensor::EmptyOp::create(b_, tensor_type(e_, result_as_inserted(program_)),
                                          extents);
@@ -158,7 +158,7 @@ private:
       if (reduction->type != stored || std::ranges::any_of(program_.tensors, &Access::is_result)) {
         Access sums = program_.result();
         sums.type.element = reduction->type;
-        start = argument(Role::accumulator, 0, tensor_type(e_, sums));
+        start = argument(ArgumentRole::accumulator, 0, tensor_type(e_, sums));
       }
       const Value identity = emit_identity(e_, *reduction, numbers).get();
       start = mlir::linalg::FillOp::create(b_, identity, start).getResult(0);
@@ -175,7 +175,7 @@ private:
   }
 
   [[nodiscard]] bool has_accumulator() const {
-    return std::ranges::count(arguments_, Role::accumulator, &LinalgArgument::role) > 0;
+    return std::ranges::count(arguments_, ArgumentRole::accumulator, &LinalgArgument::role) > 0;
   }
 
   // The loads that a generic reads. With `sums`, the reduction is one of them and is not entered.
@@ -270,7 +270,7 @@ private:
       index = {e_, mlir::linalg::IndexOp::create(b_, dimension)};
     }
     if (loop == 0 && program_.splittable) {
-      index = index + Val(e_, argument(Role::first_row, 0, b_.getIndexType()));
+      index = index + Val(e_, argument(ArgumentRole::first_row, 0, b_.getIndexType()));
     }
     return e_.from_index(index, ElementType::i64);
   }

@@ -5,6 +5,9 @@
 
 namespace spardial::compiler {
 
+/// In bytes, on every CPU that is supported.
+inline constexpr int cache_line = 64;
+
 struct Target {
   std::string name;
   /// LLVM's names.

@@ -59,7 +59,7 @@ template <class Ask> std::string text_from(const Ask& ask) {
   return text;
 }
 
-std::string text_of(const OpenCl& cl, cl_device_id device, cl_device_info fact) {
+std::string device_fact(const OpenCl& cl, cl_device_id device, cl_device_info fact) {
   return text_from([&](auto... answer) { cl.clGetDeviceInfo(device, fact, answer...); });
 }
 
@@ -71,8 +71,8 @@ bool runs_kernels(const OpenCl& cl, cl_device_id device) {
     cl.clGetDeviceInfo(device, fact, sizeof answer, &answer, nullptr);
     return answer;
   };
-  return text_of(cl, device, CL_DEVICE_VERSION) >= "OpenCL 2.1" &&
-         text_of(cl, device, CL_DEVICE_IL_VERSION).find("SPIR-V") != std::string::npos &&
+  return device_fact(cl, device, CL_DEVICE_VERSION) >= "OpenCL 2.1" &&
+         device_fact(cl, device, CL_DEVICE_IL_VERSION).find("SPIR-V") != std::string::npos &&
          number(CL_DEVICE_ADDRESS_BITS) == 64 && number(CL_DEVICE_AVAILABLE) == CL_TRUE;
 }
 
@@ -91,7 +91,7 @@ cl_device_id choose_device(const OpenCl& cl) {
         if (device != nullptr && runs_kernels(cl, device)) {
           return device;
         }
-        unfit = device == nullptr ? unfit : text_of(cl, device, CL_DEVICE_NAME);
+        unfit = device == nullptr ? unfit : device_fact(cl, device, CL_DEVICE_NAME);
       }
     }
   }
@@ -124,7 +124,7 @@ public:
     check(status, "making a queue");
   }
 
-  [[nodiscard]] std::string name() const override { return text_of(cl_, device_, CL_DEVICE_NAME); }
+  [[nodiscard]] std::string name() const override { return device_fact(cl_, device_, CL_DEVICE_NAME); }
   [[nodiscard]] std::span<const DeviceTarget* const> targets() const override {
     return {&target_, 1};
   }

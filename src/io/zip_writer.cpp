@@ -29,16 +29,16 @@ std::string zip_record(std::string_view start, std::initializer_list<ZipField> f
   return bytes;
 }
 
-struct Packed {
+struct Deflated {
   std::string bytes;
   std::uint64_t checksum = 0;
 };
 
 /// `done` counts the bytes of all members.
-Packed deflate_member(const ZipMember& member, std::int64_t& done, std::int64_t total) {
+Deflated deflate_member(const ZipMember& member, std::int64_t& done, std::int64_t total) {
   // Higher levels take several times as long on numbers, and save little.
   const Deflation stream = start_deflation(raw_window_bits, Z_BEST_SPEED);
-  Packed packed;
+  Deflated packed;
   std::string output(zip::chunk_bytes, '\0');
   const auto add = [&](std::string_view input, int flush) {
     stream->next_in = reinterpret_cast<Bytef*>(const_cast<char*>(input.data()));
@@ -61,7 +61,7 @@ Packed deflate_member(const ZipMember& member, std::int64_t& done, std::int64_t 
 }
 
 /// What the header before a member has in common with its line in the directory.
-std::string shared_fields(const ZipMember& member, const Packed& packed, std::size_t extra_size) {
+std::string shared_fields(const ZipMember& member, const Deflated& packed, std::size_t extra_size) {
   constexpr std::uint64_t first_day_of_1980 = 0x21;
   return zip_record("", {{2, zip_version},
                          {2, 0},
@@ -102,7 +102,7 @@ void write_zip(std::string_view operation, const std::filesystem::path& path,
   std::uint64_t offset = 0;
   std::int64_t done = 0;
   for (const ZipMember& member : members) {
-    const Packed packed = deflate_member(member, done, total);
+    const Deflated packed = deflate_member(member, done, total);
     const ZipField size{8, member.head.size() + member.body.size()};
     const ZipField packed_size{8, packed.bytes.size()};
     const std::string sizes = zip_record("", {{2, zip::wide_tag}, {2, 16}, size, packed_size});

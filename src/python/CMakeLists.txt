@@ -8,6 +8,7 @@ nanobind_add_module(spardial-python NOMINSIZE NB_SUPPRESS_WARNINGS ${binding_sou
 target_link_libraries(spardial-python PRIVATE spardial::spardial fmt::fmt)
 target_compile_definitions(spardial-python PRIVATE SPARDIAL_VERSION="${PROJECT_VERSION}")
 spardial_warnings(spardial-python)
+spardial_unity_build(spardial-python)
 # nanobind's own sources are not for the linter, and build soonest as the one file that it offers.
 set_target_properties(nanobind-static PROPERTIES EXPORT_COMPILE_COMMANDS OFF
                       SOURCES "${NB_DIR}/src/nb_combined.cpp")

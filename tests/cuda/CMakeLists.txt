@@ -18,6 +18,7 @@ target_link_libraries(spardial-test-cuda PRIVATE spardial-test-main spardial-tes
                                                  ${CMAKE_DL_LIBS})
 add_dependencies(spardial-test-cuda spardial-cuda-double)
 spardial_warnings(spardial-test-cuda)
+spardial_unity_build(spardial-test-cuda)
 
 set(with_double "LD_LIBRARY_PATH=${SPARDIAL_CUDA_DOUBLE_DIR}")
 add_run(cuda "${with_double}" COMMAND spardial-test-cuda)

@@ -10,6 +10,7 @@ target_link_libraries(spardial-test-application PRIVATE spardial::spardial OpenM
                                                         Threads::Threads)
 # LD_LIBRARY_PATH must be able to put another copy of the library in its place.
 target_link_options(spardial-test-application PRIVATE LINKER:--enable-new-dtags)
+spardial_unity_build(spardial-test-application)
 add_library(spardial-test-guest MODULE guest.cpp)
 target_link_libraries(spardial-test-guest PRIVATE spardial::spardial)
 add_library(spardial-test-faulty-disk MODULE faulty_disk.cpp)
@@ -56,6 +57,7 @@ add_executable(spardial-test-races ${application_sources} ${runtime_sources}
 target_compile_options(spardial-test-races PRIVATE -fsanitize=thread)
 target_link_options(spardial-test-races PRIVATE -fsanitize=thread)
 target_link_libraries(spardial-test-races PRIVATE spardial-runtime-needs spardial-program)
+spardial_unity_build(spardial-test-races)
 add_dependencies(spardial-test-races spardial-compiler spardial-runner)
 # Beside the compiler, and not linted a second time.
 set_target_properties(spardial-test-races PROPERTIES EXPORT_COMPILE_COMMANDS OFF

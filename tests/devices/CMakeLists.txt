@@ -3,6 +3,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(spardial-test-devices ${sources})
 target_link_libraries(spardial-test-devices PRIVATE spardial-test-main spardial-test-cache)
 spardial_warnings(spardial-test-devices)
+spardial_unity_build(spardial-test-devices)
 
 # Debian's PoCL cannot load SPIR-V, so scripts/setup installs conda-forge's.
 set(SPARDIAL_POCL_DIR "${PROJECT_SOURCE_DIR}/.cache/pocl" CACHE PATH "A PoCL that takes SPIR-V")

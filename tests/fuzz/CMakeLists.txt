@@ -4,6 +4,7 @@ add_library(spardial-fuzz-targets OBJECT targets.cpp einsum_targets.cpp file_tar
             kernel_targets.cpp ${command}/formats.cpp ${command}/indices.cpp ${command}/stand_ins.cpp)
 target_link_libraries(spardial-fuzz-targets PUBLIC spardial-sanitized-runtime)
 spardial_warnings(spardial-fuzz-targets)
+spardial_unity_build(spardial-fuzz-targets)
 
 add_executable(spardial-fuzz-replay replay.cpp)
 target_link_libraries(spardial-fuzz-replay PRIVATE spardial-fuzz-targets spardial-sanitized-runtime)

@@ -15,6 +15,7 @@ target_link_options(spardial-sanitized-runtime PUBLIC ${sanitizers})
 target_link_libraries(spardial-sanitized-runtime PUBLIC spardial-runtime-needs)
 set_target_properties(spardial-sanitized-runtime PROPERTIES POSITION_INDEPENDENT_CODE ON
                       CXX_VISIBILITY_PRESET hidden EXPORT_COMPILE_COMMANDS OFF)
+spardial_unity_build(spardial-sanitized-runtime)
 
 # Clang's runtime is static unless asked otherwise, and cannot be preloaded.
 if(NOT CMAKE_CXX_COMPILER_ID STREQUAL GNU OR CMAKE_CXX_FLAGS MATCHES -fsanitize)

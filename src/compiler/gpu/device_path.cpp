@@ -40,7 +40,7 @@ void inline_calls(Compilation& compilation, std::size_t passes) {
 }
 
 // One name for each program and pass, which a profiler shows, and which lets kernels share a file.
-std::string name_of(Compilation& compilation, std::size_t pass) {
+std::string launch_name(Compilation& compilation, std::size_t pass) {
   const auto hash = llvm::xxh3_64bits(detail::describe_program(compilation.program())) + pass;
   return "spardial_" + compilation.result().schedule + "_" + llvm::utohexstr(hash >> 32U, true, 8) +
          "_" + std::to_string(pass);
@@ -122,7 +122,7 @@ void compile_for_device(Compilation& compilation, const detail::DeviceTarget& de
   functions.resize(schedule == nullptr ? passes->size() : schedule->launches, shape);
   for (int launch = 0; schedule != nullptr && launch < schedule->launches; ++launch) {
     passes->push_back(
-        compilation.emit_function(name_of(compilation, launch), [&](KernelFunction& f) {
+        compilation.emit_function(launch_name(compilation, launch), [&](KernelFunction& f) {
           schedule->emit(Threads(f, functions[launch]), launch);
         }));
   }
@@ -136,7 +136,7 @@ void compile_for_device(Compilation& compilation, const detail::DeviceTarget& de
     arguments.push_back(make_parallel(compilation, pass, shape.block,
                                       schedule == nullptr ? Work::of_a_range : Work::of_a_thread));
     hosts.push_back(module.lookupSymbol<mlir::func::FuncOp>(pass.function));
-    hosts.back().setName(name_of(compilation, hosts.size() - 1));
+    hosts.back().setName(launch_name(compilation, hosts.size() - 1));
   }
   compilation.verify();
   outline(compilation);

@@ -2,6 +2,7 @@
 #include "device/host_operands.hpp"
 #include "runtime/execute/compiled_plan.hpp"
 #include "runtime/execute/planning.hpp"
+#include "runtime/settings.hpp"
 #include "runtime/storage/owned_tensor.hpp"
 
 #include <spardial/device.hpp>

@@ -49,7 +49,7 @@ struct Crowding {
 constinit thread_local Crowding crowding;
 
 // A result may be half written by the time an executor throws, so the caller finishes it.
-void run_on(Executor& executor, int count, Executor::Task task) {
+void run_on_executor(Executor& executor, int count, Executor::Task task) {
   struct Parts {
     Executor::Task task;
     mutable std::array<bool, detail::most_threads> has_run{};
@@ -109,7 +109,7 @@ int threads() {
 
 void detail::run_tasks(int count, void (*run)(const void* context, int task), const void* context) {
   if (Executor* executor = chosen_executor.load(std::memory_order_acquire)) {
-    run_on(*executor, count, {run, context});
+    run_on_executor(*executor, count, {run, context});
     return;
   }
   const Clock::time_point start = Clock::now();

@@ -9,7 +9,7 @@
 namespace spardial::detail {
 namespace {
 
-constexpr std::int64_t lanes = slices::lanes;
+using slices::lanes;
 
 // While the values fit a last-level cache, looking codes up costs more than it saves.
 constexpr std::int64_t least_bytes_to_code = std::int64_t{16} << 20U;

@@ -6,10 +6,9 @@
 namespace spardial::detail {
 namespace {
 
-using enum Operation;
-
 // How many of an operation's first children it combines element by element.
 std::size_t elementwise_children(const Syntax& value) {
+  using enum Operation;
   switch (value.node.operation) {
   case add:
   case subtract:
@@ -31,6 +30,7 @@ std::size_t elementwise_children(const Syntax& value) {
 
 // Whether computing all of a value may take far more than reading its operands.
 bool may_fill_in(const Syntax& value) {
+  using enum Operation;
   const Operation operation = value.node.operation;
   const auto fills = [&](const Syntax& child) {
     return child.rank() < value.rank() || may_fill_in(child);
@@ -46,10 +46,10 @@ bool can_enter(const Syntax& value) {
 Syntax under_mask(Syntax pattern, Syntax value) {
   if (!can_enter(value) || value.rank() < pattern.rank()) {
     Shape shape = pattern.shape;
-    return {{mask, 2}, 0, {std::move(pattern), std::move(value)}, std::move(shape)};
+    return {{Operation::mask, 2}, 0, {std::move(pattern), std::move(value)}, std::move(shape)};
   }
-  if (value.node.operation == transpose) {
-    pattern = {{transpose, 1}, 0, {std::move(pattern)}, value.children[0].shape};
+  if (value.node.operation == Operation::transpose) {
+    pattern = {{Operation::transpose, 1}, 0, {std::move(pattern)}, value.children[0].shape};
   }
   for (Syntax& child : std::span(value.children).first(elementwise_children(value))) {
     child = under_mask(pattern, std::move(child));
@@ -60,6 +60,7 @@ Syntax under_mask(Syntax pattern, Syntax value) {
 } // namespace
 
 Syntax push_masks(Syntax expression, std::span<const TensorType> types) {
+  using enum Operation;
   std::vector<Syntax>& in = expression.children;
   for (Syntax& child : in) {
     child = push_masks(std::move(child), types);

@@ -8,6 +8,7 @@ function(add_double_library target name version)
                         LIBRARY_OUTPUT_DIRECTORY "${SPARDIAL_CUDA_DOUBLE_DIR}"
                         BUILD_RPATH_USE_ORIGIN ON)
   spardial_warnings(${target})
+  spardial_unity_build(${target})
 endfunction()
 
 add_double_library(spardial-double-driver cuda 1 driver.cpp machine.cpp ptx_instructions.cpp

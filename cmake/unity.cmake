@@ -1,0 +1,37 @@
+# Most of the time of a source goes into its headers, so the sources of a folder compile together.
+# Their file-local names must differ. scripts/lint parses each source alone.
+option(SPARDIAL_UNITY_BUILD "Compile the sources of a folder together" ON)
+
+# Groups go by folder, so that a new file leaves the other folders' objects in ccache.
+function(spardial_unity_build target)
+  if(NOT SPARDIAL_UNITY_BUILD)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD OFF)
+    return()
+  endif()
+  # Larger groups save little more, and make one edit dear.
+  set(most 12)
+  get_target_property(sources ${target} SOURCES)
+  set(folders "")
+  foreach(source IN LISTS sources)
+    cmake_path(ABSOLUTE_PATH source NORMALIZE)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(RELATIVE_PATH folder BASE_DIRECTORY "${PROJECT_SOURCE_DIR}")
+    string(MAKE_C_IDENTIFIER "${folder}" folder)
+    list(APPEND folders ${folder})
+    list(APPEND sources_in_${folder} "${source}")
+  endforeach()
+  list(REMOVE_DUPLICATES folders)
+  foreach(folder IN LISTS folders)
+    list(LENGTH sources_in_${folder} count)
+    math(EXPR groups "(${count} + ${most} - 1) / ${most}")
+    set(position 0)
+    foreach(source IN LISTS sources_in_${folder})
+      math(EXPR group "${position} * ${groups} / ${count}")
+      math(EXPR position "${position} + 1")
+      set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${folder}_${group})
+    endforeach()
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  # GCC takes an included source for a header, where a file-local type would be a mistake.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+endfunction()
