@@ -29,7 +29,6 @@ dependencies:
   - python >=3.11
   - git
   - pkg-config
-  - pocl-cpu
   # Linters
   - clang-format 22.1.*
   - clang-tools 22.1.*

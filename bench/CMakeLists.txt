@@ -36,7 +36,7 @@ target_link_libraries(spardial-bench-growth PRIVATE spardial-comparison Threads:
 spardial_warnings(spardial-bench-growth)
 spardial_unity_build(spardial-bench-growth)
 
-add_test(NAME bench-growth-answers COMMAND spardial-bench-growth --small=300 --check_only)
+add_run(bench-growth-answers COMMAND spardial-bench-growth --small=300 --check_only)
 
 include(peers.cmake)
 add_subdirectory(jobs)
@@ -45,6 +45,7 @@ add_subdirectory(scale)
 find_package(benchmark QUIET)
 if(NOT TARGET benchmark::benchmark)
   message(STATUS "Google Benchmark was not found: no spardial-bench")
+  add_skipped_run(bench-answers "Google Benchmark was not found")
   return()
 endif()
 
@@ -58,9 +59,7 @@ target_compile_definitions(spardial-bench PRIVATE SPARDIAL_DATA_DIR="${SPARDIAL_
 spardial_warnings(spardial-bench)
 spardial_unity_build(spardial-bench)
 
-add_test(NAME bench-answers COMMAND spardial-bench --generated --threads=1,2 --check_only)
-# Tests run side by side, where a waiting thread that spins takes a core from another test.
-set_tests_properties(bench-answers PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive)
+add_run(bench-answers COMMAND spardial-bench --generated --threads=1,2 --check_only)
 
 add_custom_target(spardial-bench-quick COMMAND spardial-bench --quick USES_TERMINAL)
 add_custom_target(spardial-bench-full COMMAND spardial-bench --full USES_TERMINAL)
@@ -79,6 +78,7 @@ endfunction()
 find_program(SPARDIAL_REPORT_PYTHON python3 VALIDATOR has_matplotlib)
 if(NOT SPARDIAL_REPORT_PYTHON)
   message(STATUS "Python 3.11 with matplotlib was not found: no benchmark report")
+  add_skipped_run(bench-report "Python 3.11 with matplotlib was not found")
   return()
 endif()
 
@@ -86,5 +86,4 @@ add_custom_target(spardial-bench-report
   COMMAND ${SPARDIAL_REPORT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/report.py
           ${PROJECT_BINARY_DIR}/bench.json
   USES_TERMINAL VERBATIM)
-add_test(NAME bench-report
-         COMMAND ${SPARDIAL_REPORT_PYTHON} ${PROJECT_SOURCE_DIR}/tests/bench/report_test.py)
+add_run(bench-report COMMAND ${SPARDIAL_REPORT_PYTHON} ${PROJECT_SOURCE_DIR}/tests/bench/report_test.py)

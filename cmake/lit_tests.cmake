@@ -7,10 +7,11 @@ find_program(SPARDIAL_FILECHECK FileCheck HINTS ${llvm_tool_folders} REQUIRED)
 cmake_path(GET SPARDIAL_FILECHECK PARENT_PATH filecheck_folder)
 
 foreach(suite ir cli)
-  add_test(NAME ${suite}
-           COMMAND "${SPARDIAL_LIT}" --verbose --workers 1
-                   "--param=bin=$<TARGET_FILE_DIR:spardial-command>"
-                   "--param=filecheck_bin=${filecheck_folder}"
-                   "--param=output=${CMAKE_CURRENT_BINARY_DIR}/${suite}"
-                   "${PROJECT_SOURCE_DIR}/tests/${suite}")
+  add_run(${suite} QUICK
+          COMMAND "${SPARDIAL_LIT}" --verbose --workers 1
+                  "--param=bin=$<TARGET_FILE_DIR:spardial-command>"
+                  "--param=filecheck_bin=${filecheck_folder}"
+                  "--param=output=${CMAKE_CURRENT_BINARY_DIR}/${suite}"
+                  "${PROJECT_SOURCE_DIR}/tests/${suite}")
 endforeach()
+add_dependencies(spardial-quick spardial-command)

@@ -6,7 +6,7 @@ get_target_property(eigen_flags Eigen3::Eigen INTERFACE_INCLUDE_DIRECTORIES)
 list(TRANSFORM eigen_flags PREPEND -isystem)
 set(check_syntax "${CMAKE_CXX_COMPILER}" -std=c++20 -fsyntax-only "-I${PROJECT_SOURCE_DIR}/include"
                  ${eigen_flags} "${misuse_source}")
-add_test(NAME misuse-none COMMAND ${check_syntax})
+add_run(misuse-none SECONDS 120 COMMAND ${check_syntax})
 
 file(READ "${misuse_source}" misuse_text)
 string(REPLACE ";" "." misuse_text "${misuse_text}")
@@ -17,8 +17,7 @@ foreach(case IN LISTS misuse_cases)
   endif()
   set(number ${CMAKE_MATCH_1})
   string(REGEX REPLACE "[][()*+?^$|\\]" "." expected "${CMAKE_MATCH_2}")
-  add_test(NAME misuse-${number} COMMAND ${check_syntax} -DMISUSE=${number})
+  add_run(misuse-${number} LC_ALL=C SECONDS 120 COMMAND ${check_syntax} -DMISUSE=${number})
   # On the error's own line, since a compiler also quotes the source.
-  set_tests_properties(misuse-${number} PROPERTIES ENVIRONMENT LC_ALL=C
-                       PASS_REGULAR_EXPRESSION "error: [^\n]*${expected}")
+  set_tests_properties(misuse-${number} PROPERTIES PASS_REGULAR_EXPRESSION "error: [^\n]*${expected}")
 endforeach()

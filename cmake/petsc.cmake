@@ -5,7 +5,6 @@ if(PkgConfig_FOUND)
   pkg_check_modules(PETSC QUIET IMPORTED_TARGET PETSc>=3.18)
 endif()
 if(NOT PETSC_FOUND OR NOT MPI_C_FOUND OR NOT MPIEXEC_EXECUTABLE)
-  message(STATUS "PETSc 3.18 with MPI was not found: petsc.hpp is not tested")
   return()
 endif()
 
@@ -20,10 +19,9 @@ set(SPARDIAL_LOCAL_MPI OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 
 # add_mpi_test(NAME RANKS TARGET arguments...)
 function(add_mpi_test name ranks target)
-  add_test(NAME ${name} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks}
-                                $<TARGET_FILE:${target}> ${ARGN})
-  set_property(TEST ${name} PROPERTY ENVIRONMENT ${SPARDIAL_LOCAL_MPI} SPARDIAL_THREADS=1
-               OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1)
+  add_run(${name} ${SPARDIAL_LOCAL_MPI} SPARDIAL_THREADS=1 OMPI_MCA_hwloc_base_binding_policy=none
+          OMPI_MCA_mpi_yield_when_idle=1 SECONDS 300
+          COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} $<TARGET_FILE:${target}> ${ARGN})
   # Beside another test, a rank that yields would wait out a time slice at every message.
-  set_tests_properties(${name} PROPERTIES TIMEOUT 300 RUN_SERIAL TRUE)
+  set_tests_properties(${name} PROPERTIES RUN_SERIAL TRUE)
 endfunction()

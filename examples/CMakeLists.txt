@@ -4,7 +4,7 @@ function(add_example name expected)
   target_link_libraries(spardial-example-${name} PRIVATE spardial::spardial ${ARGN})
   target_compile_options(spardial-example-${name} PRIVATE -O0)
   spardial_warnings(spardial-example-${name})
-  add_test(NAME example-${name} COMMAND spardial-example-${name})
+  add_run(example-${name} COMMAND spardial-example-${name})
   set_tests_properties(example-${name} PROPERTIES PASS_REGULAR_EXPRESSION "${expected}")
 endfunction()
 
@@ -18,7 +18,7 @@ if(SPARDIAL_BUILD_COMMAND)
   add_example(ahead_of_time "starts with 1.5. kernels built in: 1, compiled now: 0")
   spardial_add_bundle(spardial-example-kernels KERNELS ahead_of_time.kernels
                       LINK_INTO spardial-example-ahead_of_time)
-  set_tests_properties(example-ahead_of_time PROPERTIES ENVIRONMENT SPARDIAL_JIT=off)
+  set_property(TEST example-ahead_of_time APPEND PROPERTY ENVIRONMENT SPARDIAL_JIT=off)
 endif()
 
 add_subdirectory(jobs)
@@ -35,4 +35,4 @@ add_executable(spardial-demo demo.cpp)
 target_link_libraries(spardial-demo PRIVATE spardial-comparison)
 spardial_warnings(spardial-demo)
 
-add_test(NAME demo COMMAND spardial-demo)
+add_run(demo COMMAND spardial-demo)

@@ -17,7 +17,7 @@ target_compile_definitions(spardial-test-main PUBLIC SPARDIAL_CATCH_VERSION=${Ca
 # The time of a test goes into kernels and the library, and that of its build into templates.
 target_compile_options(spardial-test-main PUBLIC -O0)
 target_link_libraries(spardial-test-main PUBLIC spardial::spardial Threads::Threads
-  $<IF:$<VERSION_LESS:${Catch2_VERSION},3>,Catch2::Catch2,Catch2::Catch2WithMain>)
+                                                Catch2::Catch2)
 
 function(add_catch_program folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
@@ -43,22 +43,17 @@ target_link_libraries(spardial-random-expressions PRIVATE spardial::spardial spa
 spardial_warnings(spardial-random-expressions)
 spardial_unity_build(spardial-random-expressions)
 
-# add_run(NAME [variable=value] COMMAND program arguments...)
-function(add_run name)
-  cmake_parse_arguments(PARSE_ARGV 1 run "" "" COMMAND)
-  add_test(NAME ${name} COMMAND ${run_COMMAND})
-  # Tests run side by side, where a waiting thread that spins takes a core from another test.
-  set(variables OMP_WAIT_POLICY=passive ${run_UNPARSED_ARGUMENTS})
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${variables}")
-endfunction()
-
-add_run(runtime COMMAND spardial-test-runtime)
-add_run(runtime-general SPARDIAL_SCHEDULES=off COMMAND spardial-test-runtime)
+# Cases that read the public data run apart, so that ctest shows them as skipped without it.
+foreach(folder runtime headers io algorithms)
+  add_run(${folder} QUICK COMMAND spardial-test-${folder} "~[data]~[.]")
+  add_run(${folder}-data LABELS data COMMAND spardial-test-${folder} "[data]")
+endforeach()
+foreach(folder runtime headers)
+  add_run(${folder}-general SPARDIAL_SCHEDULES=off COMMAND spardial-test-${folder} "~[data]~[.]")
+  add_run(${folder}-general-data SPARDIAL_SCHEDULES=off LABELS data
+          COMMAND spardial-test-${folder} "[data]")
+endforeach()
 add_run(runtime-slow COMMAND spardial-test-runtime "[slow]")
-add_run(headers COMMAND spardial-test-headers)
-add_run(headers-general SPARDIAL_SCHEDULES=off COMMAND spardial-test-headers)
-add_run(io COMMAND spardial-test-io)
-add_run(algorithms COMMAND spardial-test-algorithms)
 add_run(algorithms-general SPARDIAL_SCHEDULES=off
         COMMAND spardial-test-algorithms "[one_pass],[triangular]")
 add_run(random COMMAND spardial-random-expressions --cases 300)
@@ -74,11 +69,8 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
 endif()
 foreach(cpu IN LISTS cpus)
   add_run(kernels-${cpu} SPARDIAL_CPU=${cpu} COMMAND spardial-test-runtime "[kernels]")
-  add_run(matrices-${cpu} SPARDIAL_CPU=${cpu} COMMAND spardial-test-headers "[eigen][data]")
-  # Catch2 may break the library's message at any space.
-  string(REPLACE " " "[ \n]+" refusal "which this CPU cannot run")
-  set_tests_properties(kernels-${cpu} matrices-${cpu} PROPERTIES
-                       SKIP_REGULAR_EXPRESSION "${refusal}")
+  add_run(matrices-${cpu} SPARDIAL_CPU=${cpu} LABELS data
+          COMMAND spardial-test-headers "[eigen][data]")
 endforeach()
 
 add_subdirectory(cuda)
@@ -93,11 +85,28 @@ if(SPARDIAL_BUILD_COMMAND)
   add_subdirectory(cli)
   add_subdirectory(deployment)
   add_subdirectory(package)
+else()
+  foreach(name ir cli deployment package)
+    add_skipped_run(${name} "SPARDIAL_BUILD_COMMAND is off")
+  endforeach()
 endif()
 if(SPARDIAL_BUILD_PYTHON)
   add_subdirectory(python)
+else()
+  add_skipped_run(python "SPARDIAL_BUILD_PYTHON is off")
 endif()
 
-# Never built. It gives clang-tidy the flags of the files that only scripts compile.
+# Never built. It gives clang-tidy the files that only scripts compile, and each public header alone.
 add_library(spardial-lint-only OBJECT EXCLUDE_FROM_ALL misuse/misuse.cpp)
-target_link_libraries(spardial-lint-only PRIVATE spardial::spardial Eigen3::Eigen)
+target_link_libraries(spardial-lint-only PRIVATE spardial::spardial Eigen3::Eigen
+                                                 $<TARGET_NAME_IF_EXISTS:spardial-petsc>)
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/include"
+     "${PROJECT_SOURCE_DIR}/include/*.hpp")
+if(NOT TARGET spardial-petsc)
+  list(REMOVE_ITEM headers spardial/petsc.hpp)
+endif()
+foreach(header IN LISTS headers)
+  set(source "${CMAKE_CURRENT_BINARY_DIR}/include/${header}.cpp")
+  file(CONFIGURE OUTPUT "${source}" CONTENT "#include <${header}>\n")
+  target_sources(spardial-lint-only PRIVATE "${source}")
+endforeach()

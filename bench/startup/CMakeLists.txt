@@ -1,6 +1,7 @@
 find_package(Eigen3 QUIET NO_MODULE)
 find_package(Python3 QUIET COMPONENTS Interpreter)
 if(NOT TARGET Eigen3::Eigen OR NOT TARGET Python3::Interpreter)
+  add_skipped_run(bench-startup-answers "Eigen or Python was not found")
   return()
 endif()
 
@@ -18,4 +19,4 @@ set(compare "$<TARGET_FILE:Python3::Interpreter>" "${CMAKE_CURRENT_SOURCE_DIR}/c
             "$<TARGET_FILE:spardial-first-product>" "$<TARGET_FILE:spardial-first-product-eigen>"
             "$<TARGET_FILE:spardial-first-calls>" "$<TARGET_FILE:spardial>")
 add_custom_target(spardial-bench-startup COMMAND ${compare} USES_TERMINAL VERBATIM)
-add_test(NAME bench-startup-answers COMMAND ${compare} --rounds 1)
+add_run(bench-startup-answers COMMAND ${compare} --rounds 1)

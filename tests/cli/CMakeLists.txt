@@ -9,11 +9,11 @@ endfunction()
 get_filename_component(python_folder "${Python_EXECUTABLE}" DIRECTORY)
 find_program(SPARDIAL_SCIPY_PYTHON python3 HINTS "${python_folder}" VALIDATOR has_scipy)
 if(NOT SPARDIAL_SCIPY_PYTHON)
-  message(STATUS "Python 3.11 with SciPy was not found: no test of the command's files")
+  add_skipped_run(cli-files "Python 3.11 with SciPy was not found")
   return()
 endif()
 
 string(FIND "${CMAKE_CXX_FLAGS}" -fsanitize sanitizer_position)
 add_run(cli-files "COMMAND=$<TARGET_FILE:spardial-command>"
         "SANITIZED=$<NOT:$<EQUAL:${sanitizer_position},-1>>"
-        COMMAND "${SPARDIAL_SCIPY_PYTHON}" -B "${CMAKE_CURRENT_SOURCE_DIR}/files_test.py")
+        COMMAND "${SPARDIAL_SCIPY_PYTHON}" -B "${CMAKE_CURRENT_SOURCE_DIR}/files_test.py" --verbose)

@@ -3,8 +3,7 @@ find_path(SPARDIAL_CUDA_INCLUDE_DIR cusparse.h PATH_SUFFIXES include
           HINTS ${CUDAToolkit_ROOT} ENV CUDAToolkit_ROOT ENV CUDA_HOME PATHS /usr/local/cuda
           DOC "The CUDA Toolkit's headers, for the tests and the benchmark of the CUDA paths")
 if(NOT SPARDIAL_CUDA_INCLUDE_DIR)
-  add_test(NAME cuda COMMAND "${CMAKE_COMMAND}" -E echo "Skipped: the CUDA Toolkit was not found")
-  set_tests_properties(cuda PROPERTIES SKIP_REGULAR_EXPRESSION Skipped)
+  add_skipped_run(cuda "the CUDA Toolkit was not found")
   return()
 endif()
 
@@ -21,7 +20,8 @@ spardial_warnings(spardial-test-cuda)
 spardial_unity_build(spardial-test-cuda)
 
 set(with_double "LD_LIBRARY_PATH=${SPARDIAL_CUDA_DOUBLE_DIR}")
-add_run(cuda "${with_double}" COMMAND spardial-test-cuda)
+add_run(cuda "${with_double}" COMMAND spardial-test-cuda "~[data]~[.]")
+add_run(cuda-data "${with_double}" LABELS data COMMAND spardial-test-cuda "[data]")
 add_run(cuda-variable "${with_double}" SPARDIAL_DEVICE=cuda COMMAND spardial-test-cuda "[variable]")
 add_run(cuda-general "${with_double}" SPARDIAL_SCHEDULES=off COMMAND spardial-test-cuda "[general]")
 # The double cannot interpret all of libdevice, but these cases need nothing that it lacks.
@@ -45,4 +45,6 @@ if(SPARDIAL_CUSPARSE_LIBRARY)
   cmake_path(GET SPARDIAL_CUSPARSE_LIBRARY PARENT_PATH toolkit_libraries)
   add_run(cuda-real-descriptors "LD_LIBRARY_PATH=${toolkit_libraries}"
           COMMAND spardial-test-cuda "[descriptors]")
+else()
+  add_skipped_run(cuda-real-descriptors "the CUDA Toolkit has no libcusparse.so.12")
 endif()

@@ -6,7 +6,6 @@
 #include "support/catch.hpp"
 
 #include <algorithm>
-#include <iostream>
 #include <utility>
 
 namespace test {
@@ -22,8 +21,7 @@ inline cuda_double::Ledger* ledger() {
 /// For a test that counts or injects. Without the double, says that the test is skipped.
 inline bool has_double() {
   if (ledger() == nullptr) {
-    std::cout << "skipped, as it needs the double: "
-              << Catch::getResultCapture().getCurrentTestName() << '\n';
+    skip("it needs the test double of the driver");
   }
   return ledger() != nullptr;
 }

@@ -235,7 +235,7 @@ TEST_CASE_METHOD(Gpu, "What the device cannot run is refused, and not done on th
 
 TEST_CASE_METHOD(Gpu, "explain names the path", "[tensors]") {
   if (std::getenv("SPARDIAL_JIT") != nullptr) {
-    std::cout << "skipped: explain needs the compiler\n";
+    test::skip("explain needs the compiler");
     return;
   }
   const auto A = random_sparse<float>(9, 7, 1).matrix();
@@ -289,6 +289,6 @@ TEST_CASE("Without a driver, nothing runs", "[.no-driver]") {
   if (nvidia::symbol("cuInit") == nullptr) {
     check_nothing_runs("no driver");
   } else {
-    std::cout << "skipped: this machine has a driver\n";
+    test::skip("this machine has a driver");
   }
 }

@@ -23,17 +23,14 @@ set(is_sanitized "$<NOT:$<EQUAL:${sanitizer_position},-1>>")
 
 # add_python_test(NAME MODULE APPLICATION [variable=value]...)
 function(add_python_test name module application)
-  add_test(NAME ${name} WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
-           COMMAND "${CMAKE_COMMAND}" -E env ${ARGN}
-                   "APPLICATION=$<TARGET_FILE:${application}>"
-                   "COMMAND=$<TARGET_FILE:spardial-command>"
-                   "LIBRARY=$<TARGET_SONAME_FILE:spardial>"
-                   "PLUGIN=$<TARGET_FILE:spardial-compiler>"
-                   "GUEST=$<TARGET_FILE:spardial-test-guest>"
-                   "FAULTY_DISK=$<TARGET_FILE:spardial-test-faulty-disk>"
-                   "MLIR_OPT=${SPARDIAL_MLIR_OPT}" "LLVM_OPENMP=${SPARDIAL_LLVM_OPENMP}"
-                   "PRECOMPILED=$<BOOL:${SPARDIAL_PRECOMPILE}>" "SANITIZED=${is_sanitized}"
-                   "${Python3_EXECUTABLE}" -B -m unittest --verbose ${module})
+  add_run(${name} ${ARGN} "APPLICATION=$<TARGET_FILE:${application}>"
+          "COMMAND=$<TARGET_FILE:spardial-command>" "LIBRARY=$<TARGET_SONAME_FILE:spardial>"
+          "PLUGIN=$<TARGET_FILE:spardial-compiler>" "GUEST=$<TARGET_FILE:spardial-test-guest>"
+          "FAULTY_DISK=$<TARGET_FILE:spardial-test-faulty-disk>"
+          "MLIR_OPT=${SPARDIAL_MLIR_OPT}" "LLVM_OPENMP=${SPARDIAL_LLVM_OPENMP}"
+          "PRECOMPILED=$<BOOL:${SPARDIAL_PRECOMPILE}>" "SANITIZED=${is_sanitized}"
+          WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
+          COMMAND "${Python3_EXECUTABLE}" -B -m unittest --verbose ${module})
 endfunction()
 
 foreach(topic cache bundles threads guest)
@@ -45,7 +42,7 @@ include(CheckLinkerFlag)
 set(CMAKE_REQUIRED_QUIET ON)
 check_linker_flag(CXX -fsanitize=thread SPARDIAL_HAS_THREAD_SANITIZER)
 if(NOT SPARDIAL_HAS_THREAD_SANITIZER)
-  message(STATUS "ThreadSanitizer cannot be used with this compiler and these flags: no race test")
+  add_skipped_run(deployment-races "ThreadSanitizer cannot be used with this compiler and these flags")
   return()
 endif()
 

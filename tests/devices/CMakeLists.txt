@@ -10,15 +10,29 @@ set(SPARDIAL_POCL_DIR "${PROJECT_SOURCE_DIR}/.cache/pocl" CACHE PATH "A PoCL tha
 set(opencl "OCL_ICD_VENDORS=${SPARDIAL_POCL_DIR}/etc/OpenCL/vendors"
            "POCL_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/pocl-cache"
            "SPARDIAL_RECORD=${CMAKE_CURRENT_BINARY_DIR}/opencl.kernels")
-set(vulkan "VK_ICD_FILENAMES=/usr/share/vulkan/icd.d/lvp_icd.${CMAKE_SYSTEM_PROCESSOR}.json"
-           MESA_SHADER_CACHE_DISABLE=true)
+set(lavapipe "/usr/share/vulkan/icd.d/lvp_icd.${CMAKE_SYSTEM_PROCESSOR}.json")
+set(vulkan "VK_ICD_FILENAMES=${lavapipe}" MESA_SHADER_CACHE_DISABLE=true)
 
-add_run(opencl TEST_DEVICE=opencl ${opencl} COMMAND spardial-test-devices)
-add_run(opencl-random SPARDIAL_DEVICE=opencl ${opencl}
-        COMMAND spardial-random-expressions --seed 2001 --cases 30)
-add_run(vulkan TEST_DEVICE=vulkan ${vulkan} "SPARDIAL_RECORD=${CMAKE_CURRENT_BINARY_DIR}/vulkan.kernels"
-        COMMAND spardial-test-devices)
-set_tests_properties(opencl opencl-random vulkan PROPERTIES FIXTURES_SETUP device-kernels)
+function(add_device_runs device)
+  add_run(${device} TEST_DEVICE=${device} ${ARGN} COMMAND spardial-test-devices "~[data]~[.]")
+  add_run(${device}-data TEST_DEVICE=${device} ${ARGN} LABELS data
+          COMMAND spardial-test-devices "[data]")
+  set_tests_properties(${device} ${device}-data PROPERTIES FIXTURES_SETUP device-kernels)
+endfunction()
+
+if(EXISTS "${SPARDIAL_POCL_DIR}/etc/OpenCL/vendors")
+  add_device_runs(opencl ${opencl})
+  add_run(opencl-random SPARDIAL_DEVICE=opencl ${opencl}
+          COMMAND spardial-random-expressions --seed 2001 --cases 30)
+  set_tests_properties(opencl-random PROPERTIES FIXTURES_SETUP device-kernels)
+else()
+  add_skipped_run(opencl "there is no PoCL in ${SPARDIAL_POCL_DIR}")
+endif()
+if(EXISTS "${lavapipe}")
+  add_device_runs(vulkan ${vulkan} "SPARDIAL_RECORD=${CMAKE_CURRENT_BINARY_DIR}/vulkan.kernels")
+else()
+  add_skipped_run(vulkan "Mesa's lavapipe is not installed")
+endif()
 
 if(SPARDIAL_BUILD_COMMAND)
   find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
@@ -29,11 +43,4 @@ if(SPARDIAL_BUILD_COMMAND)
           "SPIRV_VAL=${SPARDIAL_SPIRV_VAL}" ${vulkan}
           COMMAND "${Python3_EXECUTABLE}" -B "${CMAKE_CURRENT_SOURCE_DIR}/code_test.py" --verbose)
   set_tests_properties(device-code PROPERTIES FIXTURES_REQUIRED device-kernels)
-endif()
-
-if(NOT EXISTS "${SPARDIAL_POCL_DIR}/etc/OpenCL/vendors")
-  set_tests_properties(opencl opencl-random PROPERTIES DISABLED TRUE)
-endif()
-if(NOT EXISTS "/usr/share/vulkan/icd.d/lvp_icd.${CMAKE_SYSTEM_PROCESSOR}.json")
-  set_tests_properties(vulkan PROPERTIES DISABLED TRUE)
 endif()

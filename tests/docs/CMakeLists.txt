@@ -8,9 +8,8 @@ set(check "${Python3_EXECUTABLE}" -B "${CMAKE_CURRENT_SOURCE_DIR}/snippets.py")
 set(compiler "${CMAKE_CXX_COMPILER}" -std=c++20 "-I$<JOIN:${folders},$<SEMICOLON>-I>")
 
 file(GLOB pages CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/docs/*.md")
-add_test(NAME docs-snippets COMMAND_EXPAND_LISTS
-         COMMAND ${check} "${PROJECT_SOURCE_DIR}/README.md" ${pages} -- ${compiler})
-add_test(NAME docs-snippets-can-fail COMMAND_EXPAND_LISTS
-         COMMAND ${check} "${CMAKE_CURRENT_SOURCE_DIR}/mistake.md" -- ${compiler})
-set_tests_properties(docs-snippets-can-fail PROPERTIES ENVIRONMENT LC_ALL=C
+add_run(docs-snippets COMMAND ${check} "${PROJECT_SOURCE_DIR}/README.md" ${pages} -- ${compiler})
+add_run(docs-snippets-can-fail LC_ALL=C
+        COMMAND ${check} "${CMAKE_CURRENT_SOURCE_DIR}/mistake.md" -- ${compiler})
+set_tests_properties(docs-snippets-can-fail PROPERTIES
                      PASS_REGULAR_EXPRESSION "mistake.md:9:[0-9]+: error: [^\n]*length")

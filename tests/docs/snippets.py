@@ -61,7 +61,7 @@ def blocks_of(page: Path, compiler: list[str]) -> Iterator[Block]:
             if not compiles(
                 compiler, f"#if !__has_include({header})\n#error\n#endif", quietly=True
             ):
-                print(f"skipped: {page} from line {line}, since {header} is absent")
+                print(f"Skipped: {page} from line {line}, since {header} is absent")
                 return
         yield Block(page, line, NEEDS.sub(r"#include \1", code))
 

@@ -9,9 +9,9 @@ spardial_unity_build(spardial-fuzz-targets)
 add_executable(spardial-fuzz-replay replay.cpp)
 target_link_libraries(spardial-fuzz-replay PRIVATE spardial-fuzz-targets spardial-sanitized-runtime)
 spardial_warnings(spardial-fuzz-replay)
-add_test(NAME fuzz-inputs
-         COMMAND "${CMAKE_COMMAND}" -E env "SPARDIAL_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache"
-                 "$<TARGET_FILE:spardial-fuzz-replay>" "${CMAKE_CURRENT_SOURCE_DIR}/inputs")
+add_run(fuzz-inputs
+        COMMAND "${CMAKE_COMMAND}" -E env "SPARDIAL_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache"
+                "$<TARGET_FILE:spardial-fuzz-replay>" "${CMAKE_CURRENT_SOURCE_DIR}/inputs")
 
 add_executable(spardial-fuzzer EXCLUDE_FROM_ALL fuzzer.cpp)
 target_link_libraries(spardial-fuzzer PRIVATE spardial-fuzz-targets spardial-sanitized-runtime)

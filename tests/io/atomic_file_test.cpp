@@ -74,7 +74,7 @@ TEST_CASE("A replaced file keeps its permissions, and a new one follows the umas
 
 TEST_CASE("A write-protected file is not replaced", "[io]") {
   if (::geteuid() == 0) {
-    WARN("skipped: root may write to any file");
+    test::skip("root may write to any file");
     return;
   }
   const test::ScratchFolder folder;

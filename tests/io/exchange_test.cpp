@@ -37,7 +37,7 @@ struct BadText {
 
 } // namespace
 
-TEST_CASE("Published files of each format equal their Matrix Market copies", "[io]") {
+TEST_CASE("Published files of each format equal their Matrix Market copies", "[io][data]") {
   const auto folder = test::data_path("other");
   if (!folder) {
     return;

@@ -26,7 +26,7 @@ double product_norm(const sd::CsrMatrix<Complex, std::uint64_t>& A) {
 
 } // namespace
 
-TEST_CASE("Published matrices have the shape, entries and product that SciPy finds", "[io]") {
+TEST_CASE("Published matrices have the shape, entries and product that SciPy finds", "[io][data]") {
   const auto folder = test::data_path("matrices");
   if (!folder) {
     return;
@@ -64,7 +64,7 @@ TEST_CASE("Published matrices have the shape, entries and product that SciPy fin
   }
 }
 
-TEMPLATE_TEST_CASE("Files as people save them are read, or refused with the cause", "[io]",
+TEMPLATE_TEST_CASE("Files as people save them are read, or refused with the cause", "[io][data]",
                    sd::CsrMatrix<double>, sd::Matrix<int>) {
   const auto folder = test::data_path("forms");
   if (!folder) {

@@ -139,7 +139,7 @@ TEST_CASE("A FROSTT file that the tensor's type cannot hold gives the typed erro
   test::check_throws<sd::IoError>([&] { sd::write_tns(folder / "absent/a.tns", Csf3()); });
 }
 
-TEST_CASE("Published FROSTT tensors have their known extents and entries", "[tns]") {
+TEST_CASE("Published FROSTT tensors have their known extents and entries", "[tns][data]") {
   const auto folder = test::data_path("tensors");
   if (!folder) {
     return;

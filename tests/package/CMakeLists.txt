@@ -5,22 +5,19 @@ target_link_libraries(spardial-consumer PRIVATE spardial::spardial)
 target_link_options(spardial-consumer PRIVATE LINKER:--enable-new-dtags)
 spardial_warnings(spardial-consumer)
 
-add_test(NAME package-installed
-         COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/installed.sh" "${PROJECT_BINARY_DIR}")
-add_test(NAME package-fetched
-         COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/fetched.sh" "${PROJECT_SOURCE_DIR}"
-                 "-DCMAKE_BUILD_TYPE=$<CONFIG>" "-DSPARDIAL_PRECOMPILE=${SPARDIAL_PRECOMPILE}"
-                 "-DSPARDIAL_WARNINGS_AS_ERRORS=${SPARDIAL_WARNINGS_AS_ERRORS}"
-                 "-DCMAKE_PROJECT_spardial_INCLUDE=${CMAKE_PROJECT_spardial_INCLUDE}")
-add_test(NAME package-files
-         COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/packaged.sh" "${PROJECT_BINARY_DIR}"
-                 "$<TARGET_FILE:spardial-consumer>")
-
 set(toolchain "CMAKE=${CMAKE_COMMAND}" "CPACK=${CMAKE_CPACK_COMMAND}"
               "CMAKE_GENERATOR=${CMAKE_GENERATOR}" "CXX=${CMAKE_CXX_COMPILER}"
               "CXXFLAGS=${CMAKE_CXX_FLAGS}" "MLIR_DIR=${MLIR_DIR}"
               "PRECOMPILED=$<BOOL:${SPARDIAL_PRECOMPILE}>")
-set_tests_properties(package-installed package-fetched package-files PROPERTIES
-                     ENVIRONMENT "${toolchain}")
+add_run(package-installed ${toolchain}
+        COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/installed.sh" "${PROJECT_BINARY_DIR}")
+add_run(package-fetched ${toolchain} SECONDS 1800
+        COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/fetched.sh" "${PROJECT_SOURCE_DIR}"
+                "-DCMAKE_BUILD_TYPE=$<CONFIG>" "-DSPARDIAL_PRECOMPILE=${SPARDIAL_PRECOMPILE}"
+                "-DSPARDIAL_WARNINGS_AS_ERRORS=${SPARDIAL_WARNINGS_AS_ERRORS}")
+add_run(package-files ${toolchain}
+        COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/packaged.sh" "${PROJECT_BINARY_DIR}"
+                "$<TARGET_FILE:spardial-consumer>")
+
 # The longest test starts first, so that it does not run alone at the end.
 set_tests_properties(package-fetched PROPERTIES COST 100)

@@ -16,7 +16,7 @@ make_repository() {
   unset "${!GIT_@}"
   export GIT_CONFIG_GLOBAL=/dev/null
   git init --quiet --initial-branch=main "$work/repository"
-  cp -r "$1"/{.ci,.gitignore,CMakeLists.txt,LICENSE,README.md,pyproject.toml} \
+  cp -r "$1"/{.gitignore,CMakeLists.txt,LICENSE,README.md,pyproject.toml} \
     "$1"/{cmake,include,kernels,src} "$work/repository"
   git -C "$work/repository" add .
   git -C "$work/repository" -c user.name=test -c user.email=test commit --quiet --message=test

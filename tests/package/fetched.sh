@@ -7,7 +7,6 @@ source "$(dirname "$0")/common.sh"
 unset CMAKE_BUILD_TYPE
 make_repository "$1"
 launcher=$(realpath "$(dirname "$0")/shared_objects.sh")
-source_folder=$1
 shift
 
 configure_consumer -DSPARDIAL_URL="file://$work/repository" -DMLIR_DIR="$MLIR_DIR" \
@@ -20,7 +19,7 @@ grep -qx 'CMAKE_BUILD_TYPE:STRING=' "$work/build/CMakeCache.txt" ||
 
 # With the main build's options, whose objects it can then share.
 export CHECKOUT=$work/build/_deps/spardial-src
-configure_consumer "${@/"$source_folder"/"$CHECKOUT"}" -DSPARDIAL_BUILD_COMMAND=ON \
+configure_consumer "$@" -DSPARDIAL_BUILD_COMMAND=ON \
   -DCMAKE_DISABLE_FIND_PACKAGE_{CLI11,Python3}=OFF -DCMAKE_CXX_COMPILER_LAUNCHER="$launcher"
 "$CMAKE" --build "$work/build" --parallel 2 --target consumer bundled
 

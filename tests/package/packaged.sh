@@ -29,7 +29,7 @@ pack "$1" TGZ
 check_parts unpack_archive tar.gz
 
 if ! dpkg-query --search "$MLIR_DIR" &>/dev/null || ! command -v dpkg-shlibdeps >/dev/null; then
-  echo "skipped: the .deb files need Debian's own LLVM, and dpkg-dev"
+  echo "Skipped: the .deb files need Debian's own LLVM, and dpkg-dev"
   exit
 fi
 pack "$1" DEB

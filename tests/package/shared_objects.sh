@@ -7,13 +7,13 @@ set -euo pipefail
 command -v ccache >/dev/null || exec "$@"
 # pip chooses where its clone lies, and builds inside it.
 CHECKOUT=${CHECKOUT:-$(git rev-parse --show-toplevel)}
-mkdir -p "$CHECKOUT/build/batches"
+mkdir -p "$CHECKOUT/build"
 arguments=()
 for argument; do
-  # The preset ci writes sources into the build folder.
-  if [[ $argument == */batches/*.cpp ]]; then
-    cp "$argument" "$CHECKOUT/build/batches"
-    argument=$CHECKOUT/build/batches/${argument##*/}
+  # CMake writes the sources of a unity build into the build folder.
+  if [[ $argument == */Unity/*.cxx ]]; then
+    install -D "$argument" "$CHECKOUT/build/src/${argument##*/src/}"
+    argument=$CHECKOUT/build/src/${argument##*/src/}
   fi
   # The main build has nanobind's and Python's files below its own source folder.
   if [[ -n ${MAIN_CACHE:-} && $argument == "$MAIN_CACHE"/* ]]; then

@@ -10,10 +10,7 @@ export MAIN_CACHE=$1/.cache
 cp "$1/examples/solve.py" "$work"
 # With the main build's options, whose objects it can then share. Without precompiled kernels, the
 # example needs the wheel's compiler.
-variables=(SPARDIAL_PRECOMPILE=OFF "CMAKE_CXX_COMPILER_LAUNCHER=$launcher")
-for variable in "${@:2}"; do
-  [[ $variable == *= ]] || variables+=("${variable/="$1"\//=}")
-done
+variables=(SPARDIAL_PRECOMPILE=OFF "CMAKE_CXX_COMPILER_LAUNCHER=$launcher" "${@:2}")
 cd "$work"
 unset PYTHONPATH
 export PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_NO_INDEX=1 PIP_NO_CACHE_DIR=1 PIP_ROOT_USER_ACTION=ignore

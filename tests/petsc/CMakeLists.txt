@@ -1,4 +1,5 @@
 if(NOT TARGET spardial-petsc)
+  add_skipped_run(petsc "PETSc 3.18 with MPI was not found")
   return()
 endif()
 target_link_libraries(spardial-snippets INTERFACE spardial-petsc)
@@ -10,7 +11,7 @@ spardial_warnings(spardial-test-petsc)
 
 # Four ranks race to fill an empty cache, in which the later runs must find every kernel.
 set(cache "${CMAKE_CURRENT_BINARY_DIR}/kernel-cache")
-add_test(NAME petsc-empty-cache COMMAND ${CMAKE_COMMAND} -E rm -rf "${cache}")
+add_run(petsc-empty-cache COMMAND ${CMAKE_COMMAND} -E rm -rf "${cache}")
 add_mpi_test(petsc-4-ranks 4 spardial-test-petsc)
 add_mpi_test(petsc-4-ranks-cached 4 spardial-test-petsc -expect_cached)
 add_mpi_test(petsc-2-ranks 2 spardial-test-petsc -expect_cached)

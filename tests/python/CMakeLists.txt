@@ -17,8 +17,7 @@ add_python_run(python -m pytest -ra ${scipy_tests})
 add_python_run(python-bench-answers "${PROJECT_SOURCE_DIR}/bench/python/run.py" check)
 
 add_run(package-wheel "CMAKE_GENERATOR=${CMAKE_GENERATOR}" "CXX=${CMAKE_CXX_COMPILER}"
-        "CXXFLAGS=${CMAKE_CXX_FLAGS}" "PYTHON=${Python_EXECUTABLE}"
+        "CXXFLAGS=${CMAKE_CXX_FLAGS}" "PYTHON=${Python_EXECUTABLE}" SECONDS 1800
         COMMAND bash "${PROJECT_SOURCE_DIR}/tests/package/wheel.sh" "${PROJECT_SOURCE_DIR}"
                 "CMAKE_BUILD_TYPE=$<CONFIG>" "MLIR_DIR=${MLIR_DIR}"
-                "SPARDIAL_WARNINGS_AS_ERRORS=${SPARDIAL_WARNINGS_AS_ERRORS}"
-                "CMAKE_PROJECT_spardial_INCLUDE=${CMAKE_PROJECT_spardial_INCLUDE}")
+                "SPARDIAL_WARNINGS_AS_ERRORS=${SPARDIAL_WARNINGS_AS_ERRORS}")

@@ -110,7 +110,7 @@ TEST_CASE_METHOD(LargeProblem, "Inside the host's OpenMP loop a product starts n
   // The loop itself may add one.
   CHECK(most_threads <= threads_before + 1);
 #else
-  std::cout << "skipped: the tests were built without OpenMP\n";
+  test::skip("the tests were built without OpenMP");
 #endif
 }
 

@@ -46,18 +46,26 @@ TEST_CASE("A mask reaches the dense products inside sums and functions", "[plans
   CHECK(sd::sum(sd::diagonal(low_rank)) == 6.0 * n);
 }
 
+TEST_CASE("A full row does not make the diagonal of a product quadratic", "[plans]") {
+  const Csr H = hub();
+
+  CHECK(sd::sum(sd::diagonal(sd::transpose(H) * H)) == n);
+}
+
 TEST_CASE("A full row does not make a masked product quadratic", "[plans]") {
+  if (const char* schedules = std::getenv("SPARDIAL_SCHEDULES");
+      schedules != nullptr && std::string_view(schedules) == "off") {
+    test::skip("without schedules the rows are merged, which is quadratic here");
+    return;
+  }
   const Csr H = hub();
   const Csr D = diagonal_of(2);
 
-  CHECK(sd::sum(sd::diagonal(sd::transpose(H) * H)) == n);
-  // The general path merges the rows, which is quadratic here.
-  if (sd::explain(sd::mask(H, H * D)).find("schedule: masked_product") != std::string::npos) {
-    CHECK(sd::sum(sd::mask(H, H * D)) == 2.0 * n);
-    CHECK(sd::sum(sd::hadamard(D, sd::transpose(H) * H)) == 2.0 * n);
-    const sd::CooMatrix<double> listed = sd::mask(sd::CooMatrix<double>(H), H * D);
-    CHECK(listed.nnz() == n);
-  }
+  REQUIRE(sd::explain(sd::mask(H, H * D)).find("schedule: masked_product") != std::string::npos);
+  CHECK(sd::sum(sd::mask(H, H * D)) == 2.0 * n);
+  CHECK(sd::sum(sd::hadamard(D, sd::transpose(H) * H)) == 2.0 * n);
+  const sd::CooMatrix<double> listed = sd::mask(sd::CooMatrix<double>(H), H * D);
+  CHECK(listed.nnz() == n);
 }
 
 TEST_CASE("A sparse vector is not searched again for every row", "[plans]") {

@@ -19,6 +19,7 @@ spardial_unity_build(spardial-sanitized-runtime)
 
 # Clang's runtime is static unless asked otherwise, and cannot be preloaded.
 if(NOT CMAKE_CXX_COMPILER_ID STREQUAL GNU OR CMAKE_CXX_FLAGS MATCHES -fsanitize)
+  add_skipped_run(sanitized "a preloaded copy needs g++, and a build without sanitizers")
   return()
 endif()
 
@@ -40,8 +41,8 @@ function(add_sanitized_run name plain program)
   set_tests_properties(sanitized-${name} PROPERTIES DEPENDS ${plain})
 endfunction()
 
-add_sanitized_run(io io spardial-test-io "~[large]")
-add_sanitized_run(headers headers spardial-test-headers "~[data]")
+add_sanitized_run(io io spardial-test-io "~[large]~[.]")
+add_sanitized_run(headers headers spardial-test-headers "~[data]~[.]")
 add_sanitized_run(runtime runtime spardial-test-runtime "[arithmetic],[entries],[optimize]~[kernels],[limits],[sizes]~[slow]")
 add_sanitized_run(random random spardial-random-expressions --cases 300)
 add_sanitized_run(allocations random spardial-random-expressions --seed 101 --cases 20 --fail-allocations)
