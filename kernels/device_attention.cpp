@@ -150,6 +150,7 @@ void emit_device_attention(const Threads& threads, int /*launch*/) { Attention(t
 
 } // namespace
 
-const DeviceSchedule device_attention{"device_attention", matches_device_attention, emit_device_attention};
+const DeviceSchedule device_attention{"device_attention", matches_device_attention,
+                                      emit_device_attention};
 
 } // namespace spardial::kernels

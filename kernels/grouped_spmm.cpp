@@ -27,7 +27,9 @@ constexpr int chains = 4;
 
 constexpr std::int64_t bytes_ahead = 2048;
 
-bool matches_grouped_spmm(const Program& program) { return program.packing() == detail::Packing::row_groups; }
+bool matches_grouped_spmm(const Program& program) {
+  return program.packing() == detail::Packing::row_groups;
+}
 
 struct Group {
   groups::Section section;

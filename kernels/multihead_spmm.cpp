@@ -157,6 +157,7 @@ private:
 
 } // namespace
 
-const Schedule multihead_spmm{"multihead_spmm", matches_multihead_spmm, emit_with<MultiheadProduct>};
+const Schedule multihead_spmm{"multihead_spmm", matches_multihead_spmm,
+                              emit_with<MultiheadProduct>};
 
 } // namespace spardial::kernels

@@ -143,6 +143,7 @@ private:
 
 } // namespace
 
-const Schedule scattered_product{"scattered_product", matches_scattered_product, emit_with<ScatteredProduct>};
+const Schedule scattered_product{"scattered_product", matches_scattered_product,
+                                 emit_with<ScatteredProduct>};
 
 } // namespace spardial::kernels

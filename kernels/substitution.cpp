@@ -37,13 +37,13 @@ void emit_substitution(KernelFunction& function, Pass /*pass*/) {
     const Val zero = e.index(0);
     const Val far = round_down(maximum(end - begin, e.index(1)) + -1, row_chains);
     const auto by_chains = [&] {
-      const Vals sums =
-          e.fold(zero, far, row_chains, Vals(row_chains, points.identity()), [&](Val step, Vals partial) {
-            for (int chain = 0; chain < row_chains; ++chain) {
-              partial[chain] = add(partial[chain], step + chain);
-            }
-            return partial;
-          });
+      const Vals sums = e.fold(zero, far, row_chains, Vals(row_chains, points.identity()),
+                               [&](Val step, Vals partial) {
+                                 for (int chain = 0; chain < row_chains; ++chain) {
+                                   partial[chain] = add(partial[chain], step + chain);
+                                 }
+                                 return partial;
+                               });
       const Val half = points.combine(sums[0], sums[1]);
       return Vals{points.combine(half, points.combine(sums[2], sums[3]))};
     };

@@ -124,7 +124,9 @@ public:
     check(status, "making a queue");
   }
 
-  [[nodiscard]] std::string name() const override { return device_fact(cl_, device_, CL_DEVICE_NAME); }
+  [[nodiscard]] std::string name() const override {
+    return device_fact(cl_, device_, CL_DEVICE_NAME);
+  }
   [[nodiscard]] std::span<const DeviceTarget* const> targets() const override {
     return {&target_, 1};
   }

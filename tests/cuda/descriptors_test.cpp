@@ -17,7 +17,7 @@ void* misplaced_by(std::size_t bytes) {
   return &anywhere.at(bytes);
 }
 
-struct Sparse {
+struct Arrays {
   std::int64_t rows = 4;
   std::int64_t cols = 5;
   std::int64_t nnz = 6;
@@ -31,7 +31,7 @@ struct Sparse {
   std::int64_t block_cols = 2;
 };
 
-cusparseStatus_t status_of(cusparseFormat_t format, const Sparse& m) {
+cusparseStatus_t status_of(cusparseFormat_t format, const Arrays& m) {
   constexpr auto base = CUSPARSE_INDEX_BASE_ZERO;
   cusparseSpMatDescr_t made = nullptr;
   cusparseStatus_t status{};
@@ -78,7 +78,7 @@ TEST_CASE_METHOD(Forgiven, "A sparse descriptor checks its sizes, types and alig
   const auto format =
       GENERATE(CUSPARSE_FORMAT_CSR, CUSPARSE_FORMAT_CSC, CUSPARSE_FORMAT_COO, CUSPARSE_FORMAT_BSR);
   CAPTURE(format);
-  const auto status = [&](const Sparse& matrix) { return status_of(format, matrix); };
+  const auto status = [&](const Arrays& matrix) { return status_of(format, matrix); };
 
   CHECK(status({}) == accepted);
   CHECK(status({.rows = 0, .nnz = 0, .offsets = nullptr}) == accepted);

@@ -10,14 +10,14 @@
 
 namespace {
 
-using ByColumns = Eigen::MatrixXd;
-using ByRows = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+using ColumnMajor = Eigen::MatrixXd;
+using RowMajor = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 using Sparse = Eigen::SparseMatrix<double, Eigen::RowMajor>;
 using Strides = Eigen::Stride<Eigen::Dynamic, Eigen::Dynamic>;
 
-ByColumns whole_numbers(Eigen::Index rows, Eigen::Index cols, unsigned seed) {
+ColumnMajor dense_numbers(Eigen::Index rows, Eigen::Index cols, unsigned seed) {
   std::mt19937 random(seed);
-  ByColumns matrix(rows, cols);
+  ColumnMajor matrix(rows, cols);
   for (Eigen::Index k = 0; k < matrix.size(); ++k) {
     matrix(k) = static_cast<double>(random() % 5) - 2;
   }
@@ -25,15 +25,15 @@ ByColumns whole_numbers(Eigen::Index rows, Eigen::Index cols, unsigned seed) {
 }
 
 Sparse sparse(Eigen::Index rows, Eigen::Index cols) {
-  return whole_numbers(rows, cols, 1).sparseView();
+  return dense_numbers(rows, cols, 1).sparseView();
 }
 
-ByColumns product(const Sparse& A, const ByColumns& B) { return A * B; }
+ColumnMajor product(const Sparse& A, const ColumnMajor& B) { return A * B; }
 
 /// A vector becomes a column, as in a view.
-template <class E> ByColumns elements_of(const E& dense) {
+template <class E> ColumnMajor dense_elements(const E& dense) {
   constexpr bool is_vector = E::IsVectorAtCompileTime != 0;
-  ByColumns elements(is_vector ? dense.size() : dense.rows(), is_vector ? 1 : dense.cols());
+  ColumnMajor elements(is_vector ? dense.size() : dense.rows(), is_vector ? 1 : dense.cols());
   for (Eigen::Index i = 0; i < elements.rows(); ++i) {
     for (Eigen::Index j = 0; j < elements.cols(); ++j) {
       if constexpr (is_vector) {
@@ -48,43 +48,46 @@ template <class E> ByColumns elements_of(const E& dense) {
 
 /// Checks `part` as an operand and as a destination. It shows some of `whole`.
 void check_part(auto&& part, const auto& whole) {
-  const ByColumns original = elements_of(part);
+  const ColumnMajor original = dense_elements(part);
   const double sum_of_others = whole.sum() - original.sum();
   const Sparse A = sparse(original.rows(), original.rows());
   CHECK(sd::view(part).data() == part.data());
 
   const auto result = sd::eval(sd::view(A) * sd::view(std::as_const(part)));
-  CHECK(elements_of(sd::as_eigen(result)) == product(A, original));
+  CHECK(dense_elements(sd::as_eigen(result)) == product(A, original));
 
   sd::view(part) = sd::transpose(sd::view(A)) * result;
-  const ByColumns written = product(A.transpose(), product(A, original));
-  CHECK(elements_of(part) == written);
+  const ColumnMajor written = product(A.transpose(), product(A, original));
+  CHECK(dense_elements(part) == written);
 
   sd::view(part) += sd::view(A) * sd::view(part);
-  CHECK(elements_of(part) == written + product(A, written));
-  CHECK(whole.sum() - elements_of(part).sum() == sum_of_others);
+  CHECK(dense_elements(part) == written + product(A, written));
+  CHECK(whole.sum() - dense_elements(part).sum() == sum_of_others);
 }
 
-template <class E> using ViewOf = decltype(sd::view(std::declval<E>()));
+template <class E> using DenseViewOf = decltype(sd::view(std::declval<E>()));
 
 } // namespace
 
 TEST_CASE("A dense view has Eigen's rank and constness", "[eigen]") {
-  using Column = decltype(std::declval<ByRows&>().col(0));
-  using ConstRow = decltype(std::declval<const ByRows&>().row(0));
-  STATIC_REQUIRE(std::is_same_v<ViewOf<Eigen::VectorXd&>, sd::VectorView<double>>);
-  STATIC_REQUIRE(std::is_same_v<ViewOf<const Eigen::RowVector3f&>, sd::VectorView<const float>>);
-  STATIC_REQUIRE(std::is_same_v<ViewOf<Column>, sd::VectorView<double>>);
-  STATIC_REQUIRE(std::is_same_v<ViewOf<ConstRow>, sd::VectorView<const double>>);
-  STATIC_REQUIRE(std::is_same_v<ViewOf<ByRows&>, sd::MatrixView<double>>);
-  STATIC_REQUIRE(std::is_same_v<ViewOf<Eigen::Map<const ByRows>>, sd::MatrixView<const double>>);
-  STATIC_REQUIRE(std::is_same_v<ViewOf<Eigen::Ref<const ByRows>&>, sd::MatrixView<const double>>);
-  STATIC_REQUIRE(std::is_same_v<ViewOf<ByColumns&>, sd::TensorView<double, sd::ColMajor>>);
+  using Column = decltype(std::declval<RowMajor&>().col(0));
+  using ConstRow = decltype(std::declval<const RowMajor&>().row(0));
+  STATIC_REQUIRE(std::is_same_v<DenseViewOf<Eigen::VectorXd&>, sd::VectorView<double>>);
+  STATIC_REQUIRE(
+      std::is_same_v<DenseViewOf<const Eigen::RowVector3f&>, sd::VectorView<const float>>);
+  STATIC_REQUIRE(std::is_same_v<DenseViewOf<Column>, sd::VectorView<double>>);
+  STATIC_REQUIRE(std::is_same_v<DenseViewOf<ConstRow>, sd::VectorView<const double>>);
+  STATIC_REQUIRE(std::is_same_v<DenseViewOf<RowMajor&>, sd::MatrixView<double>>);
+  STATIC_REQUIRE(
+      std::is_same_v<DenseViewOf<Eigen::Map<const RowMajor>>, sd::MatrixView<const double>>);
+  STATIC_REQUIRE(
+      std::is_same_v<DenseViewOf<Eigen::Ref<const RowMajor>&>, sd::MatrixView<const double>>);
+  STATIC_REQUIRE(std::is_same_v<DenseViewOf<ColumnMajor&>, sd::TensorView<double, sd::ColMajor>>);
 }
 
 TEMPLATE_TEST_CASE("Dense matrices and their parts are operands and destinations", "[eigen]",
-                   ByColumns, ByRows) {
-  TestType M = whole_numbers(11, 13, 2);
+                   ColumnMajor, RowMajor) {
+  TestType M = dense_numbers(11, 13, 2);
   SECTION("the matrix") { check_part(M, M); }
   SECTION("its transpose") { check_part(M.transpose(), M); }
   SECTION("its array") { check_part(M.array(), M); }
@@ -106,8 +109,8 @@ TEMPLATE_TEST_CASE("Dense matrices and their parts are operands and destinations
 
 TEST_CASE("A temporary block is a destination", "[eigen]") {
   const Sparse A = sparse(11, 11);
-  ByRows M = whole_numbers(11, 3, 2);
-  ByRows expected = M;
+  RowMajor M = dense_numbers(11, 3, 2);
+  RowMajor expected = M;
   expected.col(1) = product(A, M.col(0));
 
   sd::view(M.col(1)) = sd::view(A) * sd::view(M.col(0));
@@ -117,18 +120,18 @@ TEST_CASE("A temporary block is a destination", "[eigen]") {
 
 TEST_CASE("Dense blocks are operands of sddmm", "[eigen]") {
   const Sparse S = sparse(7, 9);
-  const ByRows U = whole_numbers(11, 13, 2);
-  const ByColumns V = whole_numbers(5, 9, 3);
-  const ByColumns expected = ByColumns(S).cwiseProduct(U.block(1, 2, 7, 5).lazyProduct(V));
+  const RowMajor U = dense_numbers(11, 13, 2);
+  const ColumnMajor V = dense_numbers(5, 9, 3);
+  const ColumnMajor expected = ColumnMajor(S).cwiseProduct(U.block(1, 2, 7, 5).lazyProduct(V));
 
   const sd::CsrMatrix<double> P =
       sd::sddmm(sd::view(S), sd::view(U.block(1, 2, 7, 5)), sd::view(V.transpose()));
 
-  CHECK(ByColumns(sd::as_eigen(P)) == expected);
+  CHECK(ColumnMajor(sd::as_eigen(P)) == expected);
 }
 
 TEST_CASE("A const Ref that holds a copy is viewed there", "[eigen]") {
-  const Eigen::VectorXd x = whole_numbers(9, 1, 2);
+  const Eigen::VectorXd x = dense_numbers(9, 1, 2);
   const Eigen::Ref<const Eigen::VectorXd> doubled(2 * x);
   CHECK(sd::view(doubled).data() == doubled.data());
   CHECK(sd::view(doubled)[3] == 2 * x[3]);
@@ -146,7 +149,7 @@ TEST_CASE("Arrays, fixed sizes and complex numbers have views", "[eigen]") {
 
 TEST_CASE("An Eigen destination must fit, and is unchanged if it does not", "[eigen]") {
   const Sparse A = sparse(7, 9);
-  const Eigen::VectorXd x = whole_numbers(9, 1, 2);
+  const Eigen::VectorXd x = dense_numbers(9, 1, 2);
   Eigen::VectorXd y = Eigen::VectorXd::Ones(6);
   test::check_throws<sd::ShapeError>([&] { sd::view(y) = sd::view(A) * sd::view(x); }, {"6", "7"});
   CHECK(y == Eigen::VectorXd::Ones(6));

@@ -16,7 +16,7 @@ using WideCsr = sd::CsrMatrix<double, std::int64_t>;
 
 template <class E> using MapOf = decltype(sd::as_eigen(std::declval<E>()));
 
-template <class Matrix> Matrix example() {
+template <class Matrix> Matrix example_matrix() {
   return Matrix::from_coo(3, 3, {0, 0, 1, 2, 2}, {0, 1, 2, 0, 2}, {1, 2, 3, 4, 5});
 }
 
@@ -37,7 +37,7 @@ TEST_CASE("A map has the tensor's order and constness", "[eigen]") {
 
 TEMPLATE_TEST_CASE("Eigen computes with a sparse tensor's own arrays", "[eigen]",
                    sd::CsrMatrix<double>, sd::CscMatrix<double>, WideCsr) {
-  auto A = example<TestType>();
+  auto A = example_matrix<TestType>();
   const sd::Vector<double> x{1, 2, 3};
   sd::Vector<double> y(3);
   auto map = sd::as_eigen(A);
@@ -55,7 +55,7 @@ TEMPLATE_TEST_CASE("Eigen computes with a sparse tensor's own arrays", "[eigen]"
 }
 
 TEST_CASE("A map of a sparse tensor converts to a SparseMatrix", "[eigen]") {
-  const auto A = example<sd::CsrMatrix<double>>();
+  const auto A = example_matrix<sd::CsrMatrix<double>>();
   const ByRows copy = sd::as_eigen(A);
   CHECK(Eigen::MatrixXd(copy) == example_elements());
 

@@ -13,15 +13,16 @@
 
 namespace {
 
-using Dense = Eigen::MatrixXd;
+using Elements = Eigen::MatrixXd;
 using ByRows = Eigen::SparseMatrix<double, Eigen::RowMajor>;
 using ByColumns = Eigen::SparseMatrix<double, Eigen::ColMajor>;
 using WideByRows = Eigen::SparseMatrix<double, Eigen::RowMajor, std::int64_t>;
 using WideByColumns = Eigen::SparseMatrix<double, Eigen::ColMajor, long long>;
 
-Dense whole_numbers(Eigen::Index rows, Eigen::Index cols, unsigned seed, unsigned percent = 100) {
+Elements whole_numbers(Eigen::Index rows, Eigen::Index cols, unsigned seed,
+                       unsigned percent = 100) {
   std::mt19937 random(seed);
-  Dense matrix(rows, cols);
+  Elements matrix(rows, cols);
   for (Eigen::Index k = 0; k < matrix.size(); ++k) {
     matrix(k) = random() % 100 < percent ? static_cast<double>(random() % 9) - 4 : 0;
   }
@@ -29,15 +30,15 @@ Dense whole_numbers(Eigen::Index rows, Eigen::Index cols, unsigned seed, unsigne
 }
 
 /// 19 x 23, with an empty row and an empty column.
-Dense sample() {
-  Dense matrix = whole_numbers(19, 23, 1, 45);
+Elements sample() {
+  Elements matrix = whole_numbers(19, 23, 1, 45);
   matrix.row(5).setZero();
   matrix.col(7).setZero();
   return matrix;
 }
 
-Dense elements_of(const auto& matrix) {
-  Dense elements(matrix.rows(), matrix.cols());
+Elements matrix_elements(const auto& matrix) {
+  Elements elements(matrix.rows(), matrix.cols());
   for (Eigen::Index i = 0; i < matrix.rows(); ++i) {
     for (Eigen::Index j = 0; j < matrix.cols(); ++j) {
       elements(i, j) = matrix.at(i, j);
@@ -46,14 +47,14 @@ Dense elements_of(const auto& matrix) {
   return elements;
 }
 
-bool same(const Dense& actual, const Dense& expected) {
+bool same(const Elements& actual, const Elements& expected) {
   return actual.rows() == expected.rows() && actual.cols() == expected.cols() && actual == expected;
 }
 
-template <class Sparse> Sparse compressed(const Dense& dense) { return dense.sparseView(); }
+template <class Sparse> Sparse compressed(const Elements& dense) { return dense.sparseView(); }
 
 /// With `room` spare places in each segment; without, Eigen makes room as it goes.
-template <class Sparse> void insert_all(const Dense& dense, std::optional<int> room, Sparse& A) {
+template <class Sparse> void insert_all(const Elements& dense, std::optional<int> room, Sparse& A) {
   A.resize(dense.rows(), dense.cols());
   if (room) {
     A.reserve(std::vector<int>(static_cast<std::size_t>(A.outerSize()),
@@ -70,7 +71,7 @@ template <class Sparse> void insert_all(const Dense& dense, std::optional<int> r
 
 /// Operands for a matrix, and Eigen's answers.
 struct Reference {
-  explicit Reference(const Dense& dense)
+  explicit Reference(const Elements& dense)
       : x(whole_numbers(dense.cols(), 1, 2)), z(whole_numbers(dense.rows(), 1, 3)),
         U(whole_numbers(dense.rows(), 5, 4)), V(whole_numbers(dense.cols(), 5, 5)),
         term(compressed<ByRows>(whole_numbers(dense.rows(), dense.cols(), 6, 30))) {
@@ -84,21 +85,21 @@ struct Reference {
   }
 
   Eigen::VectorXd x, z;
-  Dense U, V;
+  Elements U, V;
   ByRows term;
-  Dense spmv, transposed_spmv, spmm, sddmm;
+  Elements spmv, transposed_spmv, spmm, sddmm;
   ByRows sum;
   Eigen::Index entries = 0;
 };
 
 /// Checks that `A` acts as `expected` in every operation, and lies in the arrays of `owner`.
-void check_view(const auto& A, const Dense& expected, const auto& owner) {
+void check_view(const auto& A, const Elements& expected, const auto& owner) {
   const Reference eigen(expected);
   CHECK(A.values().data() == owner.valuePtr());
   CHECK(A.indices().data() == owner.innerIndexPtr());
   CHECK(A.nnz() == eigen.entries);
   CHECK(std::is_sorted(A.offsets().begin(), A.offsets().end()));
-  REQUIRE(same(elements_of(A), expected));
+  REQUIRE(same(matrix_elements(A), expected));
 
   Eigen::VectorXd y = Eigen::VectorXd::Ones(expected.rows());
   sd::view(y) = A * sd::view(eigen.x);
@@ -109,14 +110,14 @@ void check_view(const auto& A, const Dense& expected, const auto& owner) {
   CHECK(same(y, eigen.transposed_spmv));
 
   const sd::Matrix<double> C = A * sd::view(eigen.V);
-  CHECK(same(elements_of(C), eigen.spmm));
+  CHECK(same(matrix_elements(C), eigen.spmm));
 
   const auto P = sd::eval(sd::sddmm(A, sd::view(eigen.U), sd::view(eigen.V)));
   CHECK(P.nnz() == eigen.entries);
-  CHECK(same(elements_of(P), eigen.sddmm));
+  CHECK(same(matrix_elements(P), eigen.sddmm));
 
   const sd::CsrMatrix<double> sum = A + sd::view(eigen.term);
-  CHECK(same(elements_of(sum), Dense(eigen.sum)));
+  CHECK(same(matrix_elements(sum), Elements(eigen.sum)));
   CHECK(std::equal(sum.indices().begin(), sum.indices().end(), eigen.sum.innerIndexPtr(),
                    eigen.sum.innerIndexPtr() + eigen.sum.nonZeros()));
 }
@@ -159,7 +160,7 @@ TEST_CASE("A sparse view has Eigen's order, index type and constness", "[eigen]"
 
 TEMPLATE_TEST_CASE("A view of a SparseMatrix acts as the matrix", "[eigen]", ByRows, ByColumns,
                    WideByRows, WideByColumns) {
-  const Dense dense = sample();
+  const Elements dense = sample();
   const auto A = compressed<TestType>(dense);
   CHECK(sd::view(A).offsets().data() == A.outerIndexPtr());
   check_view(sd::view(A), dense, A);
@@ -172,15 +173,15 @@ TEMPLATE_TEST_CASE("Empty Eigen matrices have views", "[eigen]", ByRows, ByColum
   const int cols = GENERATE(0, 3);
   CAPTURE(rows, cols);
   TestType A(rows, cols);
-  check_view(sd::view(A), Dense::Zero(rows, cols), A);
-  check_view(sd::view(map_of(A)), Dense::Zero(rows, cols), A);
+  check_view(sd::view(A), Elements::Zero(rows, cols), A);
+  check_view(sd::view(map_of(A)), Elements::Zero(rows, cols), A);
 }
 
 TEMPLATE_TEST_CASE("An uncompressed matrix is viewed where it lies", "[eigen]", ByRows, ByColumns,
                    WideByRows) {
   const bool reserves = GENERATE(true, false);
   CAPTURE(reserves);
-  const Dense dense = sample();
+  const Elements dense = sample();
   TestType A;
   insert_all(dense, reserves ? std::optional(2) : std::nullopt, A);
   REQUIRE_FALSE(A.isCompressed());
@@ -192,7 +193,7 @@ TEMPLATE_TEST_CASE("An uncompressed matrix is viewed where it lies", "[eigen]", 
 }
 
 TEMPLATE_TEST_CASE("A SparseMatrix may be unsorted", "[eigen]", ByRows, ByColumns) {
-  const Dense dense = sample();
+  const Elements dense = sample();
   auto A = compressed<TestType>(dense);
   reverse_segments(A);
   check_view(sd::view(A), dense, A);
@@ -202,7 +203,7 @@ TEMPLATE_TEST_CASE("A SparseMatrix may be unsorted", "[eigen]", ByRows, ByColumn
 
 TEMPLATE_TEST_CASE("Maps and Refs show the arrays that they point to", "[eigen]", ByRows,
                    ByColumns) {
-  const Dense dense = sample();
+  const Elements dense = sample();
   auto A = compressed<TestType>(dense);
   check_view(sd::view(map_of(A)), dense, A);
   check_view(sd::view(map_of(std::as_const(A)), sd::unchecked), dense, A);
@@ -220,7 +221,7 @@ TEMPLATE_TEST_CASE("Maps and Refs show the arrays that they point to", "[eigen]"
 TEMPLATE_TEST_CASE("A view of a block shows just the block", "[eigen]", ByRows, ByColumns) {
   const bool is_compressed = GENERATE(true, false);
   CAPTURE(is_compressed);
-  const Dense dense = sample();
+  const Elements dense = sample();
   TestType A;
   insert_all(dense, 2, A);
   if (is_compressed) {
@@ -242,7 +243,7 @@ TEMPLATE_TEST_CASE("A view of a block shows just the block", "[eigen]", ByRows, 
                                                                         {4, 6, 0, 5},
                                                                         {4, 6, 5, 0},
                                                                         {19, 23, 0, 0}}));
-    const Dense expected = dense.block(i, j, rows, cols);
+    const Elements expected = dense.block(i, j, rows, cols);
     CAPTURE(expected);
     check_view(sd::view(A.block(i, j, rows, cols)), expected, A);
     check_view(sd::view(A.block(i, j, rows, cols), sd::unchecked), expected, A);
@@ -257,7 +258,7 @@ TEMPLATE_TEST_CASE("A view of a block shows just the block", "[eigen]", ByRows, 
 }
 
 TEST_CASE("Copies and expressions keep a block's windows alive", "[eigen]") {
-  const Dense dense = sample();
+  const Elements dense = sample();
   const auto A = compressed<ByRows>(dense);
   std::optional original(sd::view(A.block(2, 3, 11, 13)));
   const auto copy = *original;
@@ -265,26 +266,26 @@ TEST_CASE("Copies and expressions keep a block's windows alive", "[eigen]") {
   check_view(copy, dense.block(2, 3, 11, 13), A);
 
   const auto doubled = 2.0 * sd::view(A.block(2, 3, 11, 13));
-  CHECK(same(elements_of(sd::eval(doubled)), 2 * dense.block(2, 3, 11, 13)));
+  CHECK(same(matrix_elements(sd::eval(doubled)), 2 * dense.block(2, 3, 11, 13)));
 }
 
 TEST_CASE("Assignment to a sparse view writes Eigen's values, and only those shown", "[eigen]") {
-  Dense dense = sample();
+  Elements dense = sample();
   auto A = compressed<ByRows>(dense);
 
   sd::view(A) *= 2.0;
   dense *= 2;
-  CHECK(same(Dense(A), dense));
+  CHECK(same(Elements(A), dense));
 
   auto block = sd::view(A.block(2, 3, 11, 13));
   block = 3.0 * block;
   dense.block(2, 3, 11, 13) *= 3;
-  CHECK(same(Dense(A), dense));
+  CHECK(same(Elements(A), dense));
 
   auto negated = compressed<ByRows>(-dense);
   block = sd::view(negated.block(2, 3, 11, 13));
   dense.block(2, 3, 11, 13) *= -1;
-  CHECK(same(Dense(A), dense));
+  CHECK(same(Elements(A), dense));
   check_view(block, dense.block(2, 3, 11, 13), A);
 }
 
