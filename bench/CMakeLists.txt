@@ -30,8 +30,8 @@ add_custom_target(spardial-bench-build-time
   USES_TERMINAL VERBATIM)
 
 find_package(Threads REQUIRED)
-add_executable(spardial-bench-growth growth_main.cpp growth_cases.cpp live_bytes.cpp
-  plain_loops.cpp sparse_answers.cpp)
+add_executable(spardial-bench-growth growth_main.cpp growth_cases.cpp hypersparse_cases.cpp
+  live_bytes.cpp plain_loops.cpp sparse_answers.cpp)
 target_link_libraries(spardial-bench-growth PRIVATE spardial-comparison Threads::Threads)
 spardial_warnings(spardial-bench-growth)
 spardial_unity_build(spardial-bench-growth)

@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 #include <memory>
 #include <random>
 #include <utility>
@@ -101,11 +102,13 @@ GrowthProblem masked(int n) {
 } // namespace
 
 std::vector<GrowthCase> growth_cases() {
-  return {{"a_at", "A * transpose(A)", "eigen", times_transpose},
-          {"at_a", "transpose(A) * A", "eigen", transpose_times},
-          {"csr_csc", "CSR * CSC", "eigen", csr_times_csc},
-          {"sum_12", "A1 + ... + A12", "eigen", sum_of_12},
-          {"masked", "mask(M, A * B)", "loop", masked}};
+  std::vector<GrowthCase> cases{{"a_at", "A * transpose(A)", "eigen", times_transpose},
+                                {"at_a", "transpose(A) * A", "eigen", transpose_times},
+                                {"csr_csc", "CSR * CSC", "eigen", csr_times_csc},
+                                {"sum_12", "A1 + ... + A12", "eigen", sum_of_12},
+                                {"masked", "mask(M, A * B)", "loop", masked}};
+  std::ranges::copy(hypersparse_cases(), std::back_inserter(cases));
+  return cases;
 }
 
 } // namespace bench

@@ -9,7 +9,7 @@ namespace bench {
 
 inline constexpr int entries_per_row = 10;
 
-/// An expression on operands of one size. Each call builds a CSR result and frees it.
+/// An expression on operands of one size. Each call builds a result and frees it.
 struct GrowthProblem {
   std::function<void()> with_spardial;
   std::function<void()> with_peer;
@@ -21,10 +21,13 @@ struct GrowthCase {
   std::string name;
   std::string expression;
   std::string peer;
-  /// Makes n x n operands, without compiling a kernel.
+  /// Makes operands with n rows that have entries, without compiling a kernel.
   GrowthProblem (*prepare)(int n);
 };
 
+std::vector<GrowthCase> hypersparse_cases();
+
+/// Those too.
 std::vector<GrowthCase> growth_cases();
 
 } // namespace bench

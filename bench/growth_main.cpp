@@ -44,7 +44,8 @@ void print_usage() {
             "  --small=N     rows of the small operands (default 100000, at least 10)\n"
             "  --large=N     rows of the large ones (default 1000000)\n"
             "  --rounds=N    calls at each size, whose median is shown (default 3)\n"
-            "  --only=NAME   one of a_at, at_a, csr_csc, sum_12 and masked\n"
+            "  --only=NAME   one of a_at, at_a, csr_csc, sum_12, masked, dcsr_vector,\n"
+            "                csf_vector, row_sums and optimize\n"
             "  --no_peers    time SparDial alone\n"
             "  --check_only  compare the answers at the small size, and time nothing");
 }
@@ -184,7 +185,7 @@ bool passes_in_child(const GrowthCase& growth_case, const Options& options) {
 
 int run_cases(const Options& options) {
   if (!options.check_only) {
-    std::printf("%s, one thread. n x n operands with %d entries a row.\n"
+    std::printf("%s, one thread. Operands with n rows of %d entries.\n"
                 "Columns: n = %d, n = %d, and the growth, which is %.2fx if linear.\n"
                 "Memory is the peak beyond the operands, and includes the result.\n\n",
                 cpu_name().c_str(), entries_per_row, options.small, options.large,

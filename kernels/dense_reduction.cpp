@@ -1,10 +1,10 @@
-// A reduction along contiguous dense data: dot, norm, a matrix times a vector, a row's maximum.
+// A reduction of dense data: dot, norm, a matrix times a vector, a row's maximum.
 //
-// Matches  r(...) = epilogue(reduce term(...)), all dense, where the result's loops are outermost
-//          and the terms are contiguous along the innermost loop.
+// Matches  r(...) = epilogue(reduce term(...)), all dense, where the result's loops are outermost.
 // Emits    for each element of the result:
 //            four vectors of partial results over the reduced loops, the last vector masked
 //            r = epilogue(their horizontal combination)
+//          The vectors have one lane unless the terms are real, and contiguous along the last loop.
 // Why      One running sum is bound by its latency, and LLVM may not reorder it. Many also lose
 //          less to rounding.
 #include "compiler/point_emitter.hpp"
@@ -21,9 +21,8 @@ constexpr int reduction_chains = 4;
 
 bool matches_dense_reduction(const Program& program) {
   const detail::Loops& axes = program.result().loops;
-  return PointEmitter::applies(program) && sparse_loads(program.formula).empty() &&
-         std::ranges::all_of(axes, [&](int loop) { return loop < std::ssize(axes); }) &&
-         terms_are_contiguous(program, program.loop_count() - 1);
+  return PointEmitter::applies(program, false) && sparse_loads(program.formula).empty() &&
+         std::ranges::all_of(axes, [&](int loop) { return loop < std::ssize(axes); });
 }
 
 class DenseReduction {
@@ -31,7 +30,10 @@ public:
   explicit DenseReduction(KernelFunction& function)
       : f_(function), e_(function.emitter()), points_(function),
         innermost_(function.program().loop_count() - 1),
-        lanes_(e_.lanes_of(points_.reduction().type)), at_{Vals(innermost_ + 1)} {}
+        lanes_(PointEmitter::applies(f_.program()) && terms_are_contiguous(f_.program(), innermost_)
+                   ? e_.lanes_of(points_.reduction().type)
+                   : 1),
+        at_{Vals(innermost_ + 1)} {}
 
   void each_element(int loop = 0) {
     if (loop < f_.program().result().type.rank) {
@@ -71,7 +73,8 @@ private:
       return partial;
     });
     sums[0] = e_.fold(whole, extent, lanes_, {sums[0]}, [&](Val coordinate, const Vals& partial) {
-      return Vals{accumulate(partial[0], coordinate, e_.first_lanes(extent - coordinate, lanes_))};
+      const Val mask = lanes_ > 1 ? e_.first_lanes(extent - coordinate, lanes_) : Val();
+      return Vals{accumulate(partial[0], coordinate, mask)};
     })[0];
     return sums;
   }

@@ -20,6 +20,7 @@ namespace {
 using namespace compiler;
 
 constexpr int most_columns = 8;
+constexpr std::int64_t steps_per_block = 256;
 
 bool matches_device_attention(const Program& program) { return program.formula.is_attention(); }
 
@@ -99,7 +100,12 @@ private:
       };
       return e_.branch(entry < row.end(), add_entry, [&] { return state; });
     };
-    return e_.fold(row.begin(), row.end(), threads_.team() / lanes_, nothing, step);
+    // A long row goes in blocks, since a running sum stops growing at 2^24 times its terms.
+    const int stride = threads_.team() / lanes_;
+    const std::int64_t span = steps_per_block * stride;
+    return e_.fold(row.begin(), row.end(), span, nothing, [&](Val first, const Vals& state) {
+      return merge(state, e_.fold(first, minimum(first + span, row.end()), stride, nothing, step));
+    });
   }
 
   Vals merge_groups(const Vals& own) {

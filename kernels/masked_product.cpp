@@ -314,7 +314,7 @@ private:
 
   void write_entry(Val column, Val place) {
     e_.store(e_.from_index(column, f_.program().result().type.index), f_.indices(0, 1), place);
-    e_.store(e_.load(sums_, column), f_.values(0), place);
+    e_.store(pairs_.epilogue(e_.load(sums_, column), {}), f_.values(0), place);
   }
 
   KernelFunction& f_;

@@ -6,13 +6,19 @@
 // Emits    for this call's range of j: sums = identity, in C if it has no epilogue, or a scratch
 //          for each i, narrow its entries to that range, and for each tile of columns:
 //            for each entry: sums[j, tile] += the terms under it
-//          C[range] = epilogue(sums)
+//            for one i in 32, in single precision: count a visit to each of its j, and move the
+//            sums of a j that is visited often into a compensated total
+//          C[range] = epilogue(sums + totals)
 // Why      B's row stays in registers. Threads own ranges of the result, so they need no copies of
 //          it and no atomics, and each element is summed in stored order however many there are.
+//          The sample finds the long sums, whose error would grow, and leaves the others alone.
+#include "compiler/lanes.hpp"
 #include "compiler/level_walker.hpp"
+#include "compiler/long_sums.hpp"
 #include "kernels/schedule.hpp"
 
 #include <tuple>
+#include <utility>
 
 namespace spardial::kernels {
 namespace {
@@ -20,6 +26,12 @@ namespace {
 using namespace compiler;
 
 constexpr int unrolled = 4;
+
+// Multiples of 2^64 over the golden ratio are spread evenly, also along a band or a stride.
+constexpr auto golden_step = static_cast<std::int64_t>(0x9E37'79B9'7F4A'7C15U);
+constexpr int sample_bits = 5;
+constexpr double visits_of_long_sum = 4;
+constexpr std::int64_t most_unsampled_entries = 128;
 
 bool matches_scattered_product(const Program& program) {
   const auto shape = product_shape(program);
@@ -40,21 +52,43 @@ public:
         tiles_(points_, shape_.width_loop), levels_(function, shape_.tensor) {
     std::tie(first_, last_) = f_.share({loop_, true});
     const Access& result = program_.result();
-    if (!program_.formula.is(Kind::reduce) || program_.formula.type != result.type.element ||
-        (shape_.width_loop >= 0 && !result.has_unit_stride(shape_.width_loop))) {
-      scratch_ = f_.result_scratch(points_.reduction().type);
+    const ElementType type = points_.reduction().type;
+    sums_in_place_ = program_.formula.is(Kind::reduce) && type == result.type.element &&
+                     (shape_.width_loop < 0 || result.has_unit_stride(shape_.width_loop));
+    has_totals_ = points_.reduction().is_sum() && type == ElementType::f32;
+    // The scratch holds the sums unless they are in place, then the totals, then the visits.
+    if (const int arrays = (sums_in_place_ ? 0 : 1) + (has_totals_ ? 2 : 0); arrays > 0) {
+      scratch_ = f_.fixed_scratch(type, arrays, result.loops);
     }
   }
 
   void emit() {
+    const Val zero = e_.index(0);
+    const Val samples =
+        (e_.index(most_unsampled_entries) < f_.size(shape_.tensor)) & (zero < tiles_.extent());
     for_each_tile_of_range(
         [&](const Point& row, const Tile& tile) { store(tiles_.identities(tile), row, tile); });
-    levels_.fold(0, levels_.children(0, e_.index(0)), shape_.kept_level - 1, levels_.root(), {},
-                 [&](const Point& parent, const Vals& /*carried*/) {
-                   emit_segment(parent);
-                   return Vals{};
-                 });
-    if (scratch_) {
+    if (has_totals_) {
+      e_.loop(first_, e_.select(samples, last_, first_), 1,
+              [&](Val row) { e_.store(real(0), scratch_, visits_of(row)); });
+    }
+    const Val sampled = e_.select(samples, e_.index(1), zero);
+    const auto add_segment = [&](const Point& parent, const Vals& long_sums) {
+      const LevelWalker::Range own = own_entries(parent);
+      emit_segment(parent, own);
+      if (!has_totals_) {
+        return long_sums;
+      }
+      return e_.branch(((parent.entry * golden_step) >> (64 - sample_bits)) < sampled,
+                       [&] { return visit_segment(parent, own, long_sums); },
+                       [&] { return long_sums; });
+    };
+    const Val long_sums = levels_.fold(0, levels_.children(0, zero), shape_.kept_level - 1,
+                                       levels_.root(), {zero}, add_segment)[0];
+    if (has_totals_) {
+      e_.when(zero < long_sums, [&] { add_totals(); });
+    }
+    if (!sums_in_place_) {
       for_each_tile_of_range([&](const Point& row, const Tile& tile) {
         tiles_.finish(load(row, tile).data(), row, tile);
       });
@@ -62,6 +96,66 @@ public:
   }
 
 private:
+  Val real(double value) { return e_.constant(value, ElementType::f32); }
+  Val holds(Function comparison, Val a, Val b) {
+    return e_.is_true(e_.call(comparison, ElementType::f32, {a, b}), ElementType::boolean);
+  }
+
+  [[nodiscard]] Val totals_of(Val row) const {
+    return (row - first_) + ((last_ - first_) * (sums_in_place_ ? 0 : 1));
+  }
+  [[nodiscard]] Val visits_of(Val row) const {
+    return (totals_of(last_) * tiles_.extent()) + (row - first_);
+  }
+
+  // A row has totals from the visit that shows its sums to be long. Its sums then keep what the
+  // totals have lost. The loop counts such visits.
+  Vals visit_segment(const Point& parent, LevelWalker::Range own, const Vals& long_sums) {
+    const auto visit = [&](const Point& row, const Vals& so_far) {
+      const Val at = row.coordinates[loop_];
+      const Val visits = points_.combine(e_.load(scratch_, visits_of(at)), real(1));
+      e_.store(visits, scratch_, visits_of(at));
+      const auto move_sums = [&](const Tile& tile) {
+        Vals sums = load(row, tile);
+        Vals totals = e_.branch(
+            holds(Function::equal, visits, real(visits_of_long_sum)),
+            [&] { return tiles_.identities(tile); },
+            [&] { return tiles_.load(scratch_, totals_of(at), tile); });
+        for (std::size_t strip = 0; strip < tile.size(); ++strip) {
+          const Val part = std::exchange(sums[strip], points_.identity(tile[strip].lanes));
+          add_compensated(totals[strip], sums[strip], part);
+        }
+        tiles_.store(totals, scratch_, totals_of(at), tile);
+        store(sums, row, tile);
+      };
+      return e_.branch(
+          holds(Function::less, visits, real(visits_of_long_sum)), [&] { return so_far; },
+          [&] {
+            tiles_.for_each_tile(move_sums, 4);
+            return Vals{so_far[0] + 1};
+          });
+    };
+    return levels_.fold(shape_.kept_level, own, shape_.kept_level, parent, long_sums, visit);
+  }
+
+  void add_totals() {
+    e_.loop(first_, last_, 1, [&](Val at) {
+      const Val visits = e_.load(scratch_, visits_of(at));
+      Point row = levels_.root();
+      row.coordinates[loop_] = at;
+      const auto add = [&](const Tile& tile) {
+        Vals sums = load(row, tile);
+        const Vals totals = tiles_.load(scratch_, totals_of(at), tile);
+        for (std::size_t strip = 0; strip < tile.size(); ++strip) {
+          sums[strip] = points_.combine(sums[strip], totals[strip]);
+        }
+        store(sums, row, tile);
+      };
+      e_.when(holds(Function::less_equal, real(visits_of_long_sum), visits),
+              [&] { tiles_.for_each_tile(add, 4); });
+    });
+  }
+
   void for_each_tile_of_range(const std::function<void(const Point&, const Tile&)>& body) {
     e_.loop(first_, last_, 1, [&](Val row) {
       Point point = levels_.root();
@@ -71,7 +165,7 @@ private:
   }
 
   Vals load(const Point& row, const Tile& tile) {
-    if (scratch_) {
+    if (!sums_in_place_) {
       return tiles_.load(scratch_, row.coordinates[loop_] - first_, tile);
     }
     Vals sums;
@@ -82,14 +176,14 @@ private:
   }
 
   void store(const Vals& sums, const Point& row, const Tile& tile) {
-    if (scratch_) {
+    if (!sums_in_place_) {
       tiles_.store(sums, scratch_, row.coordinates[loop_] - first_, tile);
     } else {
       tiles_.finish(sums.data(), row, tile);
     }
   }
 
-  void emit_segment(const Point& parent) {
+  LevelWalker::Range own_entries(const Point& parent) {
     const int level = shape_.kept_level;
     const LevelWalker::Range all = levels_.children(level, parent.entry);
     const auto narrowed = [&] {
@@ -98,6 +192,11 @@ private:
     };
     const Vals own = e_.branch(last_ - first_ < f_.extent(loop_), narrowed,
                                [&] { return Vals{all.first, all.second}; });
+    return {own[0], own[1]};
+  }
+
+  void emit_segment(const Point& parent, LevelWalker::Range own) {
+    const int level = shape_.kept_level;
     // Half of the registers are left for what the segment's terms share.
     const auto emit_tile = [&](const Tile& tile) {
       const auto add = [&](const Point& entry, Vals sums) {
@@ -108,11 +207,11 @@ private:
         store(levels_.fold_entries(level, row, load(row, tile), add), row, tile);
         return Vals{};
       };
-      Val rest = own[0];
+      Val rest = own.first;
       if (shape_.width_loop < 0 && level + 1 == program_.tensors[shape_.tensor].type.rank) {
         // Counting and branching would be a third of the work.
-        rest = own[0] + round_down(own[1] - own[0], unrolled);
-        e_.loop(own[0], rest, unrolled, [&](Val entry) {
+        rest = own.first + round_down(own.second - own.first, unrolled);
+        e_.loop(own.first, rest, unrolled, [&](Val entry) {
           for (int member = 0; member < unrolled; ++member) {
             Point row = parent;
             row.entry = entry + member;
@@ -121,7 +220,7 @@ private:
           }
         });
       }
-      levels_.fold(level, {rest, own[1]}, level, parent, {}, update);
+      levels_.fold(level, {rest, own.second}, level, parent, {}, update);
     };
     tiles_.for_each_tile(emit_tile, 2);
   }
@@ -137,7 +236,9 @@ private:
   LevelWalker levels_;
   Val first_;
   Val last_;
-  /// None where the sums are made in the result.
+  /// There is no epilogue, so the sums are made in the result.
+  bool sums_in_place_ = false;
+  bool has_totals_ = false;
   Val scratch_;
 };
 

@@ -114,7 +114,7 @@ private:
 
   void store_entry(Val column, Val value, Val place) {
     e.store(e.from_index(column, f.program().result().type.index), f.indices(0, 1), place);
-    e.store(value, f.values(0), place);
+    e.store(pairs.epilogue(value, {}), f.values(0), place);
   }
 
   void copy_products(const Point& row, Val start) {
@@ -281,7 +281,8 @@ private:
       const Val column = pattern.column(place);
       const Val marked = exchange_mark(column, 0);
       const Val absent = e.constant(0, pairs.reduction().type);
-      e.store(e.select(zero < marked, e.load(sums, column), absent), f.values(0), place);
+      const Val sum = e.select(zero < marked, e.load(sums, column), absent);
+      e.store(pairs.epilogue(sum, {}), f.values(0), place);
       e.store(pairs.identity(), sums, column);
       return Vals{count[0] - marked};
     })[0];

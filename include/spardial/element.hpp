@@ -101,6 +101,14 @@ constexpr ElementType promote(ElementType a, ElementType b) {
   return low == ElementType::f64 && high == ElementType::c64 ? ElementType::c128 : high;
 }
 
+/// The type of a sum of many terms: integers have 64 bits.
+constexpr ElementType sum_type(ElementType type) {
+  if (!is_integer(type)) {
+    return type;
+  }
+  return type == ElementType::u32 || type == ElementType::u64 ? ElementType::u64 : ElementType::i64;
+}
+
 template <class... T> constexpr ElementType promote_all() {
   ElementType type = ElementType::i32;
   ((type = promote(type, element_type_of<T>())), ...);
@@ -108,6 +116,7 @@ template <class... T> constexpr ElementType promote_all() {
 }
 
 template <class... T> using Promoted = TypeOf<promote_all<T...>()>;
+template <class... T> using Summed = TypeOf<sum_type(promote_all<T...>())>;
 template <class T> using RealOf = TypeOf<real_type(element_type_of<T>())>;
 template <class T> using FloatingOf = TypeOf<floating_type(element_type_of<T>())>;
 

@@ -28,7 +28,10 @@ struct Insistence {
   bool clusters = false;
 };
 
-/// A source is CSR with sorted, unique indices and no gaps.
+/// Whether an offset for each row of a matrix expression would dwarf its operands.
+SPARDIAL_API bool has_vast_rows(const Assignment& assignment, Arguments arguments);
+
+/// A source is CSR with sorted, unique indices and no gaps, or DCSR if it is hypersparse.
 SPARDIAL_API PackedHandle pack_matrix(const TensorType& type, const Descriptor& source,
                                       const OptimizeHint& hint, Insistence insistence = {});
 SPARDIAL_API PackedHandle repack_values(const Descriptor& packed, const Descriptor& source);
@@ -58,8 +61,8 @@ public:
   template <Operand E>
   explicit OptimizedMatrix(const E& A, const OptimizeHint& hint = {},
                            detail::Insistence insistence = {})
-      : packed_(from_csr(A, [&](const detail::Descriptor& source) {
-          return detail::pack_matrix(detail::tensor_type<T, format_type>, source, hint, insistence);
+      : packed_(by_rows(A, has_vast_rows(A), [&](const auto& type, const auto& source) {
+          return detail::pack_matrix(type, source, hint, insistence);
         })) {}
 
   // A move is a copy, which leaves no matrix without a layout.
@@ -77,7 +80,7 @@ public:
   /// Takes the values of a matrix or expression with the same pattern, which is not inspected
   /// again. Copies keep the old ones. Throws ShapeError or StructureError if the pattern differs.
   template <Operand E> void set_values(const E& A) {
-    packed_ = from_csr(A, [&](const detail::Descriptor& source) {
+    packed_ = by_rows(A, lists_rows(), [&](const auto& /*type*/, const auto& source) {
       return detail::repack_values(packed_->head, source);
     });
   }
@@ -88,8 +91,10 @@ public:
     return CsrView<const T, Index, Offset>(detail::unpacked_matrix(packed_->head));
   }
 
-  /// By way of csr().
-  [[nodiscard]] T at(std::int64_t i, std::int64_t j) const { return csr().at(i, j); }
+  /// By way of csr(), unless the matrix is hypersparse.
+  [[nodiscard]] T at(std::int64_t i, std::int64_t j) const {
+    return lists_rows() ? TensorView<const T, Listed>(*packed_).at(i, j) : csr().at(i, j);
+  }
 
   /// Of all the arrays that it holds.
   [[nodiscard]] std::int64_t bytes() const { return detail::packed_bytes(packed_->head); }
@@ -102,15 +107,30 @@ public:
 
 private:
   using Plain = Tensor<T, format_type>;
+  using Listed = Csf<2, Index, Offset>;
 
-  template <class E, class Make> static detail::PackedHandle from_csr(const E& A, Make make) {
+  [[nodiscard]] bool lists_rows() const {
+    return packed_->head.layout.packing == detail::Packing::listed_rows;
+  }
+
+  template <class E> static bool has_vast_rows(const E& A) {
     static_assert(detail::may_have_rank<E>(2), "spardial: only a matrix can be optimized");
+    using Conversion = detail::Call<T, format_type, true, E>;
+    return detail::has_vast_rows(Conversion::assignment, Conversion(nullptr, A).arguments());
+  }
+
+  template <class E, class Make>
+  static detail::PackedHandle by_rows(const E& A, bool as_listed, Make make) {
+    if (as_listed) {
+      return make(detail::tensor_type<T, Listed>, Tensor<T, Listed>(A).descriptor().head);
+    }
+    constexpr const detail::TensorType& type = detail::tensor_type<T, format_type>;
     if constexpr (std::is_base_of_v<detail::TensorBase<T, format_type>, E>) {
       if (A.descriptor().head.layout == detail::Layout{}) {
-        return make(A.descriptor().head);
+        return make(type, A.descriptor().head);
       }
     }
-    return make(Plain(A).descriptor().head);
+    return make(type, Plain(A).descriptor().head);
   }
 
   detail::PackedHandle packed_;

@@ -75,7 +75,7 @@ template <std::convertible_to<std::string_view> String, Operand... E>
 [[nodiscard]] auto einsum(String&& subscripts, E&&... operands) {
   using Kept = std::conditional_t<std::same_as<std::remove_const_t<String>, std::string>,
                                   std::string, std::string_view>;
-  return detail::make_expression<detail::Operation::einsum, detail::Promoted<detail::ValueOf<E>...>,
+  return detail::make_expression<detail::Operation::einsum, detail::Summed<detail::ValueOf<E>...>,
                                  AnyFormat>(detail::Text<Kept>{std::forward<String>(subscripts)},
                                             std::forward<E>(operands)...);
 }
@@ -109,13 +109,14 @@ template <class T, class Identity> constexpr auto identity_as(Identity identity)
   }
 }
 
-/// a + b, where an integer that stands for infinity stays it instead of wrapping.
+/// a + b. An integer that stands for infinity stays it, and a sum stops at the type's limits.
 template <class Infinity> struct PathSum {
   template <class A, class B> auto operator()(A a, B b) const {
     using T = ValueOf<decltype(a + b)>;
     if constexpr (std::integral<T>) {
       constexpr T infinity = identity_as<T>(Infinity{});
-      return select(a == infinity || b == infinity, infinity, a + b);
+      return select(a == infinity || b == infinity, infinity,
+                    binary<Function::saturating_add>(a, b));
     } else {
       return a + b;
     }

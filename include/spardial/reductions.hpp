@@ -1,9 +1,10 @@
 // Sums, maxima and minima, over the stored entries. Where there are none the result is 0. A NaN
-// among them makes a maximum or a minimum NaN.
+// among them makes a maximum or a minimum NaN. A sum of integers has 64 bits.
 #pragma once
 
 #include <spardial/tensor.hpp>
 
+#include <type_traits>
 #include <utility>
 
 namespace spardial {
@@ -14,8 +15,8 @@ template <Operation operation, Function function, class E> auto reduce(E&& tenso
   static_assert(whole || may_have_rank<E>(2), "spardial: only a matrix has rows and columns");
   static_assert(!needs_order(function) || !is_complex_type<ValueOf<E>>,
                 "spardial: complex numbers have no order");
-  return make_expression<operation, Promoted<ValueOf<E>>, Dense<whole ? 0 : 1>, function>(
-      std::forward<E>(tensor));
+  using T = std::conditional_t<function == Function::add, Summed<ValueOf<E>>, Promoted<ValueOf<E>>>;
+  return make_expression<operation, T, Dense<whole ? 0 : 1>, function>(std::forward<E>(tensor));
 }
 
 } // namespace detail
@@ -42,8 +43,8 @@ SPARDIAL_REDUCTION(max, reduce_all, max)
 SPARDIAL_REDUCTION(min, reduce_all, min)
 
 template <Operand L, Operand R> [[nodiscard]] auto dot(L&& left, R&& right) {
-  return detail::make_expression<
-      detail::Operation::dot, detail::Promoted<detail::ValueOf<L>, detail::ValueOf<R>>, Dense<0>>(
+  return detail::make_expression<detail::Operation::dot,
+                                 detail::Summed<detail::ValueOf<L>, detail::ValueOf<R>>, Dense<0>>(
       std::forward<L>(left), std::forward<R>(right));
 }
 

@@ -106,6 +106,21 @@ Value divide_integers(Builder& b, Value x, Value y, bool is_signed) {
   return arith::SelectOp::create(b, special, arith::MulIOp::create(b, x, y), quotient);
 }
 
+// A sum has wrapped if it lies on the wrong side of x.
+Value add_saturating(Builder& b, Value x, Value y, bool is_signed) {
+  using enum arith::CmpIPredicate;
+  const Value sum = arith::AddIOp::create(b, x, y);
+  const Value fell = arith::CmpIOp::create(b, is_signed ? slt : ult, sum, x);
+  if (!is_signed) {
+    return arith::SelectOp::create(b, fell, integer_like(b, x, -1), sum);
+  }
+  const std::int64_t most = llvm::maxIntN(mlir::getElementTypeOrSelf(x).getIntOrFloatBitWidth());
+  const Value descends = arith::CmpIOp::create(b, slt, y, integer_like(b, y, 0));
+  const Value downwards = arith::SelectOp::create(b, fell, sum, integer_like(b, x, -most - 1));
+  const Value upwards = arith::SelectOp::create(b, fell, integer_like(b, x, most), sum);
+  return arith::SelectOp::create(b, descends, downwards, upwards);
+}
+
 Value call_on_integers(Builder& b, Function function, Value x, Value y, bool is_signed) {
   using enum arith::CmpIPredicate;
   const auto compare = [&](arith::CmpIPredicate how) {
@@ -114,6 +129,8 @@ Value call_on_integers(Builder& b, Function function, Value x, Value y, bool is_
   switch (function) {
   case Function::add:
     return arith::AddIOp::create(b, x, y);
+  case Function::saturating_add:
+    return add_saturating(b, x, y, is_signed);
   case Function::subtract:
     return arith::SubIOp::create(b, x, y);
   case Function::multiply:
@@ -159,6 +176,7 @@ Value call_on_floats(Builder& b, Function function, Value x, Value y) {
   const bool is_real = !mlir::isa<mlir::ComplexType>(x.getType());
   switch (function) {
   case Function::add:
+  case Function::saturating_add:
     return either<arith::AddFOp, complex::AddOp>(b, x, y);
   case Function::subtract:
     return either<arith::SubFOp, complex::SubOp>(b, x, y);

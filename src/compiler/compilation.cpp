@@ -1,6 +1,7 @@
 #include "compiler/compilation.hpp"
 
 #include "compiler/bind_buffers.hpp"
+#include "compiler/long_sums.hpp"
 
 #include <mlir/Dialect/Func/IR/FuncOps.h>
 #include <mlir/IR/Verifier.h>
@@ -15,8 +16,8 @@ namespace spardial::compiler {
 
 Compilation::Compilation(const detail::CompileRequest& request, detail::CompileResult& result,
                          std::string* reproducer, Target target)
-    : request_(request), result_(result), reproducer_(reproducer), target_(std::move(target)),
-      context_(mlir::MLIRContext::Threading::DISABLED),
+    : request_(request), result_(result), program_(*request.program), reproducer_(reproducer),
+      target_(std::move(target)), context_(mlir::MLIRContext::Threading::DISABLED),
       builder_(mlir::UnknownLoc::get(&context_), &context_), emitter_(builder_, target_) {
   load_loop_dialects(context_);
   context_.printOpOnDiagnostic(false);
@@ -68,7 +69,18 @@ void Compilation::take_diagnostics_of(llvm::LLVMContext& context) {
       this);
 }
 
+void Compilation::widen_sums() { program_ = with_wide_sums(std::move(program_)); }
+
+void Compilation::lower_to_loops() {
+  verify();
+  finish_loops(*module_, reproducer_);
+  compensate_long_sums(emitter_, *module_, program_);
+}
+
 std::optional<std::vector<Signature>> Compilation::start(const char* schedule) {
+  if (schedule == nullptr && !sparsifier_carries_sums(program_)) {
+    widen_sums();
+  }
   result_.schedule = schedule == nullptr ? "general" : schedule;
   std::vector<Signature> passes;
   // A schedule works from the program, so there the Linalg is only for people.

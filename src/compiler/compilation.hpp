@@ -22,7 +22,7 @@ public:
 
   [[nodiscard]] const detail::CompileRequest& request() const { return request_; }
   [[nodiscard]] detail::CompileResult& result() const { return result_; }
-  [[nodiscard]] const Program& program() const { return *request_.program; }
+  [[nodiscard]] const Program& program() const { return program_; }
   [[nodiscard]] const Target& target() const { return target_; }
   [[nodiscard]] Reproducer reproducer() const { return reproducer_; }
   [[nodiscard]] Emitter& emitter() { return emitter_; }
@@ -43,10 +43,16 @@ public:
   /// LLVM's own handler would print, and exit.
   void take_diagnostics_of(llvm::LLVMContext& context);
 
+  /// From now on the program is with_wide_sums().
+  void widen_sums();
+
   /// Names the schedule, or null for the general path, and goes through the stage linalg. On the
   /// general path it gives the function of each pass, in the order in which they run. It gives
   /// nothing if the compilation ends here.
   std::optional<std::vector<Signature>> start(const char* schedule);
+
+  /// The stage loops, short of what only a device needs.
+  void lower_to_loops();
 
   /// Adds a function to the module, and notes its scratch and sharing in the result's image.
   Signature emit_function(const std::string& name,
@@ -59,6 +65,7 @@ private:
 
   const detail::CompileRequest& request_;
   detail::CompileResult& result_;
+  Program program_;
   Reproducer reproducer_;
   Target target_;
   mlir::MLIRContext context_;

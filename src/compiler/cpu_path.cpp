@@ -18,6 +18,10 @@ void compile_for_cpu(Compilation& compilation) {
   if (kernels::substitution.matches(program)) {
     schedule = &kernels::substitution;
   }
+  // The sums of a sparse product wait in a workspace.
+  if (schedule != nullptr && program.formula.is(detail::Kind::reduce) && program.formula.sparse) {
+    compilation.widen_sums();
+  }
   auto passes = compilation.start(schedule == nullptr ? nullptr : schedule->name);
   if (!passes) {
     return;
@@ -31,8 +35,7 @@ void compile_for_cpu(Compilation& compilation) {
       passes->insert(passes->begin(), emit("count", Pass::count));
     }
   }
-  compilation.verify();
-  finish_loops(compilation.module(), compilation.reproducer());
+  compilation.lower_to_loops();
   if (!compilation.ends_after(Stage::loops)) {
     generate_host_code(compilation, *passes, schedule != nullptr);
   }

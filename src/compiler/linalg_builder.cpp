@@ -78,6 +78,7 @@ mlir::RankedTensorType tensor_type(Emitter& e, const Access& tensor) {
 // The sparsifier inserts entries in the order of the loops. Where they go is decided later.
 Access result_as_inserted(const Program& program) {
   Access result = program.result();
+  result.type.element = inserted_type(program);
   if (program.output == Output::scattered_segments) {
     std::swap(result.type.levels[0].dimension, result.type.levels[1].dimension);
   }
@@ -145,7 +146,7 @@ private:
 
   Value compute() {
     const Formula& root = program_.formula;
-    const ElementType stored = program_.result().type.element;
+    const ElementType stored = inserted_type(program_);
     const Formula* reduction = program_.reduction();
     const auto rest = [&](LinalgBody& body, Val /*old*/) { return body.value(root, stored); };
     if (reduction == nullptr) {

@@ -40,6 +40,14 @@ inline bool has_linalg_form(const detail::Program& program) {
          (!program.reduction()->is_attention() && !detail::is_substitution(program));
 }
 
+/// The type of the values that the Linalg gives its result. The sums of a sparse result may be
+/// wider than that, and are rounded as they leave the workspace.
+inline ElementType inserted_type(const detail::Program& program) {
+  return program.formula.is(detail::Kind::reduce) && program.formula.sparse
+             ? program.formula.type
+             : program.result().type.element;
+}
+
 /// Emits a function at the builder's place: one linalg.generic for the reduction, if there is one,
 /// and one for the rest, if there is any.
 LinalgFunction build_linalg(Emitter& e, const detail::Program& program, const std::string& name);

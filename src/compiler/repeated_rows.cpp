@@ -103,7 +103,7 @@ void RepeatedRows::write(Val model, Val end, Val start, Val length, Val sums) {
     };
     e_.branch(moves == zero, [&] { return add(false); }, [&] { return add(true); });
     e_.loop(zero, length, 1, [&](Val entry) {
-      const Val totals = e_.load(sums, entry * lanes_, lanes_);
+      const Val totals = pairs_.epilogue(e_.load(sums, entry * lanes_, lanes_), {});
       e_.store(pairs_.identity(lanes_), sums, entry * lanes_);
       for (int lane = 0; lane < lanes_; ++lane) {
         e_.store(e_.lane(totals, lane), f_.values(0), start_of(rows[lane]) + entry);

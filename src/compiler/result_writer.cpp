@@ -1,5 +1,6 @@
 #include "compiler/result_writer.hpp"
 
+#include "compiler/linalg_builder.hpp"
 #include "compiler/segments.hpp"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
@@ -112,7 +113,12 @@ void ResultWriter::insert_into_pattern(Val row, Val column, Val value) {
   e_.store(next, cursor_, e_.index(0));
 }
 
+Val ResultWriter::rounded(Val value) {
+  return e_.convert(value, inserted_type(program_), program_.result().type.element);
+}
+
 void ResultWriter::insert(const Vals& coordinates, Val value) {
+  value = rounded(value);
   if (program_.output == Output::given_pattern) {
     insert_into_pattern(coordinates[0], coordinates[1], value);
     return;
@@ -139,7 +145,7 @@ void ResultWriter::insert(const Vals& coordinates, Val value) {
 }
 
 Workspace ResultWriter::workspace() {
-  const ElementType type = program_.result().type.element;
+  const ElementType type = inserted_type(program_);
   const int loop = std::ranges::max(program_.result().loops);
   workspace_ = {f_.row_scratch(type), f_.row_scratch(e_.builder().getI1Type(), 1),
                 f_.row_scratch(e_.builder().getIndexType(), sizeof(std::int64_t))};
@@ -173,7 +179,7 @@ void ResultWriter::gather_by_pattern(Val row) {
   const auto [begin, end] = pattern.bounds(row);
   e_.loop(begin, end, 1, [&](Val at) {
     const Val column = pattern.column(at);
-    e_.store(e_.load(workspace_.values, column), f_.values(0), at);
+    e_.store(rounded(e_.load(workspace_.values, column)), f_.values(0), at);
     e_.store(truth(e_, false), workspace_.filled, column);
   });
 }
@@ -194,7 +200,7 @@ void ResultWriter::compress(const Vals& outer_coordinates, Val count) {
     } else {
       insert(coordinates, e_.load(workspace_.values, coordinates.back()));
     }
-    e_.store(e_.constant(0, program_.result().type.element), workspace_.values, coordinates.back());
+    e_.store(e_.constant(0, inserted_type(program_)), workspace_.values, coordinates.back());
     e_.store(truth(e_, false), workspace_.filled, coordinates.back());
   });
 }

@@ -30,6 +30,7 @@ public:
   void restart() { cursor_ = {}; }
 
 private:
+  Val rounded(Val value);
   /// Indices that LLVM keeps in registers, set at the function's start.
   Val local_array(int length, const std::function<Val()>& initial);
   void insert_into_fibres(const Vals& coordinates, Val value);

@@ -2,6 +2,7 @@
 
 #include "device/device_arrays.hpp"
 #include "runtime/execute/reoriented.hpp"
+#include "runtime/storage/narrowing.hpp"
 #include "runtime/storage/pack.hpp"
 
 #include <spardial/error.hpp>
@@ -59,6 +60,8 @@ public:
         compute(step, *compiled_.kernels[position]);
       } else if (step.kind == Step::Kind::fit) {
         copy_into_view(step);
+      } else if (step.kind == Step::Kind::check) {
+        check_on_host(step.slots[0]);
       } else {
         convert_on_host(step);
       }
@@ -167,6 +170,17 @@ private:
     if (destination_.size > 0 && destination_.values != source.tensor.head.values) {
       queue_.copy(destination_.values, source.tensor.head.values,
                   destination_.size * size_of(type(0).element));
+    }
+  }
+
+  void check_on_host(int slot) {
+    const ElementType element = type(slot).element;
+    if (type(slot).rank == 0) {
+      require_fit(&slots_[slot].number, 1, element, type(0).element);
+    } else if (const Descriptor& tensor = operand(slot); tensor.size > 0) {
+      const WorkArray<std::byte> values(tensor.size * size_of(element));
+      queue_.download(values.data(), tensor.values, tensor.size * size_of(element));
+      require_fit(values.data(), tensor.size, element, type(0).element);
     }
   }
 

@@ -1,7 +1,9 @@
 // A call site's plans for devices: find one whose guards hold, or make one.
 #include "device/device_arrays.hpp"
 #include "device/device_plan.hpp"
+#include "runtime/execute/norm_check.hpp"
 #include "runtime/execute/planning.hpp"
+#include "runtime/settings.hpp"
 
 #include <algorithm>
 
@@ -10,23 +12,26 @@ namespace spardial::detail {
 /// A lock costs little beside a launch.
 class DevicePlans {
 public:
-  std::shared_ptr<const DevicePlan> find(const DeviceContext& context, Arguments arguments) {
+  std::shared_ptr<const DevicePlan> find(const DeviceContext& context, Arguments arguments,
+                                         bool scales_norm) {
     const std::lock_guard lock(mutex_);
-    const auto found = std::ranges::find_if(plans_, [&](const auto& known) {
+    Plans& plans = scales_norm ? scaled_norms_ : plans_;
+    const auto found = std::ranges::find_if(plans, [&](const auto& known) {
       return &known->context == &context && known->plan.guards.hold(arguments);
     });
-    if (found == plans_.end()) {
+    if (found == plans.end()) {
       return nullptr;
     }
-    std::rotate(plans_.begin(), found, found + 1);
-    return plans_.front();
+    std::rotate(plans.begin(), found, found + 1);
+    return plans.front();
   }
 
-  void add(std::shared_ptr<const DevicePlan> made) {
+  void add(std::shared_ptr<const DevicePlan> made, bool scales_norm) {
     const std::lock_guard lock(mutex_);
+    Plans& plans = scales_norm ? scaled_norms_ : plans_;
     widths_.note(made->plan);
-    plans_.insert(plans_.begin(), std::move(made));
-    plans_.resize(std::min(plans_.size(), most_plans));
+    plans.insert(plans.begin(), std::move(made));
+    plans.resize(std::min(plans.size(), most_plans));
   }
 
   bool may_specialise() {
@@ -35,11 +40,14 @@ public:
   }
 
 private:
+  /// The last used first.
+  using Plans = std::vector<std::shared_ptr<const DevicePlan>>;
+
   static constexpr std::size_t most_plans = 64;
 
   std::mutex mutex_;
-  /// The last used first.
-  std::vector<std::shared_ptr<const DevicePlan>> plans_;
+  Plans plans_;
+  Plans scaled_norms_;
   SpecialisedWidths widths_;
 };
 
@@ -74,22 +82,45 @@ void evaluate_resized(DeviceQueue& queue, CallSite& site, const Assignment& assi
 void evaluate_on_queue(DeviceQueue& queue, CallSite& site, const Assignment& assignment, Home home,
                        Descriptor& destination, Arguments arguments) {
   DevicePlans& plans = plans_of(site);
-  std::shared_ptr<const DevicePlan> known = plans.find(queue.context(), arguments);
+  const auto compile = [&](const Syntax& expression, const PlanOptions& options) {
+    return std::make_shared<const DevicePlan>(make_plan(assignment, expression, arguments, options),
+                                              queue.context(), home);
+  };
+  const auto scaled_norm = [&] {
+    std::shared_ptr<const DevicePlan> known = plans.find(queue.context(), arguments, true);
+    if (!known) {
+      known =
+          compile(check_expression(assignment, arguments),
+                  {.specialises_widths = false, .machine = Machine::device, .scales_norm = true});
+      plans.add(known, true);
+    }
+    return known;
+  };
+  const auto run = [&](const DevicePlan& plan) {
+    const std::lock_guard lock(queue.lock());
+    plan.run(queue, destination, arguments);
+  };
+
+  std::shared_ptr<const DevicePlan> known = plans.find(queue.context(), arguments, false);
   if (!known) {
     const Syntax expression = check_expression(assignment, arguments);
     if (needs_new_values(assignment, expression, destination)) {
       evaluate_resized(queue, site, assignment, home, destination, arguments, expression.shape);
       return;
     }
-    known = with_either_width(plans.may_specialise(), [&](bool specialise) {
-      return std::make_shared<const DevicePlan>(
-          make_plan(assignment, expression, arguments, specialise, Machine::device),
-          queue.context(), home);
-    });
-    plans.add(known);
+    known =
+        with_fallbacks({plans.may_specialise(), Machine::device},
+                       [&](const PlanOptions& options) { return compile(expression, options); });
+    plans.add(known, false);
+    if (known->plan.is_plain_norm && !settings().recording.empty()) {
+      scaled_norm();
+    }
   }
-  const std::lock_guard lock(queue.lock());
-  known->run(queue, destination, arguments);
+  if (known->plan.is_plain_norm) {
+    with_norm_check(destination, [&] { run(*known); }, [&] { run(*scaled_norm()); });
+  } else {
+    run(*known);
+  }
 }
 
 } // namespace spardial::detail

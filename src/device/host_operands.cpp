@@ -106,7 +106,8 @@ void evaluate_with_copies(Device device, CallSite& site, Descriptor& destination
   std::unique_lock lock(queue->lock());
   copies.upload(as_point(expression.shape));
   lock.unlock();
-  evaluate_on_queue(*queue, site, {assignment.nodes, types, type.rank > 0}, Home::host,
+  evaluate_on_queue(*queue, site,
+                    {assignment.nodes, types, type.rank > 0, assignment.wraps_integers}, Home::host,
                     type.rank == 0 ? destination : copies.result().head, copies.arguments());
   lock.lock();
   if (type.rank > 0) {
@@ -139,8 +140,8 @@ Plan plan_for_device(const Assignment& assignment, Arguments arguments, bool as_
       planned[argument] = &copy;
     }
   }
-  return make_plan(assignment, check_expression(assignment, planned.data()), planned.data(), true,
-                   Machine::device);
+  return make_plan(assignment, check_expression(assignment, planned.data()), planned.data(),
+                   {.machine = Machine::device});
 }
 
 } // namespace spardial::detail

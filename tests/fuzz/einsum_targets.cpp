@@ -45,7 +45,7 @@ void plan_einsum_text(std::string_view input) {
   nodes.push_back({Operation::einsum, static_cast<int>(nodes.size())});
   const Assignment assignment{nodes, types, true};
   const Plan plan =
-      make_plan(assignment, check_expression(assignment, arguments.data()), arguments.data(), true);
+      make_plan(assignment, check_expression(assignment, arguments.data()), arguments.data());
   require(!plan.steps.empty(), "a plan has a step");
 }
 

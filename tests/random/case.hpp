@@ -45,7 +45,7 @@ enum class Alias : std::uint8_t {
   overlap, ///< An operand's values lie among the destination's, if there is room.
 };
 
-enum class Outcome : std::uint8_t { result, shape_error, structure_error };
+enum class Outcome : std::uint8_t { result, shape_error, structure_error, limit_error };
 
 struct Expectation {
   Outcome outcome = Outcome::result;

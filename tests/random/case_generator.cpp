@@ -13,6 +13,7 @@ namespace random_test {
 namespace {
 
 constexpr std::size_t most_iterations = 12'000;
+constexpr std::size_t most_long_iterations = 200'000;
 constexpr int attempts_per_round = 12;
 
 Point extents_of(const Shape& shape, const Point& dimensions) {
@@ -91,6 +92,34 @@ private:
     return extents;
   }
 
+  // One dimension that the result lacks is long. None if it has them all.
+  std::optional<Point> draw_long_dimensions() {
+    const std::size_t chosen = random_.below(blueprint_.dimensions.size());
+    if (std::ranges::count(blueprint_.destination.shape, chosen) > 0) {
+      return std::nullopt;
+    }
+    Point extents;
+    for (const Dimension& dimension : blueprint_.dimensions) {
+      const std::int64_t extent = std::max<std::int64_t>(
+          extents.size() == chosen ? random_.between(20'000, 50'000) : random_.between(1, 3),
+          dimension.at_least ? extents[*dimension.at_least] : 0);
+      extents.push_back((extent + dimension.multiple - 1) / dimension.multiple *
+                        dimension.multiple);
+    }
+    return extents;
+  }
+
+  // In a product of three, the order decides whether extreme values overflow on the way.
+  Data draw_kind_of_data(const Round& round) {
+    const Operation root = round.expression.operation;
+    if (root >= Operation::reduce_rows && root <= Operation::norm && blueprint_.slots.size() <= 2 &&
+        random_.percent(root == Operation::norm ? 60 : 15)) {
+      return random_.one_of({Data::huge, Data::tiny});
+    }
+    const bool favours_special = round.alias != Alias::none || is_integer(round.expression.element);
+    return random_.percent(favours_special ? 35 : 18) ? Data::special : Data::small_integers;
+  }
+
   void choose_alias(Round& round, bool renews) {
     if (!renews) {
       round.alias = case_.rounds.back().alias;
@@ -148,14 +177,13 @@ private:
     }
   }
 
-  void draw_operands(Round& round, const Point& dimensions) {
-    const bool special = random_.percent(round.alias == Alias::none ? 18 : 30);
+  void draw_operands(Round& round, const Point& dimensions, Data data) {
     for (std::size_t slot = 0; slot < blueprint_.slots.size(); ++slot) {
       Operand& operand = round.operands[slot];
       if (round.originals[slot] == slot) {
         const Point extents = extents_of(blueprint_.slots[slot].shape, dimensions);
         operand.values =
-            draw_values(random_, case_.operand_types[slot], extents, operand.placement, special);
+            draw_values(random_, case_.operand_types[slot], extents, operand.placement, data);
       } else {
         operand = round.operands[round.originals[slot]];
       }
@@ -189,10 +217,15 @@ private:
   }
 
   bool try_round() {
-    const Point dimensions =
-        case_.rounds.empty() || random_.percent(65) ? draw_dimensions() : last_dimensions_;
+    const bool sums_floats =
+        real_type(computed_type(blueprint_.expression.element)) == ElementType::f32;
+    const std::optional<Point> long_ones =
+        random_.percent(sums_floats ? 25 : 2) ? draw_long_dimensions() : std::nullopt;
+    const Point dimensions = long_ones.value_or(
+        case_.rounds.empty() || random_.percent(65) ? draw_dimensions() : last_dimensions_);
     if (std::ranges::any_of(blueprint_.loop_nests, [&](const Shape& loops) {
-          return volume_of(extents_of(loops, dimensions)) > most_iterations;
+          return volume_of(extents_of(loops, dimensions)) >
+                 (long_ones ? most_long_iterations : most_iterations);
         })) {
       return false;
     }
@@ -203,13 +236,13 @@ private:
       transpose_einsum(round.expression);
     }
     arrange(round);
-    draw_operands(round, dimensions);
+    draw_operands(round, dimensions, long_ones ? Data::tenths : draw_kind_of_data(round));
     round.layout_seed = random_.bits();
     try {
       const Reference reference = compute_reference(round, case_.destination_type.is_sparse());
       round.may_cancel = reference.is_plain;
       round.destination.values = old_contents(round, reference.values);
-      round.expected = expect(case_, round.destination.values, reference.values);
+      round.expected = expect(case_, round, reference.values);
     } catch (const Undecided&) {
       return false;
     }

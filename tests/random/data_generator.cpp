@@ -7,19 +7,41 @@
 namespace random_test {
 namespace {
 
-Number draw_element(Random& random, ElementType type, bool special) {
+Number draw_special(Random& random, ElementType type) {
+  if (!is_integer(type)) {
+    return exactly(random.one_of({not_a_number, infinity, -infinity}));
+  }
+  const Real distance = random.between(0, 2);
+  return convert(
+      exactly(random.one_of({static_cast<Real>(random.bits()), least_integer(type) + distance,
+                             greatest_integer(type) - distance})),
+      type);
+}
+
+Real scale_of(ElementType type, Data data) {
+  if (is_integer(type) || type == ElementType::f16 || (data != Data::huge && data != Data::tiny)) {
+    return 1;
+  }
+  const Real huge = real_type(type) == ElementType::f64 ? 0x1p700L : 0x1p90L;
+  return data == Data::huge ? huge : 1 / huge;
+}
+
+Number draw_element(Random& random, ElementType type, Data data) {
   using enum ElementType;
-  if (special && random.percent(10)) {
-    // Random bits make integers wrap.
-    return is_integer(type) ? convert(exactly(static_cast<Real>(random.bits())), type)
-                            : exactly(random.one_of({not_a_number, infinity, -infinity}));
+  if (data == Data::special && random.percent(is_integer(type) ? 30 : 10)) {
+    return draw_special(random, type);
+  }
+  if (data == Data::tenths && !is_integer(type)) {
+    return convert(exactly(0.1F), type);
   }
   if (random.percent(10)) {
     return {};
   }
   const bool has_sign = type != u8 && type != u16 && type != u32 && type != u64;
   const Real real = random.between(1, 4) * (has_sign && random.percent(40) ? -1 : 1);
-  return convert(exactly({real, is_complex(type) ? random.between(-3, 3) : Real{}}), type);
+  return convert(
+      exactly(Complex(real, is_complex(type) ? random.between(-3, 3) : 0) * scale_of(type, data)),
+      type);
 }
 
 // Leaves two entries in each group, for choice those of `required`.
@@ -89,16 +111,18 @@ Placement draw_placement(Random& random, const TensorType& type, bool writable) 
 }
 
 Values draw_values(Random& random, const TensorType& type, const Point& extents,
-                   const Placement& placement, bool special) {
+                   const Placement& placement, Data data) {
   Values values(extents, type.is_sparse());
   const int density =
       values.sparse ? random.weighted<int>({{0, 1}, {10, 4}, {30, 10}, {60, 10}, {100, 2}}) : 100;
   const bool has_empty_rows = values.sparse && random.percent(35);
   const std::uint64_t empty_rows = has_empty_rows ? random.bits() : 0;
-  special = special && !is_complex(type.element) && random.percent(60);
+  if (data == Data::special && (is_complex(type.element) || random.percent(40))) {
+    data = Data::small_integers;
+  }
   for_each_point(extents, [&](const Point& point) {
     if (((empty_rows >> (point[0] % 64)) & 1U) == 0 && random.percent(density)) {
-      values[point] = draw_element(random, type.element, special);
+      values[point] = draw_element(random, type.element, data);
     }
   });
   complete_pattern(random, type, Values(values), values);

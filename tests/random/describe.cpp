@@ -43,9 +43,10 @@ constexpr std::array operation_names{"operand",
                                      "row_softmax",
                                      "map"};
 constexpr std::array function_names{
-    "add",  "subtract",   "multiply", "divide",    "negate", "min", "max",   "pow",  "sqrt",
-    "exp",  "log",        "tanh",     "sin",       "cos",    "abs", "real",  "imag", "conj",
-    "less", "less_equal", "equal",    "not_equal", "and",    "or",  "select"};
+    "add",       "subtract", "multiply", "divide", "negate",        "min",        "max",
+    "pow",       "sqrt",     "exp",      "log",    "tanh",          "sin",        "cos",
+    "abs",       "real",     "imag",     "conj",   "less",          "less_equal", "equal",
+    "not_equal", "and",      "or",       "select", "saturating_add"};
 constexpr std::array alias_names{"", ", is ", ", has the arrays of ", ", may overlap "};
 
 static_assert(operation_names.size() == static_cast<std::size_t>(Operation::placeholder));

@@ -1,6 +1,7 @@
 #include "expectation.hpp"
 
 #include "formats.hpp"
+#include "widening.hpp"
 
 #include <algorithm>
 
@@ -52,13 +53,26 @@ Expectation fit_two_of_four(const TensorType& type, const Values& entries) {
   return {Outcome::result, std::move(values), true};
 }
 
+bool is_refused_as_narrowing(const Expression& expression, const Values& value, ElementType type) {
+  const auto changes = [&](const Cell& cell) {
+    return cell && convert(*cell, type).value != cell->value;
+  };
+  return is_integer(type) && type != ElementType::boolean && !wraps_when_stored(expression, type) &&
+         std::ranges::any_of(value.cells, changes);
+}
+
 } // namespace
 
-Expectation expect(const Case& test, const Values& old_contents, const Values& value) {
+Expectation expect(const Case& test, const Round& round, const Values& value) {
   const TensorType& type = test.destination_type;
+  const Values& old_contents = round.destination.values;
+  const bool narrows = is_refused_as_narrowing(round.expression, value, type.element);
   if (!blocks_divide(type, value.extents) ||
       (!test.owns_destination && old_contents.extents != value.extents)) {
-    return {Outcome::shape_error};
+    return narrows ? throw Undecided() : Expectation{Outcome::shape_error};
+  }
+  if (narrows) {
+    return {Outcome::limit_error};
   }
   if (!type.is_sparse()) {
     return {Outcome::result, converted(made_dense(value), type.element)};

@@ -6,6 +6,6 @@
 namespace random_test {
 
 /// Throws Undecided where the pattern hangs on a rounded value.
-Expectation expect(const Case& test, const Values& old_contents, const Values& value);
+Expectation expect(const Case& test, const Round& round, const Values& value);
 
 } // namespace random_test

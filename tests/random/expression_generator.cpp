@@ -3,6 +3,7 @@
 #include "formats.hpp"
 #include "formula_generator.hpp"
 #include "subscripts.hpp"
+#include "widening.hpp"
 
 #include <algorithm>
 #include <limits>
@@ -68,6 +69,11 @@ Expression promoted(Operation operation, std::vector<Expression> children) {
   return {operation, element, std::move(children)};
 }
 
+Expression as_sum(Expression node) {
+  node.element = sum_type(node.element);
+  return node;
+}
+
 class ExpressionGenerator {
 public:
   explicit ExpressionGenerator(Random& random)
@@ -76,7 +82,7 @@ public:
     usual_element_ =
         random.percent(15)
             ? any_element(random)
-            : random.weighted<ElementType>({{f64, 56}, {f32, 24}, {i32, 3}, {c128, 2}});
+            : random.weighted<ElementType>({{f64, 48}, {f32, 28}, {i32, 7}, {c128, 2}});
   }
 
   Blueprint blueprint() {
@@ -294,7 +300,7 @@ private:
       children.push_back(child(operand));
     }
     result_.loop_nests.push_back(loops);
-    return promoted(Operation::einsum, std::move(children));
+    return as_sum(promoted(Operation::einsum, std::move(children)));
   }
 
   Shape any_shape() {
@@ -315,7 +321,7 @@ private:
     Expression node =
         promoted(operation, {child(request.of(shape).of(Kind::any).real(needs_order(function)))});
     node.function = function;
-    return node;
+    return function == Function::add ? as_sum(node) : node;
   }
 
   Expression draw_diagonal(const Request& request) {
@@ -440,7 +446,7 @@ private:
     case diagonal:
       return draw_diagonal(request);
     case dot:
-      return promoted(dot, pair(request.of(any_shape()).of(Kind::any), Kind::sparse));
+      return as_sum(promoted(dot, pair(request.of(any_shape()).of(Kind::any), Kind::sparse)));
     case norm: {
       const Expression input = child(request.of(any_shape()).of(Kind::any));
       return {norm, real_type(floating_type(input.element)), {input}};
@@ -492,6 +498,10 @@ private:
 
 } // namespace
 
-Blueprint draw_blueprint(Random& random) { return ExpressionGenerator(random).blueprint(); }
+Blueprint draw_blueprint(Random& random) {
+  Blueprint blueprint = ExpressionGenerator(random).blueprint();
+  widen_products(blueprint.expression, blueprint.destination.type.element);
+  return blueprint;
+}
 
 } // namespace random_test

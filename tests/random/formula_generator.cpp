@@ -134,7 +134,7 @@ Expression path_sum(Function sum, const Expression& a, const Expression& b) {
   const Expression endless = identity_of(sum, length.element);
   const Expression is_endless = call(Function::logical_or, {call(Function::equal, {a, endless}),
                                                             call(Function::equal, {b, endless})});
-  return call(Function::select, {is_endless, endless, length});
+  return call(Function::select, {is_endless, endless, call(Function::saturating_add, {a, b})});
 }
 
 } // namespace

@@ -19,6 +19,9 @@ constexpr Real slack = 4;
 // In units of the last place, for sqrt, exp and their kin.
 constexpr Real function_error = 8;
 
+// The same for a sum of any length in single precision.
+constexpr Real long_sum_error = 32;
+
 struct Precision {
   Real epsilon;
   Real smallest;
@@ -115,6 +118,8 @@ Number compute_integer(Function function, ElementType type, Real a, Real b) {
   switch (function) {
   case Function::add:
     return wrapped(bits_of(a) + bits_of(b), type);
+  case Function::saturating_add:
+    return exactly(std::clamp(a + b, least_integer(type), greatest_integer(type)));
   case Function::subtract:
     return wrapped(bits_of(a) - bits_of(b), type);
   case Function::multiply:
@@ -316,6 +321,39 @@ Number compute(Function function, ElementType type, const Number& left, const Nu
     return is_integer(type) ? compute_integer(function, type, a.value.real(), b.value.real())
                             : compute_floating(function, type, a, b);
   }
+}
+
+Number accumulate(ElementType type, const Number& sum, const Number& term) {
+  Number next = compute(Function::add, type, sum, term);
+  if (real_type(computed_type(type)) == ElementType::f32) {
+    const Precision precision = precision_of(ElementType::f32);
+    next.error =
+        std::min(next.error, std::max(sum.error + term.error + precision.smallest,
+                                      long_sum_error * precision.epsilon * next.magnitude));
+  }
+  return next;
+}
+
+Number after_roundings(Number number, ElementType type, Real roundings) {
+  if (!is_finite(number) || number.magnitude == 0) {
+    return number;
+  }
+  number.error += roundings * precision_of(type).epsilon * number.magnitude;
+  return inexact(number, type);
+}
+
+Real least_integer(ElementType type) {
+  return nearest(-1, type).real() < 0 ? -greatest_integer(type) - 1 : 0;
+}
+
+Real greatest_integer(ElementType type) {
+  return with_element_type(type, []<class T>(T) -> Real {
+    if constexpr (std::integral<T>) {
+      return std::numeric_limits<T>::max();
+    } else {
+      throw std::logic_error("not an integer type");
+    }
+  });
 }
 
 std::size_t bytes_of(ElementType type) {

@@ -52,6 +52,15 @@ Number convert(const Number& number, ElementType type);
 /// Any function but select, computed in `type`, to which the operands are converted first.
 Number compute(Function function, ElementType type, const Number& left, const Number& right = {});
 
+/// Adds a term to a sum, whose error in single precision must not grow with its length.
+Number accumulate(ElementType type, const Number& sum, const Number& term);
+
+/// A value that was computed in `type` with a relative error of so many roundings.
+Number after_roundings(Number number, ElementType type, Real roundings);
+
+Real least_integer(ElementType type);
+Real greatest_integer(ElementType type);
+
 std::size_t bytes_of(ElementType type);
 Complex load(ElementType type, const void* address);
 void store(ElementType type, void* address, Complex value);

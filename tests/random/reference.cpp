@@ -1,6 +1,7 @@
 #include "reference.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <map>
 #include <stdexcept>
@@ -18,7 +19,9 @@ using IndexExtents = std::map<char, std::int64_t>;
 Number first(const Numbers& numbers) { return numbers[0]; }
 
 Combine combine_by(Function function, ElementType type) {
-  return [=](const Number& a, const Number& b) { return compute(function, type, a, b); };
+  return [=](const Number& a, const Number& b) {
+    return function == Function::add ? accumulate(type, a, b) : compute(function, type, a, b);
+  };
 }
 
 Term product_in(ElementType type) {
@@ -213,15 +216,22 @@ Values row_softmax(ElementType type, const Values& scores) {
                  }));
 }
 
+// In the reference's own precision, where no square overflows or vanishes.
 Values norm(ElementType type, const Values& tensor) {
-  const auto square = [&](const Numbers& x) {
-    const Number real{x[0].value.real(), x[0].error, x[0].magnitude};
-    const Number imag{x[0].value.imag(), x[0].error, is_finite(x[0]) ? x[0].magnitude : 0};
-    return compute(Function::add, type, compute(Function::multiply, type, real, real),
-                   compute(Function::multiply, type, imag, imag));
-  };
-  return element_wise({total({tensor}, square, combine_by(Function::add, type))},
-                      [&](const Numbers& x) { return compute(Function::sqrt, type, x[0]); });
+  Number squares;
+  for_each_entry(tensor, [&](const Point& /*point*/, const Number& x) {
+    squares.value += std::norm(x.value);
+    squares.error += x.error * x.error;
+    squares.magnitude += x.magnitude * x.magnitude;
+  });
+  const Real root = std::sqrt(squares.value.real());
+  Values result({}, false);
+  result.cells[0] =
+      std::isfinite(root)
+          ? after_roundings({root, std::sqrt(squares.error), std::sqrt(squares.magnitude)},
+                            computed_type(type), 8)
+          : exactly(root);
+  return result;
 }
 
 Values pruned(ElementType type, const Values& tensor, const Number& tolerance) {

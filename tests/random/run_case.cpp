@@ -8,6 +8,7 @@
 
 #include <spardial/error.hpp>
 
+#include <array>
 #include <future>
 #include <iostream>
 
@@ -32,10 +33,15 @@ void evaluate_expecting(Outcome expected, CallSite& site, Descriptor& destinatio
       throw;
     }
     return;
+  } catch (const spardial::LimitError&) {
+    if (expected != Outcome::limit_error) {
+      throw;
+    }
+    return;
   }
   if (expected != Outcome::result) {
-    throw Failure(expected == Outcome::shape_error ? "no ShapeError was thrown"
-                                                   : "no StructureError was thrown");
+    constexpr std::array errors{"", "ShapeError", "StructureError", "LimitError"};
+    throw Failure(std::string("no ") + errors[static_cast<std::size_t>(expected)] + " was thrown");
   }
 }
 

@@ -29,7 +29,12 @@ Cell split_off(Random& random, ElementType type, bool may_cancel, Complex& value
   }
   const Real sign = value.real() < 0 ? -1 : 1;
   const Number part = convert(exactly(may_cancel ? random.between(-2, 2) : sign), type);
-  value = convert(compute(Function::subtract, promote(type, type), whole, part), type).value;
+  const Complex rest = convert(exactly(value - part.value), type).value;
+  // The parts must not wrap or be rounded, and extreme values would vanish beside a small part.
+  if (rest + part.value != value || (!is_integer(type) && std::abs(value) > 0x1p20L)) {
+    return std::nullopt;
+  }
+  value = rest;
   return part;
 }
 
@@ -192,7 +197,9 @@ void Tensor::build_compressed_view(const Operand& operand, Random& random,
   const Point& extents = operand.values.extents;
   const int outer = type_.level(0).dimension;
   const std::int64_t origin = placement.windowed ? random.one_of({0, 1, 5}) : 0;
-  const std::vector<Entry> entries = entries_of(operand, type_.element, random, options.may_cancel);
+  std::vector<Entry> entries = entries_of(operand, type_.element, random, options.may_cancel);
+  std::ranges::stable_sort(entries, {}, [outer](const Entry& entry) { return entry.point[outer]; });
+  auto next = entries.begin();
   List offsets;
   List counts;
   List indices;
@@ -204,11 +211,9 @@ void Tensor::build_compressed_view(const Operand& operand, Random& random,
   };
   skip(placement.padding);
   for (std::int64_t segment = 0; segment < extents[outer]; ++segment) {
-    for (const Entry& entry : entries) {
-      if (entry.point[outer] == segment) {
-        indices.emplace_back(whole(entry.point[1 - outer] + origin));
-        values.push_back(entry.value);
-      }
+    for (; next != entries.end() && next->point[outer] == segment; ++next) {
+      indices.emplace_back(whole(next->point[1 - outer] + origin));
+      values.push_back(next->value);
     }
     counts.push_back(whole(values.size()) - offsets.back());
     skip(placement.windowed ? random.between(0, 2) : 0);

@@ -66,6 +66,9 @@ struct Assignment {
   std::span<const TensorType> types;
   /// Whether the destination may be given new arrays. A view must fit.
   bool owns_destination = false;
+  /// Whether integers keep their operands' type and wrap, also when they are stored. This is for a
+  /// front end that follows NumPy's rules itself.
+  bool wraps_integers = false;
 };
 
 using Arguments = const Descriptor* const*;

@@ -22,8 +22,9 @@ struct Axis {
   std::int64_t origin = 0;
 };
 
-/// How optimize() has laid a CSR matrix out. Slices take the place of its arrays.
-enum class Packing : std::uint32_t { none, slices, coded_slices, row_groups };
+/// How optimize() has laid a CSR matrix out. Slices take the place of its arrays. With listed rows,
+/// those are the arrays of DCSR.
+enum class Packing : std::uint32_t { none, slices, coded_slices, row_groups, listed_rows };
 
 /// What a kernel may assume of a tensor beyond its type.
 struct Layout {

@@ -32,7 +32,8 @@ enum class Function : std::uint8_t {
   not_equal,
   logical_and,
   logical_or,
-  select, ///< A condition, then two alternatives.
+  select,         ///< A condition, then two alternatives.
+  saturating_add, ///< Of integers: a sum that stops at the limits of its type.
 };
 
 /// The type in which a function is computed, given those of its last two operands.

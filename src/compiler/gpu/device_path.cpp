@@ -126,8 +126,7 @@ void compile_for_device(Compilation& compilation, const detail::DeviceTarget& de
           schedule->emit(Threads(f, functions[launch]), launch);
         }));
   }
-  compilation.verify();
-  finish_loops(module, compilation.reproducer());
+  compilation.lower_to_loops();
   inline_calls(compilation, passes->size());
 
   std::vector<std::vector<Parameter>> arguments;

@@ -105,7 +105,8 @@ detail::CallSite& call_site(const std::vector<NamedNode>& nodes,
   if (is_new) {
     lasting.nodes = std::move(postfix);
     lasting.types = std::move(types);
-    lasting.site.assignment = {lasting.nodes, lasting.types, owns_destination};
+    lasting.site.assignment = {lasting.nodes, lasting.types, owns_destination,
+                               /*wraps_integers=*/true};
   }
   return lasting.site;
 }

@@ -56,7 +56,8 @@ def _norm(x: Traced, ord: Any = None, axis: int | None = None, keepdims: bool = 
     elif ord not in (None, 2 if is_of_vectors else "fro"):
         raise TypeError(f"spardial_jit does not support numpy.linalg.norm with ord={ord!r}")
     elif axis is None:
-        value = ex.norm(x.expr)
+        # A norm that is a whole assignment needs only one pass.
+        value = ex.stored(ex.norm(x.expr))
     else:
         sizes = abs(x.A).astype(example.dtype)
         value = np.sqrt((sizes * sizes).sum(axis)).expr

@@ -59,10 +59,9 @@ bool is_for_a_device(const Bundle::StoredCode& code) {
 } // namespace
 
 void BundleBuilder::add(const Assignment& assignment, Arguments arguments) {
-  const Plan plan =
-      target_ == "cpu"
-          ? make_plan(assignment, check_expression(assignment, arguments), arguments, true)
-          : plan_for_device(assignment, arguments, false);
+  const Plan plan = target_ == "cpu"
+                        ? make_plan(assignment, check_expression(assignment, arguments), arguments)
+                        : plan_for_device(assignment, arguments, false);
   for (const Step& step : plan.steps) {
     if (step.kind == Step::Kind::kernel) {
       programs_.insert(serialise(step.program));

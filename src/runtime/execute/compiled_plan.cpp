@@ -1,13 +1,18 @@
 #include "runtime/execute/compiled_plan.hpp"
 
+#include "runtime/execute/hypersparse.hpp"
+#include "runtime/execute/norm_check.hpp"
 #include "runtime/execute/pipeline.hpp"
 #include "runtime/execute/reoriented.hpp"
 #include "runtime/execute/sparse_results.hpp"
 #include "runtime/jit/kernel_cache.hpp"
+#include "runtime/settings.hpp"
+#include "runtime/storage/narrowing.hpp"
 #include "runtime/storage/pack.hpp"
 
 #include <algorithm>
 #include <ranges>
+#include <tuple>
 
 namespace spardial::detail {
 namespace {
@@ -46,6 +51,12 @@ void move_entries(const Plan& plan, const Step& step, Frame& frame, Descriptor& 
   }
 }
 
+void check_integers(const Plan& plan, int slot, const Descriptor& tensor) {
+  const TensorType& type = plan.slots[slot].type;
+  require_fit(ValueArray(tensor.values, type.element)[values_before(type, tensor, 0)], tensor.size,
+              type.element, plan.slots[0].type.element);
+}
+
 // For a result whose size is known before its kernel runs.
 void prepare_result(const Plan& plan, const Step& step, Frame& frame, Arguments arguments) {
   const int slot = step.slots[0];
@@ -58,7 +69,7 @@ void prepare_result(const Plan& plan, const Step& step, Frame& frame, Arguments 
 
 } // namespace
 
-CompiledPlan::CompiledPlan(Plan made) : plan(std::move(made)) {
+CompiledPlan::CompiledPlan(Plan made, CallSite& own_site) : plan(std::move(made)), site(own_site) {
   for (const Step& step : plan.steps) {
     launchers.push_back(
         step.kind == Step::Kind::kernel
@@ -66,11 +77,51 @@ CompiledPlan::CompiledPlan(Plan made) : plan(std::move(made)) {
             : Launcher());
   }
   const Step& only = plan.steps.front();
-  is_direct = plan.steps.size() == 1 && plan.unpacked.empty() && !plan.slots[0].type.is_sparse() &&
-              std::ranges::equal(only.slots, std::views::iota(0, plan.argument_count));
+  is_one_kernel = plan.steps.size() == 1 && plan.unpacked.empty() &&
+                  !plan.slots[0].type.is_sparse() &&
+                  std::ranges::equal(only.slots, std::views::iota(0, plan.argument_count));
+  is_direct = is_one_kernel && !plan.is_plain_norm;
+}
+
+std::shared_ptr<const CompiledPlan> CompiledPlan::scaled_norm(Arguments arguments) const {
+  std::shared_ptr<const CompiledPlan> known = scaled_.find(arguments);
+  if (!known) {
+    const Syntax expression = check_expression(site.assignment, arguments);
+    known = std::make_shared<const CompiledPlan>(
+        make_plan(site.assignment, expression, arguments,
+                  {.specialises_widths = false, .scales_norm = true}),
+        site);
+    scaled_.add(known);
+  }
+  return known;
+}
+
+void CompiledPlan::record_rare_kernels(Arguments arguments) const {
+  if (plan.is_plain_norm && !settings().recording.empty()) {
+    std::ignore = scaled_norm(arguments);
+  }
 }
 
 void CompiledPlan::run(Descriptor& destination, Arguments arguments) const {
+  if (plan.has_vast_temporary && evaluate_renumbered(site, plan, destination, arguments)) {
+    return;
+  }
+  if (!plan.is_plain_norm) {
+    run_steps(destination, arguments);
+    return;
+  }
+  const auto plain = [&] {
+    if (const Launcher& only = launchers[0]; is_one_kernel && only.kernel().scratch.bytes == 0) {
+      only.kernel().run(arguments, 0, only.rows(arguments), nullptr, nullptr);
+    } else {
+      run_steps(destination, arguments);
+    }
+  };
+  with_norm_check(destination, plain,
+                  [&] { scaled_norm(arguments)->run_steps(destination, arguments); });
+}
+
+void CompiledPlan::run_steps(Descriptor& destination, Arguments arguments) const {
   Frame frame(plan, arguments);
   for (int position = 0; position < std::ssize(plan.steps); ++position) {
     const int first = position;
@@ -79,7 +130,9 @@ void CompiledPlan::run(Descriptor& destination, Arguments arguments) const {
     }
     const Step& step = plan.steps[position];
     const Launcher& launcher = launchers[position];
-    if (step.kind != Step::Kind::kernel) {
+    if (step.kind == Step::Kind::check) {
+      check_integers(plan, step.slots[0], frame[step.slots[0]]);
+    } else if (step.kind != Step::Kind::kernel) {
       move_entries(plan, step, frame, destination);
     } else if (counts_first(step.program.output)) {
       run_with_new_pattern(plan, step, launcher, frame, destination);

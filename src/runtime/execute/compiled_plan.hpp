@@ -13,20 +13,33 @@ namespace spardial::detail {
 
 struct CompiledPlan {
   /// Compiles the kernels that the process lacks.
-  explicit CompiledPlan(Plan made);
+  CompiledPlan(Plan made, CallSite& own_site);
 
   void run(Descriptor& destination, Arguments arguments) const;
 
+  /// Compiles what only some values need, so that a recording has it too.
+  void record_rare_kernels(Arguments arguments) const;
+
   Plan plan;
+  CallSite& site;
   std::vector<std::shared_ptr<const Kernel>> kernels;
   /// By step.
   std::vector<Launcher> launchers;
   /// One kernel with a dense result, whose tensors are just the call's arguments.
+  bool is_one_kernel = false;
+  /// And running that kernel is all there is to do.
   bool is_direct = false;
   /// The call site's next plan.
   std::atomic<CompiledPlan*> next{nullptr};
   /// In the last plan that a site keeps for ever: those that it keeps for now.
   std::unique_ptr<RecentPlans> recent;
+
+private:
+  void run_steps(Descriptor& destination, Arguments arguments) const;
+  [[nodiscard]] std::shared_ptr<const CompiledPlan> scaled_norm(Arguments arguments) const;
+
+  /// Of a plain norm: the plans that scale its elements.
+  mutable RecentPlans scaled_;
 };
 
 } // namespace spardial::detail

@@ -70,15 +70,6 @@ void evaluate_resized(CallSite& site, Descriptor& destination, Arguments argumen
   result.swap_with(destination);
 }
 
-std::unique_ptr<CompiledPlan> compile_plan(const Assignment& assignment, const Syntax& expression,
-                                           Arguments arguments, bool specialise) {
-  // An application that shipped with an earlier release's bundle must keep working.
-  return with_fallback(Machine::cpu, Machine::cpu_as_in_0_2, [&](Machine machine) {
-    return std::make_unique<CompiledPlan>(
-        make_plan(assignment, expression, arguments, specialise, machine));
-  });
-}
-
 void evaluate_unplanned(CallSite& site, Descriptor& destination, Arguments arguments) {
   RecentPlans* recent = recent_plans(site);
   if (const auto known = recent == nullptr ? nullptr : recent->find(arguments)) {
@@ -91,11 +82,13 @@ void evaluate_unplanned(CallSite& site, Descriptor& destination, Arguments argum
     evaluate_resized(site, destination, arguments, expression.shape);
     return;
   }
-  const auto compile = [&](bool specialise) {
-    return compile_plan(assignment, expression, arguments, specialise);
+  const auto compile = [&](const PlanOptions& options) {
+    return std::make_unique<CompiledPlan>(make_plan(assignment, expression, arguments, options),
+                                          site);
   };
-  publish_and_run(site, with_either_width(recent == nullptr && may_specialise(site), compile),
-                  destination, arguments);
+  auto made = with_fallbacks({recent == nullptr && may_specialise(site)}, compile);
+  made->record_rare_kernels(arguments);
+  publish_and_run(site, std::move(made), destination, arguments);
 }
 
 [[gnu::always_inline]] inline const CompiledPlan* find_plan(const CallSite& site,

@@ -69,7 +69,8 @@ std::string explain_on_device(const Plan& plan, std::string_view target, std::st
     const Step& step = plan.steps[position];
     text += commented(describe_step(plan, position), stage);
     if (step.kind != Step::Kind::kernel) {
-      text += step.kind == Step::Kind::fit ? "" : commented("  path: a sort on the host", stage);
+      const bool sorts = step.kind == Step::Kind::convert || step.kind == Step::Kind::order;
+      text += sorts ? commented("  path: a sort on the host", stage) : "";
     } else if (const auto call = library_call_for(target, step.program)) {
       text += explain_kernel(step.program, "cusparse", stage, "  path: cuSPARSE\n");
       text += call->epilogue ? direct(call->epilogue->program) : "";
@@ -82,7 +83,7 @@ std::string explain_on_device(const Plan& plan, std::string_view target, std::st
 
 std::string explain_on_cpu(const Assignment& assignment, Arguments arguments,
                            const ExplainOptions& options) {
-  const Plan plan = make_plan(assignment, check_expression(assignment, arguments), arguments, true);
+  const Plan plan = make_plan(assignment, check_expression(assignment, arguments), arguments);
   std::string text;
   for (std::size_t position = 0; position < plan.steps.size(); ++position) {
     const Step& step = plan.steps[position];

@@ -78,8 +78,10 @@ const CompiledPlan& plan_at(CallSite& site, Arguments arguments) {
       return *known;
     }
   }
-  auto made = std::make_unique<CompiledPlan>(
-      make_plan(site.assignment, check_expression(site.assignment, arguments), arguments, false));
+  auto made = std::make_unique<CompiledPlan>(make_plan(site.assignment,
+                                                       check_expression(site.assignment, arguments),
+                                                       arguments, {.specialises_widths = false}),
+                                             site);
   do {
     made->next.store(newest, std::memory_order_relaxed);
   } while (!site.plans.compare_exchange_weak(newest, made.get(), std::memory_order_acq_rel));

@@ -39,24 +39,22 @@ private:
   std::vector<std::int64_t> widths_;
 };
 
-/// Takes the fallback only where there is no compiler. The error is that of the first choice.
-template <class Choice, class Compile>
-auto with_fallback(Choice first, Choice fallback, const Compile& compile) {
+/// Compiles a plan. Where there is no compiler, any plan will do that a bundle may hold: with or
+/// without kernels for a width, which depends on the calls before, and of any release. The error is
+/// that of the first choice.
+template <class Compile> auto with_fallbacks(PlanOptions options, const Compile& compile) {
   std::exception_ptr first_error;
-  for (const Choice choice : {first, fallback}) {
-    try {
-      return compile(choice);
-    } catch (const NoCompiler&) {
-      first_error = first_error ? first_error : std::current_exception();
+  for (const Release release : {Release::current, Release::v0_3, Release::v0_2}) {
+    options.release = release;
+    for (int turn = 0; turn < 2; ++turn, options.specialises_widths = !options.specialises_widths) {
+      try {
+        return compile(options);
+      } catch (const NoCompiler&) {
+        first_error = first_error ? first_error : std::current_exception();
+      }
     }
   }
   std::rethrow_exception(first_error);
-}
-
-/// Whether a width gets kernels of its own depends on the calls before, which a bundle cannot
-/// foresee. So without a compiler, either kind will do.
-template <class Compile> auto with_either_width(bool specialise, const Compile& compile) {
-  return with_fallback(specialise, !specialise, compile);
 }
 
 } // namespace spardial::detail

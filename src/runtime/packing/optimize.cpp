@@ -1,6 +1,8 @@
 // The choice of a layout, and the functions behind OptimizedMatrix.
 #include "runtime/packing/packed_matrix.hpp"
 #include "runtime/packing/unpack.hpp"
+#include "runtime/plan/facts.hpp"
+#include "runtime/plan/syntax_tree.hpp"
 
 #include <spardial/error.hpp>
 #include <spardial/optimize.hpp>
@@ -60,7 +62,8 @@ PackedHandle pack_matrix(const TensorType& type, const Descriptor& source, const
                                  "operand, or 0 for a vector",
                                  hint.dense_width));
   }
-  if (is_complex(type.element) || source.size == 0 || !NarrowRows::can_hold(source)) {
+  if (!type.is_segmented() || is_complex(type.element) || source.size == 0 ||
+      !NarrowRows::can_hold(source)) {
     return make(type, source, {}, {});
   }
   const NarrowRows rows(type, source);
@@ -82,6 +85,11 @@ PackedHandle pack_matrix(const TensorType& type, const Descriptor& source, const
     }
   }
   return make(type, source, rows, std::move(inspection));
+}
+
+bool has_vast_rows(const Assignment& assignment, Arguments arguments) {
+  return check_expression(assignment, arguments).shape[0] >
+         affordable_extent(assignment.types, arguments);
 }
 
 PackedHandle repack_values(const Descriptor& packed, const Descriptor& source) {
@@ -107,13 +115,17 @@ PackedHandle repack_values(const Descriptor& packed, const Descriptor& source) {
     return make(type, source, rows, known);
   }
   PackedHandle made = make(type, source, {}, old.inspection());
-  const Axis& now = made->axes[1];
   const auto agree = [](const void* a, const void* b, std::int64_t bytes) {
     return bytes == 0 || std::memcmp(a, b, static_cast<std::size_t>(bytes)) == 0;
   };
-  require_same(agree(now.offsets, packed.axis(1).offsets,
-                     (packed.axis(0).extent + 1) * size_of(type.offset)) &&
-               agree(now.indices, packed.axis(1).indices, packed.size * size_of(type.index)));
+  const auto rows_of = [&](const Descriptor& matrix) { return level_size(type, matrix, 0); };
+  const std::int64_t listed = type.is_segmented() ? 0 : rows_of(packed);
+  require_same(
+      rows_of(source) == rows_of(packed) &&
+      agree(made->axes[0].indices, packed.axis(0).indices, listed * size_of(type.index)) &&
+      agree(made->axes[1].offsets, packed.axis(1).offsets,
+            (rows_of(packed) + 1) * size_of(type.offset)) &&
+      agree(made->axes[1].indices, packed.axis(1).indices, packed.size * size_of(type.index)));
   return made;
 }
 

@@ -1,6 +1,7 @@
 #include "runtime/packing/packed_matrix.hpp"
 
 #include "runtime/packing/unpack.hpp"
+#include "runtime/storage/pack.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -8,7 +9,9 @@
 namespace spardial::detail {
 
 std::int64_t csr_bytes(const TensorType& type, const Descriptor& matrix) {
-  return ((matrix.axis(0).extent + 1) * size_of(type.offset)) +
+  const std::int64_t rows = level_size(type, matrix, 0);
+  return ((rows + 1) * size_of(type.offset)) +
+         (type.is_segmented() ? 0 : rows * size_of(type.index)) +
          (matrix.size * (size_of(type.index) + size_of(type.element)));
 }
 
@@ -45,8 +48,13 @@ PackedMatrix::PackedMatrix(const TensorType& type, const Descriptor& source, con
   copy_bytes(copy->allocate_values(source.size)[0], ValueArray(source.values, type.element)[first],
              source.size * size_of(type.element));
   head = copy->descriptor();
-  axes[1] = copy->descriptor().axis(1);
-  csr_ = copy.release();
+  axes = {copy->descriptor().axis(0), copy->descriptor().axis(1)};
+  if (type.is_segmented()) {
+    csr_ = copy.release();
+  } else {
+    head.layout.packing = Packing::listed_rows;
+    listed_ = std::move(copy);
+  }
 }
 
 PackedMatrix::~PackedMatrix() { delete csr_.load(); }
@@ -60,7 +68,11 @@ const Descriptor& PackedMatrix::unpacked() const {
   OwnedTensor* known = csr_.load(std::memory_order_acquire);
   if (known == nullptr) {
     std::unique_ptr<OwnedTensor> made = blank();
-    if (inspection_.slices) {
+    if (listed_) {
+      TensorType csr = type_;
+      csr.levels[0].kind = LevelKind::dense;
+      made = std::make_unique<OwnedTensor>(repack("optimize", type_, listed_->descriptor(), csr));
+    } else if (inspection_.slices) {
       unpack(*inspection_.slices, values_, *made);
     } else {
       unpack(*inspection_.groups, ValueArray(values_.values.data(), type_.element), *made);
@@ -73,7 +85,9 @@ const Descriptor& PackedMatrix::unpacked() const {
 }
 
 std::int64_t PackedMatrix::bytes() const {
-  return (csr_.load() == nullptr ? 0 : csr_bytes(type_, descriptor().head)) +
+  const OwnedTensor* csr = csr_.load();
+  return (csr == nullptr ? 0 : csr_bytes(csr->type(), csr->descriptor())) +
+         (listed_ ? csr_bytes(type_, listed_->descriptor()) : 0) +
          (inspection_.slices ? inspection_.slices->bytes() : 0) +
          (inspection_.groups ? inspection_.groups->bytes() : 0) + values_.values.bytes() +
          values_.codes.bytes() + values_.run_values.bytes() + values_.places.bytes();
@@ -99,7 +113,7 @@ std::string PackedMatrix::describe() const {
                        groups->is_clustered ? "; rows visited in clusters" : "");
   }
   if (!inspection_.slices) {
-    return "CSR";
+    return listed_ ? "DCSR" : "CSR";
   }
   const Census& census = inspection_.slices->census;
   share(values_.steady, "in constant diagonals");

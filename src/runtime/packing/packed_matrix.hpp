@@ -20,7 +20,7 @@ public:
     bool always_codes = false;
   };
 
-  /// `source` is CSR with sorted, unique indices, and `rows` are its rows unless it stays CSR.
+  /// `source` is CSR or DCSR with sorted, unique indices. `rows` are its rows unless it stays so.
   PackedMatrix(const TensorType& type, const Descriptor& source, const Rows& rows,
                Inspection inspection);
   PackedMatrix(const PackedMatrix&) = delete;
@@ -50,11 +50,13 @@ private:
   /// Row groups have only plain values.
   SliceValues values_;
   PackedDescriptor descriptor_;
+  /// A hypersparse matrix, as DCSR.
+  std::unique_ptr<OwnedTensor> listed_;
   /// Owned. No lock guards it, as one might be held across a fork.
   mutable std::atomic<OwnedTensor*> csr_{nullptr};
 };
 
-/// Of the three arrays of a CSR matrix.
+/// Of the arrays of a CSR or DCSR matrix.
 std::int64_t csr_bytes(const TensorType& type, const Descriptor& matrix);
 
 } // namespace spardial::detail

@@ -15,6 +15,9 @@ constexpr std::int64_t near_cache_bytes = std::int64_t{20} << 10U;
 // With fewer entries, a row's part in a tile does not repay loading and storing its sums.
 constexpr double least_entries_per_part = 20;
 
+// The sums of a row's parts are added without compensation, so they must be few.
+constexpr std::int64_t most_parts = 512;
+
 constexpr std::int64_t long_row = 20;
 constexpr std::int64_t shortest_block = 8;
 
@@ -40,7 +43,7 @@ std::int64_t tile_columns(const Rows& rows, std::int64_t row_bytes) {
   for (const std::int64_t bytes : {near_cache_bytes, far_cache_bytes / 3}) {
     const std::int64_t columns = bytes / row_bytes;
     if (density * static_cast<double>(columns) >= least_entries_per_part &&
-        rows.cols > 3 * columns && is_unstructured(rows)) {
+        rows.cols > 3 * columns && rows.cols <= most_parts * columns && is_unstructured(rows)) {
       return columns;
     }
   }

@@ -47,6 +47,14 @@ bool misses_cache(const Rows& rows, std::int64_t first, std::int64_t last) {
   return 4 * misses > half_sample;
 }
 
+// A tile adds entry by entry into memory, which is too inexact for a long row in single precision.
+std::int64_t first_too_long_for_tiles(const Rows& rows, std::int64_t row, std::int64_t last) {
+  while (row < last && (rows.element_bytes > 4 || rows.entries(row, row + 1) <= longest_in_slice)) {
+    ++row;
+  }
+  return row;
+}
+
 struct PanelArrays {
   std::int64_t rows = 0;
   std::int64_t slots = 0;
@@ -333,12 +341,15 @@ SlicePattern make_slices(const Rows& rows, bool always_tile) {
     }
   };
   std::int64_t first = 0;
-  for (const std::int64_t last : cut_into_panels(rows, 0, rows.count, tiled)) {
-    if ((always_tile && rows.entries(first, last) > 0) || misses_cache(rows, first, last)) {
-      slice_up_to(first);
-      panels.push_back(builder.build(std::exchange(done, last), last, true));
+  for (const std::int64_t end : cut_into_panels(rows, 0, rows.count, tiled)) {
+    while (first < end) {
+      const std::int64_t last = first_too_long_for_tiles(rows, first, end);
+      if ((always_tile && rows.entries(first, last) > 0) || misses_cache(rows, first, last)) {
+        slice_up_to(first);
+        panels.push_back(builder.build(std::exchange(done, last), last, true));
+      }
+      first = std::min(last + 1, end);
     }
-    first = last;
   }
   slice_up_to(rows.count);
   join(panels, pattern);

@@ -26,6 +26,10 @@ bool only_moves_entries(const Program& program) {
 std::string describe_step(const Plan& plan, std::size_t position) {
   const Step& step = plan.steps[position];
   const Slot& written = plan.slots[step.slots[0]];
+  if (step.kind == Step::Kind::check) {
+    return fmt::format("step {}: check that the values of {} fit the result's type", position + 1,
+                       slot_name(plan, step.slots[0]));
+  }
   std::vector<std::string> sources;
   for (std::size_t tensor = 1; tensor < step.slots.size(); ++tensor) {
     sources.push_back(slot_name(plan, step.slots[tensor]));

@@ -1,7 +1,6 @@
 #include "runtime/plan/einsum.hpp"
 
 #include "runtime/plan/contraction_order.hpp"
-#include "runtime/storage/element_types.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -23,18 +22,16 @@ bool is_sparse_by_nature(const std::vector<Term>& factors, const Loops& axes) {
 
 } // namespace
 
-Formula plan_einsum(std::vector<Term> factors, const Loops& axes, Use use, Fusion& fusion,
-                    StepBuilder& steps, Facts& facts) {
+Formula plan_einsum(std::vector<Term> factors, const Loops& axes, Use use, ElementType type,
+                    Fusion& fusion, StepBuilder& steps, Facts& facts) {
   const bool sparse =
       !axes.empty() && (use == Use::sparse_destination || is_sparse_by_nature(factors, axes)) &&
       std::ranges::any_of(factors, [](const Term& factor) { return factor.formula.sparse; });
-  ElementType type = ElementType::i32;
   // With two factors there is no order to choose, and so no reason to depend on sizes.
   const bool has_choice = factors.size() > 2;
   std::map<int, double> extents;
   std::vector<Factor> estimates;
   for (const Term& factor : factors) {
-    type = arithmetic_type(type, factor.formula.type);
     Factor estimate{factor.axes, factor.formula.sparse};
     for (const int loop : factor.axes) {
       extents[loop] = has_choice ? facts.rough_extent(loop) : 1;

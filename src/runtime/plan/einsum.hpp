@@ -11,7 +11,7 @@ enum class Use : std::uint8_t { operand, dense_destination, sparse_destination }
 /// The sum over all loops but `axes` of the product of the factors, none of which repeats a loop
 /// unless it is a dense load. The result is sparse if the sparse factors span it, or if there are
 /// any and it goes to a sparse destination.
-Formula plan_einsum(std::vector<Term> factors, const Loops& axes, Use use, Fusion& fusion,
-                    StepBuilder& steps, Facts& facts);
+Formula plan_einsum(std::vector<Term> factors, const Loops& axes, Use use, ElementType type,
+                    Fusion& fusion, StepBuilder& steps, Facts& facts);
 
 } // namespace spardial::detail

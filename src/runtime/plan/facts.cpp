@@ -15,7 +15,23 @@ constexpr std::int64_t unbounded = std::numeric_limits<std::int64_t>::max();
 // Past this, the loop over register tiles costs nothing beside the tiles.
 constexpr std::int64_t widest_static_width = 512;
 
+constexpr std::int64_t always_affordable = std::int64_t{1} << 22U;
+
 } // namespace
+
+std::int64_t affordable_extent(std::span<const TensorType> types, Arguments arguments) {
+  std::int64_t paid = 0;
+  for (std::size_t argument = 1; argument < types.size(); ++argument) {
+    const TensorType& type = types[argument];
+    if (type.rank > 0) {
+      const Descriptor& operand = *arguments[argument];
+      const bool has_rows =
+          type.level(0).kind == LevelKind::dense && operand.layout.packing != Packing::listed_rows;
+      paid = std::max({paid, operand.size, has_rows ? level_extent(type.level(0), operand) : 0});
+    }
+  }
+  return std::max(always_affordable, 16 * std::min(paid, unbounded / 16));
+}
 
 bool Guards::rarer_guards_hold(Arguments arguments) const {
   for (const Range& range : ranges) {
@@ -93,27 +109,14 @@ bool Facts::keeps_zero(int number, bool divides) {
 }
 
 bool Facts::is_vast(int loop) {
-  // An array over this many is cheap in any case.
-  constexpr std::int64_t affordable = std::int64_t{1} << 22U;
-  if (extent(loop) <= affordable) {
-    require_range(loop, 0, affordable);
+  if (extent(loop) <= always_affordable) {
+    require_range(loop, 0, always_affordable);
     return false;
   }
-  require_range(loop, affordable + 1, unbounded);
-  return ask(
-      [source = sources_[loop],
-       types = std::vector(assignment_.types.begin(), assignment_.types.end())](Arguments now) {
-        std::int64_t paid = 0;
-        for (std::size_t argument = 1; argument < types.size(); ++argument) {
-          const TensorType& type = types[argument];
-          if (type.rank > 0) {
-            const bool has_rows = type.level(0).kind == LevelKind::dense;
-            paid = std::max({paid, now[argument]->size,
-                             has_rows ? level_extent(type.level(0), *now[argument]) : 0});
-          }
-        }
-        return source.read(now) / 16 > paid;
-      });
+  require_range(loop, always_affordable + 1, unbounded);
+  return ask([source = sources_[loop],
+              types = std::vector(assignment_.types.begin(), assignment_.types.end())](
+                 Arguments now) { return source.read(now) > affordable_extent(types, now); });
 }
 
 void Facts::require_range(int loop, std::int64_t least, std::int64_t most) {

@@ -10,6 +10,9 @@
 
 namespace spardial::detail {
 
+/// The longest extent that an array may grow with, given the sizes of the operands.
+std::int64_t affordable_extent(std::span<const TensorType> types, Arguments arguments);
+
 class Facts {
 public:
   /// `arguments[0]` is null where the destination is a new tensor.

@@ -62,6 +62,10 @@ Formula multiply_all(std::vector<Formula> factors, ElementType type) {
   return product;
 }
 
+Fusion::Join converting_to(ElementType type) {
+  return [type](std::vector<Formula> in) { return convert(std::move(in[0]), type); };
+}
+
 } // namespace
 
 Formula Fusion::pointwise(Term term) {
@@ -262,11 +266,19 @@ Formula Fusion::contract(std::vector<Term> factors, const Loops& axes, bool spar
     return term;
   }
   // No workspace or offsets can span a vast loop, so the products are listed, sorted and reduced.
+  // So they are where a sparse vector would be searched again for each fibre of a sparse result.
   Loops all = axes;
   add_missing(all, reduced);
   const auto is_vast = [&](int loop) { return facts_.is_vast(loop); };
-  if (sparse_factors > 1 && all.size() <= max_rank && !covers(factors[0].axes, all) &&
-      std::ranges::any_of(all, is_vast)) {
+  const auto is_repeated = [&](const Term& factor) {
+    return factor.formula.sparse && !covers(factor.axes, all);
+  };
+  const auto is_summed_vector = [&](const Term& factor) {
+    return factor.formula.sparse && factor.axes.size() == 1 && covers(reduced, factor.axes);
+  };
+  if (sparse_factors > 1 && all.size() <= max_rank && std::ranges::any_of(factors, is_repeated) &&
+      ((sparse && axes.size() > 1 && std::ranges::any_of(factors, is_summed_vector)) ||
+       std::ranges::any_of(all, is_vast))) {
     term = steps_.materialize(std::move(term), all);
   }
   Formula reduction{.kind = Kind::reduce, .type = term.type, .sparse = sparse, .loops = reduced};
@@ -322,27 +334,32 @@ Formula Fusion::sum_of_products(std::vector<Term> factors, const Loops& axes, bo
   return sum;
 }
 
-Formula Fusion::reduce(Term term, const Loops& axes, bool sparse,
-                       const std::optional<Monoid>& monoid) {
-  // A whole sum goes by way of its rows' sums, which threads can share and which round less.
-  if (axes.empty() && !monoid && term.axes.size() > 1) {
+Formula Fusion::total(Term term, const Loops& axes, bool sparse, ElementType type) {
+  // A whole sum goes by way of its rows' sums, which threads can share.
+  if (axes.empty() && term.axes.size() > 1) {
     if (const int rows = steps_.outermost_dense_loop(term.formula); contains(term.axes, rows)) {
-      return reduce({steps_.materialize(reduce(std::move(term), {rows}, false), {rows}), {rows}},
-                    {}, false);
+      const Formula sums = steps_.materialize(total(std::move(term), {rows}, false, type), {rows});
+      return total({sums, {rows}}, {}, false, type);
     }
   }
   Formula& inner = term.formula;
-  if (!monoid && inner.is_sum()) {
-    for (const int loop : reduced_loops({term}, axes)) {
-      inner.loops.push_back(loop);
-    }
-    inner.sparse = inner.sparse && sparse;
-    return std::move(inner);
+  if (!inner.is_sum()) {
+    return contract({std::move(term)}, axes, sparse, converting_to(type));
   }
-  const ElementType type = arithmetic_type(inner.type);
-  return contract(
-      {std::move(term)}, axes, sparse,
-      [type](std::vector<Formula> in) { return convert(std::move(in[0]), type); }, monoid);
+  for (const int loop : reduced_loops({term}, axes)) {
+    inner.loops.push_back(loop);
+  }
+  inner.sparse = inner.sparse && sparse;
+  inner.type = type;
+  inner.operands[0] = convert(std::move(inner.operands[0]), type);
+  return std::move(inner);
+}
+
+Formula Fusion::reduce(Term term, const Loops& axes, bool sparse,
+                       const std::optional<Monoid>& monoid) {
+  const ElementType type = arithmetic_type(term.formula.type);
+  return monoid ? contract({std::move(term)}, axes, sparse, converting_to(type), monoid)
+                : total(std::move(term), axes, sparse, type);
 }
 
 } // namespace spardial::detail

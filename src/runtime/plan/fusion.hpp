@@ -53,6 +53,9 @@ public:
   Formula sum_of_products(std::vector<Term> factors, const Loops& axes, bool sparse,
                           ElementType type);
 
+  /// Sums one term, in a type that is no narrower than its own.
+  Formula total(Term term, const Loops& axes, bool sparse, ElementType type);
+
   /// Reduces one term.
   Formula reduce(Term term, const Loops& axes, bool sparse,
                  const std::optional<Monoid>& monoid = {});

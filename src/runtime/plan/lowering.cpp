@@ -1,5 +1,6 @@
 // From the user's operations to index notation.
 #include "runtime/plan/einsum.hpp"
+#include "runtime/plan/integer_rules.hpp"
 #include "runtime/plan/lifetimes.hpp"
 #include "runtime/plan/packed_operands.hpp"
 #include "runtime/plan/panels.hpp"
@@ -40,16 +41,22 @@ void require_sparse(const Formula& pattern) {
 
 class Lowering {
 public:
-  Lowering(const Assignment& assignment, Arguments arguments, bool specialise_widths,
-           Machine machine)
-      : facts_(assignment, arguments, specialise_widths), steps_(assignment, facts_),
-        fusion_(steps_, facts_), machine_(machine) {}
+  Lowering(const Assignment& assignment, Arguments arguments, const PlanOptions& options)
+      : facts_(assignment, arguments, options.specialises_widths), steps_(assignment, facts_),
+        fusion_(steps_, facts_), options_(options),
+        integers_(assignment, assignment.wraps_integers || options.release < Release::current),
+        gives_double_(assignment.types[0].element == ElementType::f64) {}
 
   Plan plan(const Syntax& expression, bool sparse_destination, bool destination_exists) {
     const Loops axes = new_loops(expression.rank());
     Formula value = lower(expression, axes,
                           sparse_destination ? Use::sparse_destination : Use::dense_destination);
-    return steps_.finish(std::move(value), axes, destination_exists);
+    if (integers_.may_not_fit(value.type)) {
+      value = steps_.checked(std::move(value), axes);
+    }
+    Plan made = steps_.finish(std::move(value), axes, destination_exists);
+    made.is_plain_norm = is_plain_norm_;
+    return made;
   }
 
 private:
@@ -76,7 +83,7 @@ private:
     for (const Syntax& child : formula.children) {
       operands.push_back(body(child, inputs));
     }
-    return call(formula.node.function, std::move(operands));
+    return call(integers_.function_for(formula.node.function), std::move(operands));
   }
 
   Fusion::Join applying(const Syntax& formula) {
@@ -118,15 +125,38 @@ private:
     });
   }
 
+  [[nodiscard]] ElementType product_type(const std::vector<Term>& factors, Use use) const {
+    ElementType type = ElementType::i32;
+    for (const Term& factor : factors) {
+      type = arithmetic_type(type, factor.formula.type);
+    }
+    if (open_semirings_ > 0) {
+      return type; // A semiring's identity has the type that its operands have by themselves.
+    }
+    return open_sums_ > 0 ? integers_.of_sum(type)
+                          : integers_.of_product(type, use != Use::operand);
+  }
+
+  // The products inside a sum are as wide as it is.
+  template <class Lower> auto inside_sum(const Lower& lower_terms) {
+    ++open_sums_;
+    auto terms = lower_terms();
+    --open_sums_;
+    return terms;
+  }
+
   Formula product(const Syntax& value, const Loops& axes, Use use) {
     const std::vector<Syntax>& in = value.children;
     const int inner = facts_.new_loop();
-    const bool may_attend = machine_ == Machine::device && settings().schedules &&
+    const bool may_attend = options_.machine == Machine::device && settings().schedules &&
                             value.node.operation == Operation::product &&
                             in[0].node.operation == Operation::row_softmax && in[1].rank() == 2;
+    const int semirings = value.node.operation == Operation::semiring_product ? 1 : 0;
+    open_semirings_ += semirings;
     std::vector<Term> factors{
         term(may_attend ? in[0].children[0] : in[0], {axes.front(), inner}),
         term(in[1], in[1].rank() == 2 ? Loops{inner, axes.back()} : Loops{inner})};
+    open_semirings_ -= semirings;
     if (may_attend) {
       if (std::optional<Formula> fused = attention(fusion_, factors[0], factors[1])) {
         return use == Use::dense_destination ? std::move(*fused)
@@ -136,7 +166,7 @@ private:
     }
     const bool sparse = factors[0].formula.sparse && factors[1].formula.sparse;
     if (value.node.operation == Operation::product) {
-      const ElementType type = arithmetic_type(factors[0].formula.type, factors[1].formula.type);
+      const ElementType type = product_type(factors, use);
       return fusion_.sum_of_products(std::move(factors), axes, sparse, type);
     }
     ElementType type = body(in[3], {factors[0].formula.type, factors[1].formula.type}).type;
@@ -148,14 +178,11 @@ private:
                             Monoid{body(in[2], {type, type}), steps_.load(in[4].argument, {})});
   }
 
-  Formula sddmm(const std::vector<Syntax>& in, const Loops& axes) {
+  Formula sddmm(const std::vector<Syntax>& in, const Loops& axes, Use use) {
     const int inner = facts_.new_loop();
     std::vector<Term> factors{term(in[0], axes), term(in[1], {axes[0], inner}),
                               term(in[2], {axes[1], inner})};
-    ElementType type = ElementType::i32;
-    for (const Term& factor : factors) {
-      type = arithmetic_type(type, factor.formula.type);
-    }
+    const ElementType type = product_type(factors, use);
     return fusion_.sum_of_products(std::move(factors), axes, true, type);
   }
 
@@ -164,8 +191,8 @@ private:
     Term value = term(matrix, sides);
     const bool by_rows = facts_.is_at_most(facts_.source_of(sides[0]), facts_.source_of(sides[1]));
     const int shorter = sides[by_rows ? 0 : 1];
-    if (machine_ != Machine::cpu_as_in_0_2 && value.formula.is(Kind::load) &&
-        steps_.outermost_dense_loop(value.formula) >= 0) {
+    if ((options_.machine == Machine::device || options_.release > Release::v0_2) &&
+        value.formula.is(Kind::load) && steps_.outermost_dense_loop(value.formula) >= 0) {
       // Summing zeros beside each diagonal entry takes one pass, where a filter takes three.
       const Formula on_it = call(Function::equal, {loop_index(sides[0]), loop_index(sides[1])});
       value.formula = zero_unless(on_it, {steps_.cleaned(std::move(value.formula))});
@@ -205,7 +232,7 @@ private:
           repeats.emplace_back(loop, own.back());
         }
       }
-      Term factor = term(value.children[position], own);
+      Term factor = inside_sum([&] { return term(value.children[position], own); });
       for (const auto& [loop, repeat] : repeats) {
         facts_.require_equal(loop, repeat);
         factor = on_diagonal(fusion_, std::move(factor), loop, repeat);
@@ -215,22 +242,42 @@ private:
     if (value.has_formula()) {
       return fusion_.combine(std::move(factors), axes, applying(value.children.back()));
     }
-    return plan_einsum(std::move(factors), axes, use, fusion_, steps_, facts_);
+    const ElementType type = integers_.of_sum(product_type(factors, use));
+    return plan_einsum(std::move(factors), axes, use, type, fusion_, steps_, facts_);
   }
 
-  Formula reduce(Term input, const Loops& axes, Function function, bool sparse) {
-    return function == Function::add ? fusion_.reduce(std::move(input), axes, sparse)
-                                     : extremum(fusion_, std::move(input), axes, function, sparse);
+  Formula reduce(const Syntax& value, const Loops& loops, const Loops& axes, bool sparse) {
+    const auto lower_input = [&] { return term(value.children[0], loops); };
+    if (value.node.function != Function::add) {
+      return extremum(fusion_, lower_input(), axes, value.node.function, sparse);
+    }
+    Term input = inside_sum(lower_input);
+    const ElementType type = integers_.of_sum(arithmetic_type(input.formula.type));
+    return fusion_.total(std::move(input), axes, sparse, type);
+  }
+
+  Formula norm_of(const Syntax& tensor, Use use) {
+    Term input = inside_sum([&] { return term(tensor, new_loops(tensor.rank())); });
+    if (real_type(input.formula.type) != ElementType::f64 || options_.release < Release::current) {
+      return norm(fusion_, std::move(input));
+    }
+    is_plain_norm_ = use != Use::operand && gives_double_ && !options_.scales_norm;
+    return is_plain_norm_ ? norm(fusion_, std::move(input))
+                          : scaled_norm(fusion_, std::move(input));
   }
 
   Formula dot(const std::vector<Syntax>& in) {
     const Loops loops = new_loops(in[0].rank());
-    Formula products = elementwise(in, loops, [](Formulas pair) {
+    const auto multiply = [this](Formulas pair) {
+      const ElementType type = arithmetic_type(pair[0].type, pair[1].type);
       if (is_complex(pair[0].type)) {
         pair[0] = call(Function::conj, {pair[0]});
+      } else if (integers_.of_sum(type) != type) {
+        pair[0] = convert(std::move(pair[0]), integers_.of_sum(type));
       }
       return call(Function::multiply, std::move(pair));
-    });
+    };
+    Formula products = inside_sum([&] { return elementwise(in, loops, multiply); });
     return fusion_.reduce({std::move(products), loops}, {}, false);
   }
 
@@ -295,21 +342,19 @@ private:
     case Operation::semiring_product:
       return product(value, axes, use);
     case Operation::sddmm:
-      return sddmm(in, axes);
+      return sddmm(in, axes, use);
     case Operation::einsum:
       return einsum(value, axes, use);
     case Operation::reduce_rows:
-      return reduce(term(in[0], {axes[0], facts_.new_loop()}), axes, value.node.function,
-                    prefer_sparse);
+      return reduce(value, {axes[0], facts_.new_loop()}, axes, prefer_sparse);
     case Operation::reduce_cols:
-      return reduce(term(in[0], {facts_.new_loop(), axes[0]}), axes, value.node.function,
-                    prefer_sparse);
+      return reduce(value, {facts_.new_loop(), axes[0]}, axes, prefer_sparse);
     case Operation::reduce_all:
-      return reduce(term(in[0], new_loops(in[0].rank())), axes, value.node.function, false);
+      return reduce(value, new_loops(in[0].rank()), axes, false);
     case Operation::dot:
       return dot(in);
     case Operation::norm:
-      return norm(fusion_, term(in[0], new_loops(in[0].rank())));
+      return norm_of(in[0], use);
     case Operation::diagonal:
       return diagonal(in[0], axes, use);
     case Operation::upper_triangle:
@@ -329,14 +374,20 @@ private:
   Facts facts_;
   StepBuilder steps_;
   Fusion fusion_;
-  Machine machine_;
+  PlanOptions options_;
+  IntegerRules integers_;
+  bool gives_double_;
+  bool is_plain_norm_ = false;
+  /// How many of each lie around what is being lowered.
+  int open_sums_ = 0;
+  int open_semirings_ = 0;
 };
 
 } // namespace
 
 Plan make_plan(const Assignment& assignment, const Syntax& expression, Arguments arguments,
-               bool specialise_widths, Machine machine) {
-  Plan plan = Lowering(assignment, arguments, specialise_widths, machine)
+               const PlanOptions& options) {
+  Plan plan = Lowering(assignment, arguments, options)
                   .plan(push_masks(expression, assignment.types), assignment.types[0].is_sparse(),
                         arguments[0] != nullptr);
   use_packed_operands(plan);

@@ -39,7 +39,7 @@ bool has_schedule(const Step& step, Packing packing) {
 void use_packed_operands(Plan& plan) {
   for (int argument = 1; argument < plan.argument_count; ++argument) {
     const Packing packing = plan.slots[argument].layout.packing;
-    if (packing == Packing::none) {
+    if (packing == Packing::none || packing == Packing::listed_rows) {
       continue;
     }
     const auto can_read = [&](const Step& step) {

@@ -31,6 +31,7 @@ struct Step {
     convert, ///< Repacks a sparse tensor into another format.
     order,   ///< Passes a view on if its indices are sorted and unique, or else a copy that is.
     fit,     ///< Writes a sparse tensor's values into the destination's own pattern.
+    check,   ///< Throws unless the destination's type holds the integers of its one slot.
   };
 
   Kind kind = Kind::kernel;
@@ -56,6 +57,10 @@ struct Plan {
   Guards guards;
   /// Identifies the dense widths that the kernels were made for, if any.
   std::int64_t specialised_width = dynamic_extent;
+  /// A temporary grows with a vast extent, so the operands should be renumbered first.
+  bool has_vast_temporary = false;
+  /// The result is a norm in double whose squares were not scaled, so it must be checked.
+  bool is_plain_norm = false;
 
   /// The slot that holds a sparse slot's offsets and indices.
   [[nodiscard]] int pattern_of(int slot) const {
@@ -63,16 +68,23 @@ struct Plan {
   }
 };
 
-enum class Machine : std::uint8_t {
-  cpu,
-  device,
-  cpu_as_in_0_2, ///< Asks for the kernels that the bundles of that release hold.
+enum class Machine : std::uint8_t { cpu, device };
+
+/// An earlier release's planner asks for the kernels that its bundles hold.
+enum class Release : std::uint8_t { v0_2, v0_3, current };
+
+struct PlanOptions {
+  bool specialises_widths = true;
+  Machine machine = Machine::cpu;
+  Release release = Release::current;
+  /// Also a norm that is the whole expression. Others are always scaled.
+  bool scales_norm = false;
 };
 
 /// `arguments[0]` is null where the destination is a new tensor. A dense destination and a view
 /// have the expression's shape.
 Plan make_plan(const Assignment& assignment, const Syntax& expression, Arguments arguments,
-               bool specialise_widths, Machine machine = Machine::cpu);
+               const PlanOptions& options = {});
 
 /// One line on a step, for people.
 std::string describe_step(const Plan& plan, std::size_t position);

@@ -27,6 +27,25 @@ bool can_join_loops(Facts& facts, const Formula& value, int loop, int repeat) {
          (loads.empty() || facts.is_at_most(facts.source_of(repeat), facts.source_of(loop)));
 }
 
+// In double, the square of a float neither overflows nor vanishes.
+Formula root_of_squares(Fusion& fusion, Term input, const std::optional<Formula>& scale) {
+  const Loops loops = input.axes;
+  const ElementType type = input.formula.type;
+  const Formula value = convert(placeholder(0, type), promote(type, ElementType::f64));
+  const auto square = [&](Function which) {
+    // Each part is scaled alone, since a complex product would turn an infinity into a NaN.
+    const Formula part =
+        scale ? call(Function::multiply, {call(which, {value}), *scale}) : call(which, {value});
+    return call(Function::multiply, {part, part});
+  };
+  const Formula body = is_complex(type)
+                           ? call(Function::add, {square(Function::real), square(Function::imag)})
+                           : square(Function::real);
+  Formula squares = fusion.combine({std::move(input)}, loops,
+                                   [&](Formulas one) { return apply(body, std::move(one)); });
+  return call(Function::sqrt, {fusion.reduce({std::move(squares), loops}, {}, false)});
+}
+
 } // namespace
 
 Formula extremum(Fusion& fusion, Term input, const Loops& axes, Function function, bool sparse) {
@@ -56,20 +75,19 @@ Formula extremum(Fusion& fusion, Term input, const Loops& axes, Function functio
 }
 
 Formula norm(Fusion& fusion, Term input) {
-  const Loops loops = input.axes;
-  const ElementType type = input.formula.type;
-  // In double, the square of a float neither overflows nor vanishes.
-  const Formula value = convert(placeholder(0, type), promote(type, ElementType::f64));
-  const auto square = [&](Function part) {
-    return call(Function::multiply, {call(part, {value}), call(part, {value})});
-  };
-  const Formula body = is_complex(type)
-                           ? call(Function::add, {square(Function::real), square(Function::imag)})
-                           : square(Function::real);
-  Formula squares = fusion.combine({std::move(input)}, loops,
-                                   [&](Formulas one) { return apply(body, std::move(one)); });
-  return convert(call(Function::sqrt, {fusion.reduce({std::move(squares), loops}, {}, false)}),
-                 real_type(arithmetic_type(floating_type(type))));
+  const ElementType type = real_type(arithmetic_type(floating_type(input.formula.type)));
+  return convert(root_of_squares(fusion, std::move(input), std::nullopt), type);
+}
+
+Formula scaled_norm(Fusion& fusion, Term input) {
+  const auto real = [](double value) { return constant(value, ElementType::f64); };
+  input.formula = fusion.pointwise(input);
+  const Formula plain = fusion.steps().materialize(norm(fusion, input), {});
+  const Formula if_large =
+      select(call(Function::less, {real(0x1p510), plain}), real(0x1p-600), real(1));
+  const Formula scale = fusion.steps().materialize(
+      select(call(Function::less, {plain, real(least_plain_norm)}), real(0x1p600), if_large), {});
+  return call(Function::divide, {root_of_squares(fusion, std::move(input), scale), scale});
 }
 
 Formula row_softmax(Fusion& fusion, Term matrix) {

@@ -9,7 +9,14 @@ namespace spardial::detail {
 /// absent if `sparse`, and otherwise 0.
 Formula extremum(Fusion& fusion, Term input, const Loops& axes, Function function, bool sparse);
 
+/// Squares that vanished cannot have changed a norm of at least this.
+inline constexpr double least_plain_norm = 0x1p-450;
+
+/// The root of the sum of squares in double, which may overflow or vanish if the input is that too.
 Formula norm(Fusion& fusion, Term input);
+
+/// The same in two passes, with a power of 2 that the first chooses to keep the squares in range.
+Formula scaled_norm(Fusion& fusion, Term input);
 
 Formula row_softmax(Fusion& fusion, Term matrix);
 

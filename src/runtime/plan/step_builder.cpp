@@ -99,6 +99,9 @@ StepBuilder::StepBuilder(const Assignment& assignment, Facts& facts) : facts_(fa
   plan_.owns_destination = assignment.owns_destination;
   for (int argument = 0; argument < plan_.argument_count; ++argument) {
     plan_.slots.push_back({assignment.types[argument], facts.layout(argument)});
+    if (Slot& slot = plan_.slots.back(); slot.layout.packing == Packing::listed_rows) {
+      slot.type.levels[0].kind = LevelKind::compressed;
+    }
   }
 }
 
@@ -143,6 +146,10 @@ int StepBuilder::add_temporary(const TensorType& type, const Loops& axes) {
   Slot slot{type, natural_layout(type)};
   for (const int loop : axes) {
     slot.extents.push_back(facts_.source_of(loop));
+  }
+  for (int level = 0; level < type.level_count; ++level) {
+    plan_.has_vast_temporary |= type.level(level).kind == LevelKind::dense &&
+                                facts_.is_vast(axes[type.level(level).dimension]);
   }
   plan_.slots.push_back(std::move(slot));
   return static_cast<int>(plan_.slots.size()) - 1;
@@ -358,6 +365,13 @@ Formula StepBuilder::densified(Formula value, const Loops& axes) {
 
 Formula StepBuilder::stored(Formula value, const Loops& axes) {
   return value.is(Kind::load) ? std::move(value) : materialize(std::move(value), axes);
+}
+
+// A temporary's values are contiguous, and have no repeats whose sum could pass the check unseen.
+Formula StepBuilder::checked(Formula value, const Loops& axes) {
+  Formula temporary = materialize(std::move(value), axes);
+  plan_.steps.push_back({Step::Kind::check, {temporary.id}});
+  return temporary;
 }
 
 // A kernel may read the destination only at the element that it is about to write.

@@ -27,6 +27,9 @@ public:
   /// A load of the same tensor with sorted, unique indices and no blocks.
   Formula cleaned(Formula load);
 
+  /// The same integers, once it is known that the destination's type holds them.
+  Formula checked(Formula value, const Loops& axes);
+
   /// Ends the plan by writing the destination.
   Plan finish(Formula value, const Loops& axes, bool destination_exists);
 

@@ -49,11 +49,11 @@ std::string format_name(const TensorType& type) {
 }
 
 std::string describe_formula(const Formula& formula) {
-  constexpr std::array functions{"add", "subtract", "multiply", "divide", "negate", "min", "max",
-                                 "pow", "sqrt",     "exp",      "log",    "tanh",   "sin", "cos",
-                                 "abs", "real",     "imag",     "conj",   "lt",     "le",  "eq",
-                                 "ne",  "and",      "or",       "select"};
-  static_assert(functions.size() == static_cast<std::size_t>(Function::select) + 1);
+  constexpr std::array functions{
+      "add", "subtract", "multiply", "divide", "negate", "min", "max",    "pow",           "sqrt",
+      "exp", "log",      "tanh",     "sin",    "cos",    "abs", "real",   "imag",          "conj",
+      "lt",  "le",       "eq",       "ne",     "and",    "or",  "select", "saturating_add"};
+  static_assert(functions.size() == static_cast<std::size_t>(Function::saturating_add) + 1);
   std::vector<std::string> parts(formula.operands.size());
   std::ranges::transform(formula.operands, parts.begin(), describe_formula);
   const std::string operands = fmt::format("{}", fmt::join(parts, ", "));

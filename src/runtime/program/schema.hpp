@@ -78,7 +78,7 @@ constexpr auto names(Function /*unused*/) {
       {less, "less"},         {less_equal, "less_equal"},
       {equal, "equal"},       {not_equal, "not_equal"},
       {logical_and, "and"},   {logical_or, "or"},
-      {select, "select"},
+      {select, "select"},     {saturating_add, "saturating_add"},
   });
 }
 

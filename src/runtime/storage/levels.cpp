@@ -116,7 +116,7 @@ void read_sparse_element(const TensorType& type, const Descriptor& tensor,
     }
     return;
   }
-  RepeatSum repeats(result, type.element);
+  RepeatSum repeats("at", result, type.element);
   const auto add_match = [&](const Point& stored, std::int64_t position) {
     if (stored == point) {
       repeats.add(0, values[position]);
@@ -126,6 +126,7 @@ void read_sparse_element(const TensorType& type, const Descriptor& tensor,
   const bool by_segment = type.is_segmented();
   visit_level(type, tensor, by_segment ? 1 : 0, by_segment ? point[type.level(0).dimension] : 0,
               walked, add_match);
+  repeats.finish();
 }
 
 } // namespace spardial::detail

@@ -61,7 +61,7 @@ void pack_levels(const SortedEntries& entries, const ValueArray& source, OwnedTe
     tensor.zero_values();
   }
 
-  RepeatSum repeats(values, type.element);
+  RepeatSum repeats(tensor.operation(), values, type.element);
   Point position{};
   Point used{};
   Point started{};
@@ -87,6 +87,7 @@ void pack_levels(const SortedEntries& entries, const ValueArray& source, OwnedTe
     }
     values.set(position[levels - 1], source[entry]);
   });
+  repeats.finish();
   for (int level = 0; level < levels; ++level) {
     start_segments(level, segments[level]);
   }

@@ -99,8 +99,8 @@ public:
   }
 
   /// Returns how many entries are left.
-  std::int64_t sum_repeats() {
-    RepeatSum repeats(values_, element_);
+  std::int64_t sum_repeats(const char* operation) {
+    RepeatSum repeats(operation, values_, element_);
     std::int64_t kept = 0;
     for (std::int64_t segment = 0, position = 0; segment < segments_; ++segment) {
       std::int64_t previous = -1;
@@ -114,6 +114,7 @@ public:
       }
       offsets_.set(segment + 1, kept);
     }
+    repeats.finish();
     return kept;
   }
 
@@ -262,7 +263,7 @@ void pack_segments(const SortedEntries::Coordinates& coordinates, std::int64_t c
     packer.scatter(segments, coordinates[1 - outer], values, tensor);
   }
   if (packer.sort()) {
-    tensor.keep_first_entries(packer.sum_repeats());
+    tensor.keep_first_entries(packer.sum_repeats(tensor.operation()));
   }
 }
 

@@ -1,0 +1,30 @@
+// Squares of doubles may overflow or vanish, but that is rare and shows in the result. So a norm is
+// first computed plainly, and again with scaled elements only where that cannot be trusted.
+#pragma once
+
+#include "runtime/jit/plugin.hpp"
+#include "runtime/plan/reductions.hpp"
+
+#include <limits>
+#include <utility>
+
+namespace spardial::detail {
+
+/// Both actions write the destination, which is one double.
+template <class Plain, class Scaled>
+void with_norm_check(Descriptor& destination, const Plain& plain, const Scaled& scaled) {
+  double& norm = *static_cast<double*>(destination.values);
+  const double old = norm;
+  plain();
+  if (norm < least_plain_norm || norm > std::numeric_limits<double>::max()) [[unlikely]] {
+    const double first = std::exchange(norm, old);
+    try {
+      scaled();
+    } catch (const NoCompiler&) {
+      // A bundle of release 0.3 has only the plain kernel, and must still give the norm of zeros.
+      norm = first;
+    }
+  }
+}
+
+} // namespace spardial::detail

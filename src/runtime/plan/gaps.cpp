@@ -1,0 +1,197 @@
+#include "runtime/plan/gaps.hpp"
+
+#include "runtime/storage/element_types.hpp"
+
+#include <algorithm>
+#include <string>
+
+namespace spardial::detail {
+namespace {
+
+// What a value is wherever one of its coordinates lies in a gap. A NaN counts as zero, since a sum
+// is the same with one as with many.
+enum class InGaps : std::uint8_t { absent, zero, unknown };
+
+class GapAnalysis {
+public:
+  GapAnalysis(const Assignment& assignment, Arguments arguments, std::int64_t affordable)
+      : assignment_(assignment), arguments_(arguments), affordable_(affordable) {}
+
+  std::optional<std::int64_t> run(const Syntax& expression) {
+    in_gaps(expression);
+    return counts_gaps_ ? std::nullopt : std::optional(least_gap_);
+  }
+
+private:
+  using Known = std::vector<InGaps>;
+
+  [[nodiscard]] bool is_vast(std::int64_t extent) const { return extent > affordable_; }
+  [[nodiscard]] auto vast_dimensions(const Syntax& value) const {
+    return std::ranges::count_if(value.shape, [this](auto extent) { return is_vast(extent); });
+  }
+
+  [[nodiscard]] std::complex<double> number(const Syntax& operand) const {
+    return with_element_type(assignment_.types[operand.argument].element, [&]<class T>(T) {
+      return convert_number<std::complex<double>>(
+          *static_cast<const T*>(arguments_[operand.argument]->values));
+    });
+  }
+
+  // Whether a formula is 0 where its inputs are.
+  [[nodiscard]] bool vanishes(const Syntax& formula) const {
+    if (formula.node.operation != Operation::function) {
+      return formula.node.operation == Operation::placeholder || number(formula) == 0.0;
+    }
+    const auto is_zero = [this](const Syntax& operand) { return vanishes(operand); };
+    const std::vector<Syntax>& in = formula.children;
+    switch (formula.node.function) {
+    case Function::multiply:
+    case Function::logical_and:
+      return std::ranges::any_of(in, is_zero);
+    case Function::divide:
+      return vanishes(in[0]);
+    case Function::pow:
+      return vanishes(in[0]) && in[1].node.operation == Operation::operand &&
+             number(in[1]).real() > 0;
+    case Function::select:
+      return vanishes(in[2]) && (vanishes(in[0]) || vanishes(in[1]));
+    case Function::exp:
+    case Function::log:
+    case Function::cos:
+    case Function::less_equal:
+    case Function::equal:
+      return false;
+    default:
+      return std::ranges::all_of(in, is_zero);
+    }
+  }
+
+  // A sum of products, with a letter for each dimension.
+  InGaps contraction(std::span<const Syntax> factors, std::span<const InGaps> known,
+                     const std::vector<std::string>& inputs, std::string_view output) {
+    InGaps result = InGaps::zero;
+    for (std::size_t factor = 0; factor < factors.size(); ++factor) {
+      for (int dimension = 0; dimension < factors[factor].rank(); ++dimension) {
+        const char label = inputs[factor][dimension];
+        bool has_terms = is_vast(factors[factor].shape[dimension]);
+        for (std::size_t other = 0; other < factors.size(); ++other) {
+          has_terms &= known[other] == InGaps::unknown || inputs[other].find(label) == npos;
+        }
+        counts_gaps_ |= has_terms && output.find(label) == npos;
+        result = has_terms ? InGaps::unknown : result;
+      }
+    }
+    return result;
+  }
+
+  InGaps matrix_product(const Syntax& value, Known known) {
+    const std::span<const Syntax> factors = std::span(value.children).first(2);
+    const bool is_sum = value.node.operation == Operation::product;
+    // In another semiring, 0 is a term like any other.
+    std::ranges::replace(known, InGaps::zero, is_sum ? InGaps::zero : InGaps::unknown);
+    const InGaps result =
+        contraction(factors, known, {factors[0].rank() == 2 ? "ik" : "k", "kj"}, "ij");
+    return is_sum ? result : InGaps::unknown;
+  }
+
+  InGaps reduction(const Syntax& value, InGaps input) {
+    counts_gaps_ |= input == InGaps::unknown && value.node.function == Function::add &&
+                    vast_dimensions(value.children[0]) > vast_dimensions(value);
+    return std::max(input, InGaps::zero);
+  }
+
+  InGaps elementwise(const Syntax& value, Known known) {
+    using enum Operation;
+    const std::vector<Syntax>& in = value.children;
+    // What is broadcast along a vast dimension may be anything in its gaps.
+    for (std::size_t k = 0; k < in.size(); ++k) {
+      known[k] = vast_dimensions(in[k]) < vast_dimensions(value) ? InGaps::unknown : known[k];
+    }
+    switch (value.node.operation) {
+    case add:
+    case subtract:
+      return std::ranges::max(known);
+    case hadamard:
+    case scale_rows:
+    case scale_cols:
+    case mask:
+      return value.node.operation == mask && known[0] != InGaps::absent ? known[1]
+                                                                        : std::ranges::min(known);
+    case mask_complement:
+      return known[1];
+    case map:
+      known.pop_back();
+      if (std::ranges::min(known) == InGaps::absent) {
+        return InGaps::absent;
+      }
+      return vanishes(in.back()) ? std::ranges::max(known) : InGaps::unknown;
+    case row_softmax:
+      counts_gaps_ |= known[0] != InGaps::absent && is_vast(value.shape[1]);
+      return known[0] == InGaps::absent ? InGaps::absent : InGaps::unknown;
+    case upper_triangle:
+    case lower_triangle:
+      // Entries that lie further apart than the diagonal's number must stay so.
+      least_gap_ = std::max(
+          least_gap_, static_cast<std::int64_t>(std::min(std::abs(number(in[1])) + 2, 0x1p62)));
+      return known[0];
+    default:
+      return known[0];
+    }
+  }
+
+  InGaps in_gaps(const Syntax& value) {
+    using enum Operation;
+    const std::vector<Syntax>& in = value.children;
+    Known known;
+    for (const Syntax& child : in) {
+      const InGaps own = in_gaps(child);
+      known.push_back(vast_dimensions(child) > 0 ? own : InGaps::unknown);
+    }
+    switch (value.node.operation) {
+    case operand:
+      return InGaps::absent;
+    case placeholder:
+    case function:
+      return InGaps::unknown;
+    case product:
+    case semiring_product:
+      return matrix_product(value, known);
+    case sddmm:
+      contraction(in, known, {"ij", "ik", "jk"}, "ij");
+      return known[0];
+    case einsum:
+      return value.has_formula() ? InGaps::unknown
+                                 : contraction(value.tensors(), std::span(known).subspan(1),
+                                               value.subscripts.inputs, value.subscripts.output);
+    case dot:
+      return reduction(value, std::ranges::min(known));
+    case reduce_rows:
+    case reduce_cols:
+    case reduce_all:
+    case norm:
+      return reduction(value, known[0]);
+    case diagonal:
+      return std::max(known[0], InGaps::zero);
+    default:
+      return elementwise(value, known);
+    }
+  }
+
+  static constexpr std::size_t npos = std::string::npos;
+
+  const Assignment& assignment_;
+  Arguments arguments_;
+  std::int64_t affordable_;
+  bool counts_gaps_ = false;
+  /// As the distance between entries. One coordinate stays, for a maximum or a minimum to see.
+  std::int64_t least_gap_ = 2;
+};
+
+} // namespace
+
+std::optional<std::int64_t> least_gap(const Syntax& expression, const Assignment& assignment,
+                                      Arguments arguments, std::int64_t affordable) {
+  return GapAnalysis(assignment, arguments, affordable).run(expression);
+}
+
+} // namespace spardial::detail
