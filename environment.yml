@@ -15,6 +15,7 @@ dependencies:
   - fast_float
   - fmt
   - zlib
+  - libarchive
   - cli11
   - opencl-headers
   - libvulkan-headers

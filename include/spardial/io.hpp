@@ -1,4 +1,4 @@
-// Reading and writing Matrix Market, FROSTT and SciPy files, and reading SNAP and DLMC files.
+// Reading and writing Matrix Market, FROSTT and SciPy files, and reading graphs and older formats.
 #pragma once
 
 #include <spardial/detail/export.hpp>
@@ -11,6 +11,7 @@
 #include <filesystem>
 #include <optional>
 #include <span>
+#include <string>
 #include <type_traits>
 #include <vector>
 
@@ -34,6 +35,8 @@ struct MatrixMarketHeader {
   MatrixMarketLayout layout = MatrixMarketLayout::coordinate;
   MatrixMarketField field = MatrixMarketField::real;
   MatrixMarketSymmetry symmetry = MatrixMarketSymmetry::general;
+  /// The banner's object is `vector`: there is one column, and the lines do not name it.
+  bool is_vector = false;
 };
 
 struct MatrixMarketOptions {
@@ -43,16 +46,25 @@ struct MatrixMarketOptions {
   bool pattern = false;
 };
 
+/// By default node k is row k, or row k - 1 in KONECT's files, and unused numbers are empty rows.
 struct EdgeListOptions {
-  /// Node k is row k, so unused numbers are empty rows. Otherwise the gaps are closed, in order.
+  /// Node k is row k even in a file that counts from 1, and even with `node_numbers`.
   bool keep_numbers = false;
-  /// Whether an edge also stands for its reverse. By default, if a comment calls the graph
-  /// undirected.
+  /// Whether an edge also stands for its reverse. By default, if the file calls it undirected.
   std::optional<bool> undirected{};
   /// Every edge is 1, whatever follows its two nodes.
   bool pattern = false;
-  /// Receives the file's number for each row, or nothing with `keep_numbers`.
+  /// Closes the gaps between the nodes' numbers, in order, and receives the number of each row.
   std::vector<std::int64_t>* node_numbers = nullptr;
+  /// Lets a node be any text, and receives the name of each row. It overrules `node_numbers` and
+  /// `keep_numbers`. Names are in the order of their first use, unless all are whole numbers.
+  std::vector<std::string>* node_names = nullptr;
+  /// Each is a column's heading, or its number from 1. By default the headings or the order decide.
+  std::string source_column{};
+  std::string target_column{};
+  std::string weight_column{};
+  /// Whether the first row holds headings. By default the text decides.
+  std::optional<bool> has_headings{};
 };
 
 namespace detail {
@@ -176,14 +188,46 @@ void write_npz(const std::filesystem::path& path, const detail::TensorBase<T, F>
   detail::write_npz_from(path, detail::tensor_type<T, F>, tensor.descriptor().head);
 }
 
-/// Reads a plain or gzipped list of edges, as SNAP publishes them, into a square matrix whose entry
-/// (i, j) is the edge from i to j. Its value is the line's third number, or else 1. Duplicates are
-/// summed. Throws IoError, ParseError and LimitError as read_matrix_market does.
+/// Reads a list or table of edges into a matrix whose entry (i, j) is the edge from i to j, with
+/// its weight or else 1. Duplicates are summed. The matrix is square, unless KONECT's comment calls
+/// the graph bipartite. Throws IoError, ParseError and LimitError as read_matrix_market does.
 template <class Result>
 [[nodiscard]] Result read_edge_list(const std::filesystem::path& path,
                                     const EdgeListOptions& options = {}) {
   static_assert(Result::rank == 2, "spardial: an edge list is read into a matrix");
   return detail::read_file_as<Result>(detail::FileFormat::edge_list, path, options);
+}
+
+/// Reads edge lists over the same nodes, one matrix for each path. A node has the same row in all
+/// of them, and the square ones have the same size.
+template <class Result>
+[[nodiscard]] std::vector<Result> read_edge_lists(const std::vector<std::filesystem::path>& paths,
+                                                  const EdgeListOptions& options = {}) {
+  static_assert(Result::rank == 2, "spardial: an edge list is read into a matrix");
+  std::vector<Result> matrices(paths.size());
+  std::vector<detail::ReadTarget> targets;
+  targets.reserve(paths.size());
+  std::vector<detail::FileToRead> files;
+  for (std::size_t k = 0; k < paths.size(); ++k) {
+    targets.push_back({matrices[k].head(), detail::type_to_read<Result>()});
+    files.push_back({detail::FileFormat::edge_list, paths[k], targets.back()});
+  }
+  detail::read_files(files, options);
+  return matrices;
+}
+
+/// Reads a METIS graph into its adjacency matrix, with the edges' weights or else 1. Node k is row
+/// k - 1. Throws as read_matrix_market does.
+template <class Result> [[nodiscard]] Result read_metis(const std::filesystem::path& path) {
+  static_assert(Result::rank == 2, "spardial: a METIS graph is read into a matrix");
+  return detail::read_file_as<Result>(detail::FileFormat::metis, path);
+}
+
+/// Reads the assembled matrix of a Harwell-Boeing or Rutherford-Boeing file. Symmetry is expanded.
+/// Throws as read_matrix_market does.
+template <class Result>
+[[nodiscard]] Result read_harwell_boeing(const std::filesystem::path& path) {
+  return detail::read_file_as<Result>(detail::FileFormat::harwell_boeing, path);
 }
 
 /// Reads a plain or gzipped pattern of the Deep Learning Matrix Collection. Each entry is 1. Throws

@@ -1,6 +1,7 @@
 // spardial bench: what the common kernels cost on a matrix, before and after optimize.
 #include "formats.hpp"
 #include "progress_bar.hpp"
+#include "side_files.hpp"
 #include "statement.hpp"
 #include "subcommands.hpp"
 #include "tensor_files.hpp"
@@ -121,8 +122,10 @@ void time_kernels(std::vector<TimedKernel>& kernels, double budget, ProgressBar&
 }
 
 AnyTensor load_csr(const BenchOptions& options) {
-  const AnyTensor list =
-      load(options.file, options.input, detail::ReadTarget::Levels::list, detail::ElementType::f64);
+  const Inputs inputs = load({&options.file, 1}, options.input, detail::ReadTarget::Levels::list,
+                             detail::ElementType::f64);
+  const AnyTensor& list = inputs.tensors.front();
+  save_node_map(options.input.node_map, inputs.nodes);
   if (list.type.rank != 2) {
     throw ShapeError(
         fmt::format("{} has rank {}, but bench takes a matrix", options.file, list.type.rank));

@@ -1,4 +1,5 @@
 // spardial convert: a file in another format.
+#include "side_files.hpp"
 #include "subcommands.hpp"
 #include "tensor_files.hpp"
 
@@ -18,7 +19,7 @@ struct ConvertOptions {
 void add_convert(CLI::App& app) {
   const auto options = std::make_shared<ConvertOptions>();
   CLI::App* command = app.add_subcommand("convert", "Write a file in another format");
-  command->add_option("input", options->file, ".mtx, .tns, .npz, .smtx, or edges in .txt or .csv")
+  command->add_option("input", options->file, "A matrix, a tensor or a graph; see --from")
       ->required();
   command->add_option("output", options->output.path, ".mtx, .tns or .npz; .gz compresses text")
       ->required();
@@ -26,8 +27,12 @@ void add_convert(CLI::App& app) {
   add_output_options(*command, options->output);
   command->callback([options] {
     check_output(options->output, 0);
-    save(load(options->file, options->input, detail::ReadTarget::Levels::as_in_file),
-         options->output);
+    check_node_map(options->input.node_map, options->output.path);
+    const Inputs inputs =
+        load({&options->file, 1}, options->input, detail::ReadTarget::Levels::as_in_file);
+    // The map comes first, since a result without it has lost its nodes.
+    save_node_map(options->input.node_map, inputs.nodes);
+    save(inputs.tensors.front(), options->output);
   });
 }
 

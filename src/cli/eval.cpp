@@ -2,6 +2,7 @@
 #include "formats.hpp"
 #include "indices.hpp"
 #include "progress_bar.hpp"
+#include "side_files.hpp"
 #include "statement.hpp"
 #include "subcommands.hpp"
 #include "tensor_files.hpp"
@@ -41,7 +42,9 @@ std::vector<int> used_dimensions(const std::vector<std::int64_t>& extents, std::
   return dimensions;
 }
 
-AnyTensor as_operand(AnyTensor file, std::size_t indices, detail::ElementType least_index) {
+/// With `may_take`, the file may be left without its arrays.
+AnyTensor as_operand(AnyTensor& file, std::size_t indices, detail::ElementType least_index,
+                     bool may_take) {
   const std::vector<int> dimensions = used_dimensions(file.extents(), indices);
   const detail::ElementType index = std::max(least_index, narrowest_index(file));
   if (file.type.is_sparse()) {
@@ -52,7 +55,7 @@ AnyTensor as_operand(AnyTensor file, std::size_t indices, detail::ElementType le
                      dimensions.size() == 2 && !is_hypersparse(file) ? "csr" : "csf", index);
   }
   if (std::ssize(dimensions) == file.type.rank) {
-    return file;
+    return may_take ? std::move(file) : reshaped(file, file.extents());
   }
   return reshaped(file, std::vector(dimensions.size(), file.size()));
 }
@@ -89,20 +92,35 @@ AnyTensor empty_result(const EvalOptions& options, const Indices& indices,
 }
 
 AnyTensor compute(const EvalOptions& options, const Indices& indices) {
-  // By name and rank, so that a file that stands twice, as in a square, is read once.
-  std::map<std::pair<std::string, std::size_t>, AnyTensor> loaded;
-  Operands operands;
+  // A file that stands twice, as in a square, is read once.
+  std::vector<std::string> paths;
+  std::vector<std::pair<std::size_t, std::size_t>> uses;
   for (const std::string& path : options.files) {
-    const std::size_t position = operands.size();
+    const auto file = static_cast<std::size_t>(std::ranges::find(paths, path) - paths.begin());
+    if (file == paths.size()) {
+      paths.push_back(path);
+    }
     // The runtime refuses a file too many, whatever its rank.
     const std::size_t rank =
-        position < indices.operands.size() ? indices.operands[position].size() : 2;
-    const auto [known, is_new] = loaded.try_emplace({path, rank});
-    if (is_new) {
-      known->second = as_operand(load(path, options.input, detail::ReadTarget::Levels::as_in_file),
-                                 rank, parse_element(options.index));
+        uses.size() < indices.operands.size() ? indices.operands[uses.size()].size() : 2;
+    uses.emplace_back(file, rank);
+  }
+  Inputs inputs = load(paths, options.input, detail::ReadTarget::Levels::as_in_file);
+  std::map<std::pair<std::size_t, std::size_t>, AnyTensor> converted;
+  for (const auto& use : uses) {
+    converted.try_emplace(use);
+  }
+  for (auto use = converted.begin(); use != converted.end(); ++use) {
+    const auto [file, rank] = use->first;
+    const bool is_last = std::next(use) == converted.end() || std::next(use)->first.first != file;
+    use->second = as_operand(inputs.tensors[file], rank, parse_element(options.index), is_last);
+    if (is_last) {
+      inputs.tensors[file] = AnyTensor();
     }
-    operands.emplace_back(known->second);
+  }
+  Operands operands;
+  for (const auto& use : uses) {
+    operands.emplace_back(converted.at(use));
   }
 
   const ProgressBar bar("computing " + options.subscripts);
@@ -116,6 +134,7 @@ AnyTensor compute(const EvalOptions& options, const Indices& indices) {
   }
   AnyTensor result = empty_result(options, indices, operands);
   Statement(result, detail::Operation::einsum, arguments).run();
+  save_node_map(options.input.node_map, inputs.nodes);
   return result;
 }
 
@@ -139,6 +158,7 @@ void add_eval(CLI::App& app) {
   command->callback([options] {
     const Indices indices = split_indices(options->subscripts);
     check_output(options->output, static_cast<int>(indices.result.size()));
+    check_node_map(options->input.node_map, options->output.path);
     save(compute(*options, indices), options->output);
   });
 }

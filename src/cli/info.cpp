@@ -1,5 +1,6 @@
 // spardial info: what a file holds, and how optimize would lay it out.
 #include "progress_bar.hpp"
+#include "side_files.hpp"
 #include "spy.hpp"
 #include "structure.hpp"
 #include "subcommands.hpp"
@@ -48,7 +49,8 @@ void report_layout(const AnyTensor& list, int width, Report& report) {
 }
 
 Report inspect(const InfoOptions& options) {
-  const AnyTensor list = load(options.file, options.input, detail::ReadTarget::Levels::list);
+  const Inputs inputs = load({&options.file, 1}, options.input, detail::ReadTarget::Levels::list);
+  const AnyTensor& list = inputs.tensors.front();
   if (!options.picture.empty() && list.type.rank != 2) {
     throw ShapeError(
         fmt::format("{} has rank {}, but --spy draws only matrices", options.file, list.type.rank));
@@ -65,6 +67,7 @@ Report inspect(const InfoOptions& options) {
   if (!options.picture.empty()) {
     detail::write_whole_file("--spy", options.picture, spy_picture(list));
   }
+  save_node_map(options.input.node_map, inputs.nodes);
   return report;
 }
 
@@ -82,10 +85,8 @@ void add_info(CLI::App& app) {
       ->check(CLI::Range(0, std::numeric_limits<int>::max()));
   add_input_options(*command, options->input);
   command->callback([options] {
-    if (std::error_code absent;
-        std::filesystem::equivalent(options->file, options->picture, absent)) {
-      throw IoError(options->file + " is the input, and the picture would replace it");
-    }
+    refuse_to_replace_other("--spy", options->picture, "\x89PNG");
+    check_node_map(options->input.node_map, options->picture);
     inspect(*options).print(options->json);
   });
 }

@@ -1,4 +1,5 @@
 // The spardial command: runs a subcommand, and turns any failure into one line and an exit status.
+#include "signals.hpp"
 #include "subcommands.hpp"
 
 #include <spardial/error.hpp>
@@ -55,6 +56,7 @@ void run(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   using namespace spardial::cli;
+  clean_up_on_signals();
   try {
     run(argc, argv);
     return 0;

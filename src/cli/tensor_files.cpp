@@ -2,11 +2,13 @@
 
 #include "formats.hpp"
 #include "progress_bar.hpp"
+#include "side_files.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
-#include <filesystem>
+#include <deque>
 #include <map>
 #include <optional>
 
@@ -15,25 +17,16 @@ namespace {
 
 using detail::FileFormat;
 
-/// By the names of --from and --to, and the other endings that files have.
+/// By the names of --from and --to.
 std::optional<FileFormat> file_format_named(const std::string& name) {
   const std::map<std::string, FileFormat> formats{
       {"mtx", FileFormat::matrix_market}, {"mm", FileFormat::matrix_market},
       {"tns", FileFormat::tns},           {"npz", FileFormat::npz},
       {"smtx", FileFormat::smtx},         {"snap", FileFormat::edge_list},
-      {"txt", FileFormat::edge_list},     {"edges", FileFormat::edge_list},
-      {"csv", FileFormat::edge_list},     {"tsv", FileFormat::edge_list}};
+      {"edges", FileFormat::edge_list},   {"hb", FileFormat::harwell_boeing},
+      {"rb", FileFormat::harwell_boeing}, {"metis", FileFormat::metis}};
   const auto found = formats.find(name);
   return found == formats.end() ? std::nullopt : std::optional(found->second);
-}
-
-/// In lower case, without its point, and before any ".gz".
-std::string ending_of(const std::string& path) {
-  std::filesystem::path name = CLI::detail::to_lower(path);
-  if (name.extension() == ".gz") {
-    name = name.stem();
-  }
-  return name.has_extension() ? name.extension().string().substr(1) : "";
 }
 
 std::vector<std::string> symmetry_names() {
@@ -44,9 +37,17 @@ std::vector<std::string> symmetry_names() {
 bool is_standard_output(const std::string& path) { return path == "-" || path == "/dev/stdout"; }
 
 FileFormat output_format(const OutputOptions& options) {
-  const std::string name = options.format.empty() ? ending_of(options.path) : options.format;
+  const std::string name =
+      options.format.empty() ? detail::ending_of(options.path) : options.format;
   const std::optional<FileFormat> format = file_format_named(name.empty() ? "mtx" : name);
-  if (!format || format == FileFormat::edge_list || format == FileFormat::smtx) {
+  for (const char* compression : {".bz2", ".xz", ".zst"}) {
+    if (options.path.ends_with(compression)) {
+      throw IoError(
+          fmt::format("{}: a {} file cannot be written; use .gz", options.path, compression));
+    }
+  }
+  if (format != FileFormat::matrix_market && format != FileFormat::tns &&
+      format != FileFormat::npz) {
     throw IoError(fmt::format("{}: a .{} file cannot be written; end the name in .mtx, .tns or "
                               ".npz, or choose one with --to",
                               options.path, name));
@@ -82,12 +83,31 @@ void write_tensor(const AnyTensor& tensor, const OutputOptions& options) {
 } // namespace
 
 void add_input_options(CLI::App& command, InputOptions& options) {
-  command.add_option("--from", options.format, "The input's format (default: by its name, or mtx)")
-      ->check(CLI::IsMember(std::vector<std::string>{"mtx", "tns", "npz", "snap", "smtx"}));
+  command.add_option("--from", options.format, "The input's format (default: by its name or text)")
+      ->check(CLI::IsMember(std::vector<std::string>{"mtx", "tns", "npz", "edges", "snap", "metis",
+                                                     "hb", "rb", "smtx"}));
   command.add_option("--type", options.type, "The type to read values as")
       ->check(CLI::IsMember(element_names()));
   const std::string group = "Options for edge lists";
-  command.add_flag("--keep-numbers", options.edges.keep_numbers, "Make node k row k, gaps and all")
+  CLI::Option* const keep = command
+                                .add_flag("--keep-numbers", options.edges.keep_numbers,
+                                          "Make node k row k even in KONECT's files")
+                                ->group(group);
+  command
+      .add_option("--node-map", options.node_map,
+                  "Renumber the nodes, which may have names, and list them in this CSV file")
+      ->excludes(keep)
+      ->group(group);
+  command
+      .add_option("--source-column", options.edges.source_column, "Its heading, or number from 1")
+      ->group(group);
+  command.add_option("--target-column", options.edges.target_column, "Likewise")->group(group);
+  command.add_option("--weight-column", options.edges.weight_column, "Likewise")->group(group);
+  command
+      .add_flag_function(
+          "--headings,!--no-headings",
+          [&options](std::int64_t sign) { options.edges.has_headings = sign > 0; },
+          "The first row holds headings, or an edge (default: by its text)")
       ->group(group);
   command
       .add_flag_function(
@@ -108,20 +128,40 @@ void add_output_options(CLI::App& command, OutputOptions& options) {
   command.add_flag("--json", options.json, "Print the written tensor's shape and type as JSON");
 }
 
-AnyTensor load(const std::string& path, const InputOptions& options,
-               detail::ReadTarget::Levels levels, detail::ElementType least) {
-  const ProgressBar bar("reading " + path);
-  const FileFormat format =
-      file_format_named(options.format.empty() ? ending_of(path) : options.format)
-          .value_or(FileFormat::matrix_market);
-  AnyTensor tensor;
-  detail::ReadTarget target{tensor.storage.head,
-                            {options.type.empty() ? least : parse_element(options.type)},
-                            levels,
-                            options.type.empty()};
-  detail::read_file(format, path == "-" ? "/dev/stdin" : path, target, options.edges);
-  tensor.type = target.type;
-  return tensor;
+Inputs load(std::span<const std::string> paths, const InputOptions& options,
+            detail::ReadTarget::Levels levels, detail::ElementType least) {
+  check_node_map(options.node_map);
+  const ProgressBar bar(fmt::format("reading {}", fmt::join(paths, ", ")));
+  Inputs inputs{std::vector<AnyTensor>(paths.size()), {}};
+  std::deque<detail::ReadTarget> targets;
+  std::vector<detail::FileToRead> files;
+  for (std::size_t k = 0; k < paths.size(); ++k) {
+    targets.push_back({inputs.tensors[k].storage.head,
+                       {options.type.empty() ? least : parse_element(options.type)},
+                       levels,
+                       options.type.empty()});
+    files.push_back({file_format_named(options.format), paths[k] == "-" ? "/dev/stdin" : paths[k],
+                     targets.back()});
+  }
+  EdgeListOptions edges = options.edges;
+  edges.node_names = options.node_map.empty() ? nullptr : &inputs.nodes;
+  // A tensor frees its arrays by its type, even if a later file fails.
+  const auto take_types = [&] {
+    for (std::size_t k = 0; k < paths.size(); ++k) {
+      inputs.tensors[k].type = targets[k].type;
+    }
+  };
+  try {
+    detail::read_files(files, edges);
+  } catch (...) {
+    take_types();
+    throw;
+  }
+  take_types();
+  if (!options.node_map.empty() && inputs.nodes.empty() && inputs.tensors.front().size() > 0) {
+    throw CLI::ValidationError("--node-map is only for edge lists");
+  }
+  return inputs;
 }
 
 void check_output(const OutputOptions& options, int rank) {

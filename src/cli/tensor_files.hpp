@@ -8,7 +8,10 @@
 
 #include <CLI/CLI.hpp>
 
+#include <span>
 #include <string>
+#include <string_view>
+#include <vector>
 
 namespace spardial::cli {
 
@@ -17,6 +20,8 @@ struct InputOptions {
   std::string format;
   std::string type;
   EdgeListOptions edges;
+  /// The file that receives the node of each row. Without one, nodes are not renumbered.
+  std::string node_map;
 };
 
 struct OutputOptions {
@@ -32,10 +37,17 @@ void add_input_options(CLI::App& command, InputOptions& options);
 /// All but the path.
 void add_output_options(CLI::App& command, OutputOptions& options);
 
-/// Without --type, the element type is the file's, or `least` if that is wider.
-AnyTensor load(const std::string& path, const InputOptions& options,
-               detail::ReadTarget::Levels levels,
-               detail::ElementType least = detail::ElementType::boolean);
+struct Inputs {
+  std::vector<AnyTensor> tensors;
+  /// The node of each row, if a map was asked for.
+  std::vector<std::string> nodes;
+};
+
+/// Without --type, a tensor's element type is its file's, or `least` if that is wider. Edge lists
+/// give a node the same row.
+Inputs load(std::span<const std::string> paths, const InputOptions& options,
+            detail::ReadTarget::Levels levels,
+            detail::ElementType least = detail::ElementType::boolean);
 
 /// Throws what save() would for a tensor of this rank, so that no work is done in vain.
 void check_output(const OutputOptions& options, int rank);

@@ -1,5 +1,6 @@
 #include "io/any_values.hpp"
 
+#include "io/caller.hpp"
 #include "io/number_parsing.hpp"
 
 #include <spardial/error.hpp>
@@ -69,9 +70,8 @@ void AnyValues::convert(detail::ElementType other, const std::string& label) {
     return;
   }
   if (detail::is_complex(type) && !detail::is_complex(other)) {
-    throw ParseError(fmt::format("{} is complex, but the tensor is not; read it into a tensor of "
-                                 "std::complex<double>",
-                                 label));
+    throw ParseError(fmt::format("{} is complex, but the tensor is not; {}", label,
+                                 advise_type(detail::ElementType::c128)));
   }
   const auto load = detail::with_element_type(type, []<class T>(T) { return &load_exactly<T>; });
   const auto store = detail::with_element_type(other, []<class T>(T) { return &store_checked<T>; });
@@ -82,10 +82,10 @@ void AnyValues::convert(detail::ElementType other, const std::string& label) {
   for (std::int64_t position = 0; position < count; ++position) {
     if (const Exact value = load(from[position]); !store(value, to[position])) {
       const std::string imaginary = value.imag() == 0 ? "" : fmt::format("{:+g}i", value.imag());
-      throw ParseError(fmt::format("{} has {:g}{} at position {}, which {} cannot hold; read it as "
+      throw ParseError(fmt::format("{} has {:g}{} at position {}, which {} cannot hold; "
                                    "{}",
                                    label, value.real(), imaginary, position, detail::name_of(other),
-                                   detail::name_of(type)));
+                                   advise_type(type)));
     }
   }
   *this = std::move(converted);

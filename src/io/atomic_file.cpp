@@ -1,5 +1,6 @@
 #include "io/atomic_file.hpp"
 
+#include "io/caller.hpp"
 #include "io/messages.hpp"
 
 #include <spardial/detail/files.hpp>
@@ -8,7 +9,9 @@
 #include <fmt/format.h>
 #include <poll.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 
+#include <array>
 #include <atomic>
 #include <cerrno>
 #include <charconv>
@@ -20,6 +23,8 @@ namespace spardial::io {
 namespace {
 
 namespace fs = std::filesystem;
+
+std::atomic<unsigned> temporary_serial{0};
 
 /// The descriptor of this process that a path like /dev/fd/1 names.
 std::optional<int> named_descriptor(const fs::path& path) {
@@ -53,6 +58,19 @@ fs::path follow_links(fs::path path) {
 bool copy_owner(const struct stat& original, int file) {
   return ::fchown(file, original.st_uid, original.st_gid) == 0 ||
          ::fchown(file, static_cast<uid_t>(-1), original.st_gid) == 0;
+}
+
+/// An access control list is one of them. Without it, its mask would become the group's rights.
+void copy_attributes(const fs::path& original, int file) noexcept {
+  std::array<char, 4096> names{};
+  std::array<char, 4096> value{};
+  const ssize_t length = ::listxattr(original.c_str(), names.data(), names.size());
+  for (ssize_t at = 0; at < length; at += std::ssize(std::string_view(&names[at])) + 1) {
+    const ssize_t size = ::getxattr(original.c_str(), &names[at], value.data(), value.size());
+    if (size >= 0) {
+      ::fsetxattr(file, &names[at], value.data(), static_cast<std::size_t>(size), 0);
+    }
+  }
 }
 
 /// A pipe without a reader, and a limit on the size of files, would end the host with a signal.
@@ -109,7 +127,8 @@ AtomicFile::AtomicFile(std::string_view operation, const fs::path& path)
       throw_io_error(label_, "replace the file", errno);
     }
     create_temporary(0600);
-    // Both may fail on a file system without owners or permissions, which is no reason to stop.
+    // These may fail on a file system without owners or permissions, which is no reason to stop.
+    copy_attributes(path, file_.get());
     copy_owner(existing, file_.get());
     ::fchmod(file_.get(), existing.st_mode & 0777);
   }
@@ -118,22 +137,45 @@ AtomicFile::AtomicFile(std::string_view operation, const fs::path& path)
 AtomicFile::~AtomicFile() {
   if (!temporary_.empty()) {
     ::unlink(temporary_.c_str());
+    announce_temporary({});
+  }
+}
+
+std::string AtomicFile::descriptor_path() const {
+  return fmt::format("/proc/self/fd/{}", file_.get());
+}
+
+/// `create` makes the file with the given name, or sets errno.
+template <class Create> void AtomicFile::name_temporary(Create create) {
+  while (true) {
+    // Not made from the target's name, which may be as long as a name can be.
+    fs::path name =
+        target_.parent_path() / fmt::format(".spardial-{}-{}.tmp", ::getpid(), temporary_serial++);
+    announce_temporary(name);
+    if (create(name.c_str())) {
+      temporary_ = std::move(name);
+      return;
+    }
+    const int error = errno;
+    announce_temporary({});
+    if (error != EEXIST) {
+      throw_io_error(label_, "create a file in its folder", error);
+    }
   }
 }
 
 void AtomicFile::create_temporary(mode_t permissions) {
-  static std::atomic<unsigned> serial{0};
-  while (true) {
-    // Not made from the target's name, which may be as long as a name can be.
-    temporary_ = target_.parent_path() / fmt::format(".spardial-{}-{}.tmp", ::getpid(), serial++);
-    if (file_.adopt(
-            ::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, permissions))) {
-      return;
-    }
-    if (errno != EEXIST) {
-      throw_io_error(label_, "create a file in its folder", errno);
-    }
+  replaces_ = true;
+  const fs::path folder = target_.has_parent_path() ? target_.parent_path() : ".";
+  // Only /proc can give the file a name later.
+  if (file_.adopt(::open(folder.c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, permissions)) &&
+      ::access(descriptor_path().c_str(), F_OK) == 0) {
+    return;
   }
+  file_.close();
+  name_temporary([&](const char* name) {
+    return file_.adopt(::open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, permissions));
+  });
 }
 
 void AtomicFile::write(std::string_view bytes) {
@@ -153,15 +195,25 @@ void AtomicFile::write(std::string_view bytes) {
 }
 
 void AtomicFile::commit() {
-  const bool replaces = !temporary_.empty();
   // Without the sync, a crash could leave the new name on an empty file.
-  if ((replaces && ::fsync(file_.get()) != 0 && errno != EINVAL) || !file_.close()) {
+  if (replaces_ && ::fsync(file_.get()) != 0 && errno != EINVAL) {
     throw_io_error(label_, "write the file", errno);
   }
-  if (replaces && ::rename(temporary_.c_str(), target_.c_str()) != 0) {
+  if (replaces_ && temporary_.empty()) {
+    // A link cannot replace a file, so a rename follows.
+    const std::string unnamed = descriptor_path();
+    name_temporary([&](const char* name) {
+      return ::linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0;
+    });
+  }
+  if (!file_.close()) {
+    throw_io_error(label_, "write the file", errno);
+  }
+  if (replaces_ && ::rename(temporary_.c_str(), target_.c_str()) != 0) {
     throw_io_error(label_, "replace the file", errno);
   }
   temporary_.clear();
+  announce_temporary({});
 }
 
 } // namespace spardial::io

@@ -9,8 +9,10 @@
 
 namespace spardial::io {
 
-/// Writes to a temporary beside the target, and renames it on commit(). What cannot be replaced is
-/// written directly: a device, a pipe, or an open descriptor such as /dev/stdout. Throws IoError.
+/// Writes to a file without a name, which commit() puts in the target's place, so that a killed
+/// process leaves nothing. Where the file system has no such files, it is a hidden temporary. What
+/// cannot be replaced is written directly: a device, a pipe, or an open descriptor such as
+/// /dev/stdout. Throws IoError.
 class AtomicFile {
 public:
   AtomicFile(std::string_view operation, const std::filesystem::path& path);
@@ -25,10 +27,13 @@ public:
 
 private:
   void create_temporary(mode_t permissions);
+  template <class Create> void name_temporary(Create create);
+  [[nodiscard]] std::string descriptor_path() const;
 
   std::string label_;
   std::filesystem::path target_;
-  /// Empty if the target is written directly.
+  bool replaces_ = false;
+  /// Empty while the file has no name.
   std::filesystem::path temporary_;
   FileDescriptor file_;
 };

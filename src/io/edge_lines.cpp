@@ -1,5 +1,6 @@
 #include "io/edge_lines.hpp"
 
+#include "io/caller.hpp"
 #include "io/messages.hpp"
 #include "io/number_parsing.hpp"
 #include "io/words.hpp"
@@ -7,158 +8,212 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <optional>
 
 namespace spardial::io {
 namespace {
 
-std::string_view without_padding(std::string_view field) {
-  constexpr std::string_view padding = " \t\f\v\x1a\"";
-  field.remove_prefix(std::min(field.find_first_not_of(padding), field.size()));
-  return field.substr(0, field.find_last_not_of(padding) + 1);
+/// NetworkX writes an edge's attributes as in {'weight': 2.5}, and takes a missing weight as 1.
+std::string_view weight_in_dictionary(std::string_view text) {
+  constexpr std::string_view key = "'weight':";
+  const std::size_t start = text.find(key);
+  if (start == std::string_view::npos) {
+    return {};
+  }
+  text.remove_prefix(start + key.size());
+  text = text.substr(0, text.find_first_of(",})"));
+  // NumPy's scalars are printed as in np.float64(2.5).
+  return trimmed(text.substr(text.find('(') + 1));
 }
 
-/// What follows the first number, so that a decimal comma in a value is not taken for it.
-char separator_of(std::string_view line) {
-  line = without_padding(line);
-  const std::size_t end = std::min(line.find_first_of(" \t,;"), line.size());
-  const std::string_view rest = without_padding(line.substr(end));
-  return rest.starts_with(',') || rest.starts_with(';') ? rest.front() : ' ';
-}
-
-/// A spreadsheet may leave the first heading empty, but that column holds row numbers, not nodes.
-bool is_heading(std::string_view field) {
-  field = without_padding(field);
-  return !field.empty() && lower_case(field.front()) >= 'a' && lower_case(field.front()) <= 'z';
-}
+std::string_view pattern_option() { return in_callers_terms("set .pattern", "use --unweighted"); }
 
 } // namespace
 
+bool marks_missing_value(std::string_view text) {
+  constexpr std::array marks{"na", "n/a", "nan", "<na>", "null", "none", "\\n", "-", "?"};
+  return std::ranges::any_of(marks, [&](std::string_view mark) { return spells(text, mark); });
+}
+
+EdgeLines::EdgeLines(LineReader& lines, const EdgeListOptions& options)
+    : lines_(lines), options_(options), table_(read_table_head(lines, options)),
+      width_(table_.columns.headings.size()) {}
+
 bool EdgeLines::advance() {
   while (lines_.advance()) {
-    const bool is_first = edges_found_ == 0;
-    if (is_first) {
-      if (lines_.line().starts_with("sep=")) { // A hint for spreadsheets.
-        continue;
-      }
-      separator_ = separator_of(lines_.line());
-    }
-    const std::size_t count = split();
-    if (count == 0) {
-      if (is_first) {
-        read_comment();
-      }
-    } else if (is_first && !has_headings_ && count > 1 && is_heading(fields_[0]) &&
-               is_heading(fields_[1])) {
-      check_headings(count);
-      has_headings_ = true;
-    } else {
-      check_columns(count);
+    if (split() && !repeats_headings()) {
+      check_width();
       ++edges_found_;
       return true;
     }
   }
-  // More is no fault: some files count an edge once, and list it in both directions.
-  if (edges_found_ < edges_promised_) {
-    lines_.fail(fmt::format("the file ends with {} edges promised but {} found; if it is not cut "
-                            "short, correct or remove the comment that counts them",
-                            edges_promised_, edges_found_));
-  }
-  if (edges_found_ == 0 && edges_promised_ != 0) {
-    lines_.fail("the file has no edges; write one on each line, as in '0 1'");
-  }
+  check_count();
   return false;
 }
 
-std::int64_t EdgeLines::node(std::size_t end) const {
-  const std::int64_t number = parse_integer(fields_[end], "node", lines_);
+/// False for a comment or an empty line.
+bool EdgeLines::split() {
+  const std::string_view line = lines_.line();
+  if (is_table_comment(line)) {
+    // A row as wide as the others that starts with a cell like #tag or ##### is no comment.
+    if (table_.separator == ' ' || !split_cells(line, table_.separator, cells_) ||
+        cells_.size() != width_ || width_ < 2) {
+      return false;
+    }
+    const std::string_view first = cells_[0].text;
+    const bool is_tag = first.size() > 1 && first[0] == '#' &&
+                        first.find(' ') == std::string_view::npos &&
+                        !looks_like_number(first.substr(1));
+    return is_tag && (options_.node_names != nullptr || looks_like_number(cells_[1].text));
+  }
+  if (!split_cells(line, table_.separator, cells_)) {
+    const std::int64_t start = lines_.line_number();
+    joined_ = line;
+    do {
+      if (constexpr int max_lines = 1000; lines_.line_number() - start > max_lines ||
+                                          joined_.size() > LineReader::max_line_length ||
+                                          !lines_.advance()) {
+        lines_.fail_at(start, "a quote is opened but not closed; close it, or remove it");
+      }
+      joined_.append("\n").append(lines_.line());
+    } while (!split_cells(joined_, table_.separator, cells_));
+  }
+  return !cells_.empty();
+}
+
+/// Files that were joined end to end have their headings more than once.
+bool EdgeLines::repeats_headings() const {
+  return std::ranges::equal(cells_, table_.columns.headings, {}, &Cell::text);
+}
+
+void EdgeLines::check_width() {
+  const std::size_t count = cells_.size();
+  const bool has_headings = !table_.columns.headings.empty();
+  width_ = width_ == 0 ? count : width_;
+  const bool is_told = !options_.weight_column.empty() || !options_.target_column.empty();
+  const bool is_loose = (options_.pattern && !has_headings) || table_.comments.is_konect;
+  if (has_headings ? count <= width_ || options_.pattern
+                   : count >= 2 && (is_loose || (count == width_ && (count <= 3 || is_told)))) {
+    return;
+  }
+  for (std::size_t column = 0; column < std::min<std::size_t>(count, 3); ++column) {
+    if (starts_with_spreadsheet_error(cells_[column].text)) {
+      (void)cell(column, "cell");
+    }
+  }
+  const std::string start = fmt::format("{} has {} {}, but", excerpt(lines_.line()), count,
+                                        count == 1 ? "item" : "items");
+  if (has_headings) {
+    lines_.fail(fmt::format("{} there are {} headings; quote any cell that holds the separator, or "
+                            "give each column a heading",
+                            start, width_));
+  }
+  if (count != width_) {
+    lines_.fail(fmt::format(
+        "{} the first edge has {}; fill any empty cell, write all edges alike, and start any other "
+        "line with #",
+        start, width_));
+  }
+  lines_.fail(fmt::format(
+      "{} an edge has two nodes and at most one value; {}", start,
+      count < 2
+          ? "start any other line with #"
+          : in_callers_terms(
+                "set .pattern to ignore all but the nodes, or choose the value with .weight_column",
+                "use --unweighted to ignore all but the nodes, or choose the value with "
+                "--weight-column")));
+}
+
+void EdgeLines::check_count() const {
+  const GraphComments& comments = table_.comments;
+  // More is no fault: some files count an edge once, and list it in both directions. In KONECT's
+  // multigraphs, one line may stand for several edges.
+  if (edges_found_ < comments.edges && !(comments.is_multigraph && width_ > 2)) {
+    lines_.fail(fmt::format("the file ends with {} edges promised but {} found; if it is not cut "
+                            "short, correct or remove the comment that counts them",
+                            comments.edges, edges_found_));
+  }
+  if (edges_found_ == 0 && comments.edges != 0 && table_.columns.headings.empty()) {
+    lines_.fail("the file has no edges; write one on each line, as in '0 1'");
+  }
+}
+
+std::string EdgeLines::describe(std::size_t column) const {
+  const std::vector<std::string>& headings = table_.columns.headings;
+  return column < headings.size()
+             ? fmt::format("column {} ({})", column + 1, excerpt(headings[column]))
+             : fmt::format("column {}", column + 1);
+}
+
+const Cell& EdgeLines::cell(std::size_t column, std::string_view role) const {
+  const bool is_empty = column >= cells_.size() || cells_[column].text.empty();
+  if (is_empty || starts_with_spreadsheet_error(cells_[column].text)) {
+    lines_.fail(
+        fmt::format("the {} in {} is {}; fill the cell{}", role, describe(column),
+                    is_empty ? "empty" : excerpt(cells_[column].text) + ", a spreadsheet's error",
+                    role == "weight" ? fmt::format(", or {} to make every edge 1", pattern_option())
+                                     : ", or delete the line"));
+  }
+  return cells_[column];
+}
+
+std::int64_t EdgeLines::node_number(std::size_t end) {
+  const std::size_t column = end == 0 ? table_.columns.source : table_.columns.target;
+  const std::string_view text = cell(column, "node").text;
+  std::int64_t number = 0;
+  if (!parse_plainly(text, number)) {
+    const std::string_view digits = node_digits_.plain(text, lines_);
+    if (!looks_like_number(digits)) {
+      lines_.fail(fmt::format("the node {} in {} is not a whole number; correct it or, if nodes "
+                              "have names, take their list with {}",
+                              excerpt(text), describe(column),
+                              in_callers_terms(".node_names", "--node-map FILE")));
+    }
+    if (double size = 0; parse_plainly(digits, size) && size >= 0x1p63) {
+      lines_.fail(fmt::format("the node {} does not fit in 64 bits; read nodes as names, with {}",
+                              excerpt(text), in_callers_terms(".node_names", "--node-map FILE")));
+    }
+    number = parse_integer(digits, "node", lines_);
+  }
   if (number < 0) {
-    lines_.fail(fmt::format("the node {} is negative; number nodes from 0 or above", number));
+    lines_.fail(fmt::format(
+        "the node {} is negative; number nodes from 0 or above, or read them as names, with {}",
+        number, in_callers_terms(".node_names", "--node-map FILE")));
   }
   return number;
 }
 
-/// SNAP writes "# Undirected graph: NAME" and "# Nodes: 5 Edges: 8".
-void EdgeLines::read_comment() {
-  std::string_view text = lines_.line();
-  text.remove_prefix(std::min(text.find_first_not_of("#% \t\""), text.size()));
-  std::array<std::string_view, 4> words;
-  split_words(text, words);
-  if (spells(words[0], "matrixmarket")) {
-    // Its size line would pass for an edge.
-    lines_.fail("this is a Matrix Market file; use read_matrix_market, or name it *.mtx");
-  }
-  is_undirected_ = is_undirected_ || spells(words[0], "undirected");
-  if (std::int64_t count = 0;
-      spells(words[0], "nodes:") && spells(words[2], "edges:") && parse_plainly(words[3], count)) {
-    edges_promised_ = count;
-  }
+std::string EdgeLines::node_name(std::size_t end) const {
+  return unescaped(cell(end == 0 ? table_.columns.source : table_.columns.target, "node"));
 }
 
-/// Columns in another order would be read without a fault, as another graph.
-void EdgeLines::check_headings(std::size_t count) const {
-  constexpr std::array<std::array<std::string_view, 4>, 3> names{
-      {{"from", "source", "src", "fromnodeid"},
-       {"to", "target", "dst", "tonodeid"},
-       {"weight", "value", "sign", "rating"}}};
-  for (std::size_t place = 0; place < std::min(count, names.size()); ++place) {
-    const auto is_this = [&](std::string_view name) {
-      return spells(without_padding(fields_[place]), name);
-    };
-    for (std::size_t role = 0; role < names.size(); ++role) {
-      if (role != place && std::ranges::any_of(names[role], is_this)) {
-        lines_.fail(fmt::format("column {} is headed {}, but the order is source, target, value; "
-                                "reorder the columns, or remove the headings",
-                                place + 1, excerpt(fields_[place])));
-      }
-    }
+std::string_view EdgeLines::value() {
+  std::optional<std::size_t> column = table_.columns.weight;
+  if (table_.comments.is_konect && !options_.pattern && options_.weight_column.empty()) {
+    column = cells_.size() > 2 ? std::optional<std::size_t>(2) : std::nullopt;
   }
+  if (!column) {
+    return {};
+  }
+  const std::string_view text = cell(*column, "weight").text;
+  if (text.starts_with('{')) {
+    return weight_in_dictionary(text);
+  }
+  const std::string_view number = table_.weights.plain(text, lines_);
+  if (double special = 0; !looks_like_number(number) &&
+                          !parse_plainly(number.substr(number.starts_with('+') ? 1 : 0), special) &&
+                          number.find_first_not_of("0123456789+-.qQ") != std::string_view::npos) {
+    lines_.fail(fmt::format(
+        "{} is not a number, but {} holds the weights; correct it, or {} to make every edge 1",
+        excerpt(text), describe(*column), pattern_option()));
+  }
+  return number;
 }
 
-/// Counts the fields up to the last that is not empty, and stores the first three.
-std::size_t EdgeLines::split() {
-  std::string_view rest = lines_.line();
-  // A spreadsheet quotes a comment that holds a comma.
-  rest.remove_prefix(rest.starts_with("\"#") ? 1 : 0);
-  if (separator_ == ' ') {
-    const std::size_t count = split_words(rest, fields_);
-    for (std::string_view& field : std::span(fields_).first(std::min(count, fields_.size()))) {
-      field = without_padding(field);
-    }
-    return count;
-  }
-  for (std::size_t at = 0; at < rest.size(); ++at) {
-    if (starts_comment(rest[at]) && (at == 0 || is_blank(rest[at - 1]))) {
-      rest = rest.substr(0, at);
-    }
-  }
-  std::size_t count = 0;
-  for (std::size_t place = 0; !rest.empty(); ++place) {
-    const std::size_t end = std::min(rest.find(separator_), rest.size());
-    const std::string_view field = without_padding(rest.substr(0, end));
-    rest.remove_prefix(std::min(end + 1, rest.size()));
-    count = field.empty() ? count : place + 1;
-    if (place < fields_.size()) {
-      fields_[place] = field;
-    }
-  }
-  return count;
-}
-
-void EdgeLines::check_columns(std::size_t count) {
-  columns_ = edges_found_ == 0 ? count : columns_;
-  if (count >= 2 && (ignores_values_ || (count <= 3 && count == columns_))) {
-    return;
-  }
-  const std::string start = fmt::format("{} has {} {}, but", excerpt(lines_.line()), count,
-                                        count == 1 ? "item" : "items");
-  if (count != columns_) {
-    lines_.fail(fmt::format("{} the first edge has {}; write all edges alike, and start any other "
-                            "line with #",
-                            start, columns_));
-  }
-  lines_.fail(fmt::format("{} an edge has two nodes and at most one value; {}", start,
-                          count < 2 ? "start any other line with #"
-                                    : "read it as a pattern to ignore all but the nodes"));
+bool EdgeLines::is_undirected() const {
+  const std::optional<std::size_t> column = table_.columns.direction;
+  return column && *column < cells_.size() && spells(cells_[*column].text, "undirected");
 }
 
 } // namespace spardial::io

@@ -1,50 +1,59 @@
 // The lines of an edge list, checked and one at a time.
 #pragma once
 
+#include "io/cells.hpp"
+#include "io/edge_table.hpp"
 #include "io/line_reader.hpp"
+#include "io/local_numbers.hpp"
 
-#include <array>
+#include <spardial/io.hpp>
+
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 namespace spardial::io {
 
 class EdgeLines {
 public:
-  /// With `ignores_values`, a line may hold anything after its two nodes.
-  EdgeLines(LineReader& lines, bool ignores_values)
-      : lines_(lines), ignores_values_(ignores_values) {}
+  EdgeLines(LineReader& lines, const EdgeListOptions& options);
 
   /// Moves to the next edge. False at the end of the file, if no edge is known to be missing.
   bool advance();
 
   /// The node at the edge's start (0) or end (1).
-  [[nodiscard]] std::int64_t node(std::size_t end) const;
+  [[nodiscard]] std::int64_t node_number(std::size_t end);
+  [[nodiscard]] std::string node_name(std::size_t end) const;
 
-  /// The same for all edges.
-  [[nodiscard]] bool has_value() const { return columns_ == 3 && !ignores_values_; }
-  [[nodiscard]] std::string_view value() const { return fields_[2]; }
+  /// The edge's value as C writes numbers, or nothing if it is 1.
+  [[nodiscard]] std::string_view value();
 
-  /// Whether a comment above the first edge calls the graph undirected.
-  [[nodiscard]] bool is_undirected() const { return is_undirected_; }
+  /// Whether the edge's own line calls it undirected.
+  [[nodiscard]] bool is_undirected() const;
+
+  [[nodiscard]] const EdgeTable& table() const { return table_; }
 
 private:
-  void read_comment();
-  void check_headings(std::size_t count) const;
-  std::size_t split();
-  void check_columns(std::size_t count);
+  bool split();
+  [[nodiscard]] bool repeats_headings() const;
+  void check_width();
+  void check_count() const;
+  [[nodiscard]] const Cell& cell(std::size_t column, std::string_view role) const;
+  [[nodiscard]] std::string describe(std::size_t column) const;
 
   LineReader& lines_;
-  bool ignores_values_;
-  bool is_undirected_ = false;
-  bool has_headings_ = false;
-  /// A blank, a comma or a semicolon, as on the first edge's line.
-  char separator_ = ' ';
-  std::size_t columns_ = 0;
+  const EdgeListOptions& options_;
+  EdgeTable table_;
+  LocalNumbers node_digits_{'.'};
+  TableRow cells_;
+  /// The lines of an edge that has a line break inside quotes.
+  std::string joined_;
+  std::size_t width_ = 0;
   std::int64_t edges_found_ = 0;
-  std::int64_t edges_promised_ = -1;
-  std::array<std::string_view, 3> fields_;
 };
+
+/// Whether a cell is what R, pandas or a database writes for a missing value.
+[[nodiscard]] bool marks_missing_value(std::string_view text);
 
 } // namespace spardial::io

@@ -1,5 +1,6 @@
 #include "io/file_limits.hpp"
 
+#include "io/caller.hpp"
 #include "runtime/settings.hpp"
 #include "runtime/storage/element_types.hpp"
 #include "runtime/storage/levels.hpp"
@@ -48,10 +49,11 @@ void check_claimed_shape(std::string_view label, const detail::TensorType& type,
       detail::settings().file_limits) {
     throw LimitError(fmt::format(
         "{}: the shape {} may take {:.0f} MiB of memory in this format for {} entries, but the "
-        "limit is {} MiB plus {} KiB for each entry; if the shape is right, read the file into a "
-        "CooMatrix or CooTensor, or set SPARDIAL_FILE_LIMITS=off",
+        "limit is {} MiB plus {} KiB for each entry; if the shape is right, {}set "
+        "SPARDIAL_FILE_LIMITS=off",
         label, detail::describe_extents(extents), needed, entries, free_mebibytes,
-        kibibytes_per_entry));
+        kibibytes_per_entry,
+        in_callers_terms("read the file into a CooMatrix or CooTensor, or ", "")));
   }
 }
 

@@ -25,6 +25,8 @@ public:
   /// How messages about this file start.
   [[nodiscard]] const std::string& label() const { return label_; }
 
+  [[nodiscard]] std::int64_t stored_bytes_read() const { return stored_bytes_read_; }
+
 private:
   std::size_t read_stored(std::span<char> bytes);
   bool refill();

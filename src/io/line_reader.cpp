@@ -5,53 +5,44 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
+#include <cerrno>
 #include <cstring>
 #include <utility>
 
 namespace spardial::io {
-namespace {
 
-/// How a file that is often mistaken for the text inside it starts.
-struct Container {
-  std::size_t offset;
-  std::string_view signature;
-  std::string_view name;
-};
-
-constexpr std::array containers{
-    Container{257, std::string_view("ustar\0", 6), "a tar archive"},
-    Container{257, std::string_view("ustar  \0", 8), "a tar archive"},
-    Container{0, "PK\x03\x04", "a zip archive"},
-    Container{0, "\x1f\x8b", "gzipped twice"},
-    Container{0, "BZh", "compressed with bzip2"},
-    Container{0, "\xfd\x37zXZ", "compressed with xz"},
-    Container{0, "\x28\xb5\x2f\xfd", "compressed with zstd"},
-};
-
-} // namespace
-
-LineReader::LineReader(std::string_view operation, const std::filesystem::path& path,
-                       LongLines long_lines)
-    : file_(operation, path), long_lines_(long_lines),
+LineReader::LineReader(std::string_view operation, const std::filesystem::path& path)
+    : file_(operation, path),
       buffer_(std::make_unique_for_overwrite<char[]>(max_line_length + chunk_size_)),
-      next_(buffer_.get()), end_(next_) {
-  refill();
+      next_(buffer_.get()), end_(next_ + file_.read({buffer_.get(), chunk_size_ / 2})) {
   const std::string_view start(next_, end_);
-  for (const Container& container : containers) {
-    if (start.substr(std::min(container.offset, start.size())).starts_with(container.signature)) {
-      fail(fmt::format("the file is {}; unpack it first", container.name));
-    }
+  if (start.starts_with("\x1f\x8b")) {
+    fail("the file is gzipped twice, or inside an archive; unpack it first");
   }
   if (start.starts_with("\xef\xbb\xbf")) {
     next_ += 3;
   } else if (start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff")) {
-    encoding_ = start[0] == '\xff' ? Encoding::utf16_little_endian : Encoding::utf16_big_endian;
-    end_ = next_ + narrow_to_ascii({buffer_.get(), start.size()});
-    next_ += 1;
-    line_feed_ = find('\n');
-    carriage_return_ = find('\r');
+    iconv_t decoder = iconv_open("UTF-8", start[0] == '\xff' ? "UTF-16LE" : "UTF-16BE");
+    if (reinterpret_cast<std::intptr_t>(decoder) == -1) {
+      fail("the text is UTF-16, which this system cannot convert; save it as UTF-8");
+    }
+    decoder_.reset(decoder);
+    undecoded_.assign(next_ + 2, end_);
+    end_ = next_ + decode({buffer_.get(), chunk_size_});
   }
+  line_feed_ = find('\n');
+  carriage_return_ = find('\r');
+}
+
+const std::deque<std::string>& LineReader::peek(std::size_t count) {
+  const std::int64_t current = line_number_;
+  line_number_ += std::ssize(peeked_);
+  for (std::size_t bytes = 0; peeked_.size() < count && bytes < max_line_length && take_line();
+       bytes += line_.size()) {
+    peeked_.emplace_back(line_);
+  }
+  line_number_ = current;
+  return peeked_;
 }
 
 void LineReader::finish_line_end() {
@@ -62,6 +53,9 @@ void LineReader::finish_line_end() {
 }
 
 std::string_view LineReader::lines_ahead(std::size_t bytes) {
+  if (!peeked_.empty()) {
+    return {};
+  }
   finish_line_end();
   if (bytes > chunk_size_) {
     auto larger = std::make_unique_for_overwrite<char[]>(max_line_length + bytes);
@@ -85,6 +79,17 @@ void LineReader::skip(std::string_view text, std::int64_t lines) {
 }
 
 bool LineReader::advance() {
+  if (peeked_.empty()) {
+    return take_line();
+  }
+  peeked_line_ = std::move(peeked_.front());
+  peeked_.pop_front();
+  line_ = peeked_line_;
+  ++line_number_;
+  return true;
+}
+
+bool LineReader::take_line() {
   finish_line_end();
   if (line_feed_ < next_) {
     line_feed_ = find('\n');
@@ -116,7 +121,7 @@ bool LineReader::advance() {
 void LineReader::take_part() {
   line_number_ += std::exchange(line_goes_on_, true) ? 0 : 1;
   const std::size_t end = std::string_view(next_, max_line_length).find_last_of(" \t,");
-  if (long_lines_ == LongLines::are_refused || end == std::string_view::npos) {
+  if (!allows_long_lines_ || end == std::string_view::npos) {
     fail(fmt::format("the line is longer than the limit of {} bytes; check that this is a text "
                      "file with one entry on each line",
                      max_line_length));
@@ -135,9 +140,14 @@ bool LineReader::refill() {
   const auto kept = static_cast<std::size_t>(end_ - next_);
   std::memmove(buffer_.get(), next_, kept);
   char* const chunk = buffer_.get() + kept;
-  std::size_t count = file_.read({chunk, chunk_size_});
-  if (encoding_ != Encoding::bytes) {
-    count = narrow_to_ascii({chunk, count});
+  // UTF-8 takes at most three bytes for two of UTF-16.
+  std::size_t count = file_.read({chunk, decoder_ ? chunk_size_ / 2 : chunk_size_});
+  if (decoder_) {
+    if (count == 0 && !undecoded_.empty()) {
+      fail("the UTF-16 text ends inside a character; copy the file again");
+    }
+    undecoded_.insert(undecoded_.end(), chunk, chunk + count);
+    count = decode({chunk, chunk_size_});
   }
   next_ = buffer_.get();
   end_ = chunk + count;
@@ -146,17 +156,18 @@ bool LineReader::refill() {
   return count > 0;
 }
 
-/// Turns each UTF-16 unit into one byte, in place. Only comments have a use for more than ASCII.
-std::size_t LineReader::narrow_to_ascii(std::span<char> text) const {
-  if (text.size() % 2 != 0) {
-    fail("the UTF-16 text ends inside a character; copy the file again");
+/// Moves the whole characters of the UTF-16 that waits into `text`, as UTF-8.
+std::size_t LineReader::decode(std::span<char> text) {
+  char* from = undecoded_.data();
+  char* to = text.data();
+  std::size_t left = undecoded_.size();
+  std::size_t room = text.size();
+  if (left > 0 && iconv(decoder_.get(), &from, &left, &to, &room) == static_cast<std::size_t>(-1) &&
+      errno != EINVAL) {
+    fail("the text starts as UTF-16, but does not go on so; save it as UTF-8");
   }
-  const std::size_t low = encoding_ == Encoding::utf16_little_endian ? 0 : 1;
-  for (std::size_t k = 0; k < text.size(); k += 2) {
-    const bool is_ascii = text[k + 1 - low] == 0 && static_cast<unsigned char>(text[k + low]) < 128;
-    text[k / 2] = is_ascii ? text[k + low] : '?';
-  }
-  return text.size() / 2;
+  undecoded_.erase(undecoded_.begin(), undecoded_.end() - static_cast<std::ptrdiff_t>(left));
+  return text.size() - room;
 }
 
 const char* LineReader::find(char byte) const {

@@ -2,15 +2,19 @@
 // superset of ASCII, or UTF-16 with a byte order mark.
 #pragma once
 
-#include "io/input_file.hpp"
+#include "io/unpacked_file.hpp"
+
+#include <iconv.h>
 
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <filesystem>
 #include <memory>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace spardial::io {
 
@@ -18,11 +22,14 @@ class LineReader {
 public:
   static constexpr std::size_t max_line_length = std::size_t{1024} * 1024;
 
-  /// The parts of a line end between words, and share its number.
-  enum class LongLines : std::uint8_t { are_refused, come_in_parts };
+  LineReader(std::string_view operation, const std::filesystem::path& path);
 
-  LineReader(std::string_view operation, const std::filesystem::path& path,
-             LongLines long_lines = LongLines::are_refused);
+  /// A longer line then comes in parts, which end between words and share its number.
+  void allow_long_lines() { allows_long_lines_ = true; }
+
+  /// The next lines, which remain to be read: at least `count`, unless the file ends first or they
+  /// fill a megabyte. The current line is no longer valid.
+  const std::deque<std::string>& peek(std::size_t count);
 
   /// Moves to the next line. False at the end of the file.
   bool advance();
@@ -41,23 +48,29 @@ public:
   /// How messages about this file start.
   [[nodiscard]] const std::string& label() const { return file_.label(); }
 
+  /// The name of the file, or of the archive's member that is read.
+  [[nodiscard]] const std::filesystem::path& name() const { return file_.name(); }
+
   /// Throws a ParseError that names the file and the line.
   [[noreturn]] void fail(std::string_view cause) const { fail_at(line_number_, cause); }
   [[noreturn]] void fail_at(std::int64_t line_number, std::string_view cause) const;
 
 private:
-  enum class Encoding : std::uint8_t { bytes, utf16_little_endian, utf16_big_endian };
-
+  bool take_line();
   void finish_line_end();
   void take_part();
   bool refill();
-  std::size_t narrow_to_ascii(std::span<char> text) const;
+  std::size_t decode(std::span<char> text);
   [[nodiscard]] const char* find(char byte) const;
 
-  InputFile file_;
-  LongLines long_lines_;
+  UnpackedFile file_;
+  bool allows_long_lines_ = false;
   bool line_goes_on_ = false;
-  Encoding encoding_ = Encoding::bytes;
+  /// Null unless the text is UTF-16.
+  std::unique_ptr<void, int (*)(iconv_t)> decoder_{nullptr, iconv_close};
+  std::vector<char> undecoded_;
+  std::deque<std::string> peeked_;
+  std::string peeked_line_;
   std::size_t chunk_size_ = std::size_t{256} * 1024;
   std::unique_ptr<char[]> buffer_;
   const char* next_ = nullptr;

@@ -19,13 +19,23 @@ std::size_t words_per_value(MatrixMarketField field) {
 
 MatrixMarketBody::MatrixMarketBody(LineReader& lines, const MatrixMarketHeader& header)
     : lines_(lines), header_(header),
-      index_words_(header.layout == MatrixMarketLayout::array ? 0 : 2),
-      words_per_entry_(index_words_ + words_per_value(header.field)), array_order_(header) {}
+      index_words_(header.layout == MatrixMarketLayout::array ? 0 : (header.is_vector ? 1 : 2)),
+      words_per_entry_(index_words_ + words_per_value(header.field)), array_order_(header),
+      max_entries_(header.entries + (may_list_zero_diagonal(header) ? header.rows : 0)) {}
+
+/// Some writers put a value behind each entry of a pattern. As in SciPy, the banner prevails.
+bool MatrixMarketBody::has_spare_value(std::size_t word_count) const {
+  if (header_.field != MatrixMarketField::pattern || word_count != words_per_entry_ + 1) {
+    return false;
+  }
+  parse_value<double>(words_[index_words_], lines_);
+  return true;
+}
 
 /// Throws unless the file ends here, and should.
 void MatrixMarketBody::check_end(std::size_t word_count) const {
-  const bool is_complete = entries_found_ == header_.entries;
-  if (word_count == 0 && !is_complete) {
+  const bool is_complete = entries_found_ == max_entries_;
+  if (word_count == 0 && !is_complete && entries_found_ != header_.entries) {
     lines_.fail(fmt::format("the file ends with {} entries promised but {} found; if it is not "
                             "cut short, correct the size line",
                             header_.entries, entries_found_));
@@ -46,7 +56,8 @@ void MatrixMarketBody::fail_on_word_count(std::size_t word_count) const {
   const bool has_separators = lines_.line().find_first_of(",;") != std::string_view::npos;
   lines_.fail(fmt::format("{} has {} {}, but the header says {}, so each line holds {}{}; {}",
                           excerpt(lines_.line()), word_count, word_count == 1 ? "item" : "items",
-                          name_of(header_.field), index_words_ > 0 ? "a row, a column and " : "",
+                          name_of(header_.field),
+                          std::array{"", "an index and ", "a row, a column and "}[index_words_],
                           value_words[words_per_value(header_.field)],
                           has_separators ? "separate numbers with spaces, not commas or semicolons"
                                          : "correct the line or the banner"));
@@ -59,20 +70,6 @@ void MatrixMarketBody::fail_on_index(std::int64_t index, std::string_view role) 
   }
   lines_.fail(fmt::format("the {} {} lies outside the {} x {} matrix; correct it or the size line",
                           role, index, header_.rows, header_.cols));
-}
-
-void MatrixMarketBody::fail_on_diagonal() const {
-  lines_.fail(fmt::format("the matrix is marked {0}, but its diagonal entry ({1},{1}) is not {2}; "
-                          "correct the entry or the banner",
-                          name_of(header_.symmetry), position_.row + 1,
-                          header_.symmetry == MatrixMarketSymmetry::hermitian ? "real" : "0"));
-}
-
-void MatrixMarketBody::fail_on_mirror_image() const {
-  lines_.fail(
-      fmt::format("the matrix is skew-symmetric, but the element type cannot hold the negative of "
-                  "entry ({},{}); read the file into a tensor of a wider, signed type",
-                  position_.row + 1, position_.col + 1));
 }
 
 } // namespace spardial::io

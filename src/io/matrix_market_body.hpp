@@ -42,6 +42,12 @@ private:
   Position next_;
 };
 
+/// A skew-symmetric array should leave its diagonal out. Only its length tells whether it does.
+inline bool may_list_zero_diagonal(const MatrixMarketHeader& header) {
+  return header.layout == MatrixMarketLayout::array &&
+         header.symmetry == MatrixMarketSymmetry::skew_symmetric;
+}
+
 class MatrixMarketBody {
 public:
   /// `lines` stands at the size line.
@@ -50,7 +56,7 @@ public:
   /// Moves to the next entry. False at the end of the file, if it held just the entries promised.
   bool advance() {
     const std::size_t count = read_words(lines_, words_);
-    if (count != words_per_entry_ || entries_found_ == header_.entries) {
+    if ((count != words_per_entry_ && !has_spare_value(count)) || entries_found_ == max_entries_) {
       check_end(count);
       return false;
     }
@@ -59,7 +65,7 @@ public:
       position_ = array_order_.next();
     } else {
       position_ = {parse_index(words_[0], "row index", header_.rows),
-                   parse_index(words_[1], "column index", header_.cols)};
+                   header_.is_vector ? 0 : parse_index(words_[1], "column index", header_.cols)};
     }
     return true;
   }
@@ -74,11 +80,12 @@ public:
   /// T is complex if the file is.
   template <class T> [[nodiscard]] T value() const {
     const T value = parse_entry_value<T>();
-    if (position_.row == position_.col && !may_lie_on_diagonal(header_.symmetry, value)) {
-      fail_on_diagonal();
+    if (position_.row == position_.col && !may_lie_on_diagonal(header_.symmetry, value) &&
+        !may_list_zero_diagonal(header_)) {
+      fail_on_diagonal(lines_, header_.symmetry, position_.row);
     }
     if (!has_mirror_image(header_.symmetry, value)) {
-      fail_on_mirror_image();
+      fail_on_mirror_image(lines_, position_.row, position_.col);
     }
     return value;
   }
@@ -107,17 +114,17 @@ private:
     return real;
   }
 
+  [[nodiscard]] bool has_spare_value(std::size_t word_count) const;
   void check_end(std::size_t word_count) const;
   [[noreturn]] void fail_on_word_count(std::size_t word_count) const;
   [[noreturn]] void fail_on_index(std::int64_t index, std::string_view role) const;
-  [[noreturn]] void fail_on_diagonal() const;
-  [[noreturn]] void fail_on_mirror_image() const;
 
   LineReader& lines_;
   MatrixMarketHeader header_;
   std::size_t index_words_;
   std::size_t words_per_entry_;
   ArrayOrder array_order_;
+  std::int64_t max_entries_;
   std::array<std::string_view, 4> words_;
   std::int64_t entries_found_ = 0;
   Position position_;

@@ -92,6 +92,13 @@ std::optional<std::int64_t> values_in_array(const MatrixMarketHeader& header) {
 std::string_view name_of(MatrixMarketField field) { return name_in(fields, field); }
 std::string_view name_of(MatrixMarketSymmetry symmetry) { return name_in(symmetries, symmetry); }
 
+detail::ElementType element_of(MatrixMarketField field) {
+  if (field == MatrixMarketField::integer) {
+    return detail::ElementType::i64;
+  }
+  return field == MatrixMarketField::complex ? detail::ElementType::c128 : detail::ElementType::f64;
+}
+
 MatrixMarketHeader read_banner(LineReader& lines) {
   // A line that merely starts like a banner is reported as a bad one, not skipped as a comment.
   constexpr std::string_view banner_word = "matrixmarket";
@@ -110,16 +117,20 @@ MatrixMarketHeader read_banner(LineReader& lines) {
     }
     count = split_words(without_percent_signs(lines.line()), words);
   }
+  const bool is_vector = spells(words[1], "vector");
+  if (is_vector && count == words.size() - 1) {
+    words[count++] = "general";
+  }
   if (count != words.size()) {
     lines.fail(fmt::format("the banner {} is not five words with plain spaces between them, "
                            "ending in a layout, a field and a symmetry; write it like {}",
                            excerpt(lines.line()), example_banner));
   }
-  if (!spells(words[1], "matrix")) {
-    lines.fail(fmt::format("the object {} is unknown; use matrix, with a vector as one column",
-                           excerpt(words[1])));
+  if (!is_vector && !spells(words[1], "matrix")) {
+    lines.fail(fmt::format("the object {} is unknown; use matrix or vector", excerpt(words[1])));
   }
   MatrixMarketHeader header;
+  header.is_vector = is_vector;
   header.layout = parse_keyword(words[2], "layout", layouts, lines);
   header.field = parse_keyword(words[3], "field", fields, lines);
   header.symmetry = parse_keyword(words[4], "symmetry", symmetries, lines);
@@ -133,7 +144,13 @@ void read_sizes(LineReader& lines, MatrixMarketHeader& header) {
   const bool is_array = header.layout == Layout::array;
   const std::string_view wanted = is_array ? "'rows columns'" : "'rows columns entries'";
   std::array<std::string_view, 3> words;
-  const std::size_t count = read_words(lines, words);
+  std::size_t count = read_words(lines, words);
+  // Some writers give a vector the sizes and the lines of a matrix.
+  header.is_vector = header.is_vector && count == (is_array ? 1 : 2);
+  if (header.is_vector) {
+    words = {words[0], "1", words[1]};
+    ++count;
+  }
   if (count == 0) {
     lines.fail(fmt::format("the file ends before its size line; add {} after the banner", wanted));
   }

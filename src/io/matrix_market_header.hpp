@@ -14,6 +14,9 @@ namespace spardial::io {
 [[nodiscard]] std::string_view name_of(MatrixMarketField field);
 [[nodiscard]] std::string_view name_of(MatrixMarketSymmetry symmetry);
 
+/// The widest element type of its kind, which is double for a pattern.
+[[nodiscard]] detail::ElementType element_of(MatrixMarketField field);
+
 /// Reads up to the banner, and gives a header without its sizes.
 [[nodiscard]] MatrixMarketHeader read_banner(LineReader& lines);
 

@@ -1,5 +1,6 @@
 // From a Matrix Market file to a tensor. The tensor is made only after the last line is read, so a
 // false size line costs no memory.
+#include "io/caller.hpp"
 #include "io/entry_lists.hpp"
 #include "io/file_limits.hpp"
 #include "io/line_reader.hpp"
@@ -33,20 +34,12 @@ std::span<const Item> per_dimension(const std::array<Item, 2>& pair, const Tenso
   return std::span(pair).subspan(is_row_vector ? 1 : 0, static_cast<std::size_t>(type.rank));
 }
 
-detail::ElementType element_of(MatrixMarketField field) {
-  if (field == MatrixMarketField::integer) {
-    return detail::ElementType::i64;
-  }
-  return field == MatrixMarketField::complex ? detail::ElementType::c128 : detail::ElementType::f64;
-}
-
 MatrixMarketHeader read_fitting_header(LineReader& lines, detail::ReadTarget& target) {
   MatrixMarketHeader header = read_banner(lines);
   settle_type(target, 2, element_of(header.field), header.layout == MatrixMarketLayout::array);
   const TensorType& type = target.type;
   if (header.field == MatrixMarketField::complex && !detail::is_complex(type.element)) {
-    lines.fail("the file is complex, but the tensor is not; read it into a tensor of "
-               "std::complex<double>");
+    lines.fail(refuse_complex());
   }
   read_sizes(lines, header);
   if (type.rank == 1 && header.rows != 1 && header.cols != 1) {
@@ -59,6 +52,28 @@ MatrixMarketHeader read_fitting_header(LineReader& lines, detail::ReadTarget& ta
   return header;
 }
 
+/// The values of an array file, without any zeros that it lists on a skew-symmetric diagonal.
+template <class T>
+ValueList<T> read_array_values(LineReader& lines, const MatrixMarketHeader& header) {
+  ValueList<T> values(header.entries);
+  for (MatrixMarketBody body(lines, header); body.advance();) {
+    values.add(body.value<T>());
+  }
+  if (values.size() == header.entries) {
+    return values;
+  }
+  ValueList<T> below(header.entries);
+  for (std::int64_t col = 0, k = 0; col < header.cols; ++col) {
+    if (!may_lie_on_diagonal(header.symmetry, values[k++])) {
+      fail_on_diagonal(lines, header.symmetry, col);
+    }
+    for (std::int64_t row = col + 1; row < header.rows; ++row) {
+      below.add(values[k++]);
+    }
+  }
+  return below;
+}
+
 /// With the mirror images, each of which follows its entry.
 template <class T> class ListedEntries {
 public:
@@ -67,9 +82,25 @@ public:
         cols_(header.cols, promised()), values_(promised()), mirrored_pairs_(rows_, cols_) {}
 
   void read(detail::ReadTarget& target) {
+    if (may_list_zero_diagonal(header_)) {
+      const ValueList<T> values = read_array_values<T>(lines_, header_);
+      ArrayOrder order(header_);
+      for (std::int64_t k = 0; k < values.size(); ++k) {
+        add_entry(order.next(), values[k]);
+      }
+    } else {
+      read_lines();
+    }
+    mirrored_pairs_.finish(lines_, name_of(header_.symmetry));
+    make_from_file(lines_.label(), std::array{header_.rows, header_.cols},
+                   std::array{rows_.as_array(), cols_.as_array()}, values_.as_array(), target);
+  }
+
+private:
+  void read_lines() {
     std::optional<PlainEntries<T>> plain;
-    if (header_.layout == MatrixMarketLayout::coordinate && rows_.is_narrow() &&
-        cols_.is_narrow()) {
+    if (header_.layout == MatrixMarketLayout::coordinate && !header_.is_vector &&
+        rows_.is_narrow() && cols_.is_narrow()) {
       plain.emplace(header_);
     }
     for (std::int64_t unusual_until = 0;;) {
@@ -81,18 +112,13 @@ public:
               lines_.line_number() + (block.empty() ? 4096 : std::ranges::count(block, '\n'));
         }
       } else if (body_.advance()) {
-        add_line();
+        add_entry(body_.position(), body_.value<T>());
       } else {
         break;
       }
     }
-    plain.reset();
-    mirrored_pairs_.finish(lines_, name_of(header_.symmetry));
-    make_from_file(lines_.label(), std::array{header_.rows, header_.cols},
-                   std::array{rows_.as_array(), cols_.as_array()}, values_.as_array(), target);
   }
 
-private:
   [[nodiscard]] std::int64_t promised() const {
     const std::int64_t copies = header_.symmetry == MatrixMarketSymmetry::general ? 1 : 2;
     return std::min(header_.entries, std::int64_t{1} << 60U) * copies;
@@ -114,14 +140,13 @@ private:
     return true;
   }
 
-  void add_line() {
+  void add_entry(Position position, T value) {
     const auto add = [this](std::int64_t row, std::int64_t col, T value) {
       rows_.add(row);
       cols_.add(col);
       values_.add(value);
     };
-    const auto [row, col] = body_.position();
-    const T value = body_.value<T>();
+    const auto [row, col] = position;
     if (header_.layout == MatrixMarketLayout::array && value == T{}) {
       return;
     }
@@ -146,11 +171,7 @@ private:
 template <class T>
 void read_dense_array(LineReader& lines, const MatrixMarketHeader& header, const TensorType& type,
                       Descriptor& tensor) {
-  ValueList<T> values(header.entries);
-  for (MatrixMarketBody body(lines, header); body.advance();) {
-    values.add(body.value<T>());
-  }
-
+  const ValueList<T> values = read_array_values<T>(lines, header);
   const std::array extents{header.rows, header.cols};
   check_claimed_shape(lines.label(), type, per_dimension(extents, type, header), values.size());
   detail::make_zeros(type, per_dimension(extents, type, header), tensor);
@@ -170,8 +191,7 @@ void read_dense_array(LineReader& lines, const MatrixMarketHeader& header, const
 
 } // namespace
 
-void read_matrix_market(const std::filesystem::path& path, detail::ReadTarget& target) {
-  LineReader lines("read_matrix_market", path);
+void read_matrix_market(LineReader& lines, detail::ReadTarget& target) {
   const MatrixMarketHeader header = read_fitting_header(lines, target);
   const TensorType& type = target.type;
   try {
@@ -183,9 +203,8 @@ void read_matrix_market(const std::filesystem::path& path, detail::ReadTarget& t
       }
     });
   } catch (const std::bad_alloc&) {
-    throw LimitError(fmt::format("{}: the {} x {} matrix does not fit in memory; use a sparser "
-                                 "format or narrower types",
-                                 lines.label(), header.rows, header.cols));
+    throw LimitError(fmt::format("{}: the {} x {} matrix does not fit in memory; {}", lines.label(),
+                                 header.rows, header.cols, advise_less_memory()));
   }
 }
 
@@ -194,5 +213,6 @@ void read_matrix_market(const std::filesystem::path& path, detail::ReadTarget& t
 void spardial::detail::read_matrix_market_into(const std::filesystem::path& path,
                                                const TensorType& type, Descriptor& tensor) {
   ReadTarget target{tensor, type};
-  io::read_matrix_market(path, target);
+  io::LineReader lines("read_matrix_market", path);
+  io::read_matrix_market(lines, target);
 }

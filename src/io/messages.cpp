@@ -1,5 +1,7 @@
 #include "io/messages.hpp"
 
+#include "io/caller.hpp"
+
 #include <spardial/error.hpp>
 
 #include <fmt/format.h>
@@ -9,7 +11,10 @@
 namespace spardial::io {
 
 std::string file_label(std::string_view operation, const std::filesystem::path& path) {
-  std::string label = fmt::format("{}: {}", operation, path.empty() ? "''" : path.c_str());
+  std::string label = path.empty() ? "''" : path.c_str();
+  if (!caller_is_command()) {
+    label = fmt::format("{}: {}", operation, label);
+  }
   for (char& byte : label) {
     if (static_cast<unsigned char>(byte) < ' ') {
       byte = '?';

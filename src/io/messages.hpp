@@ -7,7 +7,7 @@
 
 namespace spardial::io {
 
-/// "operation: path", with which every message about a file starts.
+/// "operation: path", with which every message about a file starts. The command gets only the path.
 [[nodiscard]] std::string file_label(std::string_view operation, const std::filesystem::path& path);
 
 /// A file's text in quotes, shortened, with all but printable ASCII escaped.

@@ -1,5 +1,6 @@
 #include "io/number_parsing.hpp"
 
+#include "io/caller.hpp"
 #include "io/messages.hpp"
 #include "io/nan_payload.hpp"
 
@@ -147,9 +148,8 @@ std::uint64_t parse_unusual_whole(std::string_view word, std::int64_t lowest, st
     fail_as_malformed(word, source);
   }
   if (!number || !number->is_whole()) {
-    source.fail(fmt::format("{} is not a whole number, but the tensor holds integers; read the "
-                            "file into a tensor of double",
-                            excerpt(word)));
+    source.fail(fmt::format("{} is not a whole number, but the tensor holds integers; {}",
+                            excerpt(word), advise_type(detail::ElementType::f64)));
   }
   if (number->negative) {
     if (const auto value = to_integer<std::int64_t>(*number); value && *value >= lowest) {
@@ -159,11 +159,10 @@ std::uint64_t parse_unusual_whole(std::string_view word, std::int64_t lowest, st
     return *value;
   }
   source.fail(fmt::format(
-      "{} lies outside the element type's range, {} to {}; read the file into a tensor of {}",
-      excerpt(word), lowest, highest,
-      to_integer<std::int64_t>(*number)    ? "std::int64_t"
-      : to_integer<std::uint64_t>(*number) ? "std::uint64_t"
-                                           : "double"));
+      "{} lies outside the element type's range, {} to {}; {}", excerpt(word), lowest, highest,
+      advise_type(to_integer<std::int64_t>(*number)    ? detail::ElementType::i64
+                  : to_integer<std::uint64_t>(*number) ? detail::ElementType::u64
+                                                       : detail::ElementType::f64)));
 }
 
 template <std::floating_point T>
@@ -183,10 +182,11 @@ T parse_unusual_real(std::string_view word, const LineReader& source) {
   const std::optional<T> value = to_floating_point<T>(*number);
   if (!value) {
     constexpr bool is_float = std::is_same_v<T, float>;
-    source.fail(fmt::format("{} is beyond {}, the largest {}; {}", excerpt(word),
-                            std::numeric_limits<T>::max(), is_float ? "float" : "double",
-                            is_float ? "read the file in double precision"
-                                     : "scale the values, or write inf"));
+    source.fail(fmt::format(
+        "{} is beyond {}, the largest {}; {}", excerpt(word), std::numeric_limits<T>::max(),
+        is_float ? "float" : "double",
+        is_float ? in_callers_terms("read the file in double precision", "use --type f64")
+                 : "scale the values, or write inf"));
   }
   return *value;
 }
@@ -204,9 +204,8 @@ template <class Half> Half parse_half(std::string_view word, const LineReader& s
   }
   const Half half = value;
   if (std::isfinite(value) && std::isinf(static_cast<float>(half))) {
-    source.fail(fmt::format(
-        "{} is too large for the 16-bit element type; read the file into a tensor of float",
-        excerpt(word)));
+    source.fail(fmt::format("{} is too large for the 16-bit element type; {}", excerpt(word),
+                            advise_type(detail::ElementType::f32)));
   }
   return half;
 }

@@ -1,5 +1,6 @@
 #include "io/readers.hpp"
 
+#include "io/caller.hpp"
 #include "io/file_limits.hpp"
 #include "io/messages.hpp"
 #include "runtime/storage/owned_tensor.hpp"
@@ -7,7 +8,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <new>
 
 namespace spardial::io {
 
@@ -55,34 +55,14 @@ void make_from_file(const std::string& label, std::span<const std::int64_t> exte
   try {
     detail::make_from_entries(type, extents, coordinates, values, target.tensor);
   } catch (const LimitError& error) {
-    throw LimitError(relabel(error.what(), label));
+    const std::string message = relabel(error.what(), label);
+    // The command's lists have 64-bit indices, so only a sum of values can be too large.
+    throw LimitError(caller_is_command()
+                         ? message.substr(0, message.rfind(';')) + "; use a wider --type"
+                         : message);
   } catch (const StructureError& error) {
     throw StructureError(relabel(error.what(), label));
   }
 }
 
 } // namespace spardial::io
-
-void spardial::detail::read_file(FileFormat format, const std::filesystem::path& path,
-                                 ReadTarget& target, const EdgeListOptions& edges) {
-  constexpr std::array operations{"read_matrix_market", "read_tns", "read_npz", "read_edge_list",
-                                  "read_smtx"};
-  try {
-    switch (format) {
-    case FileFormat::matrix_market:
-      return io::read_matrix_market(path, target);
-    case FileFormat::tns:
-      return io::read_tns(path, {}, target);
-    case FileFormat::npz:
-      return io::read_npz(path, target);
-    case FileFormat::edge_list:
-      return io::read_edge_list(path, edges, target);
-    case FileFormat::smtx:
-      return io::read_smtx(path, target);
-    }
-  } catch (const std::bad_alloc&) {
-    throw LimitError(fmt::format("{}: what the file holds does not fit in memory; use a sparser "
-                                 "format or narrower types",
-                                 io::file_label(operations[static_cast<int>(format)], path)));
-  }
-}

@@ -1,6 +1,8 @@
 // The reader of each format, and the two steps that they share.
 #pragma once
 
+#include "io/line_reader.hpp"
+
 #include <spardial/io.hpp>
 
 #include <cstdint>
@@ -10,14 +12,16 @@
 
 namespace spardial::io {
 
-void read_matrix_market(const std::filesystem::path& path, detail::ReadTarget& target);
+void read_matrix_market(LineReader& lines, detail::ReadTarget& target);
 /// Without `extents`, the file decides them.
-void read_tns(const std::filesystem::path& path, std::span<const std::int64_t> extents,
-              detail::ReadTarget& target);
+void read_tns(LineReader& lines, std::span<const std::int64_t> extents, detail::ReadTarget& target);
 void read_npz(const std::filesystem::path& path, detail::ReadTarget& target);
-void read_edge_list(const std::filesystem::path& path, const EdgeListOptions& options,
-                    detail::ReadTarget& target);
-void read_smtx(const std::filesystem::path& path, detail::ReadTarget& target);
+void read_smtx(LineReader& lines, detail::ReadTarget& target);
+void read_harwell_boeing(LineReader& lines, detail::ReadTarget& target);
+void read_metis(LineReader& lines, detail::ReadTarget& target);
+
+/// It only peeks.
+[[nodiscard]] bool has_harwell_boeing_header(LineReader& lines);
 
 /// Completes the target's type, once a file has said what it holds.
 void settle_type(detail::ReadTarget& target, int rank, detail::ElementType element,

@@ -99,8 +99,8 @@ std::vector<std::int64_t> read_smtx_offsets(NumberStream& numbers, const LineRea
 
 } // namespace
 
-void read_smtx(const std::filesystem::path& path, detail::ReadTarget& target) {
-  LineReader lines("read_smtx", path, LineReader::LongLines::come_in_parts);
+void read_smtx(LineReader& lines, detail::ReadTarget& target) {
+  lines.allow_long_lines();
   NumberStream numbers(lines);
   const SmtxSizes sizes = read_smtx_sizes(numbers, lines);
   const std::vector<std::int64_t> offsets = read_smtx_offsets(numbers, lines, sizes);

@@ -1,6 +1,8 @@
 // How one triangle of a matrix follows from the other.
 #pragma once
 
+#include "io/line_reader.hpp"
+
 #include <spardial/io.hpp>
 
 #include <cstdint>
@@ -38,6 +40,11 @@ template <class T> bool may_lie_on_diagonal(MatrixMarketSymmetry symmetry, T val
   }
   return symmetry != MatrixMarketSymmetry::skew_symmetric || value == T{};
 }
+
+/// These throw the ParseError for a value that fails the tests above. Positions count from 0.
+[[noreturn]] void fail_on_diagonal(const LineReader& lines, MatrixMarketSymmetry symmetry,
+                                   std::int64_t row);
+[[noreturn]] void fail_on_mirror_image(const LineReader& lines, std::int64_t row, std::int64_t col);
 
 /// The first row of a column that a file with this symmetry lists.
 inline std::int64_t first_listed_row(MatrixMarketSymmetry symmetry, std::int64_t col) {

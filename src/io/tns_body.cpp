@@ -1,5 +1,6 @@
 #include "io/tns_body.hpp"
 
+#include "io/caller.hpp"
 #include "io/messages.hpp"
 #include "io/tns_comments.hpp"
 #include "io/words.hpp"
@@ -43,8 +44,10 @@ TnsBody::TnsBody(LineReader& lines, const detail::ReadTarget& target,
     read_comment(target.may_widen || detail::is_complex(target.type.element));
   }
   if (!has_stated_extents_) {
-    lines_.fail("the file has no entries to tell its extents by; if it is not cut short, pass the "
-                "extents to read_tns");
+    lines_.fail(
+        fmt::format("the file has no entries to tell its extents by; if it is not cut short, {}",
+                    in_callers_terms("pass the extents to read_tns",
+                                     "add a line like '# spardial extents: 4 5 6'")));
   }
 }
 
@@ -71,13 +74,13 @@ void TnsBody::read_comment(bool may_be_complex) {
     read_extents(std::string_view(comment).substr(extents_comment.size()));
   } else if (comment.starts_with(complex_comment)) {
     if (!may_be_complex) {
-      lines_.fail("the file is complex, but the tensor is not; read it into a tensor of "
-                  "std::complex<double>");
+      lines_.fail(refuse_complex());
     }
     is_complex_ = true;
   } else if (comment.starts_with("%%MatrixMarket")) {
     // Its size line would pass for an entry.
-    lines_.fail("this is a Matrix Market file; use read_matrix_market");
+    lines_.fail(fmt::format("this is a Matrix Market file; use {}",
+                            in_callers_terms("read_matrix_market", "--from mtx")));
   }
 }
 

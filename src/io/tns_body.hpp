@@ -39,6 +39,8 @@ public:
     return real;
   }
 
+  [[nodiscard]] std::string_view value_word() const { return words_[rank_]; }
+
   [[nodiscard]] bool is_complex() const { return is_complex_; }
 
   /// Whether the caller or a comment gave the extents. Otherwise they grow with each entry.

@@ -1,5 +1,7 @@
 // From a FROSTT file to a tensor, which is made only after the last line is read.
+#include "io/caller.hpp"
 #include "io/entry_lists.hpp"
+#include "io/large_integers.hpp"
 #include "io/readers.hpp"
 #include "io/tns_body.hpp"
 #include "runtime/storage/owned_tensor.hpp"
@@ -18,7 +20,7 @@ namespace {
 
 template <class T>
 void read_tns_entries(TnsBody& body, const LineReader& lines, detail::ReadTarget& target,
-                      ShapeFrom shape_from) {
+                      ShapeFrom shape_from, LargeIntegers& large) {
   std::vector<CoordinateList> coordinates;
   for (const std::int64_t extent : body.extents()) {
     coordinates.emplace_back(body.has_stated_extents() ? extent
@@ -29,19 +31,22 @@ void read_tns_entries(TnsBody& body, const LineReader& lines, detail::ReadTarget
     for (std::size_t dimension = 0; dimension < coordinates.size(); ++dimension) {
       coordinates[dimension].add(body.coordinate(dimension));
     }
+    large.note(body.value_word(), values.size());
     values.add(body.value<T>());
   }
 
   std::vector<detail::Array> arrays(coordinates.size());
   std::ranges::transform(coordinates, arrays.begin(), &CoordinateList::as_array);
-  make_from_file(lines.label(), body.extents(), arrays, values.as_array(), target, shape_from);
+  const std::optional<AnyValues> exact = large.restore(values.as_array(), target);
+  make_from_file(lines.label(), body.extents(), arrays,
+                 exact ? exact->as_array() : values.as_array(), target, shape_from);
 }
 
 } // namespace
 
-void read_tns(const std::filesystem::path& path, std::span<const std::int64_t> extents,
+void read_tns(LineReader& lines, std::span<const std::int64_t> extents,
               detail::ReadTarget& target) {
-  LineReader lines("read_tns", path);
+  LargeIntegers large(target);
   TnsBody body(lines, target, extents);
   settle_type(target, static_cast<int>(body.extents().size()),
               body.is_complex() ? detail::ElementType::c128 : detail::ElementType::f64);
@@ -51,12 +56,11 @@ void read_tns(const std::filesystem::path& path, std::span<const std::int64_t> e
   try {
     detail::with_element_type(target.type.element, [&]<class T>(T) {
       read_tns_entries<T>(body, lines, target,
-                          extents.empty() ? ShapeFrom::file : ShapeFrom::caller);
+                          extents.empty() ? ShapeFrom::file : ShapeFrom::caller, large);
     });
   } catch (const std::bad_alloc&) {
-    throw LimitError(fmt::format("{}: the {} tensor does not fit in memory; use a sparser format "
-                                 "or narrower types",
-                                 lines.label(), detail::describe_extents(body.extents())));
+    throw LimitError(fmt::format("{}: the {} tensor does not fit in memory; {}", lines.label(),
+                                 detail::describe_extents(body.extents()), advise_less_memory()));
   }
 }
 
@@ -65,5 +69,6 @@ void read_tns(const std::filesystem::path& path, std::span<const std::int64_t> e
 void spardial::detail::read_tns_into(const std::filesystem::path& path, const TensorType& type,
                                      std::span<const std::int64_t> extents, Descriptor& tensor) {
   ReadTarget target{tensor, type};
-  io::read_tns(path, extents, target);
+  io::LineReader lines("read_tns", path);
+  io::read_tns(lines, extents, target);
 }

@@ -4,6 +4,7 @@
 #include "io/line_reader.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <span>
 #include <string_view>
@@ -17,6 +18,36 @@ constexpr bool is_blank(char byte) {
 }
 
 constexpr bool starts_comment(char byte) { return byte == '%' || byte == '#'; }
+
+/// A spreadsheet writes these in place of a value, so they start no comment.
+inline bool starts_with_spreadsheet_error(std::string_view text) {
+  constexpr std::array errors{"#N/A",   "#REF!",   "#VALUE!", "#DIV/0!", "#NAME?",   "#NUM!",
+                              "#NULL!", "#SPILL!", "#CALC!",  "#ERROR!", "#NV",      "#N/D",
+                              "#N/B",   "#WERT!",  "#BEZUG!", "#ZAHL!",  "#VALEUR!", "#VALOR!"};
+  if (!text.starts_with('#')) {
+    return false;
+  }
+  const std::string_view word = text.substr(0, text.find_first_of(" \t,;|"));
+  return std::ranges::find(errors, word) != errors.end();
+}
+
+inline bool is_comment(std::string_view text) {
+  return !text.empty() && starts_comment(text.front()) && !starts_with_spreadsheet_error(text);
+}
+
+inline std::string_view without_comment_sign(std::string_view line) {
+  return line.substr(std::min(line.find_first_not_of("#% \t\""), line.size()));
+}
+
+inline std::string_view trimmed(std::string_view text) {
+  while (!text.empty() && is_blank(text.front())) {
+    text.remove_prefix(1);
+  }
+  while (!text.empty() && is_blank(text.back())) {
+    text.remove_suffix(1);
+  }
+  return text;
+}
 
 /// Not std::tolower, which depends on the locale.
 constexpr char lower_case(char byte) {
@@ -37,7 +68,7 @@ inline std::size_t split_words(std::string_view line, std::span<std::string_view
     while (next != end && is_blank(*next)) {
       ++next;
     }
-    if (next == end || starts_comment(*next)) {
+    if (next == end || is_comment({next, end})) {
       return count;
     }
     const char* const first = next;

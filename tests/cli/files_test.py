@@ -1,14 +1,19 @@
 """eval, convert, info and bench, against SciPy and NumPy. COMMAND names the program."""
 
+import bz2
+import contextlib
 import io
 import json
 import os
 import pty
 import re
 import resource
+import signal
 import struct
 import subprocess
+import tarfile
 import tempfile
+import time
 import unittest
 import zipfile
 import zlib
@@ -199,12 +204,12 @@ class Convert(CommandTest):
 
     def test_options_reach_the_reader_and_the_writer(self) -> None:
         name = self.text("g.txt", "0 2 5\n")
-        self.same(self.printed("convert", name, "-"), np.array([[0, 5], [0, 0]]))
+        self.same(self.printed("convert", name, "-"), np.array([[0, 0, 5], [0, 0, 0], [0, 0, 0]]))
         kept = self.printed("convert", name, "-", "--keep-numbers", "--unweighted")
         self.same(kept, np.array([[0, 0, 1], [0, 0, 0], [0, 0, 0]]))
         self.assertEqual(
             self.output(*f"convert {name} - --undirected --pattern --symmetry symmetric".split()),
-            b"%%MatrixMarket matrix coordinate pattern symmetric\n2 2 1\n2 1\n",
+            b"%%MatrixMarket matrix coordinate pattern symmetric\n3 3 1\n3 1\n",
         )
         layer = self.text("w.smtx", "1, 2, 1\n0 1\n1\n")
         self.same(self.printed("convert", layer, "-"), np.array([[0, 1]]))
@@ -224,6 +229,111 @@ class Convert(CommandTest):
         self.refuses(2, "only for Matrix Market", "convert", good, "a.npz", "--pattern")
         self.refuses(2, "needs a file", "convert", good, "-", "--json")
         self.assertEqual(len(list(self.folder.iterdir())), 4)
+
+
+class Formats(CommandTest):
+    def test_an_edge_list_is_known_by_its_name_or_its_text(self) -> None:
+        path = sp.coo_matrix(([1, 1], ([5, 6], [6, 7])), (8, 8))
+        for ending in ("edgelist", "el", "konect", "dat", "txt"):
+            self.same(self.printed("convert", self.text(f"g.{ending}", "5 6\n6 7\n"), "-"), path)
+        konect = self.text("out.path", "% asym unweighted\n6 7\n7 8\n")
+        self.same(self.printed("convert", konect, "-"), path)
+        self.same(self.printed("convert", "-", "-", input=b"to,from\n6,5\n7,6\n"), path)
+        self.refuses(1, "--from", "convert", self.text("numbers", "3 3 1\n1 2 5\n"), "-")
+        self.output("convert", konect, "matrix.graph", "--to", "mtx")
+        self.same(self.printed("convert", "matrix.graph", "-"), path)
+        metis = self.text("g.graph", "2 1\n2\n1\n")
+        self.same(self.printed("convert", metis, "-"), np.array([[0, 1], [1, 0]]))
+
+    def test_harwell_boeing_from_scipy_is_read(self) -> None:
+        for A in (sample(9, 9) / -3, sample(9, 9).astype(np.int32)):
+            scipy.io.hb_write(self.folder / "a.rua", sp.csc_matrix(A))
+            self.same(self.printed("convert", "a.rua", "-"), A)
+            self.same(
+                self.printed("convert", "-", "-", input=(self.folder / "a.rua").read_bytes()), A
+            )
+
+    def test_the_main_member_of_an_archive_is_read(self) -> None:
+        A = sample(5, 5)
+        matrix, side = self.mtx("a", sp.coo_matrix(A)), self.mtx("b", sample(5, 1))
+        for compression in ("gz", "bz2", "xz"):
+            path = self.folder / f"m.tar.{compression}"
+            with tarfile.open(path, f"w:{compression}") as archive:
+                archive.add(self.folder / side, "m/m_b.mtx")
+                archive.add(self.folder / matrix, "m/m.mtx")
+                archive.add(self.folder / side, "m/m_x.mtx")
+            self.same(self.printed("convert", path, "-"), A)
+            self.same(self.printed("convert", "-", "-", input=path.read_bytes()), A)
+            path.write_bytes(path.read_bytes()[:-20])
+            self.refuses(1, "download the file again", "convert", path, "-")
+        (self.folder / "g.el.bz2").write_bytes(bz2.compress(b"0 1\n"))
+        self.same(self.printed("convert", "g.el.bz2", "-"), np.array([[0, 1], [0, 0]]))
+        with zipfile.ZipFile(self.folder / "g.zip", "w", zipfile.ZIP_DEFLATED) as zipped:
+            zipped.writestr("g.el", "0 1\n")
+        self.same(self.printed("convert", "g.zip", "-"), np.array([[0, 1], [0, 0]]))
+        with zipfile.ZipFile(self.folder / "g.zip", "a") as zipped:
+            zipped.writestr("h.el", "1 0\n")
+        self.refuses(1, "holds 'g.el, h.el'", "convert", "g.zip", "-")
+
+    def test_integers_beyond_a_double_keep_their_digits(self) -> None:
+        banner = "%%MatrixMarket matrix coordinate integer general\n"
+        text = banner + "2 2 2\n1 1 -3\n1 2 9007199254740993\n"
+        self.output("convert", self.text("a.mtx", text), "a.tns")
+        self.assertEqual(self.output("convert", "a.tns", "-").decode(), text)
+        edges = self.text("g.txt", "0 0 -3\n0 1 9007199254740993\n")
+        self.assertEqual(self.output("convert", edges, "-").decode(), text)
+        unsigned = self.output("convert", self.text("u.tns", f"1 {2**64 - 1}\n"), "-")
+        self.assertEqual(int(unsigned.split()[-1]), 2**64 - 1)
+
+    def test_advice_names_the_commands_options(self) -> None:
+        self.refuses(1, "--unweighted", "info", self.text("g.txt", "0 1 2 3\n"))
+        self.refuses(1, "--node-map", "info", self.text("g.txt", "ann bob\n"))
+        name = self.text("a.mtx", "%%MatrixMarket matrix array integer general\n1 1\n1.5\n")
+        self.refuses(1, "use --type f64", "info", name)
+        self.refuses(1, "use --type c128", "info", self.mtx("c", np.eye(2) * 1j), "--type", "f32")
+
+    def test_edge_lists_share_their_rows_and_one_map(self) -> None:
+        a, b = self.text("a.txt", "0 1\n1 3\n"), self.text("b.txt", "0 2\n2 3\n")
+        self.same(self.printed("eval", "ij,ij->", a, b), np.array([[0]]))
+        self.same(self.printed("eval", "ij,ij->", a, self.text("c.txt", "1 3\n7 7\n")), np.eye(1))
+        a = self.text("a.csv", 'from,to\nann,"b, c"\n')
+        b = self.text("b.csv", 'from,to\n"b, c",dee\n')
+        for _ in range(2):
+            product = self.printed("eval", "ij,jk->ik", a, b, "--node-map", "map.csv")
+            self.same(product, np.array([[0, 0, 1], [0, 0, 0], [0, 0, 0]]))
+        self.assertEqual(
+            (self.folder / "map.csv").read_text(), 'row,node\n0,ann\n1,"b, c"\n2,dee\n'
+        )
+        self.refuses(2, "would replace it", "info", "--node-map", a, b)
+        self.refuses(2, "of its own", "convert", a, "new.mtx", "--node-map", "./new.mtx")
+        self.refuses(2, "only for edge lists", "info", self.mtx("m", np.eye(2)), "--node-map", "n")
+
+    def test_a_signal_leaves_no_file(self) -> None:
+        sp.save_npz(
+            self.folder / "a.npz", sp.csr_matrix(np.random.default_rng(1).random((900, 900))), False
+        )
+        out = self.folder / "out"
+        out.mkdir()
+
+        def is_writing(process: int) -> bool:
+            with contextlib.suppress(OSError):
+                files = Path(f"/proc/{process}/fd").iterdir()
+                return any(file.readlink().parent == out.resolve() for file in files)
+            return False
+
+        for number, name in [
+            (signal.SIGINT, "b.mtx.gz"),
+            (signal.SIGTERM, "b.tns.gz"),
+            (signal.SIGTERM, "b.npz"),
+        ]:
+            with subprocess.Popen(
+                [COMMAND, "convert", self.folder / "a.npz", out / name],
+                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+            ) as process:
+                while process.poll() is None and not is_writing(process.pid):
+                    time.sleep(0.001)
+                process.send_signal(number)
+            self.assertEqual((process.returncode, list(out.iterdir())), (-number, []))
 
 
 class Eval(CommandTest):
@@ -326,7 +436,10 @@ class Info(CommandTest):
         grey = picture(sp.coo_matrix(([1, 1, 1], ([0, 1, 2047], [0, 3, 9])), (2048, 4096)))
         self.assertEqual(np.argwhere(grey < 255).tolist(), [[0, 0], [511, 2]])
         self.assertLess(grey[0, 0], grey[511, 2])
-        self.refuses(1, "would replace it", "info", "a.mtx", "--spy", "a.mtx")
+        self.refuses(2, "would replace it", "info", "a.mtx", "--spy", "a.mtx")
+        first = (self.folder / "a.mtx").read_bytes()
+        self.refuses(2, "would replace it", "info", "--spy", "a.mtx", self.mtx("b", A))
+        self.assertEqual((self.folder / "a.mtx").read_bytes(), first)
         self.refuses(1, "cannot create", "info", "a.mtx", "--spy", "absent/a.png")
 
 

@@ -74,8 +74,12 @@ std::string with_comments(std::string_view input) {
 void read_in_all_ways(FileFormat format, std::string_view input) {
   using enum ReadTarget::Levels;
   const std::size_t choice = input.size();
+  std::vector<std::int64_t> numbers;
+  std::vector<std::string> names;
   const spardial::EdgeListOptions options{.keep_numbers = choice % 2 == 1,
-                                          .pattern = choice % 7 == 1};
+                                          .pattern = choice % 7 == 1,
+                                          .node_numbers = choice % 3 == 1 ? &numbers : nullptr,
+                                          .node_names = choice % 3 == 2 ? &names : nullptr};
   const MemoryFile file(input);
   const FileTensor read(format, file, {ElementType::i64}, list, options);
   const auto entries = read.entries();
@@ -85,7 +89,8 @@ void read_in_all_ways(FileFormat format, std::string_view input) {
   require(FileTensor(FileFormat::tns, written, read.type(), as_given).entries() == entries,
           "a written file reads the same");
   if (format == FileFormat::matrix_market &&
-      std::ranges::all_of(input, [](char byte) { return byte > 0 && byte != '\x1f'; })) {
+      std::ranges::all_of(input, [](char byte) { return byte > 0 && byte != '\x1f'; }) &&
+      !input.starts_with("PK") && !input.starts_with("BZh")) {
     require(FileTensor(format, MemoryFile(with_comments(input)), read.type(), as_given).entries() ==
                 entries,
             "comments change nothing");
@@ -118,6 +123,8 @@ Targets file_targets() {
           {"tns", reader(FileFormat::tns)},
           {"npz", reader(FileFormat::npz)},
           {"edge_list", reader(FileFormat::edge_list)},
+          {"harwell_boeing", reader(FileFormat::harwell_boeing)},
+          {"metis", reader(FileFormat::metis)},
           {"smtx", reader(FileFormat::smtx)}};
 }
 

@@ -1,4 +1,4 @@
-// Edge lists, .smtx and .npz through the library. tests/cli/files_test.py compares with SciPy.
+// .smtx and .npz through the library. tests/cli/files_test.py compares with SciPy.
 #include "files.hpp"
 #include "support/data.hpp"
 
@@ -12,12 +12,6 @@ using test::rows_of;
 namespace {
 
 using Graph = sd::CsrMatrix<double>;
-
-template <class Result = Graph>
-Result edges_of(const std::string& text, const sd::EdgeListOptions& options = {}) {
-  const test::ScratchFolder folder;
-  return sd::read_edge_list<Result>(folder.file(text, "g.txt"), options);
-}
 
 Graph smtx_of(const std::string& text) {
   const test::ScratchFolder folder;
@@ -48,72 +42,10 @@ TEST_CASE("Published files of each format equal their Matrix Market copies", "[i
   CHECK(have_same_arrays(sd::read_npz<Graph>(*folder / "bent-pipe.npz"), known("bent-pipe")));
   CHECK(have_same_arrays(sd::read_smtx<Graph>(*folder / "transformer-90.smtx"),
                          known("transformer-90")));
-  CHECK(have_same_arrays(sd::read_edge_list<Graph>(*folder / "wiki-Vote.txt.gz"),
-                         known("wiki-vote")));
-}
-
-TEST_CASE("An edge list is read however it was saved", "[io]") {
-  for (const char* text :
-       {"3 7\n7 20\n20 3\n3 20\n", "# Nodes: 3 Edges: 4\r\n3\t7\r\n7\t20\r\n20\t3\r\n3\t20",
-        "\xef\xbb\xbf  3 7 # first\r\r% more\r+7 20.0\r2e1 3\r3 20\r",
-        "sep=,\n\"# votes, 2008\"\nfrom,to\n3,7\n7, 20\n,\n\"20\",\"3\"\n3,20,\n",
-        "\"3\"\t\"7\"\n\"7\"\t\"20\"\n20\t3\n3\t20\n", "3,7 # first\n7,20\n20,3\n3,20\n\x1a",
-        "3;7;1\n7;20;1.\n20;3;1D0\n3;20;1\n",
-        "Source Target Weight\n3 7 0.25\n7 20 1\n20 3 1\n3 20 1\n3 7 .75\n",
-        "3 7\n7 9223372036854775807\n9223372036854775807 3\n3 9223372036854775807\n"}) {
-    CAPTURE(text);
-    CHECK(rows_of(edges_of(text)) == Rows<double>{{0, 1, 1}, {0, 0, 1}, {1, 0, 0}});
-  }
-  CHECK(edges_of("# Nodes: 0 Edges: 0\n").rows() == 0);
-}
-
-TEST_CASE("An edge list's numbers are given back, or kept", "[io]") {
   std::vector<std::int64_t> numbers;
-  CHECK(rows_of(edges_of("3 1\n", {.node_numbers = &numbers})) == Rows<double>{{0, 0}, {1, 0}});
-  CHECK(numbers == std::vector<std::int64_t>{1, 3});
-  CHECK(edges_of("5 90000000000\n", {.node_numbers = &numbers}).rows() == 2);
-  CHECK(numbers == std::vector<std::int64_t>{5, 90'000'000'000});
-  CHECK(rows_of(edges_of("2 0\n", {.keep_numbers = true})) ==
-        Rows<double>{{0, 0, 0}, {0, 0, 0}, {1, 0, 0}});
-  test::check_throws<sd::LimitError>([] { edges_of("5 90000000000\n", {.keep_numbers = true}); },
-                                     {"g.txt", "std::int64_t"});
-  test::check_throws<sd::ParseError>(
-      [] { edges_of("5 9223372036854775807\n", {.keep_numbers = true}); }, {"line 1:"});
-}
-
-TEST_CASE("An undirected edge is stored once in each direction", "[io]") {
-  const std::string edges = "0 1 2\n1 1 3\n1 2 4\n2 1 4\n";
-  const Rows<double> both{{0, 2, 0}, {2, 3, 4}, {0, 4, 0}};
-  CHECK(rows_of(edges_of("# Undirected graph: g.txt\n" + edges)) == both);
-  CHECK(rows_of(edges_of(edges, {.undirected = true})) == both);
-  CHECK(edges_of("# Undirected graph\n" + edges, {.undirected = false}).nnz() == 4);
-  CHECK(edges_of("# Directed graph (not undirected)\n" + edges).nnz() == 4);
-}
-
-TEST_CASE("A doubtful edge list is refused with its line", "[io]") {
-  for (const BadText& bad : std::initializer_list<BadText>{
-           {"", "line 1:", "no edges"},
-           {"# Nodes: 9 Edges: 99999999999\n0 1\n", "line 2:", "promised but 1 found"},
-           {"0 1\n2\n", "line 2:", "the first edge has 2"},
-           {"0 1 5\n1 2\n", "line 2:", "the first edge has 3"},
-           {"0,1,5,1289241911\n", "line 1:", "as a pattern"},
-           {"id,source,target\n0,4,5\n", "line 1:", "column 2 is headed 'source'"},
-           {"0,1,12.5%\n", "line 1:", "'12.5%' is not a number"},
-           {"0,1,#N/A\n", "line 1:", "not a number"},
-           {"0 -1\n", "line 1:", "negative"},
-           {"0 1.5\n", "line 1:", "not a whole number"},
-           {"ann bob\nbob cy\n", "line 2:", "'bob' is not a whole number"},
-           {",from,to\n0,4,5\n", "line 1:", "not a whole number"},
-           {"0 116374117927631468606\n", "line 1:", "64 bits"},
-           {"0 1 0,5\n", "line 1:", "decimal comma"},
-           {"0;1;0,5\n", "line 1:", "decimal comma"},
-           {"%%MatrixMarket matrix coordinate real general\n2 2 1\n",
-            "line 1:", "Matrix Market"}}) {
-    CAPTURE(bad.text);
-    test::check_throws<sd::ParseError>([&] { edges_of(bad.text); }, {"g.txt", bad.line, bad.cause});
-  }
-  CHECK(edges_of("0,1,5,1289241911\n", {.pattern = true}).at(0, 1) == 1);
-  test::check_throws<sd::ParseError>([] { edges_of<sd::Matrix<int>>("0 1 0.5\n"); }, {"integers"});
+  CHECK(have_same_arrays(
+      sd::read_edge_list<Graph>(*folder / "wiki-Vote.txt.gz", {.node_numbers = &numbers}),
+      known("wiki-vote")));
 }
 
 TEST_CASE("A .smtx file is read however it was saved", "[io]") {

@@ -30,11 +30,7 @@ TEST_CASE("A shape that only a header claims allocates nothing", "[io]") {
   check_cheaply_refused([&] { (void)sd::read_tns<Csr>(folder.file("2000000000 1 5\n", "a.tns")); },
                         "2000000000 x 1");
   check_cheaply_refused(
-      [&] {
-        (void)sd::read_edge_list<Csr>(folder.file("0 1999999999\n", "a.txt"),
-                                      {.keep_numbers = true});
-      },
-      shape);
+      [&] { (void)sd::read_edge_list<Csr>(folder.file("0 1999999999\n", "a.txt")); }, shape);
   check_cheaply_refused(
       [&] {
         (void)sd::read_smtx<sd::CscMatrix<double>>(folder.file("1 2000000000 1\n0 1\n5", "a.smtx"));

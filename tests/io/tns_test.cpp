@@ -111,6 +111,7 @@ TEST_CASE("A bad FROSTT file is refused with its name, the line and the cause", 
   check_refused("1 1 1 1\n\n1 1 1\n", "line 3:", "has 3 items");
   check_refused("1 1 1 1 1\n", "line 1:", "rank 3");
   check_refused("3 1\n2 2 2\n1 1 1 1\n", "line 1:", "has 2 items");
+  check_refused("1 1 1 1\n#N/A 1 1 1\n", "line 2:", "'#N/A'");
   check_refused("1,1,1,1\n", "line 1:", "commas");
   check_refused("1 1 1 1,5\n", "line 1:", "decimal comma");
   check_refused("1 1.5 1 1\n", "line 1:", "not a whole number");

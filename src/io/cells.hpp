@@ -1,0 +1,29 @@
+// The cells of a table's line, as spreadsheets and data frames write them.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace spardial::io {
+
+struct Cell {
+  /// Without the blanks and quotes around it. A quote inside is still doubled or escaped.
+  std::string_view text;
+  bool is_quoted = false;
+};
+
+/// A separator of ' ' stands for any run of blanks. Empty cells at the end, and a comment there,
+/// are left out. A Python dictionary is one cell. False if a quote is still open at the end.
+bool split_cells(std::string_view line, char separator, std::vector<Cell>& cells);
+
+/// The separator that this line suggests, or 0 if it has one cell.
+[[nodiscard]] char separator_of(std::string_view line);
+
+/// A no-break space becomes a plain one, since two names that look alike must not be two nodes.
+[[nodiscard]] std::string unescaped(const Cell& cell);
+
+/// Whether a cell is written in digits, with any sign, marks and exponent.
+[[nodiscard]] bool looks_like_number(std::string_view text);
+
+} // namespace spardial::io
