@@ -4,17 +4,21 @@ find_program(SPARDIAL_MLIR_OPT NAMES mlir-opt mlir-opt-22 NAMES_PER_DIR HINTS ${
 find_library(SPARDIAL_LLVM_OPENMP NAMES libomp.so.5 omp HINTS "${PROJECT_SOURCE_DIR}/.cache/python/lib")
 add_compile_options(-O0)
 
-set(application_sources application.cpp host_scenarios.cpp kernel_scenarios.cpp)
+set(application_sources application.cpp host_scenarios.cpp kernel_scenarios.cpp
+                        process_scenarios.cpp)
 add_executable(spardial-test-application ${application_sources})
 target_link_libraries(spardial-test-application PRIVATE spardial::spardial OpenMP::OpenMP_CXX
                                                         Threads::Threads)
 # LD_LIBRARY_PATH must be able to put another copy of the library in its place.
 target_link_options(spardial-test-application PRIVATE LINKER:--enable-new-dtags)
+add_library(spardial-test-constructor MODULE constructor.cpp)
+target_link_options(spardial-test-application PRIVATE LINKER:--export-dynamic-symbol=run_in_constructor)
+add_dependencies(spardial-test-application spardial-test-constructor)
 spardial_unity_build(spardial-test-application)
 add_library(spardial-test-guest MODULE guest.cpp)
 target_link_libraries(spardial-test-guest PRIVATE spardial::spardial)
 add_library(spardial-test-faulty-disk MODULE faulty_disk.cpp)
-foreach(target application guest faulty-disk)
+foreach(target application constructor guest faulty-disk)
   spardial_warnings(spardial-test-${target})
 endforeach()
 
@@ -27,6 +31,8 @@ function(add_python_test name module application)
           "COMMAND=$<TARGET_FILE:spardial-command>" "LIBRARY=$<TARGET_SONAME_FILE:spardial>"
           "PLUGIN=$<TARGET_FILE:spardial-compiler>" "GUEST=$<TARGET_FILE:spardial-test-guest>"
           "FAULTY_DISK=$<TARGET_FILE:spardial-test-faulty-disk>"
+          "CONSTRUCTOR=$<TARGET_FILE:spardial-test-constructor>"
+          "RUNNER=$<TARGET_FILE:spardial-runner>"
           "MLIR_OPT=${SPARDIAL_MLIR_OPT}" "LLVM_OPENMP=${SPARDIAL_LLVM_OPENMP}"
           "PRECOMPILED=$<BOOL:${SPARDIAL_PRECOMPILE}>" "SANITIZED=${is_sanitized}"
           WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"

@@ -235,7 +235,7 @@ std::size_t generated_code_bytes() {
   std::size_t bytes = 0;
   std::ifstream maps("/proc/self/maps");
   for (std::string line; std::getline(maps, line);) {
-    if (line.find("r-xp") != line.npos && line.find_first_of("/[") == line.npos) {
+    if (line.find("r-xp") != line.npos && line.find("spardial-kernel") != line.npos) {
       bytes += std::stoull(line.substr(line.find('-') + 1), nullptr, 16) -
                std::stoull(line, nullptr, 16);
     }

@@ -16,6 +16,7 @@ using Scenarios = std::map<std::string, void (*)()>;
 
 Scenarios kernel_scenarios();
 Scenarios host_scenarios();
+Scenarios process_scenarios();
 
 inline void require(bool holds, const std::string& claim) {
   if (!holds) {

@@ -102,9 +102,9 @@ class Case(unittest.TestCase):
     def assert_sources(
         self, report: Report, compiled: int = 0, disk: int = 0, precompiled: int = 0
     ) -> None:
-        """LLVM must have been loaded only to compile."""
+        """LLVM must have stayed out of the host."""
         expected = {"compiled": compiled, "disk": disk, "precompiled": precompiled}
-        self.assertEqual(report.sources(), expected | {"llvm": int(compiled > 0)})
+        self.assertEqual(report.sources(), expected | {"llvm": 0})
 
     def entries(self) -> list[Path]:
         return sorted(self.cache.glob("*.kernel"))
@@ -115,4 +115,5 @@ class Case(unittest.TestCase):
         shutil.copy(LIBRARY, folder)
         if plugin:
             (folder / PLUGIN.name).write_bytes(plugin)
+            shutil.copy(os.environ["RUNNER"], folder)
         return folder

@@ -11,6 +11,8 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
+#include <cerrno>
+
 namespace spardial::detail {
 namespace {
 
@@ -32,7 +34,8 @@ void add_to_recording(const std::string& path, const Program& program) {
     io::throw_io_error(label, "open the file", errno);
   }
   // Where there are no locks, a kernel may be listed twice, which does no harm.
-  ::flock(file.get(), LOCK_EX);
+  while (::flock(file.get(), LOCK_EX) != 0 && errno == EINTR) {
+  }
   const off_t size = ::lseek(file.get(), 0, SEEK_END);
   const bool has_text = size > 0 && ::lseek(file.get(), 0, SEEK_SET) == 0;
   const std::string known = has_text ? io::read_rest(file.get()).value_or("") : "";

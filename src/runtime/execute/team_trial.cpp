@@ -4,8 +4,10 @@
 
 #include <pthread.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
+#include <cstdint>
 #include <cstdlib>
 #include <cstring>
 #include <mutex>
@@ -77,15 +79,45 @@ bool can_start_threads(int wanted) {
   return count == wanted;
 }
 
+// GCC's OpenMP ends spare workers whenever a smaller team runs, as the host's own may.
+constinit std::atomic<std::int64_t> ended_workers{0};
+constinit pthread_key_t worker_key{};
+constinit bool has_worker_key = false;
+
+[[gnu::constructor]] void count_ended_workers() {
+  has_worker_key = pthread_key_create(&worker_key, [](void* /*mark*/) { ++ended_workers; }) == 0;
+}
+
+/// The calling thread's team, as it was when `ended_workers` had that value.
+struct KnownTeam {
+  int size = 1;
+  std::int64_t ended_workers = 0;
+};
+
+constinit thread_local KnownTeam known_team;
+
 } // namespace
 
-bool can_start_team(int size) {
-  static constinit thread_local int known_size = 1;
-  if (size > known_size && !can_start_threads(size - known_size)) {
+bool team_must_grow(int size) {
+  // Whose workers they were is not known, so each counts as one of this team's.
+  const std::int64_t ended = ended_workers.load(std::memory_order_relaxed);
+  const std::int64_t left = known_team.size - (ended - known_team.ended_workers);
+  known_team = {static_cast<int>(std::clamp<std::int64_t>(left, 1, size)), ended};
+  return size > known_team.size;
+}
+
+bool can_grow_team(int size) {
+  if (!can_start_threads(size - known_team.size)) {
     return false;
   }
-  known_size = size;
+  known_team.size = size;
   return true;
+}
+
+void watch_worker() {
+  if (has_worker_key && pthread_getspecific(worker_key) == nullptr) {
+    pthread_setspecific(worker_key, &ended_workers);
+  }
 }
 
 } // namespace spardial::detail

@@ -3,7 +3,14 @@
 
 namespace spardial::detail {
 
-/// For the calling thread's team. `size` is at most most_threads.
-bool can_start_team(int size);
+/// Whether OpenMP may have to start threads for the calling thread's next team. `size` is from 1 to
+/// most_threads.
+bool team_must_grow(int size);
+
+/// Starts and ends the threads that such a team lacks.
+bool can_grow_team(int size);
+
+/// Called on each worker of a team, so that its end is noticed.
+void watch_worker();
 
 } // namespace spardial::detail

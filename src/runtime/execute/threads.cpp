@@ -1,6 +1,7 @@
 #include "runtime/execute/threads.hpp"
 
 #include "runtime/execute/team_trial.hpp"
+#include "runtime/jit/blocked_signals.hpp"
 #include "runtime/settings.hpp"
 
 #include <spardial/control.hpp>
@@ -14,6 +15,8 @@
 #include <array>
 #include <atomic>
 #include <chrono>
+#include <csignal>
+#include <optional>
 #include <utility>
 
 namespace spardial {
@@ -114,8 +117,16 @@ void detail::run_tasks(int count, void (*run)(const void* context, int task), co
   }
   const Clock::time_point start = Clock::now();
   const int team = threads();
-  if (start >= crowding.serial_until && !can_start_team(team)) {
-    crowding.serial_until = start + longest_pause;
+  std::optional<BlockedSignals> blocked;
+  if (start >= crowding.serial_until && team_must_grow(team)) {
+    // New workers inherit the mask, and so take no signal that the host blocks later to wait for
+    // it. Faults, profilers and garbage collectors must still reach every thread.
+    blocked.emplace(std::initializer_list<int>{SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS,
+                                               SIGABRT, SIGPROF, SIGVTALRM, SIGPWR, SIGXCPU});
+    if (!can_grow_team(team)) {
+      blocked.reset();
+      crowding.serial_until = start + longest_pause;
+    }
   }
   if (start < crowding.serial_until) {
     for (int task = 0; task < count; ++task) {
@@ -126,10 +137,17 @@ void detail::run_tasks(int count, void (*run)(const void* context, int task), co
   std::atomic<Clock::rep> busy{0};
   // The team keeps its size when there are fewer tasks, as OpenMP would end the spare threads.
 #pragma omp parallel num_threads(team)
-  for (int task = omp_get_thread_num(); task < count; task += omp_get_num_threads()) {
-    const Clock::time_point begun = Clock::now();
-    run(context, task);
-    busy.fetch_add((Clock::now() - begun).count(), std::memory_order_relaxed);
+  {
+    if (omp_get_thread_num() == 0) {
+      blocked.reset();
+    } else {
+      watch_worker();
+    }
+    for (int task = omp_get_thread_num(); task < count; task += omp_get_num_threads()) {
+      const Clock::time_point begun = Clock::now();
+      run(context, task);
+      busy.fetch_add((Clock::now() - begun).count(), std::memory_order_relaxed);
+    }
   }
   const Clock::time_point end = Clock::now();
   crowding.note(end - start - Clock::duration(busy.load(std::memory_order_relaxed)), end);

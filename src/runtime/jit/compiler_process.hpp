@@ -1,12 +1,13 @@
-// Compiling in a process of its own, for a host in which LLVM cannot run.
+// The compiler in a process of its own, where LLVM shares neither the host's exit, nor its loader,
+// nor its allocator.
 #pragma once
 
 #include "runtime/program/plugin_call.hpp"
 
 namespace spardial::detail {
 
-/// `runner` is the program of src/runner. Throws NoCompiler if it or the plugin cannot be started,
-/// and CompileError if it gives no answer.
+/// The process is kept for the next request. The caller holds a ForkGuard. Throws NoCompiler if the
+/// process cannot be started or cannot open the plugin, and CompileError if it ends unasked.
 PluginReply compile_in_another_process(const std::string& runner, const std::string& plugin,
                                        const CompileRequest& request);
 

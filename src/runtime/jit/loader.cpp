@@ -1,5 +1,6 @@
 #include "runtime/jit/loader.hpp"
 
+#include "runtime/jit/code_memory.hpp"
 #include "runtime/program/notation.hpp"
 
 #include <spardial/error.hpp>
@@ -8,9 +9,9 @@
 #include <fmt/format.h>
 #include <sys/mman.h>
 
-#include <cerrno>
+#include <cmath>
 #include <cstring>
-#include <system_error>
+#include <string_view>
 
 namespace spardial::detail {
 namespace {
@@ -21,6 +22,29 @@ float half_to_float(std::uint32_t bits) {
 
 std::uint32_t float_to_half(float value) { return Float16(value).bits; }
 
+void* find_in_libm(std::string_view name) {
+#define SPARDIAL_IMPORT(function, ...)                                                             \
+  if (name == #function) {                                                                         \
+    return reinterpret_cast<void*>(static_cast<double (*)(__VA_ARGS__)>(&::function));             \
+  }                                                                                                \
+  if (name == #function "f") {                                                                     \
+    return reinterpret_cast<void*>(&::function##f);                                                \
+  }
+  SPARDIAL_IMPORT(exp, double)
+  SPARDIAL_IMPORT(exp2, double)
+  SPARDIAL_IMPORT(expm1, double)
+  SPARDIAL_IMPORT(log, double)
+  SPARDIAL_IMPORT(log1p, double)
+  SPARDIAL_IMPORT(sin, double)
+  SPARDIAL_IMPORT(cos, double)
+  SPARDIAL_IMPORT(tan, double)
+  SPARDIAL_IMPORT(tanh, double)
+  SPARDIAL_IMPORT(pow, double, double)
+  SPARDIAL_IMPORT(atan2, double, double)
+#undef SPARDIAL_IMPORT
+  return nullptr;
+}
+
 void* find_import(const std::string& name) {
   if (name == half_to_float_symbol) {
     return reinterpret_cast<void*>(&half_to_float);
@@ -28,18 +52,16 @@ void* find_import(const std::string& name) {
   if (name == float_to_half_symbol) {
     return reinterpret_cast<void*>(&float_to_half);
   }
-  // The rest are libm's, which the C++ library has loaded.
+  // dlsym waits for the loader's lock, whose holder may be a constructor that needs this kernel.
+  if (void* function = find_in_libm(name)) {
+    return function;
+  }
   void* function = dlsym(RTLD_DEFAULT, name.c_str());
   if (function == nullptr) {
     throw CompileError(
         fmt::format("loading a kernel: it calls {}, which is not found", escape_word(name)));
   }
   return function;
-}
-
-[[noreturn]] void refuse_mapping(int cause) {
-  throw CompileError(fmt::format("loading a kernel: no executable memory is to be had: {}",
-                                 std::generic_category().message(cause)));
 }
 
 } // namespace
@@ -52,17 +74,7 @@ Kernel load_kernel(const KernelImage& image, ImportFinder find_own) {
     const void* function = own != nullptr ? own : find_import(import.name);
     std::memcpy(&bytes[import.offset], static_cast<const void*>(&function), sizeof function);
   }
-  void* memory =
-      mmap(nullptr, bytes.size(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (memory == MAP_FAILED) {
-    refuse_mapping(errno);
-  }
-  std::memcpy(memory, bytes.data(), bytes.size());
-  if (mprotect(memory, bytes.size(), PROT_READ | PROT_EXEC) != 0) {
-    const int cause = errno;
-    munmap(memory, bytes.size());
-    refuse_mapping(cause);
-  }
+  void* memory = map_code(bytes);
   char* start = static_cast<char*>(memory);
   __builtin___clear_cache(start, start + bytes.size());
   kernel.memory = {static_cast<const std::byte*>(memory), bytes.size()};
