@@ -70,7 +70,9 @@ class Sandbox(Case):
     def assert_all_kernels_load(self, *restrictions: str) -> None:
         self.assert_sources(self.confined(*restrictions, "spmm"), compiled=1)
         self.assert_sources(self.confined(*restrictions, "spmm"), disk=1)
-        self.assertEqual(self.confined(*restrictions, "common").bits(), self.application("common").bits())
+        self.assertEqual(
+            self.confined(*restrictions, "common").bits(), self.application("common").bits()
+        )
 
     def test_kernels_load_under_pr_set_mdwe(self) -> None:
         self.assert_all_kernels_load("deny-write-execute")
