@@ -1,16 +1,19 @@
 // An optimized matrix as the operator of Eigen's iterative solvers.
 #pragma once
 
+#include <spardial/algorithms/fingerprint.hpp>
 #include <spardial/eigen.hpp>
 
 #include <Eigen/IterativeLinearSolvers>
 
 #include <array>
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <type_traits>
+#include <utility>
 
 namespace spardial {
 
@@ -36,8 +39,8 @@ namespace spardial {
 
 /// Stands for an Eigen::SparseMatrix type as the first parameter of an iterative solver:
 /// `Eigen::BiCGSTAB<sd::EigenOperator<Eigen::SparseMatrix<double>>> solver;`. The solver takes the
-/// same matrices as before, and optimizes each at its first product. Preconditioners read the
-/// original.
+/// same matrices as before, and optimizes each at its first product, and again after it has
+/// changed. Preconditioners read the original.
 template <class Sparse> class EigenOperator : public Eigen::Ref<const Sparse> {
   using Original = Eigen::Ref<const Sparse>;
   using Optimized = OptimizedMatrix<typename Sparse::Scalar, typename Sparse::StorageIndex>;
@@ -60,15 +63,43 @@ public:
     }
   }
 
-  /// Made at the first call, and then kept.
+  /// Made at the first call, and kept while the original stays as it is.
   template <detail::EigenForm form = detail::EigenForm::whole>
   [[nodiscard]] const Optimized& optimized() const {
     const std::lock_guard lock(mutex_);
+    if (!is_in_solver_ || may_have_changed_.exchange(false)) {
+      if (const std::uint64_t now = fingerprint(); std::exchange(fingerprint_, now) != now) {
+        forms_.fill(std::nullopt);
+      }
+    }
     std::optional<Optimized>& kept = forms_[static_cast<std::size_t>(form)];
     return kept ? *kept : kept.emplace(in_form<form>(view(static_cast<const Original&>(*this))));
   }
 
 private:
+  friend class Eigen::internal::generic_matrix_wrapper<EigenOperator, true>;
+
+  /// Of the pattern and the values. The gaps of an uncompressed matrix are not initialised.
+  [[nodiscard]] std::uint64_t fingerprint() const {
+    detail::Fingerprint all;
+    const Eigen::Index segments = this->outerSize();
+    const auto* starts = this->outerIndexPtr();
+    const auto* counts = this->innerNonZeroPtr();
+    const auto add_entries = [&](Eigen::Index first, Eigen::Index count) {
+      all.add(this->innerIndexPtr() + first, count);
+      all.add(this->valuePtr() + first, count);
+    };
+    if (counts != nullptr) {
+      for (Eigen::Index segment = 0; segment < segments; ++segment) {
+        add_entries(starts[segment], counts[segment]);
+      }
+    } else if (segments > 0) {
+      all.add(starts, segments + 1);
+      add_entries(starts[0], starts[segments] - starts[0]);
+    }
+    return all.value();
+  }
+
   template <detail::EigenForm form, class View> static auto in_form(const View& A) {
     using enum detail::EigenForm;
     if constexpr (form == whole) {
@@ -84,6 +115,10 @@ private:
 
   mutable std::mutex mutex_;
   mutable std::array<std::optional<Optimized>, 4> forms_;
+  mutable std::uint64_t fingerprint_ = 0;
+  /// A solver says when a solve begins, so its other products need not look at the original.
+  bool is_in_solver_ = false;
+  mutable std::atomic<bool> may_have_changed_{true};
 };
 
 namespace detail {
@@ -182,12 +217,17 @@ public:
   generic_matrix_wrapper() { grab(empty_); }
   template <class E> explicit generic_matrix_wrapper(const E& A) { grab(A); }
 
-  [[nodiscard]] const ActualMatrixType& matrix() const { return *operator_; }
+  /// Each solve begins by asking for this.
+  [[nodiscard]] const ActualMatrixType& matrix() const {
+    operator_->may_have_changed_ = true;
+    return *operator_;
+  }
 
   template <class E> void grab(const SparseMatrixBase<E>& A) {
     // A solver's constructor hands the operator back.
     if (&A != static_cast<const void*>(operator_.get())) {
       operator_ = std::make_unique<ActualMatrixType>(A);
+      operator_->is_in_solver_ = true;
     }
   }
 

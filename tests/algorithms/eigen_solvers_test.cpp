@@ -55,14 +55,37 @@ TEST_CASE("Eigen's BiCGSTAB keeps its preconditioner beside an optimized operato
   check_solves(solver, entries, 12);
 }
 
-TEST_CASE("an operator's products read the optimized copy", "[eigen]") {
+TEST_CASE("an operator keeps its optimized copy until the matrix changes", "[eigen]") {
   EigenSparse A = to_eigen(test::chain(100));
   const sd::EigenOperator<EigenSparse> F(A);
   Eigen::MatrixXd y = F * Eigen::VectorXd::Ones(100);
   CHECK(y.sum() == 2);
-  A.coeffs().setZero();
+  const auto first = F.optimized();
+  CHECK(&F.optimized().descriptor() == &first.descriptor());
+  A *= -1;
   y.noalias() -= F * Eigen::VectorXd::Constant(100, 3);
-  CHECK(y.sum() == -4);
+  CHECK(y.sum() == 8);
+}
+
+TEST_CASE("Eigen's solvers follow a change to the matrix, as they do without the operator",
+          "[eigen]") {
+  const int size = GENERATE(1, 30);
+  EigenSparse A = to_eigen(test::chain(size));
+  if (GENERATE(false, true)) {
+    A.reserve(Eigen::VectorXi::Constant(size, 2));
+  }
+  const Eigen::ConjugateGradient<sd::EigenOperator<EigenSparse>> cg(A);
+  const Eigen::BiCGSTAB<sd::EigenOperator<EigenSparse>> bicgstab(A);
+  const Eigen::VectorXd b = Eigen::VectorXd::Ones(size);
+  const auto check_both = [&] {
+    CHECK((A * Eigen::VectorXd(cg.solve(b)) - b).norm() < 1e-10);
+    CHECK((A * Eigen::VectorXd(bicgstab.solve(b)) - b).norm() < 1e-10);
+  };
+  check_both();
+  A *= 2;
+  check_both();
+  A.coeffRef(size - 1, size - 1) += 1;
+  check_both();
 }
 
 TEST_CASE("an operator's adjoint serves least squares, and other expressions", "[eigen]") {
