@@ -128,5 +128,6 @@ TEST_CASE("CP-ALS takes a tensor of zeros, names a NaN, and needs a component", 
   CHECK(sd::cp_als(X, 3, test::cancel_after(1)).outcome == sd::Outcome::cancelled);
   X.values()[0] = std::numeric_limits<double>::quiet_NaN();
   CHECK(sd::cp_als(X, 3).outcome == sd::Outcome::not_finite);
+  CHECK(std::isnan(sd::cp_als(X, 3).weights[0]));
   test::check_throws<sd::ShapeError>([&] { return sd::cp_als(X, 0); }, {"0 components"});
 }

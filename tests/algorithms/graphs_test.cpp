@@ -180,6 +180,50 @@ TEST_CASE("shortest paths name a negative cycle that they reach, and a NaN", "[g
   CHECK(sd::shortest_paths(graph.matrix(), 0).outcome == sd::Outcome::not_finite);
 }
 
+TEST_CASE("distances show a failure to a caller who ignores the report", "[graphs]") {
+  // Nodes 1 and 2 form a negative cycle, which leads to 3. Node 4 lies beside it, and 5 apart.
+  test::Entries<> graph{6, {0, 1, 2, 2, 0}, {1, 2, 1, 3, 4}, {5, 1, -2, 9, 7}};
+  CHECK(test::elements(sd::shortest_paths(graph.matrix(), 0).distances) ==
+        std::vector<double>{0, -unreached, -unreached, -unreached, 7, unreached});
+  CHECK(test::elements(sd::shortest_paths(graph.matrix(), 1).distances) ==
+        std::vector<double>{unreached, -unreached, -unreached, -unreached, unreached, unreached});
+
+  const double length = GENERATE(1e308, -1e308, std::numeric_limits<double>::quiet_NaN());
+  const test::Entries<> far{3, {0, 1}, {1, 2}, {length, length}};
+  const sd::Distances paths = sd::shortest_paths(far.matrix(), 0);
+  CHECK(paths.outcome == sd::Outcome::not_finite);
+  CHECK(std::isnan(paths.distances[2]));
+}
+
+TEMPLATE_TEST_CASE("integer lengths near their limit do not wrap", "[graphs]", std::int32_t,
+                   std::int64_t) {
+  const TestType length =
+      GENERATE(std::numeric_limits<TestType>::max(), std::numeric_limits<TestType>::min());
+  const test::Entries<TestType> path{3, {0, 1}, {1, 2}, {length, length}};
+  const sd::Distances paths = sd::shortest_paths(path.matrix(), 0);
+  CHECK(paths.converged());
+  CHECK(paths.distances[2] == 2 * static_cast<double>(length));
+}
+
+TEST_CASE("PageRank's default limit suffices for a damping near 1", "[graphs]") {
+  const test::Entries<> graph{3, {0, 1, 2}, {1, 0, 0}, {1, 1, 1}};
+  const sd::PageRank found = sd::pagerank(graph.matrix(), 0.999);
+  CHECK(found.converged());
+  CHECK(std::abs(found.ranks[0] - ((1 + (2 * 0.999)) / (3 * 1.999))) < 1e-9);
+}
+
+TEMPLATE_TEST_CASE("the triangles of a hypersparse graph take memory by its links", "[graphs]",
+                   (sd::DcsrMatrix<double, std::int64_t>), (sd::CooMatrix<double, std::int64_t>)) {
+  // No machine has an offset for each of so many nodes.
+  constexpr std::int64_t nodes = std::int64_t{1} << 50U;
+  constexpr std::int64_t last = nodes - 1;
+  const auto clique = TestType::from_coo(nodes, nodes, {0, 0, last, 7, 7, 900, 7, last},
+                                         {7, 900, 0, 900, last, last, 7, 7},
+                                         {1.0, 0.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0});
+  CHECK(sd::count_triangles(clique).triangles == 4);
+  CHECK(sd::count_triangles(TestType(nodes, nodes)).triangles == 0);
+}
+
 TEST_CASE("the graph algorithms take an empty graph, and refuse what is none", "[graphs]") {
   const sd::CsrMatrix<double> empty;
   const sd::CsrMatrix<double> wide(2, 3);

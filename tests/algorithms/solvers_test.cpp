@@ -1,6 +1,7 @@
 #include "algorithms/samples.hpp"
 #include "support/thread_limit.hpp"
 
+#include <cmath>
 #include <limits>
 #include <stdexcept>
 
@@ -161,12 +162,15 @@ TEST_CASE("a solver names its breakdown", "[solvers]") {
   CHECK(sd::cg(two_by_two(-2, 1, 1, -2), b, x).outcome == Outcome::indefinite_matrix);
   CHECK(sd::cg(two_by_two(2, 1, 1, 2), b, x, negated).outcome ==
         Outcome::indefinite_preconditioner);
-  CHECK(sd::bicgstab(two_by_two(0, 1, -1, 0), b, x, unchanged).outcome ==
+  CHECK(sd::bicgstab(two_by_two(1, 1, 1, 1), b, x, unchanged).outcome ==
         Outcome::orthogonal_direction);
 
-  const bool by_cg = GENERATE(true, false);
-  CHECK(solve(by_cg, two_by_two(1, 1, 1, 0), b, x).message() ==
+  const auto saddle = two_by_two(1, 1, 1, 0);
+  CHECK(sd::cg(saddle, b, x).message() ==
         "breakdown: the diagonal is zero, or too small to invert, in row 1");
+  CHECK(sd::bicgstab(saddle, b, x, sd::Jacobi(saddle)).outcome == Outcome::zero_diagonal);
+
+  const bool by_cg = GENERATE(true, false);
   CHECK(solve(by_cg, two_by_two(2, nan, nan, 2), b, x).outcome == Outcome::not_finite);
   CHECK(solve(by_cg, two_by_two(nan, 1, 1, 2), b, x).outcome == Outcome::not_finite);
   CHECK(solve(by_cg, two_by_two(2, 1, 1, 2), {1.0, nan}, x).outcome == Outcome::not_finite);
@@ -237,13 +241,19 @@ TEST_CASE("a triangular solve names a zero pivot, an overflow and a wrong shape"
   Doubles x{5.0, 6.0};
   const auto lacking = sd::CsrMatrix<double>::from_coo(2, 2, {0, 1}, {0, 0}, {1.0, 1.0});
   const sd::TriangularSolver singular(lacking, sd::Triangle::lower);
-  const sd::Report report = singular.solve(b, x);
-  CHECK(report.outcome == Outcome::zero_diagonal);
-  CHECK(report.row == 1);
+  CHECK(singular.report().outcome == Outcome::zero_diagonal);
+  CHECK(singular.report().row == 1);
+  test::check_throws<sd::SingularError>([&] { singular.solve(b, x); }, {"row 1 is zero"});
+  const sd::TriangularSolver unknown(two_by_two(std::nan(""), 0, 1, 1), sd::Triangle::lower);
+  test::check_throws<sd::SingularError>([&] { unknown.solve(b, x); }, {"row 0 is NaN"});
   CHECK(test::elements(x) == std::vector{5.0, 6.0});
 
   CHECK(sd::TriangularSolver(two_by_two(1, 0, 1e300, 1), sd::Triangle::lower).solve(b, x).outcome ==
         Outcome::not_finite);
+  const sd::TriangularSolver steep(two_by_two(1e200, 0, 0, 1), sd::Triangle::lower);
+  CHECK(steep.solve(Doubles{1e-200, 1e-200}, x).outcome == Outcome::underflow);
+  CHECK(steep.solve(Doubles{0.0, 1e-200}, x).converged());
+  CHECK(steep.solve(Doubles(2), x).converged());
   test::check_throws<sd::ShapeError>([&] { singular.solve(Doubles(3), x); }, {"b has 3"});
   test::check_throws<sd::ShapeError>(
       [] { return sd::TriangularSolver(sd::CsrMatrix<double>(2, 3), sd::Triangle::upper); },

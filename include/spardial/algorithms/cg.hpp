@@ -2,28 +2,40 @@
 #pragma once
 
 #include <spardial/algorithms/krylov.hpp>
+#include <spardial/algorithms/symmetry.hpp>
 
 namespace spardial {
 namespace detail {
 
 // An iteration is a product and three passes: p . q; r with its two sums; x with the next p.
-template <class T, class E, class M>
-std::optional<Outcome> run_cg(const E& A, Cycle<T>& cycle, M& preconditioner) {
+template <class T, class E, class M, class Test>
+std::optional<Outcome> run_cg(const E& A, Cycle<T>& cycle, M& preconditioner,
+                              const Test& is_symmetric) {
   using Real = RealOf<T>;
   Vector<T>& x = cycle.x;
   Vector<T>& r = cycle.r;
   Vector<T> p(r.size());
   Vector<T> q;
-  preconditioner(std::as_const(r), p);
+  ConjugacyWatch<T> watch;
+  cycle.precondition(preconditioner, r, p);
   for (Real rz = std::real(dot(r, p));;) {
+    if (!cycle.is_in_range(rz)) {
+      return Outcome::not_finite;
+    }
     if (rz <= 0) {
       return is_jacobi<M, T> ? Outcome::indefinite_matrix : Outcome::indefinite_preconditioner;
     }
     T pq{};
     q = A * p;
     in_one_pass(assign(pq, lazy::dot(p, q)));
-    if (!is_finite(pq) || std::real(pq) <= 0) {
-      return is_finite(pq) ? Outcome::indefinite_matrix : Outcome::not_finite;
+    if (!cycle.is_in_range(pq)) {
+      return Outcome::not_finite;
+    }
+    if (watch.sees_fault(cycle.monitor.iterations(), p, q, pq) && !is_symmetric()) {
+      return Outcome::not_symmetric;
+    }
+    if (std::real(pq) <= 0) {
+      return Outcome::indefinite_matrix;
     }
 
     const Real alpha = rz / std::real(pq);
@@ -50,11 +62,30 @@ std::optional<Outcome> run_cg(const E& A, Cycle<T>& cycle, M& preconditioner) {
     if constexpr (is_jacobi<M, T>) {
       preconditioner.with_product(r, advance);
     } else {
-      preconditioner(std::as_const(r), q);
+      cycle.precondition(preconditioner, r, q);
       in_one_pass(assign(next_rz, lazy::dot(r, q)));
       advance(q);
     }
   }
+}
+
+template <class E, class B, class X, class M>
+Report solve_by_cg(const E& A, const B& b, X& x, M& preconditioner, Preconditioning kind,
+                   const IterationOptions& options) {
+  bool has_passed = false;
+  const auto run = [&](const auto& F, auto& cycle, auto& scaled_preconditioner) {
+    const auto is_symmetric = [&] {
+      has_passed = has_passed || is_hermitian<ValueOf<X>>(F, scaled_preconditioner);
+      return has_passed;
+    };
+    const std::optional<Outcome> ending = run_cg(F, cycle, scaled_preconditioner, is_symmetric);
+    // In exact arithmetic, CG takes no more iterations than there are rows.
+    const bool has_failed =
+        ending == Outcome::indefinite_matrix ||
+        (ending == Outcome::iteration_limit && cycle.monitor.iterations() >= F.rows());
+    return has_failed && !is_symmetric() ? std::optional(Outcome::not_symmetric) : ending;
+  };
+  return solve_iteratively("cg", A, b, x, preconditioner, kind, options, run);
 }
 
 } // namespace detail
@@ -67,16 +98,15 @@ template <detail::SparseMatrix E, detail::DenseColumn B, detail::DenseColumn X,
           Preconditioner<detail::ValueOf<X>> M>
 [[nodiscard]] Report cg(const E& A, const B& b, X&& x, M&& preconditioner,
                         const IterationOptions& options = {}) {
-  return detail::solve_iteratively(
-      "cg", A, b, x, preconditioner, options,
-      [&](const auto& F, auto& cycle) { return detail::run_cg(F, cycle, preconditioner); });
+  return detail::solve_by_cg(A, b, x, preconditioner, detail::Preconditioning::given, options);
 }
 
 /// The same with Jacobi's preconditioner.
 template <detail::SparseMatrix E, detail::DenseColumn B, detail::DenseColumn X>
 [[nodiscard]] Report cg(const E& A, const B& b, X&& x, const IterationOptions& options = {}) {
   detail::require_square("cg", A);
-  return cg(A, b, x, Jacobi<detail::ValueOf<X>>(A), options);
+  const Jacobi<detail::ValueOf<X>> jacobi(A);
+  return detail::solve_by_cg(A, b, x, jacobi, detail::Preconditioning::diagonal, options);
 }
 
 } // namespace spardial

@@ -127,6 +127,11 @@ template <class E>
       outcome = Outcome::converged;
     }
   }
+  if (outcome == Outcome::not_finite || !std::ranges::all_of(model.weights, detail::is_finite<T>)) {
+    // A caller who reads only the model must not take it for an answer.
+    model.weights.fill(std::numeric_limits<T>::quiet_NaN());
+    outcome = Outcome::not_finite;
+  }
   static_cast<Report&>(model) = monitor.report(*outcome);
   return model;
 }

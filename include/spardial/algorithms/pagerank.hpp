@@ -5,7 +5,19 @@
 #include <spardial/algorithms/report.hpp>
 #include <spardial/one_pass.hpp>
 
+#include <algorithm>
+#include <cmath>
+
 namespace spardial {
+namespace detail {
+
+/// The change is at most 2, and shrinks by the damping in each iteration.
+inline std::int64_t pagerank_limit(double damping, double tolerance) {
+  const double needed = std::log(std::max(tolerance, 1e-16) / 2) / std::log(damping);
+  return needed > 1000 ? static_cast<std::int64_t>(std::min(needed + 2, 1e6)) : 1000;
+}
+
+} // namespace detail
 
 struct PageRank : Report {
   /// They sum to 1.
@@ -23,7 +35,9 @@ template <detail::SparseMatrix E>
     throw LimitError("pagerank: the damping is " + std::to_string(damping) +
                      ", but must be from 0 to 1");
   }
-  detail::Monitor monitor("pagerank", options, 1e-10, 1000);
+  const double tolerance = options.tolerance.value_or(1e-10);
+  detail::Monitor monitor("pagerank", options, tolerance,
+                          detail::pagerank_limit(damping, tolerance));
   if (nodes == 0) {
     return {};
   }

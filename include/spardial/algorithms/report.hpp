@@ -23,6 +23,8 @@ enum class Outcome : std::uint8_t {
   indefinite_preconditioner,
   orthogonal_direction,
   negative_cycle,
+  not_symmetric,
+  underflow,
 };
 
 /// Each algorithm says what its iterations and its residual are.
@@ -66,6 +68,11 @@ private:
       return "breakdown: the preconditioner proved not positive definite";
     case Outcome::orthogonal_direction:
       return "breakdown: the new direction is orthogonal to the residual";
+    case Outcome::not_symmetric:
+      return "breakdown: the matrix is not symmetric or Hermitian (store both triangles, or use "
+             "bicgstab), as found";
+    case Outcome::underflow:
+      return "breakdown: the solution is too small for its type, and underflows,";
     case Outcome::negative_cycle:
       break;
     }

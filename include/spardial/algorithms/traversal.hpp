@@ -5,7 +5,9 @@
 #include <spardial/algorithms/checks.hpp>
 #include <spardial/algorithms/report.hpp>
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 #include <limits>
 
 namespace spardial {
@@ -35,6 +37,19 @@ template <class E> std::int64_t require_node(const char* operation, const E& A, 
 
 template <class Row> Row lone_node(std::int64_t nodes, std::int64_t node) {
   return Row::from_coo(1, nodes, {0}, {node}, {ValueOf<Row>{0}});
+}
+
+/// Whether a link of finite length leaves a reached node for one that seems out of reach.
+template <class Links> bool has_overflowed(const Links& links, const Vector<double>& distances) {
+  for (std::int64_t node = 0; node < links.rows(); ++node) {
+    for (auto entry = links.offsets()[node]; entry < links.offsets()[node + 1]; ++entry) {
+      if (std::isfinite(distances[node]) && std::isinf(distances[links.indices()[entry]]) &&
+          std::isfinite(static_cast<double>(links.values()[entry]))) {
+        return true;
+      }
+    }
+  }
+  return false;
 }
 
 } // namespace detail
@@ -72,6 +87,7 @@ template <detail::SparseMatrix E>
 
 struct Distances : Report {
   /// The length of the shortest path from the source to each node, or infinity if there is none.
+  /// Minus infinity where a path can pass a negative cycle. All are NaN after Outcome::not_finite.
   Vector<double> distances;
 };
 
@@ -87,25 +103,50 @@ template <detail::SparseMatrix E>
   const auto& links = detail::by_rows(A);
   Vector<double> distances(nodes, infinity);
   distances[source] = 0;
+  // A caller who reads only the distances must not take them for an answer.
+  const auto not_finite = [&] {
+    distances.fill(std::numeric_limits<double>::quiet_NaN());
+    return Distances{monitor.report(Outcome::not_finite), std::move(distances)};
+  };
   if (!std::isfinite(std::min(static_cast<double>(min(links)), 0.0))) {
-    return {monitor.report(Outcome::not_finite), std::move(distances)};
+    return not_finite();
   }
   const auto known = matrix_view(distances.data(), 1, nodes);
   const auto is_shorter = [](auto length, auto best) { return length < best; };
   auto frontier = detail::lone_node<detail::Frontier<double, E>>(nodes, source);
   detail::Frontier<double, E> reached;
-  std::optional<Outcome> outcome = monitor.judge(1);
-  while (!outcome) {
+  double farthest = 0;
+  const auto advance = [&] {
     reached = multiply(frontier, links, min_plus);
     frontier = mask(pruned(map(is_shorter, reached, known)), reached);
     for (std::size_t entry = 0; entry < frontier.values().size(); ++entry) {
       distances[frontier.indices()[entry]] = frontier.values()[entry];
+      farthest = std::max(farthest, std::abs(frontier.values()[entry]));
     }
+  };
+  std::optional<Outcome> outcome = monitor.judge(1);
+  while (!outcome) {
+    advance();
     outcome = monitor.step(static_cast<double>(frontier.nnz()));
     // A path that visits no node twice has fewer links than there are nodes.
     if (distances[source] < 0 || (frontier.nnz() > 0 && monitor.iterations() >= nodes)) {
       outcome = Outcome::negative_cycle;
     }
+  }
+  if (outcome == Outcome::negative_cycle) {
+    // The last frontier lies behind negative cycles, and leads to all other nodes that do.
+    frontier.fill(-infinity);
+    for (const auto node : frontier.indices()) {
+      distances[node] = -infinity;
+    }
+    while (frontier.nnz() > 0) {
+      advance();
+    }
+  } else if (std::isinf(farthest) ||
+             // No smaller distance can overflow when a finite length is added.
+             (farthest >= 0x1p970 && outcome == Outcome::converged &&
+              detail::has_overflowed(links, distances))) {
+    return not_finite();
   }
   return {monitor.report(*outcome), std::move(distances)};
 }

@@ -23,6 +23,34 @@ auto view_rows(const Matrix& L, std::int64_t first, std::int64_t last,
                   L.values().data() + start, unchecked);
 }
 
+/// The pattern of a square matrix, without the nodes that have no links.
+template <class Pattern, class E> Pattern linked_nodes_only(const E& A) {
+  using Index = typename E::index_type;
+  const CooMatrix<std::int64_t, Index, typename E::offset_type> links = ones_like<std::int64_t>(A);
+  std::vector<Index> from(links.indices(0).begin(), links.indices(0).end());
+  std::vector<Index> to(links.indices(1).begin(), links.indices(1).end());
+  std::vector<Index> nodes = from;
+  nodes.insert(nodes.end(), to.begin(), to.end());
+  std::ranges::sort(nodes);
+  nodes.erase(std::ranges::unique(nodes).begin(), nodes.end());
+  for (std::vector<Index>* ends : {&from, &to}) {
+    for (Index& node : *ends) {
+      node = static_cast<Index>(std::ranges::lower_bound(nodes, node) - nodes.begin());
+    }
+  }
+  return Pattern::from_coo(std::ssize(nodes), std::ssize(nodes), from, to, links.values());
+}
+
+/// A CSR matrix has an offset for each node, which a hypersparse graph cannot afford.
+template <class Pattern, class E> Pattern compact_pattern(const E& A) {
+  if constexpr (FormatOf<E>::levels[0].kind != LevelKind::dense) {
+    if (A.rows() > std::int64_t{1} << 20U && A.rows() / 8 > A.nnz()) {
+      return linked_nodes_only<Pattern>(A);
+    }
+  }
+  return ones_like<std::int64_t>(A);
+}
+
 } // namespace detail
 
 struct TriangleCount : Report {
@@ -31,13 +59,14 @@ struct TriangleCount : Report {
 
 /// Each stored entry joins two nodes, whatever its value and direction; loops are ignored. An
 /// iteration is a sixteenth of the nodes, but at least 65,536, and the residual is the number left.
-/// Throws ShapeError unless A is square.
+/// In a hypersparse matrix, only the nodes with links count. Throws ShapeError unless A is square.
 template <detail::SparseMatrix E>
 [[nodiscard]] TriangleCount count_triangles(const E& A, const IterationOptions& options = {}) {
   using Pattern = CsrMatrix<std::int64_t, typename E::index_type, typename E::offset_type>;
-  const std::int64_t nodes = detail::require_square("count_triangles", A);
+  detail::require_square("count_triangles", A);
   detail::Monitor monitor("count_triangles", options, 0, detail::no_limit);
-  Pattern L = detail::ones_like<std::int64_t>(A);
+  Pattern L = detail::compact_pattern<Pattern>(A);
+  const std::int64_t nodes = L.rows();
   L = Pattern(tril(L, -1)) + Pattern(transpose(triu(L, 1)));
   L.fill(1);
 

@@ -1,0 +1,118 @@
+// The restarts that keep an iterative solver's recurrences true to b - A x.
+#pragma once
+
+#include <spardial/algorithms/report.hpp>
+#include <spardial/algorithms/wide.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <limits>
+#include <optional>
+
+namespace spardial::detail {
+
+/// Below this, a sum of products may have lost digits to underflow.
+template <class T>
+inline constexpr RealOf<T> min_safe_product =
+    std::numeric_limits<RealOf<T>>::min() / std::numeric_limits<RealOf<T>>::epsilon();
+
+/// Multiplies by 2 to the exponent, which changes no digit while the elements stay in range.
+template <class T> void shift(Vector<T>& x, int exponent) {
+  using Real = RealOf<T>;
+  if (std::abs(exponent) >= -std::numeric_limits<Real>::min_exponent) {
+    x = shifted<T>(x, exponent);
+  } else {
+    x *= std::ldexp(Real{1}, exponent);
+  }
+}
+
+/// A run of a solver from a freshly computed residual.
+template <class T> struct Cycle {
+  static constexpr double epsilon = std::numeric_limits<RealOf<T>>::epsilon();
+
+  Vector<T> x;
+  Vector<T> r;
+  Monitor monitor;
+  double norm_of_b = 0;
+  /// Whether this is the second attempt, on a matrix whose entries are near 1.
+  bool is_rescaled = false;
+  /// The power of two that brings the preconditioner's results to that matrix's scale.
+  int preconditioner_exponent = 0;
+
+  template <class M>
+  void precondition(M& preconditioner, const Vector<T>& from, Vector<T>& z) const {
+    preconditioner(from, z);
+    if (preconditioner_exponent != 0) {
+      shift(z, preconditioner_exponent);
+    }
+  }
+
+  /// A run ends as not_finite at a dot product that is not, which brings the second attempt.
+  [[nodiscard]] bool is_in_range(T product) const {
+    const RealOf<T> size = std::abs(product);
+    return is_rescaled ? std::isfinite(size)
+                       : size >= min_safe_product<T> && size <= 1 / min_safe_product<T>;
+  }
+
+  [[nodiscard]] double relative(T squared_norm) const {
+    return std::sqrt(static_cast<double>(std::real(squared_norm))) / norm_of_b;
+  }
+
+  /// A recurrence falls on until it underflows, long after the true residual has stopped.
+  [[nodiscard]] bool is_small(T squared_norm) const {
+    return relative(squared_norm) <= std::max(monitor.tolerance(), epsilon / 100);
+  }
+
+  std::optional<Outcome> step(T squared_norm) {
+    const std::optional<Outcome> outcome = monitor.step(relative(squared_norm));
+    return is_small(squared_norm) ? Outcome::converged : outcome;
+  }
+
+  /// Sets r to b - A x for an optimized A, and returns |r| / |b|.
+  template <class E> double renew_residual(const E& A, const Vector<T>& b) {
+    if (std::ranges::all_of(x, [](T element) { return element == T{}; })) {
+      r = b;
+      return 1;
+    }
+    r = b - A * x;
+    const double size = norm(r);
+    const double residual =
+        (size * size < min_safe_product<T> ? static_cast<double>(wide_norm(r)) : size) / norm_of_b;
+    // In a few rows, the rounding of A x can hide the whole residual by chance.
+    constexpr std::int64_t few_rows = 32;
+    const bool may_be_last = residual <= monitor.tolerance() || monitor.iterations() > 0;
+    return may_be_last && b.size() <= few_rows ? wide_residual(A.csr(), b, x, &r) : residual;
+  }
+};
+
+/// `run` returns why it ended, or nothing to be restarted.
+template <class T, class E, class M, class Run>
+Outcome run_cycles(const E& A, const Vector<T>& b, Cycle<T>& cycle, M& preconditioner,
+                   const Run& run) {
+  double residual = cycle.renew_residual(A, b);
+  // The rounding of such a guess alone outweighs b, so zero is a far better one.
+  if (std::isfinite(residual) ? residual > 1 / Cycle<T>::epsilon : cycle.is_rescaled) {
+    cycle.x.fill(T{});
+    residual = cycle.renew_residual(A, b);
+  }
+  std::optional<Outcome> ending;
+  for (double before = std::numeric_limits<double>::infinity();;) {
+    const std::optional<Outcome> verdict = cycle.monitor.judge(residual);
+    if (ending && ending != Outcome::converged && verdict != Outcome::converged) {
+      return *ending;
+    }
+    if (verdict) {
+      return *verdict;
+    }
+    // The squares of a residual this small underflow, so no run could lower it.
+    if ((ending && residual > before / 2) || residual * residual < min_safe_product<T>) {
+      return Outcome::stagnated;
+    }
+    before = ending ? residual : before;
+    ending = run(A, cycle, preconditioner);
+    residual = cycle.renew_residual(A, b);
+  }
+}
+
+} // namespace spardial::detail

@@ -1,0 +1,71 @@
+// Whether CG's matrix is Hermitian, at almost no cost where it is.
+#pragma once
+
+#include <spardial/algorithms/jacobi.hpp>
+#include <spardial/algorithms/random_probe.hpp>
+#include <spardial/algorithms/wide.hpp>
+
+#include <bit>
+#include <cmath>
+#include <complex>
+#include <concepts>
+#include <cstdint>
+
+namespace spardial::detail {
+
+/// Compares u . A v with A u . v for random u and v. Their difference over the size of their terms
+/// estimates |A - A*| / |A| in the Frobenius norm.
+template <class T, class E, class M> bool is_hermitian(const E& A, const M& preconditioner) {
+  // A matrix of doubles may have been assembled or stored in single precision.
+  constexpr long double tolerance = std::same_as<RealOf<T>, float> ? 0x1p-12L : 0x1p-20L;
+  Vector<T> u = random_probe<T>(A.rows(), 1);
+  Vector<T> v = random_probe<T>(A.rows(), 2);
+  if constexpr (is_jacobi<M, T>) {
+    // Otherwise a few huge diagonal entries, as penalties are, would hide all the rest.
+    for (std::int64_t i = 0; i < A.rows(); ++i) {
+      const RealOf<T> weight = std::sqrt(std::abs(preconditioner.inverse()[i]));
+      u[i] *= weight;
+      v[i] *= weight;
+    }
+  }
+  const Vector<T> Au = A * u;
+  const Vector<T> Av = A * v;
+  std::complex<long double> difference = 0;
+  long double squares = 0;
+  for (std::int64_t i = 0; i < A.rows(); ++i) {
+    const WideOf<T> left = widen(std::real(u[i])) * widen(Av[i]);
+    const WideOf<T> right = widen(std::real(v[i])) * widen(Au[i]);
+    difference += left - std::conj(right);
+    squares += std::norm(left) + std::norm(right);
+  }
+  return !std::isgreater(std::abs(difference), tolerance * std::sqrt(squares));
+}
+
+/// Watches one run of CG. Its directions are conjugate if the matrix is Hermitian, which one dot
+/// product checks. Only a run that fails this check pays for the two products of is_hermitian.
+template <class T> class ConjugacyWatch {
+public:
+  /// q is A p, and pq is p . q.
+  bool sees_fault(std::int64_t iteration, const Vector<T>& p, const Vector<T>& q, T pq) {
+    constexpr RealOf<T> tolerance = std::same_as<RealOf<T>, float> ? 0x1p-15 : 0x1p-30;
+    const RealOf<T> length = std::sqrt(std::abs(pq));
+    bool has_fault = std::abs(std::imag(pq)) > tolerance * std::abs(pq);
+    if (previous_.size() > 0) {
+      has_fault |= std::abs(dot(previous_, q)) > tolerance * length * previous_length_;
+      previous_ = Vector<T>();
+    }
+    // The first directions may be zero in the rows that are at fault.
+    if (iteration == 0 ||
+        (iteration >= 32 && std::has_single_bit(static_cast<std::uint64_t>(iteration)))) {
+      previous_ = p;
+      previous_length_ = length;
+    }
+    return has_fault;
+  }
+
+private:
+  Vector<T> previous_;
+  RealOf<T> previous_length_ = 0;
+};
+
+} // namespace spardial::detail
