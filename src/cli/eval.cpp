@@ -79,7 +79,7 @@ AnyTensor empty_result(const EvalOptions& options, const Indices& indices,
   detail::ElementType index = parse_element(options.index);
   bool has_cheap_rows = true;
   for (const AnyTensor& operand : operands) {
-    element = detail::promote(element, operand.type.element);
+    element = detail::sum_type(detail::promote(element, operand.type.element));
     index = std::max(index, narrowest_index(operand));
     has_cheap_rows = has_cheap_rows && !(operand.type.is_sparse() && is_hypersparse(operand));
   }

@@ -50,7 +50,7 @@ constexpr std::array function_names{
 constexpr std::array alias_names{"", ", is ", ", has the arrays of ", ", may overlap "};
 
 static_assert(operation_names.size() == static_cast<std::size_t>(Operation::placeholder));
-static_assert(function_names.size() == static_cast<std::size_t>(Function::select) + 1);
+static_assert(function_names.size() == static_cast<std::size_t>(Function::saturating_add) + 1);
 
 const char* name_in(const auto& names, auto value) {
   return names[static_cast<std::size_t>(value)];

@@ -21,7 +21,7 @@ namespace {
 using Csr = sd::CsrMatrix<double>;
 using Dense = sd::Matrix<double>;
 using Vector = sd::Vector<double>;
-using Cube = sd::DenseTensor<double, 3>;
+using DenseCube = sd::DenseTensor<double, 3>;
 
 /// The tensor T(i, j, k) = unfolded(i * 5 + j, k).
 template <class Tensor> Tensor fold(const Grid& unfolded) {
@@ -96,7 +96,7 @@ TEMPLATE_TEST_CASE("MTTKRP, TTV and TTM equal their definitions", "[einsum]",
         test::filled(transposed(ttv)));
 
   const Grid m = random_grid(7, 3, 3);
-  CHECK(unfold(Cube(sd::einsum("ijk,kr->ijr", T, make<Dense>(m)))) == dense_product(t, m));
+  CHECK(unfold(DenseCube(sd::einsum("ijk,kr->ijr", T, make<Dense>(m)))) == dense_product(t, m));
   const TestType ttm = sd::einsum("...k,kr->...r", T, make<Dense>(m));
   CHECK(unfold(ttm) == dense_product(t, m));
   CHECK(ttm.nnz() == fold<TestType>(product(t, m)).nnz());

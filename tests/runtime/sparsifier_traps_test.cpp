@@ -30,7 +30,7 @@ using Bsr = sd::BsrMatrix<double, 2, 2>;
 using Dense = sd::Matrix<double>;
 using Vector = sd::Vector<double>;
 
-struct Operands {
+struct TrapOperands {
   Grid a = random_grid(12, 12, 1, 30);
   Grid b = random_grid(12, 12, 2, 30);
   Grid v = random_grid(12, 1, 3);
@@ -56,7 +56,7 @@ bool are_all(std::span<const double> values, double expected) {
 
 } // namespace
 
-TEST_CASE_METHOD(Operands, "An operand used twice keeps its arrays", "[traps]") {
+TEST_CASE_METHOD(TrapOperands, "An operand used twice keeps its arrays", "[traps]") {
   for (int round = 0; round < 3; ++round) {
     CHECK(evaluated(A + sd::transpose(A)) == plus(a, transposed(a)));
     CHECK(entries_of(A) == a);
@@ -89,7 +89,7 @@ TEMPLATE_TEST_CASE("A semiring's sum starts from its identity", "[traps]", Csr, 
   CHECK(elements_of(y) == test::column({8, test::infinity}));
 }
 
-TEST_CASE_METHOD(Operands, "Sparse temporaries are freed", "[traps]") {
+TEST_CASE_METHOD(TrapOperands, "Sparse temporaries are freed", "[traps]") {
   const auto live_after_rounds = [&] {
     for (int round = 0; round < 1000; ++round) {
       x = sd::row_sum((A + B) * (A * B));
@@ -115,7 +115,7 @@ TEST_CASE("Rows times columns does not try every pair", "[traps]") {
   CHECK(are_all(Csr(A * cycle<Csc>()).values(), 4));
 }
 
-TEST_CASE_METHOD(Operands, "Functions that do not keep 0 act on the stored entries", "[traps]") {
+TEST_CASE_METHOD(TrapOperands, "Functions that do not keep 0 act on the stored entries", "[traps]") {
   const auto larger = [](auto p, auto q) { return sd::max(p, q); };
   const auto smaller = [](auto p, auto q) { return sd::min(p, q); };
   CHECK(evaluated(sd::exp(A)).is_near(test::mapped(a, [](double p) { return std::exp(p); })));
@@ -125,7 +125,7 @@ TEST_CASE_METHOD(Operands, "Functions that do not keep 0 act on the stored entri
   CHECK(evaluated(sd::map(std::divides<>(), A, B)) == test::intersected(a, b, std::divides<>()));
 }
 
-TEST_CASE_METHOD(Operands, "A product may stand beside other terms of its destination", "[traps]") {
+TEST_CASE_METHOD(TrapOperands, "A product may stand beside other terms of its destination", "[traps]") {
   const Grid ax = dense_product(a, v);
   Vector y = x;
   y += A * x + x;
@@ -162,14 +162,14 @@ TEST_CASE("Arrays that a kernel would misread are cleaned or refused first", "[t
       [&] { (void)sd::csr_view(2, 3, overflowed, indices, values); });
 }
 
-TEST_CASE_METHOD(Operands, "A fused chain writes into the caller's memory", "[traps]") {
+TEST_CASE_METHOD(TrapOperands, "A fused chain writes into the caller's memory", "[traps]") {
   std::vector<double> y(12);
   sd::vector_view(y.data(), 12) = sd::abs(2.0 * (A * x) + x);
   CHECK(test::column(y) == test::mapped(plus(test::scaled(2, dense_product(a, v)), v),
                                         [](double p) { return std::abs(p); }));
 }
 
-TEST_CASE_METHOD(Operands, "A strided operand is read where it lies", "[traps]") {
+TEST_CASE_METHOD(TrapOperands, "A strided operand is read where it lies", "[traps]") {
   const auto backwards = sd::vector_view(&x[11], 12, -1);
   Vector y = A * backwards;
   const std::int64_t before = test::allocation_count();
@@ -180,7 +180,7 @@ TEST_CASE_METHOD(Operands, "A strided operand is read where it lies", "[traps]")
   CHECK(elements_of(y) == dense_product(a, elements_of(backwards)));
 }
 
-TEST_CASE_METHOD(Operands, "A sparse result may need an order that its operands lack", "[traps]") {
+TEST_CASE_METHOD(TrapOperands, "A sparse result may need an order that its operands lack", "[traps]") {
   const auto blocks = make<Bsr>(b);
   const Grid filled_b = entries_of(blocks);
   CHECK(entries_of(Csr(sd::transpose(A) * A)) == product(transposed(a), a));
@@ -199,7 +199,7 @@ TEST_CASE_METHOD(Operands, "A sparse result may need an order that its operands 
         test::sparse({{2, 0}, {0, 13}}));
 }
 
-TEST_CASE_METHOD(Operands, "2:4 matrices multiply into a sparse result", "[traps]") {
+TEST_CASE_METHOD(TrapOperands, "2:4 matrices multiply into a sparse result", "[traps]") {
   const auto M =
       make<sd::TwoOfFourMatrix<double>>(test::filtered(a, [](auto, auto j) { return j % 2 == 1; }));
   CHECK(evaluated(M * M) == product(entries_of(M), entries_of(M)));
