@@ -3,11 +3,15 @@
 
 #include <spardial/detail/export.hpp>
 
+#include <array>
+#include <new>
 #include <stdexcept>
+#include <string_view>
 
 namespace spardial {
 
-/// The base of all the library's errors. A message names the operation, the cause and its numbers.
+/// The base of every error but MemoryError. A message names the operation, the cause and its
+/// numbers.
 class SPARDIAL_API Error : public std::runtime_error {
 public:
   using std::runtime_error::runtime_error;
@@ -41,6 +45,27 @@ public:
 class SPARDIAL_API LimitError : public Error {
 public:
   using Error::Error;
+};
+
+/// An expression that is evaluated after a tensor that it borrows has been destroyed or moved from.
+class SPARDIAL_API LifetimeError : public Error {
+public:
+  using Error::Error;
+};
+
+/// An array that memory cannot hold. The message names its size. It is not also an Error, since a
+/// class with two std::exception bases escapes a handler of std::exception.
+class SPARDIAL_API MemoryError : public std::bad_alloc {
+public:
+  explicit MemoryError(std::string_view message) noexcept {
+    message.copy(message_.data(), message_.size() - 1);
+  }
+
+  [[nodiscard]] const char* what() const noexcept override { return message_.data(); }
+
+private:
+  // Held in place, so that neither making nor copying the error needs memory.
+  std::array<char, 400> message_{};
 };
 
 /// A kernel that cannot be had: the compiler is missing, is switched off, or reported a fault.

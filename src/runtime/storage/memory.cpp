@@ -1,5 +1,7 @@
 #include "runtime/storage/memory.hpp"
 
+#include "runtime/storage/machine_memory.hpp"
+
 #include <spardial/error.hpp>
 
 #include <fmt/format.h>
@@ -44,6 +46,11 @@ void prefer_huge_pages(void* memory, std::int64_t bytes) {
 }
 
 void free_block(Header* block) { ::operator delete(block, std::align_val_t{alignment}); }
+
+[[noreturn]] void refuse_array(std::int64_t count, std::int64_t item_bytes) {
+  throw MemoryError(fmt::format("memory: an array of {} items needs {}, which is not available",
+                                count, describe_bytes(count * item_bytes)));
+}
 
 // Trivially destructible, since a host's static destructors may still call the library.
 struct Pool {
@@ -118,12 +125,34 @@ void* allocate(std::int64_t count, std::int64_t item_bytes, Source source) {
   const std::int64_t bytes = whole_lines(count * item_bytes);
   Header* block = source == Source::pool ? pool.take(bytes) : nullptr;
   if (block == nullptr) {
-    void* memory = ::operator new(sizeof(Header) + static_cast<std::size_t>(bytes),
-                                  std::align_val_t{alignment});
+    void* memory = nullptr;
+    try {
+      memory = ::operator new(sizeof(Header) + static_cast<std::size_t>(bytes),
+                              std::align_val_t{alignment});
+    } catch (const std::bad_alloc&) {
+      refuse_array(count, item_bytes);
+    }
     prefer_huge_pages(memory, bytes);
     block = new (memory) Header{bytes};
   }
   return block + 1;
+}
+
+void* allocate_backed(std::int64_t count, std::int64_t item_bytes, Source source) {
+  // Beside the page faults of an array that no pool keeps, asking the system costs nothing.
+  std::int64_t bytes = 0;
+  if (!__builtin_mul_overflow(count, item_bytes, &bytes) && bytes > most_pooled_bytes &&
+      bytes <= largest_block && bytes > touchable_bytes()) {
+    refuse_array(count, item_bytes);
+  }
+  return allocate(count, item_bytes, source);
+}
+
+std::string describe_bytes(std::int64_t bytes) {
+  constexpr double gibibyte = 1U << 30U;
+  const double gibibytes = static_cast<double>(bytes) / gibibyte;
+  return gibibytes < 1 ? fmt::format("{} bytes", bytes)
+                       : fmt::format("{} bytes ({:.1f} GiB)", bytes, gibibytes);
 }
 
 void deallocate(const void* block, Source sink) noexcept {

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <string>
 
 namespace spardial::detail {
 
@@ -20,8 +21,15 @@ std::int64_t checked_product(std::int64_t a, std::int64_t b);
 /// The same for their sum.
 std::int64_t checked_sum(std::int64_t a, std::int64_t b);
 
-/// Uninitialised room for `count` items. Throws LimitError or std::bad_alloc.
+/// Uninitialised room for `count` items. Throws LimitError or MemoryError.
 void* allocate(std::int64_t count, std::int64_t item_bytes, Source source);
+
+/// The same for an array that will be written in full. It is also refused if the system would grant
+/// it, but kill the process for touching it.
+void* allocate_backed(std::int64_t count, std::int64_t item_bytes, Source source);
+
+/// A size for a message, such as "80000000000 bytes (74.5 GiB)".
+std::string describe_bytes(std::int64_t bytes);
 
 /// Gives a block, from either source, to `sink`. Null is ignored.
 void deallocate(const void* block, Source sink) noexcept;

@@ -7,6 +7,8 @@
 
 #include <algorithm>
 #include <cstring>
+#include <string>
+#include <string_view>
 #include <utility>
 
 namespace spardial::detail {
@@ -112,7 +114,14 @@ IntegerWriter OwnedTensor::allocate_offsets(int level, std::int64_t segments) {
   // Unsigned, so that the largest extent wraps to a count that allocate() refuses.
   const auto count = static_cast<std::int64_t>(static_cast<std::uint64_t>(segments) + 1);
   const void*& offsets = descriptor().axis(level).offsets;
-  offsets = allocate(count, size_of(type_.offset), source_);
+  try {
+    offsets = allocate_backed(count, size_of(type_.offset), source_);
+  } catch (const MemoryError&) {
+    throw MemoryError(fmt::format(
+        "{}: a sparse tensor of shape {} needs {} for {} offsets, which is not available; use a "
+        "format with no dense level of that extent, such as COO or DCSR",
+        operation_, describe_shape(), describe_bytes(count * size_of(type_.offset)), count));
+  }
   return {offsets, type_.offset};
 }
 
@@ -140,8 +149,28 @@ void OwnedTensor::set_values(void* values, std::int64_t count) noexcept {
 }
 
 ValueArray OwnedTensor::allocate_values(std::int64_t count) {
-  set_values(allocate(count, size_of(type_.element), source_), count);
+  const std::int64_t item_bytes = size_of(type_.element);
+  if (type_.is_sparse()) {
+    set_values(allocate(count, item_bytes, source_), count);
+    return {descriptor().values, type_.element};
+  }
+  try {
+    set_values(allocate_backed(count, item_bytes, source_), count);
+  } catch (const MemoryError&) {
+    const bool is_computed = std::string_view(operation_) == "assignment";
+    throw MemoryError(fmt::format(
+        "{}: a dense tensor of shape {} needs {} for {} elements of {}, which is not available; {}",
+        operation_, describe_shape(), describe_bytes(count * item_bytes), count,
+        name_of(type_.element),
+        is_computed ? "use a sparse destination and keep each term sparse: a sum with a dense "
+                      "tensor is dense unless it is inside mask()"
+                    : "use a sparse format"));
+  }
   return {descriptor().values, type_.element};
+}
+
+std::string OwnedTensor::describe_shape() const {
+  return describe_extents(first_of(extents_of(type_, descriptor()), type_.rank));
 }
 
 bool OwnedTensor::take_room(Descriptor& tensor, std::int64_t count) noexcept {

@@ -9,6 +9,7 @@
 #include <spardial/detail/storage.hpp>
 
 #include <cstdint>
+#include <string>
 
 namespace spardial::detail {
 
@@ -62,6 +63,7 @@ public:
 
 private:
   void set_values(void* values, std::int64_t count) noexcept;
+  [[nodiscard]] std::string describe_shape() const;
 
   const char* operation_;
   TensorType type_;
