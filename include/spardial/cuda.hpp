@@ -60,7 +60,7 @@ protected:
   [[nodiscard]] DeviceDescriptor& mutable_descriptor() { return descriptor_; }
   [[nodiscard]] T* first_value() const { return static_cast<T*>(descriptor_.head.values); }
 
-  template <bool owns_arrays, class E> void assign(const E& expression) {
+  template <bool owns_arrays, class E> void take_result(const E& expression) {
     static_assert(is_on_device<E>, "spardial: the destination is on the device and the operands "
                                    "are not; copy with cuda::to_device");
     Call<T, F, owns_arrays, E>::template run_by<evaluate_in_cuda_memory>(descriptor_.head,
@@ -90,8 +90,8 @@ public:
   Tensor() noexcept : Base({}) {}
 
   /// A dense tensor of zeros, or a sparse one without entries.
-  template <std::integral... Extent>
-    requires(sizeof...(Extent) == F::rank)
+  template <detail::WholeNumber... Extent>
+    requires(sizeof...(Extent) == F::rank && (!Operand<Extent> && ...))
   explicit Tensor(Extent... extent)
       : Base(detail::make_cuda_zeros(Base::type,
                                      std::array{static_cast<std::int64_t>(extent)...})) {}
@@ -100,14 +100,21 @@ public:
   explicit Tensor(detail::DeviceDescriptor descriptor) noexcept : Base(std::move(descriptor)) {}
 
   /// Evaluates an expression of device tensors.
-  template <Operand E> Tensor(const E& expression) : Tensor() { *this = expression; }
+  template <detail::OperandFor<T, F> E>
+    requires detail::is_on_device<E>
+  Tensor(const E& expression) : Tensor() {
+    *this = expression;
+  }
 
   Tensor(const Tensor& other) : Base(detail::copy_within_cuda(Base::type, other.descriptor())) {}
-  Tensor(Tensor&& other) noexcept : Tensor() { swap(*this, other); }
+  Tensor(Tensor&& other) noexcept : Tensor() {
+    other.lifetime_.note_move_from(other);
+    swap(*this, other);
+  }
   ~Tensor() = default;
 
   template <Operand E> Tensor& operator=(const E& expression) {
-    this->template assign<true>(expression);
+    this->template take_result<true>(expression);
     return *this;
   }
 
@@ -131,6 +138,12 @@ public:
   /// The elements, or the stored values.
   [[nodiscard]] T* data() { return this->first_value(); }
   [[nodiscard]] const T* data() const { return this->first_value(); }
+
+  /// For the library and its adaptors; not part of the stable interface.
+  [[nodiscard]] const detail::Lifetime& lifetime() const { return lifetime_; }
+
+private:
+  detail::Lifetime lifetime_;
 };
 
 /// Over the caller's device memory, with the terms of spardial::TensorView. Keep a sparse one for
@@ -147,19 +160,27 @@ public:
   ~TensorView() = default;
 
   /// A sparse view takes only a result on the pattern of an operand with the same arrays.
-  template <Operand E> TensorView& operator=(const E& expression) {
+  template <Operand E> TensorView& assign(const E& expression) {
     static_assert(!std::is_const_v<T>, "spardial: a view of const data cannot be assigned to");
-    this->template assign<false>(expression);
+    this->template take_result<false>(expression);
     return *this;
   }
 
-  /// Copies values: a view never moves to other memory.
-  TensorView& operator=(const TensorView& other) {
-    if (this != &other) {
-      this->template operator= <TensorView>(other);
-    }
+  /// As assign(). A view never moves to other memory.
+  template <Operand E> TensorView& operator=(const E& expression) {
+    assign(expression);
     return *this;
   }
+
+  // NOLINTNEXTLINE(bugprone-unhandled-self-assignment,cert-oop54-cpp): assign() allows overlap.
+  TensorView& operator=(const TensorView& other) && {
+    assign(other);
+    return *this;
+  }
+
+  /// Refused: containers and algorithms move their items by this assignment, and would overwrite
+  /// the viewed data.
+  TensorView& operator=(const TensorView&) & = delete; // To copy values, write a.assign(b).
 
   [[nodiscard]] T* data() const { return this->first_value(); }
 };
@@ -205,32 +226,33 @@ template <Operand E> [[nodiscard]] auto to_host(const E& device) {
 
 /// Element i is `data[i * stride]`. A pointer that is not the device's throws StructureError.
 template <class T>
-[[nodiscard]] TensorView<T, DenseVector> vector_view(T* data, std::int64_t size,
-                                                     std::int64_t stride = 1) {
+[[nodiscard]] TensorView<T, DenseVector> vector_view(T* data, detail::Whole size,
+                                                     detail::Whole stride = 1) {
   return TensorView<T, DenseVector>(detail::make_cuda_dense_view(
-      detail::tensor_type<T, DenseVector>, data, std::array{size}, std::array{stride}));
+      detail::tensor_type<T, DenseVector>, data, std::array<std::int64_t, 1>{size},
+      std::array<std::int64_t, 1>{stride}));
 }
 
 /// Element (i, j) is `data[i * row_stride + j * col_stride]`.
 template <class T>
-[[nodiscard]] TensorView<T, RowMajor> matrix_view(T* data, std::int64_t rows, std::int64_t cols,
-                                                  std::int64_t row_stride,
-                                                  std::int64_t col_stride = 1) {
-  return TensorView<T, RowMajor>(detail::make_cuda_dense_view(detail::tensor_type<T, RowMajor>,
-                                                              data, std::array{rows, cols},
-                                                              std::array{row_stride, col_stride}));
+[[nodiscard]] TensorView<T, RowMajor> matrix_view(T* data, detail::Whole rows, detail::Whole cols,
+                                                  detail::Whole row_stride,
+                                                  detail::Whole col_stride = 1) {
+  return TensorView<T, RowMajor>(detail::make_cuda_dense_view(
+      detail::tensor_type<T, RowMajor>, data, std::array<std::int64_t, 2>{rows, cols},
+      std::array<std::int64_t, 2>{row_stride, col_stride}));
 }
 
 /// A contiguous row-major matrix.
 template <class T>
-[[nodiscard]] TensorView<T, RowMajor> matrix_view(T* data, std::int64_t rows, std::int64_t cols) {
+[[nodiscard]] TensorView<T, RowMajor> matrix_view(T* data, detail::Whole rows, detail::Whole cols) {
   return cuda::matrix_view(data, rows, cols, cols, 1);
 }
 
 /// As spardial::csr_view, with the number of entries. To be checked, the offsets and indices are
 /// copied to the host, once; a last argument `unchecked` skips that.
 template <class T, class Index, class Offset, std::same_as<Unchecked>... Skip>
-[[nodiscard]] auto csr_view(std::int64_t rows, std::int64_t cols, std::int64_t nnz,
+[[nodiscard]] auto csr_view(detail::Whole rows, detail::Whole cols, detail::Whole nnz,
                             const Offset* offsets, const Index* indices, T* values,
                             Skip... /*unchecked*/) {
   using F = Csr<Index, Offset>;
@@ -240,7 +262,7 @@ template <class T, class Index, class Offset, std::same_as<Unchecked>... Skip>
 }
 
 template <class T, class Index, class Offset, std::same_as<Unchecked>... Skip>
-[[nodiscard]] auto csc_view(std::int64_t rows, std::int64_t cols, std::int64_t nnz,
+[[nodiscard]] auto csc_view(detail::Whole rows, detail::Whole cols, detail::Whole nnz,
                             const Offset* offsets, const Index* indices, T* values,
                             Skip... /*unchecked*/) {
   using F = Csc<Index, Offset>;
@@ -250,7 +272,7 @@ template <class T, class Index, class Offset, std::same_as<Unchecked>... Skip>
 }
 
 template <class T, class Index, std::same_as<Unchecked>... Skip>
-[[nodiscard]] auto coo_view(std::int64_t rows, std::int64_t cols, std::int64_t nnz,
+[[nodiscard]] auto coo_view(detail::Whole rows, detail::Whole cols, detail::Whole nnz,
                             const Index* row_indices, const Index* col_indices, T* values,
                             Skip... /*unchecked*/) {
   using F = Coo<2, Index>;

@@ -33,8 +33,6 @@ template <class T, class E> auto view_of_dense(E& dense) {
 /// The arrays of a sparse Map or Ref are checked here, and bad ones throw StructureError. So does
 /// a sparse block whose entries, being unsorted, lie among others. A last argument `unchecked`
 /// promises that the indices are sorted, unique and in range.
-///
-/// The view of a sparse block owns the list of where its rows or columns lie: hold it as `auto`.
 template <detail::EigenObject E, std::same_as<Unchecked>... Skip>
 [[nodiscard]] auto view(E&& object, Skip... /*unchecked*/) {
   using Plain = detail::EigenType<E>;

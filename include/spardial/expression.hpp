@@ -2,14 +2,18 @@
 // only lists the addresses of its operands. All else happens in the runtime.
 #pragma once
 
+#include <spardial/detail/arrays.hpp>
 #include <spardial/detail/assignment.hpp>
+#include <spardial/detail/children.hpp>
+#include <spardial/detail/lifetime.hpp>
 #include <spardial/detail/tensor_base.hpp>
 
 #include <array>
+#include <complex>
 #include <concepts>
 #include <cstddef>
+#include <new>
 #include <string_view>
-#include <tuple>
 #include <type_traits>
 #include <utility>
 
@@ -27,12 +31,11 @@ struct PackedOperand {};
 template <class E>
 concept Packed = std::is_base_of_v<PackedOperand, E>;
 
-/// The base of tensors and views in a device's memory.
-struct DeviceOperand {};
-
 /// Whether an operand has a tensor in a device's memory, and one in the host's.
 template <class E> inline constexpr bool is_on_device = std::is_base_of_v<DeviceOperand, E>;
 template <class E> inline constexpr bool is_on_host = Stored<E> || Packed<E>;
+template <class E> inline constexpr bool is_on_device<Borrowed<const E>> = is_on_device<E>;
+template <class E> inline constexpr bool is_on_host<Borrowed<const E>> = is_on_host<E>;
 
 /// The tensor that owns a result on a device, as cuda.hpp defines it.
 template <class T, class F> struct DeviceResult;
@@ -57,7 +60,26 @@ template <class String> struct Text {
 
 template <class E> ValueOf<E> evaluate_number(const E& expression);
 
-/// `Children` are references to what the expression borrows, and values for what it owns.
+template <std::size_t position, Owning Value>
+const Lifetime* lifetime_of(const Child<position, Value>& child) {
+  return &child.value.lifetime();
+}
+
+template <std::size_t position, class Value>
+const Lifetime* lifetime_of(const Child<position, Value>& /*child*/) {
+  return nullptr;
+}
+
+/// The children of a node end together, so the first that owns arrays stands for all.
+template <std::size_t... position, class... Values>
+const Lifetime&
+first_lifetime(const ChildList<std::index_sequence<position...>, Values...>& children) {
+  const Lifetime* first = nullptr;
+  ((first = first != nullptr ? first : detail::lifetime_of<position, Values>(children)), ...);
+  return *first;
+}
+
+/// `Children` are Borrowed for what the expression borrows, and values for what it owns.
 template <Node node, class T, class F, class... Children> struct Expression {
   using value_type = T;
   /// The format that eval() gives the result.
@@ -72,7 +94,14 @@ template <Node node, class T, class F, class... Children> struct Expression {
     return evaluate_number(*this);
   }
 
-  std::tuple<Children...> children;
+  /// Only an expression that has taken over a tensor is borrowed by others.
+  [[nodiscard]] const Lifetime& lifetime() const
+    requires(Owning<Children> || ...)
+  {
+    return detail::first_lifetime(children);
+  }
+
+  ChildrenOf<Children...> children;
 };
 
 template <class E> inline constexpr bool is_expression = false;
@@ -81,10 +110,10 @@ inline constexpr bool is_expression<Expression<node, T, F, Children...>> = true;
 
 template <Node node, class T, class F, class... Children>
 inline constexpr bool is_on_device<Expression<node, T, F, Children...>> =
-    (is_on_device<std::remove_cvref_t<Children>> || ...);
+    (is_on_device<Children> || ...);
 template <Node node, class T, class F, class... Children>
 inline constexpr bool is_on_host<Expression<node, T, F, Children...>> =
-    (is_on_host<std::remove_cvref_t<Children>> || ...);
+    (is_on_host<Children> || ...);
 
 } // namespace detail
 
@@ -105,78 +134,127 @@ namespace detail {
 /// Lvalues that own arrays are borrowed, and temporaries taken over. Views, and expressions that
 /// own nothing, are copied, so that they need not outlive the whole.
 template <class E>
-using Held = std::conditional_t<std::is_lvalue_reference_v<E> &&
-                                    !std::is_trivially_copy_constructible_v<std::remove_cvref_t<E>>,
-                                const std::remove_cvref_t<E>&, std::remove_cvref_t<E>>;
+using Held = std::conditional_t<std::is_lvalue_reference_v<E> && Owning<std::remove_cvref_t<E>>,
+                                Borrowed<const std::remove_cvref_t<E>>, std::remove_cvref_t<E>>;
 
 template <Operation operation, class T, class F, Function function = Function::add, class... E>
 auto make_expression(E&&... child) {
   return Expression<Node{operation, sizeof...(E), function, 0}, T, F, Held<E>...>{
-      std::tuple<Held<E>...>(std::forward<E>(child)...)};
+      {{Held<E>(std::forward<E>(child))}...}};
 }
 
-template <class Item, std::size_t... sizes>
-constexpr auto concatenate(const std::array<Item, sizes>&... parts) {
-  std::array<Item, (sizes + ...)> whole{};
-  std::size_t next = 0;
-  const auto append = [&](const auto& part) {
-    for (const Item& item : part) {
-      whole[next++] = item;
-    }
-  };
-  (append(parts), ...);
-  return whole;
-}
+/// The descriptor of a number or of text. A number is copied here, since an expression whose
+/// address does not escape need not be built in memory at all.
+struct Spare {
+  Descriptor descriptor;
+  alignas(std::complex<double>) std::array<std::byte, sizeof(std::complex<double>)> number;
+};
 
-/// The nodes and argument types of an expression, and how to list its arguments. Numbers and text
-/// have no descriptor of their own, and take a spare one.
+struct Counts {
+  std::size_t nodes = 0;
+  std::size_t arguments = 0;
+  std::size_t spares = 0;
+
+  constexpr Counts operator+(const Counts& other) const {
+    return {nodes + other.nodes, arguments + other.arguments, spares + other.spares};
+  }
+};
+
+/// How to list an expression's nodes and argument types, and at run time its arguments. Each level
+/// of the expression costs one level of the compiler's recursion.
 template <class E> struct Flattened {
-  static constexpr std::array nodes{Node{}};
-  static constexpr std::array types{tensor_type<ValueOf<E>, FormatOf<E>>};
-  static constexpr std::size_t spares = 0;
+  static constexpr Counts counts{1, 1, 0};
 
-  static void collect(const E& tensor, const Descriptor**& next, Descriptor*& /*spare*/) {
+  static constexpr void spell(Node*& node, TensorType*& type) {
+    *node++ = Node{};
+    *type++ = tensor_type<ValueOf<E>, FormatOf<E>>;
+  }
+
+  static void collect(const E& tensor, const Descriptor**& next, Spare*& /*spare*/) {
     *next++ = &tensor.descriptor().head;
   }
 };
 
-template <class T> struct Flattened<Scalar<T>> {
-  static constexpr std::array nodes{Node{}};
-  static constexpr std::array types{TensorType{element_type_of<T>()}};
-  static constexpr std::size_t spares = 1;
+template <class E> struct Flattened<Borrowed<const E>> : Flattened<E> {
+  static void collect(const Borrowed<const E>& borrowed, const Descriptor**& next, Spare*& spare) {
+    Flattened<E>::collect(borrowed.get(), next, spare);
+  }
+};
 
-  static void collect(const Scalar<T>& scalar, const Descriptor**& next, Descriptor*& spare) {
-    spare->values = const_cast<T*>(&scalar.value);
-    *next++ = spare++;
+template <class T> struct Flattened<Scalar<T>> {
+  static constexpr Counts counts{1, 1, 1};
+
+  static constexpr void spell(Node*& node, TensorType*& type) {
+    *node++ = Node{};
+    *type++ = TensorType{element_type_of<T>()};
+  }
+
+  static void collect(const Scalar<T>& scalar, const Descriptor**& next, Spare*& spare) {
+    static_assert(sizeof(T) <= sizeof(Spare::number));
+    spare->descriptor.values = ::new (spare->number.data()) T(scalar.value);
+    *next++ = &spare++->descriptor;
   }
 };
 
 template <class String> struct Flattened<Text<String>> : Flattened<Scalar<char>> {
-  static void collect(const Text<String>& text, const Descriptor**& next, Descriptor*& spare) {
+  static void collect(const Text<String>& text, const Descriptor**& next, Spare*& spare) {
     const std::string_view characters = text.characters;
-    spare->values = const_cast<char*>(characters.data());
-    spare->size = static_cast<std::int64_t>(characters.size());
-    *next++ = spare++;
+    spare->descriptor.values = const_cast<char*>(characters.data());
+    spare->descriptor.size = static_cast<std::int64_t>(characters.size());
+    *next++ = &spare++->descriptor;
   }
 };
 
-template <Node node, class... Children> struct FlattenedBranch {
-  template <class Child> using Of = Flattened<std::remove_cvref_t<Child>>;
+template <Node branch, class Children> struct FlattenedBranch;
 
-  static constexpr std::array nodes = concatenate(Of<Children>::nodes..., std::array{node});
-  static constexpr std::array types =
-      concatenate(std::array<TensorType, 0>{}, Of<Children>::types...);
-  static constexpr std::size_t spares = (Of<Children>::spares + ... + 0);
+template <Node branch, std::size_t... position, class... Values>
+struct FlattenedBranch<branch, ChildList<std::index_sequence<position...>, Values...>> {
+  static constexpr Counts counts = (Counts{1, 0, 0} + ... + Flattened<Values>::counts);
+
+  static constexpr void spell(Node*& node, [[maybe_unused]] TensorType*& type) {
+    (Flattened<Values>::spell(node, type), ...);
+    *node++ = branch;
+  }
 
   template <class Branch>
-  static void collect(const Branch& branch, const Descriptor**& next, Descriptor*& spare) {
-    std::apply([&](const auto&... child) { (Of<Children>::collect(child, next, spare), ...); },
-               branch.children);
+  static void collect([[maybe_unused]] const Branch& parent,
+                      [[maybe_unused]] const Descriptor**& next, [[maybe_unused]] Spare*& spare) {
+    (Flattened<Values>::collect(static_cast<const Child<position, Values>&>(parent.children).value,
+                                next, spare),
+     ...);
   }
 };
 
 template <Node node, class T, class F, class... Children>
-struct Flattened<Expression<node, T, F, Children...>> : FlattenedBranch<node, Children...> {};
+struct Flattened<Expression<node, T, F, Children...>>
+    : FlattenedBranch<node, ChildrenOf<Children...>> {};
+
+/// The arrays that an Assignment points to.
+template <class E> struct Spelling {
+  constexpr explicit Spelling(const TensorType& destination) : types{destination} {
+    Node* node = nodes.data();
+    TensorType* type = types.data() + 1;
+    Flattened<E>::spell(node, type);
+  }
+
+  std::array<Node, Flattened<E>::counts.nodes> nodes{};
+  std::array<TensorType, 1 + Flattened<E>::counts.arguments> types;
+};
+
+constexpr bool keeps_imaginary_part(ElementType stored, ElementType computed) {
+  return is_complex(stored) || !is_complex(computed);
+}
+
+constexpr bool keeps_fraction(ElementType stored, ElementType computed) {
+  return !is_integer(stored) || is_integer(computed) || stored == ElementType::boolean;
+}
+
+/// An operand that a tensor of elements T in format F can be made from. Constructors ask, so that
+/// overloads for other ranks and kinds of number drop out.
+template <class E, class T, class F>
+concept OperandFor = Operand<E> && may_have_rank<E>(F::rank) &&
+                     keeps_imaginary_part(element_type_of<T>(), element_type_of<ValueOf<E>>()) &&
+                     keeps_fraction(element_type_of<T>(), element_type_of<ValueOf<E>>());
 
 /// The assignment of an expression of type E to a tensor of elements T in format F.
 template <class T, class F, bool owns_destination, class E> class Call {
@@ -185,24 +263,23 @@ template <class T, class F, bool owns_destination, class E> class Call {
 
   static_assert(may_have_rank<E>(F::rank),
                 "spardial: the destination and the expression differ in rank");
-  static_assert(is_complex(stored) || !is_complex(computed),
+  static_assert(keeps_imaginary_part(stored, computed),
                 "spardial: a complex result needs a complex destination");
-  static_assert(!is_integer(stored) || is_integer(computed) || stored == ElementType::boolean,
+  static_assert(keeps_fraction(stored, computed),
                 "spardial: a floating-point result needs a floating-point destination");
   static_assert(
       !is_on_device<E> || !is_on_host<E>,
       "spardial: an expression mixes host and device operands; copy with cuda::to_device");
 
-  static constexpr std::array types =
-      concatenate(std::array{tensor_type<T, F>}, Flattened<E>::types);
+  static constexpr Spelling<E> spelling{tensor_type<T, F>};
 
 public:
-  static constexpr Assignment assignment{Flattened<E>::nodes, types, owns_destination};
+  static constexpr Assignment assignment{spelling.nodes, spelling.types, owns_destination};
 
   Call(const Descriptor* destination, const E& expression) {
     arguments_[0] = destination;
     const Descriptor** next = &arguments_[1];
-    Descriptor* spare = spares_.data();
+    Spare* spare = spares_.data();
     Flattened<E>::collect(expression, next, spare);
   }
 
@@ -223,8 +300,8 @@ public:
   }
 
 private:
-  std::array<const Descriptor*, types.size()> arguments_;
-  std::array<Descriptor, Flattened<E>::spares> spares_;
+  std::array<const Descriptor*, spelling.types.size()> arguments_;
+  std::array<Spare, Flattened<E>::counts.spares> spares_;
 };
 
 template <class E> ValueOf<E> evaluate_number(const E& expression) {

@@ -27,6 +27,22 @@ template <class Destination, class E> struct Deferred {
   E expression;
 };
 
+/// A named tensor is borrowed, a view is copied, and a number is referred to.
+template <class Destination>
+using HeldDestination = std::conditional_t<
+    std::is_lvalue_reference_v<Destination> && Owning<std::remove_cvref_t<Destination>>,
+    Borrowed<std::remove_reference_t<Destination>>,
+    std::conditional_t<Operand<Destination>, std::remove_cvref_t<Destination>, Destination>>;
+
+template <class Destination, class E>
+void assign_now(Destination& destination, const E& expression) {
+  if constexpr (Operand<Destination> && !Owning<Destination>) {
+    destination.assign(expression);
+  } else {
+    destination = expression;
+  }
+}
+
 template <class Destination> struct PassDestination {
   using Value = ValueOf<Destination>;
   using Format = FormatOf<Destination>;
@@ -83,8 +99,8 @@ template <class Destination, Operand E>
                 "spardial: assign takes a tensor, a view, or a variable of the expression's type");
   static_assert(!detail::is_on_device<std::remove_cvref_t<E>>,
                 "spardial: assign takes tensors in the host's memory");
-  return detail::Deferred<Destination, detail::Held<E>>{std::forward<Destination>(destination),
-                                                        std::forward<E>(expression)};
+  return detail::Deferred<detail::HeldDestination<Destination>, detail::Held<E>>{
+      std::forward<Destination>(destination), std::forward<E>(expression)};
 }
 
 /// Carries out the assignments in order, so that each sees the tensors that the earlier ones wrote.
@@ -94,11 +110,12 @@ template <class Destination, Operand E>
 template <class... Destination, class... E>
   requires(sizeof...(E) > 0)
 void in_one_pass(detail::Deferred<Destination, E>... assignments) {
-  if (!detail::run_in_blocks(
-          std::array{detail::PassCall<std::remove_cvref_t<Destination>, std::remove_cvref_t<E>>(
-                         assignments.destination, assignments.expression)
-                         .statement()...})) {
-    ((assignments.destination = assignments.expression), ...);
+  if (!detail::run_in_blocks(std::array{detail::PassCall(detail::referent(assignments.destination),
+                                                         detail::referent(assignments.expression))
+                                            .statement()...})) {
+    (detail::assign_now(detail::referent(assignments.destination),
+                        detail::referent(assignments.expression)),
+     ...);
   }
 }
 

@@ -1,6 +1,6 @@
 // The arithmetic operators. Like all operations they are lazy: an expression borrows its lvalue
 // operands, takes over its temporaries, and is checked and evaluated when it is assigned. Extents
-// that do not agree throw ShapeError then.
+// that do not agree throw ShapeError then, and a borrowed tensor that has ended LifetimeError.
 #pragma once
 
 #include <spardial/detail/propagation.hpp>

@@ -82,14 +82,17 @@ public:
     });
   }
 
-  /// The matrix as CSR, which is made when it is first needed, and then kept. The view lasts until
-  /// this matrix changes or ends.
+  /// The matrix as CSR, which is made when it is first needed, and then kept. The view shares the
+  /// memory, as a copy of this matrix does.
   [[nodiscard]] CsrView<const T, Index, Offset> csr() const {
-    return CsrView<const T, Index, Offset>(detail::unpacked_matrix(packed_->head));
+    return CsrView<const T, Index, Offset>(detail::unpacked_matrix(packed_->head), packed_);
   }
 
   /// By way of csr().
-  [[nodiscard]] T at(std::int64_t i, std::int64_t j) const { return csr().at(i, j); }
+  [[nodiscard]] T at(detail::Whole i, detail::Whole j) const {
+    const CsrView<const T, Index, Offset> unshared(detail::unpacked_matrix(packed_->head));
+    return unshared.at(std::int64_t{i}, std::int64_t{j});
+  }
 
   /// Of all the arrays that it holds.
   [[nodiscard]] std::int64_t bytes() const { return detail::packed_bytes(packed_->head); }
@@ -99,6 +102,7 @@ public:
 
   /// For the library and its adaptors; not part of the stable interface.
   [[nodiscard]] const detail::RankedDescriptor<2>& descriptor() const { return *packed_; }
+  [[nodiscard]] const detail::Lifetime& lifetime() const { return lifetime_; }
 
 private:
   using Plain = Tensor<T, format_type>;
@@ -114,6 +118,7 @@ private:
   }
 
   detail::PackedHandle packed_;
+  detail::Lifetime lifetime_;
 };
 
 /// Inspects a sparse matrix or expression, and packs it for `F * x`, or, given a width, for `F * B`

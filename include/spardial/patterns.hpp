@@ -15,7 +15,7 @@ template <class Mask> struct Complement {
 
 /// As the first argument of mask(), keeps what M would drop.
 template <SparseOperand Mask> [[nodiscard]] Complement<Mask> complement(Mask&& M) {
-  return {std::forward<Mask>(M)};
+  return {detail::Held<Mask>(std::forward<Mask>(M))};
 }
 
 /// The entries of `tensor` at the positions that M stores, whatever M's values. Of a product, only
@@ -31,8 +31,8 @@ template <Operand Mask, Operand E> [[nodiscard]] auto mask(Mask&& M, E&& tensor)
 /// The entries of `tensor` at the positions that M does not store. A dense one gets 0 at the rest.
 template <class Mask, Operand E> [[nodiscard]] auto mask(Complement<Mask> outside, E&& tensor) {
   return detail::make_expression<detail::Operation::mask_complement, detail::ValueOf<E>,
-                                 detail::ExactFormat<detail::FormatOf<E>>>(
-      std::forward<detail::Held<Mask>>(outside.mask), std::forward<E>(tensor));
+                                 detail::ExactFormat<detail::FormatOf<E>>>(std::move(outside.mask),
+                                                                           std::forward<E>(tensor));
 }
 
 namespace detail {
@@ -46,12 +46,12 @@ template <Operation operation, class E> auto triangle(E&& matrix, std::int64_t d
 } // namespace detail
 
 /// The entries A(i,j) with j - i >= diagonal. A dense matrix gets 0 at the rest.
-template <Operand E> [[nodiscard]] auto triu(E&& A, std::int64_t diagonal = 0) {
+template <Operand E> [[nodiscard]] auto triu(E&& A, detail::Whole diagonal = 0) {
   return detail::triangle<detail::Operation::upper_triangle>(std::forward<E>(A), diagonal);
 }
 
 /// The entries A(i,j) with j - i <= diagonal. A dense matrix gets 0 at the rest.
-template <Operand E> [[nodiscard]] auto tril(E&& A, std::int64_t diagonal = 0) {
+template <Operand E> [[nodiscard]] auto tril(E&& A, detail::Whole diagonal = 0) {
   return detail::triangle<detail::Operation::lower_triangle>(std::forward<E>(A), diagonal);
 }
 

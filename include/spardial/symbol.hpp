@@ -5,7 +5,6 @@
 
 #include <spardial/operators.hpp>
 
-#include <tuple>
 #include <type_traits>
 #include <utility>
 
@@ -14,13 +13,13 @@ namespace spardial {
 /// A value of type T inside a formula.
 template <detail::Node node, class T, class... Children> struct Symbol {
   using value_type = T;
-  std::tuple<Children...> children;
+  detail::ChildrenOf<Children...> children;
 };
 
 namespace detail {
 
 template <Node node, class T, class... Children>
-struct Flattened<Symbol<node, T, Children...>> : FlattenedBranch<node, Children...> {};
+struct Flattened<Symbol<node, T, Children...>> : FlattenedBranch<node, ChildrenOf<Children...>> {};
 
 template <class S> inline constexpr bool is_symbol = false;
 template <Node node, class T, class... Children>
@@ -53,7 +52,7 @@ auto make_symbol(const Inputs&... inputs) {
                 "spardial: complex numbers have no order");
   using T = TypeOf<result_type(function, element_type_of<A>(), element_type_of<B>())>;
   return Symbol<Node{Operation::function, sizeof...(Inputs), function, 0}, T, Inputs...>{
-      std::tuple<Inputs...>(inputs...)};
+      {{inputs}...}};
 }
 
 /// The type that an input counts as. A number leaves a half a half.

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <spardial/detail/arrays.hpp>
+#include <spardial/detail/lifetime.hpp>
+#include <spardial/detail/numbers.hpp>
 #include <spardial/detail/tensor_base.hpp>
 #include <spardial/operators.hpp>
 
@@ -9,14 +11,32 @@
 #include <cstdint>
 #include <initializer_list>
 #include <span>
+#include <string_view>
 #include <tuple>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
 namespace spardial {
+namespace detail {
+
+/// A contiguous range whose items may become elements of type T. Text is not a list of numbers.
+template <class R, class T>
+concept RangeFor = Contiguous<const R> && ElementFor<std::remove_cv_t<ItemOf<const R>>, T> &&
+                   !std::convertible_to<const R&, std::string_view>;
+
+template <class Range, class T>
+void copy_elements(const char* operation, const Range& from, T* to) {
+  for (const auto& item : std::span(std::data(from), static_cast<std::size_t>(std::size(from)))) {
+    *to++ = to_element<T>(operation, item);
+  }
+}
+
+} // namespace detail
 
 /// A tensor that owns its arrays, which are aligned to 64 bytes. The indices of a sparse one are
 /// always sorted and unique. A negative extent throws ShapeError, and one too large LimitError.
+/// So does a value that an integer T cannot hold exactly.
 template <class T, class F>
 class Tensor : public detail::TensorBase<T, F>, public detail::CompoundAssignment<Tensor<T, F>> {
   static_assert(F::rank > 0, "spardial: a tensor has at least one dimension");
@@ -48,60 +68,67 @@ public:
     detail::make_zeros(type, extents, head());
   }
 
-  explicit Tensor(std::int64_t size)
-    requires(F::rank == 1)
-      : Tensor() {
-    detail::make_zeros(type, std::array{size}, head());
-  }
-
   template <std::integral Extent>
-    requires(F::rank > 1)
+    requires(F::rank > 1 && detail::WholeNumber<Extent>)
   explicit Tensor(const Extent (&extents)[Extents().size()]) : Tensor(as_extents(extents)) {}
 
-  template <std::convertible_to<std::int64_t>... Extent>
-    requires(F::rank > 1 && sizeof...(Extent) == F::rank && (!Operand<Extent> && ...))
-  Tensor(Extent... extent) : Tensor(Extents{static_cast<std::int64_t>(extent)...}) {}
+  template <detail::WholeNumber... Extent>
+    requires(sizeof...(Extent) == F::rank && (!Operand<Extent> && ...))
+  explicit Tensor(Extent... extent) : Tensor() {
+    detail::make_zeros(type, Extents{static_cast<std::int64_t>(extent)...}, head());
+  }
 
-  Tensor(std::int64_t size, T value)
+  template <detail::WholeNumber Size, detail::ElementFor<T> Value = T>
     requires(F::rank == 1 && is_dense)
-      : Tensor(size) {
-    fill(value);
+  explicit Tensor(Size size, const Value& value) : Tensor(static_cast<std::int64_t>(size)) {
+    fill(detail::to_element<T>("Vector", value));
+  }
+
+  template <detail::WholeNumber Rows, detail::WholeNumber Cols, detail::ElementFor<T> Value = T>
+    requires(F::rank == 2 && is_dense)
+  explicit Tensor(Rows rows, Cols cols, const Value& value) : Tensor(rows, cols) {
+    fill(detail::to_element<T>("Matrix", value));
   }
 
   Tensor(std::initializer_list<T> elements)
     requires(F::rank == 1 && is_dense)
       : Tensor(std::span(elements.begin(), elements.size())) {}
 
-  /// A copy of a contiguous range, such as a std::vector.
-  template <detail::Contiguous Range>
-    requires(F::rank == 1 && is_dense && !Operand<Range>)
-  explicit Tensor(const Range& elements) : Tensor(static_cast<std::int64_t>(std::size(elements))) {
-    for (std::size_t i = 0; i < std::size(elements); ++i) {
-      data()[i] = detail::convert_number<T>(std::data(elements)[i]);
-    }
-  }
+  /// Refused: `Matrix<double>{{2, 3}}` looks like a row of elements, and would be taken for a
+  /// shape.
+  Tensor(std::initializer_list<std::initializer_list<T>> rows)
+    requires(F::rank > 1)
+  = delete;
 
-  Tensor(std::int64_t rows, std::int64_t cols, T value)
-    requires(F::rank == 2 && is_dense)
-      : Tensor(rows, cols) {
-    fill(value);
+  /// A copy of a contiguous range of numbers, such as a std::vector.
+  template <detail::RangeFor<T> Range>
+    requires(F::rank == 1 && is_dense && !Operand<Range>)
+  explicit Tensor(const Range& elements) : Tensor(detail::size_of_contiguous(elements)) {
+    detail::copy_elements("Vector", elements, data());
   }
 
   /// Evaluates an expression, or converts a tensor or view. A dense value that becomes sparse
   /// loses its zeros.
-  template <Operand E> Tensor(const E& expression) : Tensor() { *this = expression; }
+  template <detail::OperandFor<T, F> E>
+    requires(!detail::is_on_device<E> || detail::is_on_host<E>)
+  Tensor(const E& expression) : Tensor() {
+    *this = expression;
+  }
 
   Tensor(const Tensor& other) : Tensor() { *this = other; }
-  Tensor(Tensor&& other) noexcept : Tensor() { swap(*this, other); }
+  Tensor(Tensor&& other) noexcept : Tensor() {
+    other.lifetime_.note_move_from(other);
+    swap(*this, other);
+  }
   ~Tensor() { detail::release(type, head()); }
 
   /// The matrix with `values[k]` at `(row_indices[k], col_indices[k])`. The entries come in any
   /// order, and duplicates are summed. An index out of range throws StructureError.
   template <detail::Contiguous Rows = std::initializer_list<std::int64_t>,
             detail::Contiguous Cols = std::initializer_list<std::int64_t>,
-            detail::Contiguous Values = std::initializer_list<T>>
+            detail::RangeFor<T> Values = std::initializer_list<T>>
     requires(F::rank == 2)
-  [[nodiscard]] static Tensor from_coo(std::int64_t rows, std::int64_t cols,
+  [[nodiscard]] static Tensor from_coo(detail::Whole rows, detail::Whole cols,
                                        const Rows& row_indices, const Cols& col_indices,
                                        const Values& values) {
     return from_entries({rows, cols}, {index_list(row_indices), index_list(col_indices)}, values);
@@ -109,16 +136,16 @@ public:
 
   /// The same for a vector.
   template <detail::Contiguous Indices = std::initializer_list<std::int64_t>,
-            detail::Contiguous Values = std::initializer_list<T>>
+            detail::RangeFor<T> Values = std::initializer_list<T>>
     requires(F::rank == 1)
-  [[nodiscard]] static Tensor from_coo(std::int64_t size, const Indices& indices,
+  [[nodiscard]] static Tensor from_coo(detail::Whole size, const Indices& indices,
                                        const Values& values) {
     return from_entries({size}, {index_list(indices)}, values);
   }
 
   /// The same at any rank: `coordinates` holds one range of indices for each dimension.
   template <detail::Contiguous Indices = std::vector<std::int64_t>,
-            detail::Contiguous Values = std::initializer_list<T>>
+            detail::RangeFor<T> Values = std::initializer_list<T>>
   [[nodiscard]] static Tensor from_coo(const Extents& extents,
                                        const std::array<Indices, Extents().size()>& coordinates,
                                        const Values& values) {
@@ -127,7 +154,7 @@ public:
 
   /// The same from braces: `from_coo({l, m, n}, {is, js, ks}, values)`.
   template <std::integral Extent, detail::Contiguous Indices,
-            detail::Contiguous Values = std::initializer_list<T>>
+            detail::RangeFor<T> Values = std::initializer_list<T>>
   [[nodiscard]] static Tensor from_coo(const Extent (&extents)[Extents().size()],
                                        const Indices (&coordinates)[Extents().size()],
                                        const Values& values) {
@@ -165,9 +192,10 @@ public:
   }
 
   /// Sets every stored value.
-  void fill(T value) {
+  template <detail::ElementFor<T> Value = T> void fill(const Value& value) {
+    const T element = detail::to_element<T>("fill", value);
     for (T& stored : values()) {
-      stored = value;
+      stored = element;
     }
   }
 
@@ -198,6 +226,7 @@ public:
 
   /// For the library and its adaptors; not part of the stable interface.
   [[nodiscard]] detail::Descriptor& head() { return this->mutable_descriptor().head; }
+  [[nodiscard]] const detail::Lifetime& lifetime() const { return lifetime_; }
 
 private:
   template <class Indices> static detail::Array index_list(const Indices& indices) {
@@ -232,11 +261,13 @@ private:
       detail::make_from_entries(type, extents, lists, detail::as_array(values), tensor.head());
       return tensor;
     } else {
-      return from_entries(
-          extents, lists,
-          Tensor<T, DenseVector>(std::span(std::data(values), std::size(values))).values());
+      Tensor<T, DenseVector> converted(detail::size_of_contiguous(values));
+      detail::copy_elements("from_coo", values, converted.data());
+      return from_entries(extents, lists, converted.values());
     }
   }
+
+  detail::Lifetime lifetime_;
 };
 
 template <class T> using Vector = Tensor<T, DenseVector>;

@@ -2,18 +2,28 @@
 #pragma once
 
 #include <spardial/detail/arrays.hpp>
+#include <spardial/detail/numbers.hpp>
 #include <spardial/detail/tensor_base.hpp>
 #include <spardial/operators.hpp>
 #include <spardial/tensor.hpp>
 
 #include <cstdint>
+#include <memory>
 #include <ranges>
 #include <span>
 #include <type_traits>
+#include <utility>
 
 namespace spardial {
 namespace detail {
-template <class T, class F> class BlockView;
+
+struct NoShare {};
+
+/// A sparse view's share in arrays that the library has made for it. It is null for the caller's.
+template <class F>
+using ArrayShare =
+    std::conditional_t<F::structure.is_segmented(), std::shared_ptr<const void>, NoShare>;
+
 } // namespace detail
 
 /// A tensor whose arrays belong to the caller, who keeps them alive and keeps the offsets and
@@ -26,8 +36,9 @@ class TensorView : public detail::TensorBase<std::remove_const_t<T>, F>,
 
 public:
   /// For the library and its adaptors. Use the functions below.
-  explicit TensorView(const detail::RankedDescriptor<F::level_count>& descriptor)
-      : Base(descriptor) {}
+  explicit TensorView(const detail::RankedDescriptor<F::level_count>& descriptor,
+                      detail::ArrayShare<F> share = {})
+      : Base(descriptor), share_(std::move(share)) {}
 
   TensorView(const TensorView&) = default;
   ~TensorView() = default;
@@ -35,31 +46,35 @@ public:
   /// A read-only view of what a writable one shows.
   template <class Writable>
     requires(!std::is_const_v<Writable> && std::same_as<const Writable, T>)
-  TensorView(const TensorView<Writable, F>& view) : Base(view.descriptor()) {}
-
-  /// Refused: the view of a sparse block owns arrays that its descriptor points to.
-  template <class U> TensorView(const detail::BlockView<U, F>&& block) : Base(block.descriptor()) {
-    static_assert(sizeof(U) == 0, "spardial: a plain view of a temporary sparse block would "
-                                  "dangle; hold the block's view as auto");
-  }
+  TensorView(const TensorView<Writable, F>& view) : Base(view.descriptor()), share_(view.share_) {}
 
   /// Writes the result into the viewed memory. Throws ShapeError unless the extents agree. A sparse
   /// view keeps its pattern: it throws StructureError if it lacks an entry of the result, and its
   /// other entries become 0.
-  template <Operand E> TensorView& operator=(const E& expression) {
+  template <Operand E> TensorView& assign(const E& expression) {
     static_assert(!std::is_const_v<T>, "spardial: a view of const data cannot be assigned to");
     detail::Call<std::remove_const_t<T>, F, false, E>::run(this->mutable_descriptor().head,
                                                            expression);
     return *this;
   }
 
-  /// Copies values, like any other assignment: a view never moves to other memory.
-  TensorView& operator=(const TensorView& other) {
-    if (this != &other) {
-      this->template operator= <TensorView>(other);
-    }
+  /// As assign(). A view never moves to other memory.
+  template <Operand E>
+    requires(!std::is_base_of_v<TensorView, E>)
+  TensorView& operator=(const E& expression) {
+    assign(expression);
     return *this;
   }
+
+  // NOLINTNEXTLINE(bugprone-unhandled-self-assignment,cert-oop54-cpp): assign() allows overlap.
+  TensorView& operator=(const TensorView& other) && {
+    assign(other);
+    return *this;
+  }
+
+  /// Refused: containers and algorithms move their items by this assignment, and would overwrite
+  /// the viewed data.
+  TensorView& operator=(const TensorView&) & = delete; // To copy values, write a.assign(b).
 
   [[nodiscard]] T* data() const
     requires(!F::is_sparse)
@@ -85,6 +100,11 @@ public:
   T& operator[](Coordinate i) const {
     return this->element(i);
   }
+
+private:
+  template <class, class> friend class TensorView;
+
+  [[no_unique_address]] detail::ArrayShare<F> share_;
 };
 
 template <class T> using VectorView = TensorView<T, DenseVector>;
@@ -139,20 +159,20 @@ auto compressed_view(std::int64_t rows, std::int64_t cols, Offsets&& offsets, In
 
 /// Element i is `data[i * stride]`. The stride may be negative, or 0 in an operand.
 template <class T>
-[[nodiscard]] VectorView<T> vector_view(T* data, std::int64_t size, std::int64_t stride = 1) {
+[[nodiscard]] VectorView<T> vector_view(T* data, detail::Whole size, detail::Whole stride = 1) {
   return detail::dense_view<T, DenseVector>(data, {size}, {stride});
 }
 
 /// Element (i, j) is `data[i * row_stride + j * col_stride]`.
 template <class T>
-[[nodiscard]] MatrixView<T> matrix_view(T* data, std::int64_t rows, std::int64_t cols,
-                                        std::int64_t row_stride, std::int64_t col_stride = 1) {
+[[nodiscard]] MatrixView<T> matrix_view(T* data, detail::Whole rows, detail::Whole cols,
+                                        detail::Whole row_stride, detail::Whole col_stride = 1) {
   return detail::dense_view<T, RowMajor>(data, {rows, cols}, {row_stride, col_stride});
 }
 
 /// A contiguous row-major matrix.
 template <class T>
-[[nodiscard]] MatrixView<T> matrix_view(T* data, std::int64_t rows, std::int64_t cols) {
+[[nodiscard]] MatrixView<T> matrix_view(T* data, detail::Whole rows, detail::Whole cols) {
   return matrix_view(data, rows, cols, cols, 1);
 }
 
@@ -161,7 +181,7 @@ template <class T>
 /// indices throw StructureError with the position.
 template <detail::ArrayOrPointer Offsets, detail::ArrayOrPointer Indices,
           detail::ArrayOrPointer Values, std::same_as<Unchecked>... Skip>
-[[nodiscard]] auto csr_view(std::int64_t rows, std::int64_t cols, Offsets&& offsets,
+[[nodiscard]] auto csr_view(detail::Whole rows, detail::Whole cols, Offsets&& offsets,
                             Indices&& indices, Values&& values, Skip... /*unchecked*/) {
   return detail::compressed_view<Csr>(rows, cols, std::forward<Offsets>(offsets),
                                       std::forward<Indices>(indices), std::forward<Values>(values),
@@ -171,7 +191,7 @@ template <detail::ArrayOrPointer Offsets, detail::ArrayOrPointer Indices,
 /// As csr_view, with the offsets delimiting columns.
 template <detail::ArrayOrPointer Offsets, detail::ArrayOrPointer Indices,
           detail::ArrayOrPointer Values, std::same_as<Unchecked>... Skip>
-[[nodiscard]] auto csc_view(std::int64_t rows, std::int64_t cols, Offsets&& offsets,
+[[nodiscard]] auto csc_view(detail::Whole rows, detail::Whole cols, Offsets&& offsets,
                             Indices&& indices, Values&& values, Skip... /*unchecked*/) {
   return detail::compressed_view<Csc>(rows, cols, std::forward<Offsets>(offsets),
                                       std::forward<Indices>(indices), std::forward<Values>(values),
@@ -182,7 +202,7 @@ template <detail::ArrayOrPointer Offsets, detail::ArrayOrPointer Indices,
 /// The arrays are contiguous ranges, checked as those of csr_view are.
 template <detail::Contiguous Rows, detail::Contiguous Cols, detail::Contiguous Values,
           std::same_as<Unchecked>... Skip>
-[[nodiscard]] auto coo_view(std::int64_t rows, std::int64_t cols, Rows&& row_indices,
+[[nodiscard]] auto coo_view(detail::Whole rows, detail::Whole cols, Rows&& row_indices,
                             Cols&& col_indices, Values&& values, Skip... /*unchecked*/) {
   static_assert(detail::outlives_call<Rows> && detail::outlives_call<Cols> &&
                     detail::outlives_call<Values>,
@@ -192,7 +212,8 @@ template <detail::Contiguous Rows, detail::Contiguous Cols, detail::Contiguous V
   static_assert(std::same_as<Index, std::remove_const_t<detail::ItemOf<Cols>>>,
                 "spardial: the row and column indices of a view have one type");
   detail::RankedDescriptor<2> descriptor;
-  detail::make_list_view(detail::tensor_type<T, Coo<2, Index>>, std::array{rows, cols},
+  detail::make_list_view(detail::tensor_type<T, Coo<2, Index>>,
+                         std::array<std::int64_t, 2>{rows, cols},
                          std::array{detail::as_array(row_indices), detail::as_array(col_indices)},
                          detail::as_array(values), sizeof...(Skip) == 0, descriptor.head);
   return CooView<T, Index>(descriptor);

@@ -267,6 +267,17 @@ TEST_CASE("Copies and expressions keep a block's windows alive", "[eigen]") {
 
   const auto doubled = 2.0 * sd::view(A.block(2, 3, 11, 13));
   CHECK(same(matrix_elements(sd::eval(doubled)), 2 * dense.block(2, 3, 11, 13)));
+
+  const auto negated = [&] {
+    const auto named = sd::view(A.block(2, 3, 11, 13));
+    return -named;
+  }();
+  CHECK(same(matrix_elements(sd::eval(negated)), -dense.block(2, 3, 11, 13)));
+
+  const sd::CsrView<const double> plain = sd::view(A.block(2, 3, 11, 13));
+  check_view(plain, dense.block(2, 3, 11, 13), A);
+  static_assert(
+      !std::is_move_assignable_v<decltype(sd::view(std::declval<ByRows&>().leftCols(1)))>);
 }
 
 TEST_CASE("Assignment to a sparse view writes Eigen's values, and only those shown", "[eigen]") {
@@ -283,7 +294,7 @@ TEST_CASE("Assignment to a sparse view writes Eigen's values, and only those sho
   CHECK(same(Elements(A), dense));
 
   auto negated = compressed<ByRows>(-dense);
-  block = sd::view(negated.block(2, 3, 11, 13));
+  block.assign(sd::view(negated.block(2, 3, 11, 13)));
   dense.block(2, 3, 11, 13) *= -1;
   CHECK(same(Elements(A), dense));
   check_view(block, dense.block(2, 3, 11, 13), A);

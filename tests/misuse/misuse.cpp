@@ -2,6 +2,7 @@
 #include <spardial/io.hpp>
 #include <spardial/spardial.hpp>
 
+#include <algorithm>
 #include <complex>
 #include <vector>
 
@@ -27,7 +28,8 @@ void misuse_expressions(const sd::CsrMatrix<double>& A, sd::Vector<double>& x) {
 #endif
 #if MISUSE == 4
   // expect: a floating-point result needs a floating-point destination
-  const sd::Vector<int> truncated = A * x;
+  sd::Vector<int> truncated;
+  truncated = A * x;
 #endif
 #if MISUSE == 5
   // expect: the rank of an einsum is not known at compile time
@@ -55,6 +57,32 @@ void misuse_storage(const std::vector<int>& indices, const std::vector<double>& 
 #endif
 }
 
+void misuse_containers(std::vector<sd::VectorView<double>>& views,
+                       std::vector<sd::VectorView<double>>& others) {
+  views.push_back(others[0]);
+  views[0].assign(others[1]);
+#if MISUSE == 16
+  // expect: no matching function for call to
+  std::swap(views[0], views[1]);
+#endif
+#if MISUSE == 17
+  // expect: deleted
+  std::sort(views.begin(), views.end(), [](const auto& a, const auto& b) { return a[0] < b[0]; });
+#endif
+#if MISUSE == 18
+  // expect: deleted
+  views.erase(views.begin());
+#endif
+#if MISUSE == 19
+  // expect: deleted
+  views = others;
+#endif
+#if MISUSE == 20
+  // expect: deleted
+  views.assign(others.begin(), others.end());
+#endif
+}
+
 // Eigen would slow each other case.
 #if MISUSE < 1 || (MISUSE >= 10 && MISUSE <= 12)
 #include <spardial/eigen.hpp>
@@ -64,8 +92,9 @@ void misuse_eigen(Eigen::SparseMatrix<double, Eigen::RowMajor>& A) {
   [[maybe_unused]] const sd::CsrView<const double> borrowed = block;
   [[maybe_unused]] const sd::CsrView<double> whole_rows = sd::view(A.middleRows(0, 1));
 #if MISUSE == 10
-  // expect: a plain view of a temporary sparse block would dangle
-  const sd::CsrView<double> sliced = sd::view(A.block(0, 0, 1, 1));
+  // expect: deleted
+  std::vector blocks{sd::view(A.block(0, 0, 1, 1)), sd::view(A.block(1, 1, 1, 1))};
+  blocks.erase(blocks.begin());
 #endif
 #if MISUSE == 11
   // expect: a view of a temporary Eigen matrix or const Ref would dangle
@@ -78,7 +107,7 @@ void misuse_eigen(Eigen::SparseMatrix<double, Eigen::RowMajor>& A) {
 }
 #endif
 
-#if MISUSE < 1 || MISUSE > 12
+#if MISUSE < 1 || (MISUSE >= 13 && MISUSE <= 15)
 #include <spardial/cuda.hpp>
 
 void misuse_devices(const sd::cuda::CsrMatrix<double>& A, sd::cuda::Vector<double>& x,

@@ -295,7 +295,6 @@ TEST_CASE("An expression outlives the views and expressions that it names", "[ar
     return doubled + x;
   };
   const auto expression = make();
-  static_assert(!std::is_reference_v<std::tuple_element_t<0, decltype(expression.children)>>);
   CHECK(test::copy_of(sd::eval(expression)) == std::vector{3.0, 6.0});
 }
 

@@ -24,32 +24,27 @@ template <class Index> struct Windows {
   bool unordered = false;
 };
 
-/// A view of a block of a sparse matrix, which shares the block's windows with its copies.
+/// A view of a block of a sparse matrix. It shares the block's windows with the views that are made
+/// from it, but cannot with an Eigen::Map, so as_eigen needs to tell it apart.
 template <class T, class F> class BlockView : public TensorView<T, F> {
-  using SharedWindows = std::shared_ptr<const Windows<typename F::offset_type>>;
-
 public:
-  BlockView(const RankedDescriptor<2>& descriptor, SharedWindows windows)
-      : TensorView<T, F>(descriptor), windows_(std::move(windows)) {}
+  using TensorView<T, F>::TensorView;
 
   BlockView(const BlockView&) = default;
   ~BlockView() = default;
 
   template <Operand E> BlockView& operator=(const E& expression) {
-    TensorView<T, F>::operator=(expression);
+    this->assign(expression);
     return *this;
   }
 
-  /// Copies values, and keeps the windows that the descriptor points to.
-  BlockView& operator=(const BlockView& other) {
-    if (this != &other) {
-      TensorView<T, F>::operator=(other);
-    }
+  // NOLINTNEXTLINE(bugprone-unhandled-self-assignment,cert-oop54-cpp): assign() allows overlap.
+  BlockView& operator=(const BlockView& other) && {
+    this->assign(other);
     return *this;
   }
 
-private:
-  SharedWindows windows_;
+  BlockView& operator=(const BlockView&) & = delete; // To copy values, write a.assign(b).
 };
 
 /// The descriptor of segments whose offsets and counts delimit just the indices shown.
