@@ -180,7 +180,8 @@ TEST_CASE("a solver refuses arguments that do not fit", "[solvers]") {
   const Doubles b(2);
   Doubles x;
   Doubles longer(3);
-  test::check_throws<sd::ShapeError>([&] { solve(by_cg, {2, 3}, b, x); }, {name, "2 x 3"});
+  test::check_throws<sd::ShapeError>([&] { solve(by_cg, sd::CsrMatrix<double>(2, 3), b, x); },
+                                     {name, "2 x 3"});
   test::check_throws<sd::ShapeError>([&] { solve(by_cg, A, longer, x); }, {name, "b has 3"});
   test::check_throws<sd::ShapeError>([&] { solve(by_cg, A, b, longer); }, {name, "x has 3"});
   test::check_throws<sd::LimitError>([&] { solve(by_cg, A, b, x, {.tolerance = -1}); }, {name});
