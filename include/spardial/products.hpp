@@ -73,7 +73,7 @@ template <Operand E, Operand D> [[nodiscard]] auto scale_cols(E&& A, D&& factors
 template <std::convertible_to<std::string_view> String, Operand... E>
   requires(sizeof...(E) > 0)
 [[nodiscard]] auto einsum(String&& subscripts, E&&... operands) {
-  using Kept = std::conditional_t<std::same_as<std::remove_const_t<String>, std::string>,
+  using Kept = std::conditional_t<std::same_as<std::remove_cvref_t<String>, std::string>,
                                   std::string, std::string_view>;
   return detail::make_expression<detail::Operation::einsum, detail::Summed<detail::ValueOf<E>...>,
                                  AnyFormat>(detail::Text<Kept>{std::forward<String>(subscripts)},

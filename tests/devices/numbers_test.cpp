@@ -27,7 +27,7 @@ TEST_CASE("Long sums on a device are right to a millionth", "[numbers]") {
   CHECK(is_within_a_millionth(test::on_device(sd::row_sum(wide))[0], exact));
   CHECK(
       is_within_a_millionth(test::on_device(wide * sd::Matrix<float>(length, 3, 1))(0, 2), exact));
-  CHECK(is_within_a_millionth(test::on_device(sd::lazy::sum(sd::CooMatrix<float>(tall))), exact));
+  CHECK(is_within_a_millionth(test::on_device(sd::lazy::sum(sd::CooMatrix<float>(wide))), exact));
   CHECK(is_within_a_millionth(test::on_device(sd::lazy::sum(sd::Vector<float>(20'000'000, 0.1F))),
                               1000 * exact));
 }

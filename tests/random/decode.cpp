@@ -10,7 +10,7 @@ using spardial::LevelKind;
 using spardial::LevelPart;
 
 // Far above any case's, so that a wild extent is reported and not allocated.
-constexpr std::int64_t largest_extent = 1000;
+constexpr std::int64_t largest_extent = 100'000;
 
 void require(bool holds, const char* fault, int level = -1) {
   if (!holds) {

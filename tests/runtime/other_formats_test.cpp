@@ -179,5 +179,6 @@ TEST_CASE("threads that share a transposed product split its scratch between the
   test::take_peak_bytes();
   const std::int64_t before = test::live_bytes();
   run_on(8);
-  CHECK(test::take_peak_bytes() - before < 2 * cols * width * std::int64_t{sizeof(float)});
+  // The scratch has room for sums, totals and visits.
+  CHECK(test::take_peak_bytes() - before < 4 * cols * width * std::int64_t{sizeof(float)});
 }

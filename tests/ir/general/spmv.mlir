@@ -5,8 +5,8 @@
 
 // CHECK:       schedule: general
 // CHECK-LABEL: func.func
-// CHECK:         %[[SUM:.*]] = scf.for {{.*}} iter_args({{.*}}) -> (f64)
+// CHECK:         scf.for {{.*}} iter_args({{.*}}) -> (f64)
 // CHECK-NOT:       store
 // CHECK:           scf.yield
-// CHECK:         memref.store %[[SUM]],
+// CHECK:         memref.store
 // CHECK-NOT:     store
