@@ -53,7 +53,7 @@ if(NOT SPARDIAL_HAS_THREAD_SANITIZER)
 endif()
 
 get_target_property(runtime_sources spardial-runtime SOURCES)
-list(FILTER runtime_sources INCLUDE REGEX "/src/(runtime/|device/|io/messages)")
+list(FILTER runtime_sources INCLUDE REGEX "/src/(runtime/|device/|io/messages|io/caller)")
 list(FILTER runtime_sources EXCLUDE REGEX "/bundle/builder")
 add_executable(spardial-test-races ${application_sources} ${runtime_sources}
                "${PROJECT_SOURCE_DIR}/src/precompiled/embedded.cpp")
