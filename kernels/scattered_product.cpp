@@ -6,8 +6,8 @@
 // Emits    for this call's range of j: sums = identity, in C if it has no epilogue, or a scratch
 //          for each i, narrow its entries to that range, and for each tile of columns:
 //            for each entry: sums[j, tile] += the terms under it
-//            for one i in 32, in single precision: count a visit to each of its j, and move the
-//            sums of a j that is visited often into a compensated total
+//            for a sample of the i, in single precision: count a visit to each of its j, and move
+//            the sums of a j that is visited often into a compensated total
 //          C[range] = epilogue(sums + totals)
 // Why      B's row stays in registers. Threads own ranges of the result, so they need no copies of
 //          it and no atomics, and each element is summed in stored order however many there are.
@@ -17,6 +17,7 @@
 #include "compiler/long_sums.hpp"
 #include "kernels/schedule.hpp"
 
+#include <map>
 #include <tuple>
 #include <utility>
 
@@ -29,8 +30,10 @@ constexpr int unrolled = 4;
 
 // Multiples of 2^64 over the golden ratio are spread evenly, also along a band or a stride.
 constexpr auto golden_step = static_cast<std::int64_t>(0x9E37'79B9'7F4A'7C15U);
-constexpr int sample_bits = 5;
-constexpr double visits_of_long_sum = 4;
+// They deal the segments into 256 lots, of which 8 move the long sums.
+constexpr int lot_bits = 8;
+constexpr int moving_lots = 8;
+constexpr double visits_of_long_sum = 5;
 constexpr std::int64_t most_unsampled_entries = 128;
 
 bool matches_scattered_product(const Program& program) {
@@ -69,24 +72,25 @@ public:
     for_each_tile_of_range(
         [&](const Point& row, const Tile& tile) { store(tiles_.identities(tile), row, tile); });
     if (has_totals_) {
-      e_.loop(first_, e_.select(samples, last_, first_), 1,
-              [&](Val row) { e_.store(real(0), scratch_, visits_of(row)); });
+      clear_visits(e_.select(samples, last_, first_));
     }
-    const Val sampled = e_.select(samples, e_.index(1), zero);
-    const auto add_segment = [&](const Point& parent, const Vals& long_sums) {
-      const LevelWalker::Range own = own_entries(parent);
-      emit_segment(parent, own);
+    // The loop carries the number of lots whose segments are visited. Only those of the first few
+    // count, so no row's sums depend on the other rows of the range.
+    const auto add_segment = [&](const Point& parent, const Vals& lots) {
+      emit_segment(parent, own_entries(parent));
       if (!has_totals_) {
-        return long_sums;
+        return lots;
       }
-      return e_.branch(((parent.entry * golden_step) >> (64 - sample_bits)) < sampled,
-                       [&] { return visit_segment(parent, own, long_sums); },
-                       [&] { return long_sums; });
+      const Val lot = (parent.entry * golden_step) >> (64 - lot_bits);
+      return e_.branch(
+          rarely(lot < lots[0]), [&] { return visit_segment(parent, lot, lots); },
+          [&] { return lots; });
     };
-    const Val long_sums = levels_.fold(0, levels_.children(0, zero), shape_.kept_level - 1,
-                                       levels_.root(), {zero}, add_segment)[0];
+    const Val lots =
+        levels_.fold(0, levels_.children(0, zero), shape_.kept_level - 1, levels_.root(),
+                     {e_.select(samples, e_.index(counted_lots()), zero)}, add_segment)[0];
     if (has_totals_) {
-      e_.when(zero < long_sums, [&] { add_totals(); });
+      e_.when(lots == e_.index(moving_lots), [&] { add_totals(); });
     }
     if (!sums_in_place_) {
       for_each_tile_of_range([&](const Point& row, const Tile& tile) {
@@ -97,8 +101,10 @@ public:
 
 private:
   Val real(double value) { return e_.constant(value, ElementType::f32); }
-  Val holds(Function comparison, Val a, Val b) {
-    return e_.is_true(e_.call(comparison, ElementType::f32, {a, b}), ElementType::boolean);
+  Val is_long(Val visits) {
+    const Val enough = real(visits_of_long_sum);
+    return e_.is_true(e_.call(Function::less_equal, ElementType::f32, {enough, visits}),
+                      ElementType::boolean);
   }
 
   [[nodiscard]] Val totals_of(Val row) const {
@@ -108,19 +114,33 @@ private:
     return (totals_of(last_) * tiles_.extent()) + (row - first_);
   }
 
+  // A product, like a BLAS, may run on for a thousand terms before its sums are found to be long.
+  [[nodiscard]] int counted_lots() const {
+    return sums_products(points_.reduction()) ? 1 : moving_lots - 1;
+  }
+
+  void clear_visits(Val last) {
+    const int lanes = e_.lanes_of(ElementType::f32);
+    const Val rest = first_ + round_down(last - first_, lanes);
+    e_.loop(first_, rest, lanes,
+            [&](Val row) { e_.store(points_.identity(lanes), scratch_, visits_of(row)); });
+    e_.loop(rest, last, 1, [&](Val row) { e_.store(real(0), scratch_, visits_of(row)); });
+  }
+
   // A row has totals from the visit that shows its sums to be long. Its sums then keep what the
-  // totals have lost. The loop counts such visits.
-  Vals visit_segment(const Point& parent, LevelWalker::Range own, const Vals& long_sums) {
+  // totals have lost.
+  Vals visit_segment(const Point& parent, Val lot, const Vals& lots) {
+    const Val weight = e_.select(lot < e_.index(counted_lots()), real(1), real(0));
     const auto visit = [&](const Point& row, const Vals& so_far) {
       const Val at = row.coordinates[loop_];
-      const Val visits = points_.combine(e_.load(scratch_, visits_of(at)), real(1));
+      const Val before = e_.load(scratch_, visits_of(at));
+      const Val visits = points_.combine(before, weight);
       e_.store(visits, scratch_, visits_of(at));
       const auto move_sums = [&](const Tile& tile) {
         Vals sums = load(row, tile);
         Vals totals = e_.branch(
-            holds(Function::equal, visits, real(visits_of_long_sum)),
-            [&] { return tiles_.identities(tile); },
-            [&] { return tiles_.load(scratch_, totals_of(at), tile); });
+            is_long(before), [&] { return tiles_.load(scratch_, totals_of(at), tile); },
+            [&] { return tiles_.identities(tile); });
         for (std::size_t strip = 0; strip < tile.size(); ++strip) {
           const Val part = std::exchange(sums[strip], points_.identity(tile[strip].lanes));
           add_compensated(totals[strip], sums[strip], part);
@@ -128,14 +148,14 @@ private:
         tiles_.store(totals, scratch_, totals_of(at), tile);
         store(sums, row, tile);
       };
-      return e_.branch(
-          holds(Function::less, visits, real(visits_of_long_sum)), [&] { return so_far; },
-          [&] {
-            tiles_.for_each_tile(move_sums, 4);
-            return Vals{so_far[0] + 1};
-          });
+      const auto move_all = [&] {
+        tiles_.for_each_tile(move_sums, 4);
+        return Vals{e_.index(moving_lots)};
+      };
+      return e_.branch(is_long(visits), move_all, [&] { return so_far; });
     };
-    return levels_.fold(shape_.kept_level, own, shape_.kept_level, parent, long_sums, visit);
+    return levels_.fold(shape_.kept_level, own_entries(parent), shape_.kept_level, parent, lots,
+                        visit);
   }
 
   void add_totals() {
@@ -151,8 +171,7 @@ private:
         }
         store(sums, row, tile);
       };
-      e_.when(holds(Function::less_equal, real(visits_of_long_sum), visits),
-              [&] { tiles_.for_each_tile(add, 4); });
+      e_.when(is_long(visits), [&] { tiles_.for_each_tile(add, 4); });
     });
   }
 
@@ -195,7 +214,21 @@ private:
     return {own[0], own[1]};
   }
 
-  void emit_segment(const Point& parent, LevelWalker::Range own) {
+  // LLVM would load what a segment's terms share again after each store.
+  Point with_shared_factors(Point parent) {
+    std::map<int, Val> shared;
+    for_each_node(points_.reduction(), [&](const Formula& node) {
+      if (node.is(Kind::load) && !node.sparse && !detail::contains(node.loops, loop_)) {
+        shared[node.id] = points_.load(node.id, parent);
+      }
+    });
+    parent.supply = [shared](int tensor) {
+      return shared.contains(tensor) ? shared.at(tensor) : Val();
+    };
+    return parent;
+  }
+
+  void emit_segment(Point parent, LevelWalker::Range own) {
     const int level = shape_.kept_level;
     // Half of the registers are left for what the segment's terms share.
     const auto emit_tile = [&](const Tile& tile) {
@@ -209,6 +242,7 @@ private:
       };
       Val rest = own.first;
       if (shape_.width_loop < 0 && level + 1 == program_.tensors[shape_.tensor].type.rank) {
+        parent = with_shared_factors(parent);
         // Counting and branching would be a third of the work.
         rest = own.first + round_down(own.second - own.first, unrolled);
         e_.loop(own.first, rest, unrolled, [&](Val entry) {

@@ -98,7 +98,10 @@ Backend::Backend(const Target& target, Architecture architecture) : target_(targ
   if (found == nullptr) {
     throw std::runtime_error(error);
   }
-  machine_.reset(found->createTargetMachine(triple, target.cpu, target.features, {},
+  llvm::TargetOptions options;
+  // A short loop that straddles two cache lines runs up to a third slower.
+  options.LoopAlignment = architecture == Architecture::host ? cache_line : 0;
+  machine_.reset(found->createTargetMachine(triple, target.cpu, target.features, options,
                                             llvm::Reloc::PIC_, llvm::CodeModel::Small,
                                             llvm::CodeGenOptLevel::Default));
 }
@@ -122,7 +125,8 @@ void Backend::optimize(llvm::Module& module, bool is_scheduled) const {
       prepare_for_cpu(function, target_);
     }
   }
-  run_passes(module, std::string(tidying) + (is_scheduled ? "" : vectorising));
+  run_passes(module,
+             "function(lower-expect)," + std::string(tidying) + (is_scheduled ? "" : vectorising));
   if (is_scheduled) {
     llvm::for_each(module, pin_address_bases);
   }

@@ -2,6 +2,7 @@
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
 #include <mlir/Dialect/Complex/IR/Complex.h>
+#include <mlir/Dialect/LLVMIR/LLVMDialect.h>
 #include <mlir/Dialect/Math/IR/Math.h>
 #include <mlir/Dialect/SCF/IR/SCF.h>
 #include <mlir/IR/Matchers.h>
@@ -26,13 +27,21 @@ using ValueList = llvm::SmallVector<Value>;
 // So many terms of one sign are summed to 1e-6 in single precision.
 constexpr std::int64_t exact_block = 32;
 
-// A product has many sums in flight, and their totals would not fit the registers. So up to a
-// moderate length it takes blocks as long as those of a BLAS.
+// A product is bound by its arithmetic, so it takes blocks as long as those of a BLAS. In single
+// precision that holds only up to a moderate length.
 constexpr std::int64_t product_block = 256;
-constexpr std::int64_t longest_in_product_blocks = 8192;
+constexpr std::int64_t moderate_length = 8192;
 
-// A larger loop gets no copy for short ranges: blocks cost little beside its body.
+// A larger nest of loops gets no copy for short ranges: blocks cost little beside its body.
 constexpr int most_copied_operations = 400;
+
+// In steps of a loop.
+struct Blocks {
+  std::int64_t if_moderate;
+  std::int64_t if_long;
+  /// Whether few loops are longer than a block, as among the rows of a sparse matrix.
+  bool are_rare;
+};
 
 Value zero_like(mlir::ImplicitLocOpBuilder& b, Value model) {
   if (const auto type = mlir::dyn_cast<mlir::ComplexType>(model.getType())) {
@@ -119,8 +128,7 @@ private:
 
 class Compensation {
 public:
-  Compensation(Emitter& e, std::int64_t longest_block)
-      : e_(e), b_(e.builder()), longest_block_(longest_block) {}
+  Compensation(Emitter& e, Blocks blocks) : e_(e), b_(e.builder()), blocks_(blocks) {}
 
   void rewrite(scf::ForOp loop) {
     llvm::SmallVector<unsigned> sums;
@@ -137,16 +145,22 @@ public:
     }
     b_.setInsertionPoint(loop);
     const Val length = wrap(loop.getUpperBound()) - wrap(loop.getLowerBound());
-    const Val is_short = length <= wrap(loop.getStep()) * longest_block_;
-    if (mlir::matchPattern(is_short.get(), mlir::m_One())) {
+    const Val is_long = wrap(loop.getStep()) * blocks_.if_moderate < length;
+    if (mlir::matchPattern(is_long.get(), mlir::m_Zero())) {
       return;
     }
     int operations = 0;
-    loop.walk([&](mlir::Operation*) { ++operations; });
+    bool is_nest = false;
+    loop.getBody()->walk([&](mlir::Operation* op) {
+      ++operations;
+      is_nest |= mlir::isa<mlir::LoopLikeOpInterface>(op);
+    });
     const auto as_it_is = [&] { return wrap(b_.clone(*loop)->getResults()); };
     const auto blocked = [&] { return in_blocks(loop, sums, length); };
     const Vals results =
-        operations > most_copied_operations ? blocked() : e_.branch(is_short, as_it_is, blocked);
+        is_nest && operations > most_copied_operations
+            ? blocked()
+            : e_.branch(blocks_.are_rare ? rarely(is_long) : is_long, blocked, as_it_is);
     loop.replaceAllUsesWith(unwrap(results));
     loop.erase();
   }
@@ -212,8 +226,8 @@ private:
   // total has lost.
   Vals in_blocks(scf::ForOp loop, llvm::ArrayRef<unsigned> sums, Val length) {
     const Val step = wrap(loop.getStep());
-    const Val span = e_.select(length <= step * longest_in_product_blocks, step * longest_block_,
-                               step * exact_block);
+    const Val span = e_.select(length <= step * moderate_length, step * blocks_.if_moderate,
+                               step * blocks_.if_long);
     ValueList initial(loop.getInitArgs());
     for (const unsigned k : sums) {
       initial.push_back(zero_like(b_, initial[k]));
@@ -282,18 +296,40 @@ private:
 
   Emitter& e_;
   mlir::ImplicitLocOpBuilder& b_;
-  std::int64_t longest_block_;
+  Blocks blocks_;
 };
 
-bool multiplies_tensors(const Formula& reduction) {
-  int tensors = 0;
-  for_each_node(reduction, [&](const Formula& node) {
-    tensors += node.is(Formula::Kind::load) && !node.is_number() ? 1 : 0;
-  });
-  return tensors > 1;
+Blocks blocks_for(const detail::Program& program) {
+  const Formula& reduction = *program.reduction();
+  const bool is_double = real_type(reduction.type) == ElementType::f64;
+  const bool is_matrix_product = sums_products(reduction) && program.result().type.rank > 0;
+  const bool has_long_blocks = is_matrix_product || (is_double && sums_products(reduction));
+  return {has_long_blocks ? product_block : exact_block,
+          has_long_blocks && is_double ? product_block : exact_block,
+          is_matrix_product && !sparse_loads(program.formula).empty()};
 }
 
 } // namespace
+
+Val rarely(Val condition) {
+  Emitter& e = condition.emitter();
+  if (e.target().team > 0) {
+    return condition;
+  }
+  mlir::ImplicitLocOpBuilder& b = e.builder();
+  b.getContext()->loadDialect<mlir::LLVM::LLVMDialect>();
+  return {e,
+          mlir::LLVM::ExpectOp::create(b, condition.get(), arith::ConstantIntOp::create(b, 0, 1))};
+}
+
+bool sums_products(const Formula& reduction) {
+  bool found = false;
+  for_each_node(reduction.operands[0], [&](const Formula& node) {
+    found |=
+        node.is(Function::multiply) && std::ranges::none_of(node.operands, &Formula::is_number);
+  });
+  return found;
+}
 
 void add_compensated(Val& total, Val& lost, Val part) {
   Emitter& e = part.emitter();
@@ -312,9 +348,8 @@ void compensate_long_sums(Emitter& e, mlir::Operation* module, const detail::Pro
       (real_type(reduction->type) == ElementType::f64 && real_type(stored) == ElementType::f32)) {
     return; // A sum in double precision has digits to spare for a result in single.
   }
-  const bool is_product = program.result().type.rank > 0 && multiplies_tensors(*reduction);
   const mlir::OpBuilder::InsertionGuard guard(e.builder());
-  Compensation compensation(e, is_product ? product_block : exact_block);
+  Compensation compensation(e, blocks_for(program));
   llvm::SmallVector<mlir::Operation*> innermost_first;
   module->walk([&](mlir::LoopLikeOpInterface loop) { innermost_first.push_back(loop); });
   for (mlir::Operation* op : innermost_first) {

@@ -15,6 +15,12 @@ namespace spardial::compiler {
 /// Kahan's compensation. The blocks depend only on the loop's bounds. Short loops stay as they are.
 void compensate_long_sums(Emitter& e, mlir::Operation* module, const detail::Program& program);
 
+/// The same condition, marked so that what it guards does not take the usual path's registers.
+Val rarely(Val condition);
+
+/// Whether a reduction's terms are products of tensors, or squares.
+bool sums_products(const detail::Formula& reduction);
+
 /// Adds a block's sum to a total. What rounding takes from the total goes into `lost`.
 void add_compensated(Val& total, Val& lost, Val part);
 

@@ -77,10 +77,13 @@ CompiledPlan::CompiledPlan(Plan made, CallSite& own_site) : plan(std::move(made)
             : Launcher());
   }
   const Step& only = plan.steps.front();
-  is_one_kernel = plan.steps.size() == 1 && plan.unpacked.empty() &&
-                  !plan.slots[0].type.is_sparse() &&
-                  std::ranges::equal(only.slots, std::views::iota(0, plan.argument_count));
+  const bool is_one_kernel =
+      plan.steps.size() == 1 && plan.unpacked.empty() && !plan.slots[0].type.is_sparse() &&
+      std::ranges::equal(only.slots, std::views::iota(0, plan.argument_count));
   is_direct = is_one_kernel && !plan.is_plain_norm;
+  if (is_one_kernel && plan.is_plain_norm && kernels[0]->scratch.bytes == 0) {
+    direct_norm = kernels[0]->run;
+  }
 }
 
 std::shared_ptr<const CompiledPlan> CompiledPlan::scaled_norm(Arguments arguments) const {
@@ -106,19 +109,17 @@ void CompiledPlan::run(Descriptor& destination, Arguments arguments) const {
   if (plan.has_vast_temporary && evaluate_renumbered(site, plan, destination, arguments)) {
     return;
   }
-  if (!plan.is_plain_norm) {
+  if (plan.is_plain_norm) {
+    with_norm_check(
+        destination, [&] { run_steps(destination, arguments); },
+        [&] { run_scaled_norm(destination, arguments); });
+  } else {
     run_steps(destination, arguments);
-    return;
   }
-  const auto plain = [&] {
-    if (const Launcher& only = launchers[0]; is_one_kernel && only.kernel().scratch.bytes == 0) {
-      only.kernel().run(arguments, 0, only.rows(arguments), nullptr, nullptr);
-    } else {
-      run_steps(destination, arguments);
-    }
-  };
-  with_norm_check(destination, plain,
-                  [&] { scaled_norm(arguments)->run_steps(destination, arguments); });
+}
+
+void CompiledPlan::run_scaled_norm(Descriptor& destination, Arguments arguments) const {
+  scaled_norm(arguments)->run_steps(destination, arguments);
 }
 
 void CompiledPlan::run_steps(Descriptor& destination, Arguments arguments) const {

@@ -17,6 +17,8 @@ struct CompiledPlan {
 
   void run(Descriptor& destination, Arguments arguments) const;
 
+  void run_scaled_norm(Descriptor& destination, Arguments arguments) const;
+
   /// Compiles what only some values need, so that a recording has it too.
   void record_rare_kernels(Arguments arguments) const;
 
@@ -26,9 +28,9 @@ struct CompiledPlan {
   /// By step.
   std::vector<Launcher> launchers;
   /// One kernel with a dense result, whose tensors are just the call's arguments.
-  bool is_one_kernel = false;
-  /// And running that kernel is all there is to do.
   bool is_direct = false;
+  /// Instead, the kernel of such a plan if it is a plain norm, whose result needs a check.
+  KernelEntry direct_norm = nullptr;
   /// The call site's next plan.
   std::atomic<CompiledPlan*> next{nullptr};
   /// In the last plan that a site keeps for ever: those that it keeps for now.

@@ -1,6 +1,7 @@
 // The way in: find a plan whose guards hold, or make one. The first takes no lock.
 #include "device/host_operands.hpp"
 #include "runtime/execute/compiled_plan.hpp"
+#include "runtime/execute/norm_check.hpp"
 #include "runtime/execute/planning.hpp"
 #include "runtime/settings.hpp"
 #include "runtime/storage/owned_tensor.hpp"
@@ -100,6 +101,14 @@ void evaluate_unplanned(CallSite& site, Descriptor& destination, Arguments argum
   return known;
 }
 
+// Apart from evaluate(), which then ends in a jump on every path.
+[[gnu::noinline]] void run_direct_norm(const CompiledPlan& known, Descriptor& destination,
+                                       Arguments arguments) {
+  with_norm_check(
+      destination, [&] { known.direct_norm(arguments, 0, 1, nullptr, nullptr); },
+      [&] { known.run_scaled_norm(destination, arguments); });
+}
+
 } // namespace
 
 [[gnu::noinline]] void evaluate_on(Device device, CallSite& site, Descriptor& destination,
@@ -119,7 +128,8 @@ void evaluate(CallSite& site, Descriptor& destination, Arguments arguments) {
   if (known == nullptr) {
     evaluate_on(settings().device, site, destination, arguments);
   } else if (!known->is_direct) {
-    known->run(destination, arguments);
+    known->direct_norm != nullptr ? run_direct_norm(*known, destination, arguments)
+                                  : known->run(destination, arguments);
   } else if (const Launcher& launcher = known->launchers[0];
              launcher.kernel().scratch.bytes == 0 &&
              launcher.work(arguments) < 2 * least_work_per_thread) {

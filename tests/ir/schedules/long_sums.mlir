@@ -3,12 +3,12 @@
 // RUN: spardial explain "ij,jk->ik" --type f32 --width 1 --cpu portable --stage loops | FileCheck %s
 // CHECK-LABEL: func.func @spmm(
 // CHECK:         scf.if
-// CHECK-NEXT:      scf.for
-// CHECK-NOT:       arith.subf
-// CHECK:         } else {
 // CHECK:           scf.for
 // CHECK:             scf.for
 // CHECK:             arith.subf
+// CHECK:         } else {
+// CHECK-NEXT:      scf.for
+// CHECK-NOT:       arith.subf
 
 // Integers are exact in any order.
 // RUN: spardial explain "ij,jk->ik" --type i64 --cpu portable --stage loops \
