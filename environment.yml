@@ -15,6 +15,7 @@ dependencies:
   - fast_float
   - fmt
   - zlib
+  - libiconv
   - libarchive
   - cli11
   - opencl-headers

@@ -1,4 +1,5 @@
 find_package(fmt REQUIRED)
+find_package(Iconv REQUIRED)
 find_package(LibArchive REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(Threads REQUIRED)
@@ -32,7 +33,8 @@ target_compile_definitions(spardial-runtime-needs INTERFACE
                            SPARDIAL_PLUGIN_FILE="$<TARGET_FILE_NAME:spardial-compiler>"
                            SPARDIAL_RUNNER_FILE="$<TARGET_FILE_NAME:spardial-runner>")
 target_link_libraries(spardial-runtime-needs INTERFACE spardial-program OpenMP::OpenMP_CXX
-                      Threads::Threads ZLIB::ZLIB LibArchive::LibArchive ${CMAKE_DL_LIBS})
+                      Threads::Threads ZLIB::ZLIB LibArchive::LibArchive Iconv::Iconv
+                      ${CMAKE_DL_LIBS})
 
 # All of the library but its precompiled kernels, which a program made of these objects generates.
 file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS runtime/*.cpp io/*.cpp device/*.cpp)

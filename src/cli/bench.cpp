@@ -9,7 +9,7 @@
 #include <spardial/control.hpp>
 #include <spardial/optimize.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <chrono>

@@ -4,7 +4,7 @@
 
 #include <spardial/detail/tools.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <iostream>
 

@@ -6,7 +6,7 @@
 #include <spardial/error.hpp>
 #include <spardial/format.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <limits>
 

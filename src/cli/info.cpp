@@ -8,7 +8,7 @@
 
 #include <spardial/optimize.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <limits>
 #include <memory>

@@ -4,7 +4,7 @@
 #include "device/drivers.hpp"
 #include "device/targets.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

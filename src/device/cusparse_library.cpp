@@ -1,6 +1,6 @@
 #include "device/cusparse_library.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace spardial::detail::cusparse {
 

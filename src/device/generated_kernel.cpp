@@ -91,8 +91,8 @@ private:
     give_arrays(queue, type, result, sizes);
     for (int level = 0; level < type.level_count && !type.is_list(); ++level) {
       // The kernel writes where each segment starts.
-      std::vector<std::int64_t> offsets(level == 0 ? 2 : sizes[level - 1] + 1);
-      offsets.back() = sizes[level];
+      std::vector<std::int64_t> offsets(level == 0 ? 1 : sizes[level - 1]);
+      offsets.push_back(sizes[level]);
       set_offsets(level, offsets);
     }
     queue.zero(work.counters->address, work.counters->bytes);

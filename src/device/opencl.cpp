@@ -6,7 +6,7 @@
 
 #define CL_TARGET_OPENCL_VERSION 210
 #include <CL/cl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace spardial::detail {
 namespace {

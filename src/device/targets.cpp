@@ -5,7 +5,7 @@
 #include <spardial/detail/tools.hpp>
 #include <spardial/error.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace spardial::detail {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "device/vulkan_objects.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 #include <cstring>

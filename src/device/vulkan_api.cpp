@@ -2,7 +2,7 @@
 
 #include "device/vulkan_api.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

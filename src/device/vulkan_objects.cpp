@@ -2,7 +2,7 @@
 
 #include "device/vulkan_objects.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstring>

@@ -9,7 +9,7 @@
 
 #include <spardial/detail/tools.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <zlib.h>
 
 #include <filesystem>

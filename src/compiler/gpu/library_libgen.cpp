@@ -9,7 +9,7 @@
 #include <mlir/Parser/Parser.h>
 #include <mlir/Transforms/GreedyPatternRewriteDriver.h>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <stdexcept>
 

@@ -5,6 +5,7 @@
 #include <spardial/optimize.hpp>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <limits>

@@ -15,7 +15,7 @@
 
 #include <spardial/detail/tools.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace spardial::detail {
 namespace {

@@ -10,7 +10,7 @@
 #include <spardial/error.hpp>
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <zlib.h>
 
 #include <charconv>

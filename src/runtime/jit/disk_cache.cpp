@@ -10,7 +10,7 @@
 #include <spardial/detail/tools.hpp>
 #include <spardial/error.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <system_error>
 

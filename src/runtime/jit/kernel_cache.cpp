@@ -13,7 +13,7 @@
 
 #include <spardial/control.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <chrono>
 #include <mutex>

@@ -8,7 +8,7 @@
 
 #include <elf.h>
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <cstring>

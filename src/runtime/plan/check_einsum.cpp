@@ -3,7 +3,7 @@
 #include <spardial/detail/foreign.hpp>
 #include <spardial/error.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace spardial::detail {
 
