@@ -3,10 +3,12 @@
 
 #include <spardial/half.hpp>
 
+#include <array>
 #include <complex>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <tuple>
 #include <type_traits>
 
@@ -101,12 +103,17 @@ constexpr ElementType promote(ElementType a, ElementType b) {
   return low == ElementType::f64 && high == ElementType::c64 ? ElementType::c128 : high;
 }
 
-/// The type of a sum of many terms: integers have 64 bits.
-constexpr ElementType sum_type(ElementType type) {
-  if (!is_integer(type)) {
-    return type;
+/// The type of a sum of products of these. Integers have 64 bits, and a sign unless one of 64 bits
+/// has none, or one of 32 has none and meets no other that has.
+constexpr ElementType sum_type(std::span<const ElementType> factors) {
+  using enum ElementType;
+  ElementType type = i32;
+  bool has_sign = false;
+  for (const ElementType factor : factors) {
+    type = promote(type, factor);
+    has_sign = has_sign || factor == i8 || factor == i16 || factor == i32;
   }
-  return type == ElementType::u32 || type == ElementType::u64 ? ElementType::u64 : ElementType::i64;
+  return type == u32 && !has_sign ? u64 : promote(type, i64);
 }
 
 template <class... T> constexpr ElementType promote_all() {
@@ -116,7 +123,7 @@ template <class... T> constexpr ElementType promote_all() {
 }
 
 template <class... T> using Promoted = TypeOf<promote_all<T...>()>;
-template <class... T> using Summed = TypeOf<sum_type(promote_all<T...>())>;
+template <class... T> using Summed = TypeOf<sum_type(std::array{element_type_of<T>()...})>;
 template <class T> using RealOf = TypeOf<real_type(element_type_of<T>())>;
 template <class T> using FloatingOf = TypeOf<floating_type(element_type_of<T>())>;
 

@@ -3,6 +3,7 @@
 
 #include <spardial/symbol.hpp>
 
+#include <array>
 #include <limits>
 #include <string>
 #include <string_view>
@@ -53,6 +54,26 @@ template <Operation operation, class E, class D> auto scale_lines(E&& matrix, D&
       std::forward<E>(matrix), std::forward<D>(factors));
 }
 
+template <std::size_t length> struct FixedString {
+  operator std::string_view() const { return characters.data(); }
+
+  std::array<char, length + 1> characters{};
+};
+
+/// An expression may outlive its subscripts. Those of a literal are copied without an allocation.
+template <class String> auto copy_of_text(String&& text) {
+  using Plain = std::remove_cvref_t<String>;
+  if constexpr (std::is_bounded_array_v<Plain>) {
+    Text<FixedString<std::extent_v<Plain>>> copy;
+    std::char_traits<char>::copy(copy.characters.characters.data(), text, std::extent_v<Plain>);
+    return copy;
+  } else if constexpr (std::same_as<Plain, std::string>) {
+    return Text<std::string>{std::forward<String>(text)};
+  } else {
+    return Text<std::string>{std::string(std::string_view(text))};
+  }
+}
+
 } // namespace detail
 
 /// A(i,j) * factors(i).
@@ -73,10 +94,8 @@ template <Operand E, Operand D> [[nodiscard]] auto scale_cols(E&& A, D&& factors
 template <std::convertible_to<std::string_view> String, Operand... E>
   requires(sizeof...(E) > 0)
 [[nodiscard]] auto einsum(String&& subscripts, E&&... operands) {
-  using Kept = std::conditional_t<std::same_as<std::remove_cvref_t<String>, std::string>,
-                                  std::string, std::string_view>;
   return detail::make_expression<detail::Operation::einsum, detail::Summed<detail::ValueOf<E>...>,
-                                 AnyFormat>(detail::Text<Kept>{std::forward<String>(subscripts)},
+                                 AnyFormat>(detail::copy_of_text(std::forward<String>(subscripts)),
                                             std::forward<E>(operands)...);
 }
 
@@ -111,11 +130,22 @@ template <class T, class Identity> constexpr auto identity_as(Identity identity)
 
 /// a + b. An integer that stands for infinity stays it, and a sum stops at the type's limits.
 template <class Infinity> struct PathSum {
+  /// A narrower operand has its own infinity, unless that would be true or 0.
+  template <class Input, class T> static constexpr T infinity_of(T common) {
+    using Own = ValueOf<Input>;
+    if constexpr (std::same_as<Own, bool> || (std::is_signed_v<Own> && !std::is_signed_v<T>)) {
+      return common;
+    } else {
+      constexpr Own own = identity_as<Own>(Infinity{});
+      return own == 0 ? common : static_cast<T>(own);
+    }
+  }
+
   template <class A, class B> auto operator()(A a, B b) const {
     using T = ValueOf<decltype(a + b)>;
     if constexpr (std::integral<T>) {
       constexpr T infinity = identity_as<T>(Infinity{});
-      return select(a == infinity || b == infinity, infinity,
+      return select(a == infinity_of<A>(infinity) || b == infinity_of<B>(infinity), infinity,
                     binary<Function::saturating_add>(a, b));
     } else {
       return a + b;

@@ -75,11 +75,11 @@ bool is_sparse_result(const Indices& indices, const Operands& operands) {
 
 AnyTensor empty_result(const EvalOptions& options, const Indices& indices,
                        const Operands& operands) {
-  detail::ElementType element = operands[0].get().type.element;
+  std::vector<detail::ElementType> elements;
   detail::ElementType index = parse_element(options.index);
   bool has_cheap_rows = true;
   for (const AnyTensor& operand : operands) {
-    element = detail::sum_type(detail::promote(element, operand.type.element));
+    elements.push_back(operand.type.element);
     index = std::max(index, narrowest_index(operand));
     has_cheap_rows = has_cheap_rows && !(operand.type.is_sparse() && is_hypersparse(operand));
   }
@@ -87,7 +87,8 @@ AnyTensor empty_result(const EvalOptions& options, const Indices& indices,
   const bool is_sparse = rank > 0 && (options.result.empty() ? is_sparse_result(indices, operands)
                                                              : options.result == "sparse");
   const char* const sparse_format = rank == 2 && has_cheap_rows ? "csr" : "csf";
-  return {parse_format(is_sparse ? sparse_format : "dense", rank, element, index).type,
+  return {parse_format(is_sparse ? sparse_format : "dense", rank, detail::sum_type(elements), index)
+              .type,
           std::vector<std::int64_t>(rank)};
 }
 

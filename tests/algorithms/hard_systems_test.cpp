@@ -4,6 +4,7 @@
 #include <cmath>
 #include <complex>
 #include <limits>
+#include <numeric>
 
 namespace {
 
@@ -186,4 +187,18 @@ TEMPLATE_TEST_CASE("CG takes a matrix that is symmetric up to single precision",
   sd::Vector<TestType> x;
   CHECK(solve_by(method, entries, b, x).converged());
   CHECK(entries.residual(b, x) <= 1.05 * usual_tolerance<TestType>);
+}
+
+TEST_CASE("a residual that rounds to zero does not meet a tolerance below rounding", "[solvers]") {
+  constexpr int rows = 100;
+  std::vector<int> diagonal(rows);
+  std::iota(diagonal.begin(), diagonal.end(), 0);
+  const auto A =
+      sd::CsrMatrix<float>::from_coo(rows, rows, diagonal, diagonal, std::vector(rows, 3.0F));
+  sd::Vector<float> x;
+
+  const sd::Report report = sd::cg(A, sd::Vector<float>(rows, 1), x, {.tolerance = 1e-12});
+
+  CHECK(!report.converged());
+  CHECK(std::abs(report.residual - std::abs(1 - (3.0 * x[0]))) < 1e-12);
 }

@@ -157,3 +157,18 @@ TEST_CASE("The slots of threads that have ended are used again", "[lifetime]") {
   }
   CHECK(slots.size() <= 200);
 }
+
+TEST_CASE("An einsum keeps its own subscripts", "[lifetime]") {
+  const sd::Vector<double> x{1, 2};
+  std::string text = "i,i->";
+  char letters[] = "i,i->";
+  const auto from_string = sd::einsum(text, x, x);
+  const auto from_view = sd::einsum(std::string_view(text), x, x);
+  const auto from_array = sd::einsum(letters, x, x);
+
+  text[2] = letters[2] = 'j';
+
+  CHECK(static_cast<double>(from_string) == 5);
+  CHECK(static_cast<double>(from_view) == 5);
+  CHECK(static_cast<double>(from_array) == 5);
+}

@@ -66,6 +66,11 @@ bool is_refused_as_narrowing(const Expression& expression, const Values& value, 
 Expectation expect(const Case& test, const Round& round, const Values& value) {
   const TensorType& type = test.destination_type;
   const Values& old_contents = round.destination.values;
+  // A semiring that follows its destination's type has tests of its own.
+  if (round.expression.operation == Operation::semiring_product &&
+      is_integer(round.expression.element) && round.expression.element != type.element) {
+    throw Undecided();
+  }
   const bool narrows = is_refused_as_narrowing(round.expression, value, type.element);
   if (!blocks_divide(type, value.extents) ||
       (!test.owns_destination && old_contents.extents != value.extents)) {

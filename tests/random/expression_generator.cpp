@@ -70,7 +70,7 @@ Expression promoted(Operation operation, std::vector<Expression> children) {
 }
 
 Expression as_sum(Expression node) {
-  node.element = sum_type(node.element);
+  node.element = summed_children(node);
   return node;
 }
 

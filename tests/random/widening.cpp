@@ -67,16 +67,18 @@ bool retype(Expression& node, ElementType destination, Place place) {
         node.operation == Operation::upper_triangle || node.operation == Operation::lower_triangle;
     node.element = takes_diagonal || node.operation == Operation::prune ? node.children[0].element
                                                                         : promoted_children(node);
-    node.element = sums_its_operands(node) ? sum_type(node.element) : node.element;
+    node.element = sums_its_operands(node) ? summed_children(node) : node.element;
   }
-  if (is_matrix_product(node.operation) && promoted_children(node) < ElementType::i64) {
+  const ElementType own = promoted_children(node);
+  if (is_matrix_product(node.operation) && own < ElementType::i64) {
+    const bool widens =
+        place < Place::inside_sum && destination != own && destination != ElementType::boolean;
     if (place == Place::root && !is_integer(destination)) {
       node.element = ElementType::f64;
-    } else if (place < Place::inside_sum && destination == ElementType::i64) {
+    } else if (widens && destination == ElementType::i64 && node.operation != Operation::einsum) {
       node.element = ElementType::i64;
-    } else if (place == Place::inside_sum ||
-               (place < Place::inside_sum && destination > ElementType::i64)) {
-      node.element = sum_type(node.element);
+    } else if (widens || place == Place::inside_sum) {
+      node.element = summed_children(node);
     }
   }
   return node.element != old;
@@ -96,6 +98,18 @@ bool is_elementwise_within(const Expression& node, ElementType destination) {
 }
 
 } // namespace
+
+ElementType summed_children(const Expression& node) {
+  const ElementType type = promoted_children(node);
+  const bool has_sign = std::ranges::any_of(node.children, [](const Expression& child) {
+    return child.leaf != Leaf::text && is_integer(child.element) &&
+           least_integer(child.element) < 0;
+  });
+  if (!is_integer(type) || type >= ElementType::i64) {
+    return type;
+  }
+  return type == ElementType::u32 && !has_sign ? ElementType::u64 : ElementType::i64;
+}
 
 void widen_products(Expression& expression, ElementType destination) {
   retype(expression, destination, Place::root);

@@ -5,6 +5,9 @@
 
 namespace random_test {
 
+/// The type in which a node's tensors are multiplied and summed, if that is in 64 bits.
+ElementType summed_children(const Expression& node);
+
 /// Gives products of integers, and all that uses them, the types that the destination implies.
 void widen_products(Expression& expression, ElementType destination);
 

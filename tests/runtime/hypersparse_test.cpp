@@ -38,6 +38,7 @@ TEMPLATE_TEST_CASE("Reductions of a hypersparse matrix's lines need no array of 
   CHECK(sd::min(sd::row_sum(sd::triu(A, 2))) == 0);
   CHECK(sd::max(sd::row_sum(sd::triu(A, 2))) == 2);
   CHECK(sd::min(sd::row_sum(sd::triu(A, 1))) == -4);
+  CHECK(sd::sum(sd::map([](auto sum) { return sum != 0; }, sd::row_sum(A))) == 3);
   // The empty rows count.
   CHECK(sd::min(sd::row_sum(sd::abs(A))) == 0);
   CHECK(sd::min(sd::exp(sd::row_sum(sd::abs(A)))) == 1);
@@ -79,6 +80,25 @@ TEST_CASE("Terms in the gaps between a hypersparse matrix's entries all count", 
   CHECK(sd::sum(sd::row_sum(A) + 1) == extent + 2);
   CHECK(sd::norm(sd::row_sum(A) - 1) == std::sqrt(extent));
   CHECK(ListedVector(sd::row_sum(A) + 1).nnz() == extent);
+  const auto shares = sd::map([](auto sum) { return sum / sum; }, sd::row_sum(A));
+  CHECK(sd::sum(sd::map([](auto share) { return share != 0; }, shares)) == extent);
+}
+
+TEST_CASE("A hub does not make a hypersparse masked product quadratic", "[hypersparse]") {
+  constexpr std::int64_t links = 20'000;
+  constexpr std::int64_t hub = vast / 2;
+  std::vector<std::int64_t> from{hub + 1000};
+  std::vector<std::int64_t> to{1000};
+  for (std::int64_t k = 1; k <= links; ++k) {
+    from.insert(from.end(), {hub + (1000 * k), hub});
+    to.insert(to.end(), {hub, 1000 * k});
+  }
+  const auto L = Listed::from_coo(vast, vast, from, to, std::vector(from.size(), 1.0));
+  test::take_peak_bytes();
+  const std::int64_t before = test::live_bytes();
+
+  CHECK(sd::sum(sd::mask(L, L * L)) == 1);
+  CHECK(test::take_peak_bytes() - before < 2000 * links);
 }
 
 TEST_CASE("A hypersparse matrix is optimized within the size of its entries", "[hypersparse]") {

@@ -100,6 +100,38 @@ TEMPLATE_TEST_CASE("The tropical semirings saturate", "[integers][arithmetic]", 
   }
 }
 
+TEST_CASE("A semiring's infinity is that of its destination", "[integers][arithmetic]") {
+  const auto P = sd::CsrMatrix<short>::from_coo(4, 3, {0, 1, 2}, {0, 1, 2}, {7, 30'000, -5});
+  const sd::Vector<short> z{1, 30'000, 32'767};
+  const auto A = sd::CsrMatrix<int>::from_coo(3, 2, {0, 1}, {0, 1}, {2 * billion, -1});
+  const sd::Vector<int> x{2 * billion, std::numeric_limits<int>::max()};
+  constexpr std::int64_t endless = std::numeric_limits<std::int64_t>::max();
+  const sd::Semiring plain{[](auto a, auto b) { return a + b; },
+                           [](auto a, auto b) { return a * b; }, 0};
+
+  CHECK(test::copy_of(sd::Vector<short>(sd::multiply(P, z, sd::min_plus))) ==
+        std::vector<short>{8, 32'767, 32'767, 32'767});
+  CHECK(test::copy_of(sd::Vector<std::int64_t>(sd::multiply(A, x, sd::min_plus))) ==
+        Int64s{4LL * billion, endless, endless});
+  CHECK(sd::Vector<double>(sd::multiply(A, x, sd::min_plus))[2] ==
+        std::numeric_limits<double>::infinity());
+  CHECK(sd::Vector<std::int64_t>(sd::multiply(A, x, plain))[0] == 4LL * billion * billion);
+}
+
+TEST_CASE("Signed and unsigned factors keep their sign in 64 bits", "[integers][arithmetic]") {
+  const auto J = single_entry<sd::CsrMatrix<int>>(-1);
+  const sd::Vector<unsigned> u{5};
+
+  CHECK(sd::dot(sd::Vector<int>{-1}, u) == -5);
+  CHECK(sd::norm(J * u) == 5);
+  CHECK(sd::Vector<int>(J * u)[0] == -5);
+  test::check_throws<sd::LimitError>(
+      [] {
+        (void)sd::Vector<short>(single_entry<sd::CsrMatrix<int>>(65'536) * sd::Vector<int>{65'536});
+      },
+      {"4294967296"});
+}
+
 TEMPLATE_TEST_CASE("Repeats whose sum does not fit are an error", "[integers][entries]",
                    sd::CsrMatrix<std::int8_t>, sd::CooMatrix<std::int8_t>,
                    sd::Matrix<std::int8_t>) {

@@ -81,6 +81,9 @@ TEMPLATE_TEST_CASE("Long rows and columns are summed to a millionth", "[sums][ke
   CHECK(worst_error(sd::Vector<float>(2 * (x * tall)), 2 * tenths) < 1e-6);
   CHECK(worst_error(sd::Matrix<float>(sd::relu(wide * X)), tenths) < 1e-6);
   CHECK(worst_error(sd::Matrix<float>(sd::transpose(tall) * X), tenths) < 1e-6);
+  const sd::Semiring plain{[](auto a, auto b) { return a + b; },
+                           [](auto a, auto b) { return a * b; }, 0};
+  CHECK(worst_error(sd::Vector<float>(sd::multiply(x, tall, plain)), tenths) < 1e-6);
 }
 
 TEST_CASE("Long sums of sparse and sampled products are right to a millionth", "[sums]") {

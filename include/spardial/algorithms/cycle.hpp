@@ -79,10 +79,12 @@ template <class T> struct Cycle {
     const double size = norm(r);
     const double residual =
         (size * size < min_safe_product<T> ? static_cast<double>(wide_norm(r)) : size) / norm_of_b;
-    // In a few rows, the rounding of A x can hide the whole residual by chance.
+    // The rounding of A x can hide the whole residual: by chance in a few rows, and in any number
+    // where the tolerance is near that rounding.
     constexpr std::int64_t few_rows = 32;
     const bool may_be_last = residual <= monitor.tolerance() || monitor.iterations() > 0;
-    return may_be_last && b.size() <= few_rows ? wide_residual(A.csr(), b, x, &r) : residual;
+    const bool is_doubtful = b.size() <= few_rows || monitor.tolerance() < 32 * epsilon;
+    return may_be_last && is_doubtful ? wide_residual(A.csr(), b, x, &r) : residual;
   }
 };
 

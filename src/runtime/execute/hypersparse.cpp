@@ -84,7 +84,7 @@ private:
 } // namespace
 
 bool evaluate_renumbered(CallSite& site, const Plan& plan, Descriptor& destination,
-                         Arguments arguments) {
+                         Arguments arguments) try {
   const Assignment& assignment = site.assignment;
   const Syntax expression = check_expression(assignment, arguments);
   const std::int64_t affordable = affordable_extent(assignment.types, arguments);
@@ -140,6 +140,8 @@ bool evaluate_renumbered(CallSite& site, const Plan& plan, Descriptor& destinati
   }
   result.swap_with(destination);
   return true;
+} catch (const NoCompiler&) {
+  return false; // A bundle may hold only the kernels of the plan as it is.
 }
 
 } // namespace spardial::detail

@@ -280,6 +280,10 @@ Formula Fusion::contract(std::vector<Term> factors, const Loops& axes, bool spar
       ((sparse && axes.size() > 1 && std::ranges::any_of(factors, is_summed_vector)) ||
        std::ranges::any_of(all, is_vast))) {
     term = steps_.materialize(std::move(term), all);
+    // The list may be far longer than the operands and the result.
+    if (std::ranges::all_of(factors, is_repeated) && std::ranges::any_of(all, is_vast)) {
+      steps_.note_vast_temporary();
+    }
   }
   Formula reduction{.kind = Kind::reduce, .type = term.type, .sparse = sparse, .loops = reduced};
   reduction.operands.push_back(std::move(term));

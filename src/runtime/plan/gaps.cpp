@@ -3,14 +3,15 @@
 #include "runtime/storage/element_types.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <string>
 
 namespace spardial::detail {
 namespace {
 
-// What a value is wherever one of its coordinates lies in a gap. A NaN counts as zero, since a sum
-// is the same with one as with many.
-enum class InGaps : std::uint8_t { absent, zero, unknown };
+// What a value is wherever one of its coordinates lies in a gap. A sum is the same with one NaN as
+// with many.
+enum class InGaps : std::uint8_t { absent, zero, zero_or_nan, unknown };
 
 class GapAnalysis {
 public:
@@ -37,39 +38,62 @@ private:
     });
   }
 
-  // Whether a formula is 0 where its inputs are.
-  [[nodiscard]] bool vanishes(const Syntax& formula) const {
-    if (formula.node.operation != Operation::function) {
-      return formula.node.operation == Operation::placeholder || number(formula) == 0.0;
+  // Of a product or a quotient of something with `factor`, which may be a number.
+  [[nodiscard]] InGaps scaled(InGaps input, const Syntax& factor) const {
+    const bool is_plain = factor.node.operation == Operation::operand && factor.rank() == 0 &&
+                          std::isnormal(std::abs(number(factor)));
+    return is_plain || input == InGaps::absent ? input : std::max(input, InGaps::zero_or_nan);
+  }
+
+  [[nodiscard]] InGaps of_formula(const Syntax& formula, InGaps inputs) const {
+    if (formula.node.operation == Operation::placeholder) {
+      return inputs;
     }
-    const auto is_zero = [this](const Syntax& operand) { return vanishes(operand); };
+    if (formula.node.operation == Operation::operand) {
+      return number(formula) == 0.0 ? InGaps::zero : InGaps::unknown;
+    }
     const std::vector<Syntax>& in = formula.children;
+    Known known;
+    for (const Syntax& operand : in) {
+      known.push_back(of_formula(operand, inputs));
+    }
+    const InGaps worst = std::ranges::max(known);
     switch (formula.node.function) {
     case Function::multiply:
-    case Function::logical_and:
-      return std::ranges::any_of(in, is_zero);
+      return std::min({worst, scaled(known[0], in[1]), scaled(known[1], in[0])});
     case Function::divide:
-      return vanishes(in[0]);
+      return scaled(known[0], in[1]);
     case Function::pow:
-      return vanishes(in[0]) && in[1].node.operation == Operation::operand &&
-             number(in[1]).real() > 0;
+      return in[1].node.operation == Operation::operand && number(in[1]).real() > 0
+                 ? known[0]
+                 : InGaps::unknown;
     case Function::select:
-      return vanishes(in[2]) && (vanishes(in[0]) || vanishes(in[1]));
+      return known[0] == InGaps::zero ? known[2] : std::max(known[1], known[2]);
+    case Function::less:
+      return worst == InGaps::unknown ? worst : InGaps::zero;
+    case Function::not_equal:
+    case Function::logical_and:
+    case Function::logical_or:
+      return worst == InGaps::zero ? worst : InGaps::unknown;
     case Function::exp:
     case Function::log:
     case Function::cos:
     case Function::less_equal:
     case Function::equal:
-      return false;
+      return InGaps::unknown;
     default:
-      return std::ranges::all_of(in, is_zero);
+      return worst;
     }
   }
 
   // A sum of products, with a letter for each dimension.
   InGaps contraction(std::span<const Syntax> factors, std::span<const InGaps> known,
                      const std::vector<std::string>& inputs, std::string_view output) {
-    InGaps result = InGaps::zero;
+    // An absent entry meets no infinity.
+    const auto is_zero = [](InGaps factor) {
+      return factor == InGaps::zero || factor == InGaps::zero_or_nan;
+    };
+    InGaps result = std::ranges::any_of(known, is_zero) ? InGaps::zero_or_nan : InGaps::zero;
     for (std::size_t factor = 0; factor < factors.size(); ++factor) {
       for (int dimension = 0; dimension < factors[factor].rank(); ++dimension) {
         const char label = inputs[factor][dimension];
@@ -88,7 +112,9 @@ private:
     const std::span<const Syntax> factors = std::span(value.children).first(2);
     const bool is_sum = value.node.operation == Operation::product;
     // In another semiring, 0 is a term like any other.
-    std::ranges::replace(known, InGaps::zero, is_sum ? InGaps::zero : InGaps::unknown);
+    for (InGaps& factor : known) {
+      factor = is_sum || factor == InGaps::absent ? factor : InGaps::unknown;
+    }
     const InGaps result =
         contraction(factors, known, {factors[0].rank() == 2 ? "ik" : "k", "kj"}, "ij");
     return is_sum ? result : InGaps::unknown;
@@ -111,12 +137,14 @@ private:
     case add:
     case subtract:
       return std::ranges::max(known);
+    case scale:
+    case divide:
     case hadamard:
     case scale_rows:
     case scale_cols:
+      return std::min(scaled(known[0], in[1]), scaled(known[1], in[0]));
     case mask:
-      return value.node.operation == mask && known[0] != InGaps::absent ? known[1]
-                                                                        : std::ranges::min(known);
+      return known[0] == InGaps::absent ? known[0] : known[1];
     case mask_complement:
       return known[1];
     case map:
@@ -124,7 +152,7 @@ private:
       if (std::ranges::min(known) == InGaps::absent) {
         return InGaps::absent;
       }
-      return vanishes(in.back()) ? std::ranges::max(known) : InGaps::unknown;
+      return of_formula(in.back(), std::ranges::max(known));
     case row_softmax:
       counts_gaps_ |= known[0] != InGaps::absent && is_vast(value.shape[1]);
       return known[0] == InGaps::absent ? InGaps::absent : InGaps::unknown;

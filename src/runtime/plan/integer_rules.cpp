@@ -3,6 +3,7 @@
 #include "runtime/storage/narrowing.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace spardial::detail {
 namespace {
@@ -14,15 +15,25 @@ bool multiplies_matrices(const Node& node) {
 
 } // namespace
 
-ElementType IntegerRules::of_product(ElementType type, bool is_whole_expression) const {
-  const TensorType& destination = assignment_.types[0];
-  if (wraps_ || !is_integer(type) || size_of(type) == 8 || destination.element < ElementType::i64) {
-    return type;
+ElementType IntegerRules::own_type(const Types& factors) {
+  return std::accumulate(factors.begin(), factors.end(), ElementType::i32, arithmetic_type);
+}
+
+ElementType IntegerRules::of_sum(const Types& factors) const {
+  const ElementType own = own_type(factors);
+  return wraps_ || !is_integer(own) ? own : sum_type(factors);
+}
+
+ElementType IntegerRules::of_product(const Types& factors, bool is_whole_expression) const {
+  const ElementType own = own_type(factors);
+  const ElementType stored = assignment_.types[0].element;
+  if (wraps_ || own >= ElementType::i64 || stored == own || stored == ElementType::boolean) {
+    return own;
   }
-  if (is_whole_expression && !is_integer(destination.element)) {
+  if (is_whole_expression && !is_integer(stored)) {
     return ElementType::f64;
   }
-  return destination.element == ElementType::i64 ? ElementType::i64 : sum_type(type);
+  return stored == ElementType::i64 ? stored : sum_type(factors);
 }
 
 bool IntegerRules::may_not_fit(ElementType result) const {

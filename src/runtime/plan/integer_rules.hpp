@@ -3,21 +3,28 @@
 
 #include <spardial/detail/assignment.hpp>
 
+#include <vector>
+
 namespace spardial::detail {
 
-/// Types other than integers pass unchanged.
+/// Other numbers keep their own type.
 class IntegerRules {
 public:
   /// With `wraps`, all keeps its operands' type and nothing is checked.
   IntegerRules(const Assignment& assignment, bool wraps) : assignment_(assignment), wraps_(wraps) {}
 
-  [[nodiscard]] ElementType of_sum(ElementType type) const {
-    return wraps_ ? type : sum_type(type);
-  }
+  using Types = std::vector<ElementType>;
 
-  /// As wide as the destination. Only a whole expression is computed in floating point, since an
-  /// operation after the product may need its integers.
-  [[nodiscard]] ElementType of_product(ElementType type, bool is_whole_expression) const;
+  [[nodiscard]] bool wraps() const { return wraps_; }
+
+  /// Of a product of the factors in their own type.
+  static ElementType own_type(const Types& factors);
+
+  [[nodiscard]] ElementType of_sum(const Types& factors) const;
+
+  /// 64 bits, unless the destination has the factors' own type. Only a whole expression is computed
+  /// in floating point, since an operation after the product may need its integers.
+  [[nodiscard]] ElementType of_product(const Types& factors, bool is_whole_expression) const;
 
   [[nodiscard]] Function function_for(Function function) const {
     return wraps_ && function == Function::saturating_add ? Function::add : function;

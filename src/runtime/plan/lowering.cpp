@@ -7,6 +7,7 @@
 #include "runtime/plan/plan.hpp"
 #include "runtime/plan/push_masks.hpp"
 #include "runtime/plan/reductions.hpp"
+#include "runtime/plan/tropical.hpp"
 #include "runtime/settings.hpp"
 #include "runtime/storage/element_types.hpp"
 
@@ -32,6 +33,21 @@ Formula zero_unless(const Formula& condition, Formulas one) {
   return kept;
 }
 
+IntegerRules::Types types_of(const std::vector<Term>& terms) {
+  IntegerRules::Types types;
+  for (const Term& term : terms) {
+    types.push_back(term.formula.type);
+  }
+  return types;
+}
+
+bool is_plain_addition(const Syntax& formula) {
+  return formula.node.operation == Operation::function && formula.node.function == Function::add &&
+         std::ranges::all_of(formula.children, [](const Syntax& input) {
+           return input.node.operation == Operation::placeholder;
+         });
+}
+
 void require_sparse(const Formula& pattern) {
   if (!pattern.sparse) {
     throw StructureError("mask: the mask is dense, so it has no pattern; assign it to a sparse "
@@ -45,7 +61,7 @@ public:
       : facts_(assignment, arguments, options.specialises_widths), steps_(assignment, facts_),
         fusion_(steps_, facts_), options_(options),
         integers_(assignment, assignment.wraps_integers || options.release < Release::current),
-        gives_double_(assignment.types[0].element == ElementType::f64) {}
+        stored_(assignment.types[0].element) {}
 
   Plan plan(const Syntax& expression, bool sparse_destination, bool destination_exists) {
     const Loops axes = new_loops(expression.rank());
@@ -126,15 +142,13 @@ private:
   }
 
   [[nodiscard]] ElementType product_type(const std::vector<Term>& factors, Use use) const {
-    ElementType type = ElementType::i32;
-    for (const Term& factor : factors) {
-      type = arithmetic_type(type, factor.formula.type);
-    }
+    const IntegerRules::Types types = types_of(factors);
     if (open_semirings_ > 0) {
-      return type; // A semiring's identity has the type that its operands have by themselves.
+      // A semiring's identity has the type that its operands have by themselves.
+      return IntegerRules::own_type(types);
     }
-    return open_sums_ > 0 ? integers_.of_sum(type)
-                          : integers_.of_product(type, use != Use::operand);
+    return open_sums_ > 0 ? integers_.of_sum(types)
+                          : integers_.of_product(types, use != Use::operand);
   }
 
   // The products inside a sum are as wide as it is.
@@ -169,13 +183,46 @@ private:
       const ElementType type = product_type(factors, use);
       return fusion_.sum_of_products(std::move(factors), axes, sparse, type);
     }
-    ElementType type = body(in[3], {factors[0].formula.type, factors[1].formula.type}).type;
-    type = is_half(type) ? ElementType::f32 : type;
+    return semiring_product(value, std::move(factors), axes, use);
+  }
+
+  Formula semiring_product(const Syntax& value, std::vector<Term> factors, const Loops& axes,
+                           Use use) {
+    const std::vector<Syntax>& in = value.children;
+    const IntegerRules::Types types = types_of(factors);
+    const bool sparse = factors[0].formula.sparse && factors[1].formula.sparse;
+    Formula product = body(in[3], types);
+    ElementType type = is_half(product.type) ? ElementType::f32 : product.type;
+    Formula identity = steps_.load(in[4].argument, {});
+
+    const bool is_sum =
+        !integers_.wraps() && is_plain_addition(in[2]) && type != ElementType::boolean;
+    const std::optional<Tropical> tropical = integers_.wraps() ? std::nullopt : Tropical::of(value);
+    const ElementType wide = use == Use::operand ? type : product_type(factors, use);
+    if (is_integer(type) && size_of(stored_) > size_of(type) && size_of(wide) > size_of(type)) {
+      if (tropical) {
+        product =
+            tropical->wide_term(body(Tropical::is_endless(value), types), types[0], types[1], wide);
+        identity = tropical->infinity(type = wide);
+      } else if (is_sum) {
+        type = is_integer(wide) ? wide : integers_.of_sum(types);
+        product = apply(body(in[3], {type, type}), {convert(placeholder(0, types[0]), type),
+                                                    convert(placeholder(1, types[1]), type)});
+      }
+    }
     const auto multiply = [&](Formulas pair) {
-      return convert(applying(in[3])(std::move(pair)), type);
+      return convert(apply(product, std::move(pair)), type);
     };
-    return fusion_.contract(std::move(factors), axes, sparse, multiply,
-                            Monoid{body(in[2], {type, type}), steps_.load(in[4].argument, {})});
+    Formula sums = fusion_.contract(
+        std::move(factors), axes, sparse, multiply,
+        is_sum ? std::nullopt : std::optional(Monoid{body(in[2], {type, type}), identity}));
+    if (!tropical || use == Use::operand || !integers_.may_not_fit(type) ||
+        size_of(stored_) >= size_of(type) || (is_unsigned(stored_) && !tropical->is_upwards())) {
+      return sums;
+    }
+    return fusion_.combine({{std::move(sums), axes}}, axes, [&](Formulas one) {
+      return apply(tropical->narrowing(type, stored_), std::move(one));
+    });
   }
 
   Formula sddmm(const std::vector<Syntax>& in, const Loops& axes, Use use) {
@@ -242,7 +289,9 @@ private:
     if (value.has_formula()) {
       return fusion_.combine(std::move(factors), axes, applying(value.children.back()));
     }
-    const ElementType type = integers_.of_sum(product_type(factors, use));
+    const ElementType as_product = product_type(factors, use);
+    const ElementType type =
+        is_integer(as_product) ? integers_.of_sum(types_of(factors)) : as_product;
     return plan_einsum(std::move(factors), axes, use, type, fusion_, steps_, facts_);
   }
 
@@ -252,7 +301,7 @@ private:
       return extremum(fusion_, lower_input(), axes, value.node.function, sparse);
     }
     Term input = inside_sum(lower_input);
-    const ElementType type = integers_.of_sum(arithmetic_type(input.formula.type));
+    const ElementType type = integers_.of_sum({input.formula.type});
     return fusion_.total(std::move(input), axes, sparse, type);
   }
 
@@ -261,7 +310,7 @@ private:
     if (real_type(input.formula.type) != ElementType::f64 || options_.release < Release::current) {
       return norm(fusion_, std::move(input));
     }
-    is_plain_norm_ = use != Use::operand && gives_double_ && !options_.scales_norm;
+    is_plain_norm_ = use != Use::operand && stored_ == ElementType::f64 && !options_.scales_norm;
     return is_plain_norm_ ? norm(fusion_, std::move(input))
                           : scaled_norm(fusion_, std::move(input));
   }
@@ -269,11 +318,11 @@ private:
   Formula dot(const std::vector<Syntax>& in) {
     const Loops loops = new_loops(in[0].rank());
     const auto multiply = [this](Formulas pair) {
-      const ElementType type = arithmetic_type(pair[0].type, pair[1].type);
+      const IntegerRules::Types types{pair[0].type, pair[1].type};
       if (is_complex(pair[0].type)) {
         pair[0] = call(Function::conj, {pair[0]});
-      } else if (integers_.of_sum(type) != type) {
-        pair[0] = convert(std::move(pair[0]), integers_.of_sum(type));
+      } else if (integers_.of_sum(types) != IntegerRules::own_type(types)) {
+        pair[0] = convert(std::move(pair[0]), integers_.of_sum(types));
       }
       return call(Function::multiply, std::move(pair));
     };
@@ -376,7 +425,8 @@ private:
   Fusion fusion_;
   PlanOptions options_;
   IntegerRules integers_;
-  bool gives_double_;
+  /// The destination's type.
+  ElementType stored_;
   bool is_plain_norm_ = false;
   /// How many of each lie around what is being lowered.
   int open_sums_ = 0;

@@ -57,7 +57,7 @@ struct Plan {
   Guards guards;
   /// Identifies the dense widths that the kernels were made for, if any.
   std::int64_t specialised_width = dynamic_extent;
-  /// A temporary grows with a vast extent, so the operands should be renumbered first.
+  /// A vast extent makes a temporary large, so the operands should be renumbered first.
   bool has_vast_temporary = false;
   /// The result is a norm in double whose squares were not scaled, so it must be checked.
   bool is_plain_norm = false;

@@ -30,6 +30,8 @@ public:
   /// The same integers, once it is known that the destination's type holds them.
   Formula checked(Formula value, const Loops& axes);
 
+  void note_vast_temporary() { plan_.has_vast_temporary = true; }
+
   /// Ends the plan by writing the destination.
   Plan finish(Formula value, const Loops& axes, bool destination_exists);
 
