@@ -30,9 +30,8 @@ void add_convert(CLI::App& app) {
     check_node_map(options->input.node_map, options->output.path);
     const Inputs inputs =
         load({&options->file, 1}, options->input, detail::ReadTarget::Levels::as_in_file);
-    // The map comes first, since a result without it has lost its nodes.
-    save_node_map(options->input.node_map, inputs.nodes);
     save(inputs.tensors.front(), options->output);
+    save_node_map(options->input.node_map, inputs.nodes);
   });
 }
 

@@ -91,7 +91,7 @@ AnyTensor empty_result(const EvalOptions& options, const Indices& indices,
           std::vector<std::int64_t>(rank)};
 }
 
-AnyTensor compute(const EvalOptions& options, const Indices& indices) {
+void compute_and_save(const EvalOptions& options, const Indices& indices) {
   // A file that stands twice, as in a square, is read once.
   std::vector<std::string> paths;
   std::vector<std::pair<std::size_t, std::size_t>> uses;
@@ -134,8 +134,8 @@ AnyTensor compute(const EvalOptions& options, const Indices& indices) {
   }
   AnyTensor result = empty_result(options, indices, operands);
   Statement(result, detail::Operation::einsum, arguments).run();
+  save(result, options.output);
   save_node_map(options.input.node_map, inputs.nodes);
-  return result;
 }
 
 } // namespace
@@ -159,7 +159,7 @@ void add_eval(CLI::App& app) {
     const Indices indices = split_indices(options->subscripts);
     check_output(options->output, static_cast<int>(indices.result.size()));
     check_node_map(options->input.node_map, options->output.path);
-    save(compute(*options, indices), options->output);
+    compute_and_save(*options, indices);
   });
 }
 

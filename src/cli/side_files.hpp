@@ -15,7 +15,10 @@ void refuse_to_replace_other(std::string_view option, const std::string& path,
 /// Throws before any work is done. An empty path stands for no map, here and below.
 void check_node_map(const std::string& path, const std::string& output = "");
 
-/// Writes CSV with the columns row, counted from 0, and node.
+/// Earlier results depend on an existing map, so it is a wrong call if it lists other nodes.
+void refuse_to_change_node_map(const std::string& path, std::span<const std::string> nodes);
+
+/// Writes CSV with the columns row, counted from 0, and node. Call it once the result is complete.
 void save_node_map(const std::string& path, std::span<const std::string> nodes);
 
 } // namespace spardial::cli

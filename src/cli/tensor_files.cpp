@@ -161,6 +161,7 @@ Inputs load(std::span<const std::string> paths, const InputOptions& options,
   if (!options.node_map.empty() && inputs.nodes.empty() && inputs.tensors.front().size() > 0) {
     throw CLI::ValidationError("--node-map is only for edge lists");
   }
+  refuse_to_change_node_map(options.node_map, inputs.nodes);
   return inputs;
 }
 

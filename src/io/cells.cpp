@@ -79,7 +79,7 @@ bool split_cells(std::string_view line, char separator, std::vector<Cell>& cells
 }
 
 char separator_of(std::string_view line) {
-  line = trimmed(line.substr(0, std::min(line.find("{'"), line.find(" # "))));
+  line = trimmed(line.substr(0, std::min({line.find("{'"), line.find(" {\""), line.find(" # ")})));
   // What follows a first number decides, so that a decimal comma in a value does not.
   const std::size_t end = line.find_first_of(" \t,;|");
   if (end != std::string_view::npos && looks_like_number(line.substr(0, end))) {
@@ -120,6 +120,11 @@ bool looks_like_number(std::string_view text) {
   const std::size_t first = text.find_first_not_of("+-.");
   return first != std::string_view::npos && text[first] >= '0' && text[first] <= '9' &&
          text.find_first_not_of("0123456789+-.,eEdD") == std::string_view::npos;
+}
+
+bool looks_like_date(std::string_view text) {
+  const std::size_t digits = text.find_first_not_of("0123456789");
+  return digits > 0 && digits <= 4 && text[digits] == '-';
 }
 
 } // namespace spardial::io

@@ -26,4 +26,7 @@ bool split_cells(std::string_view line, char separator, std::vector<Cell>& cells
 /// Whether a cell is written in digits, with any sign, marks and exponent.
 [[nodiscard]] bool looks_like_number(std::string_view text);
 
+/// Whether digits and marks form a date, such as 2024-01 or 31-01-2024.
+[[nodiscard]] bool looks_like_date(std::string_view text);
+
 } // namespace spardial::io

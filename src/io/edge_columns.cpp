@@ -1,81 +1,19 @@
 #include "io/edge_columns.hpp"
 
 #include "io/caller.hpp"
+#include "io/column_contents.hpp"
+#include "io/edge_headings.hpp"
 #include "io/messages.hpp"
 #include "io/number_parsing.hpp"
-#include "io/words.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
+#include <utility>
 
 namespace spardial::io {
 namespace {
-
-/// Words between blanks. A heading in an earlier list wins.
-using Vocabulary = std::array<std::string_view, 3>;
-
-constexpr Vocabulary source_words{
-    " source src from ", " start origin sender citing follower u i row 1 quelle von origen "};
-constexpr Vocabulary target_words{
-    " target tgt trg dst dest destination to ",
-    " end sink receiver recipient cited followee j col column 2 ziel nach destino ", " v "};
-constexpr Vocabulary weight_words{
-    " weight weights edgeweight wt w ",
-    " value values val data sign rating score count freq frequency cost "
-    "distance length capacity strength amount gewicht poids peso "};
-constexpr std::string_view serial_words = " id edge edgeid eid index unnamed no nr rowid key ";
-constexpr std::string_view attribute_words =
-    " time timestamp unixts ts t date datetime year type label layer class "
-    "category relation group color colour ";
-
-bool is_among(std::string_view words, std::string_view word) {
-  return words.find(fmt::format(" {} ", word)) != std::string_view::npos;
-}
-
-/// In lower case, without punctuation or a unit. Neo4j writes "id:START_ID(Person)" and "cost:int".
-std::string heading_key(std::string_view heading) {
-  std::string key(heading.substr(0, heading.find('(')));
-  std::ranges::transform(key, key.begin(), lower_case);
-  if (key.ends_with(":start_id") || key.ends_with(":end_id")) {
-    return key.ends_with(":start_id") ? "source" : "target";
-  }
-  key.resize(std::min(key.find(':', 1), key.size()));
-  std::erase_if(key, [](char byte) {
-    return static_cast<unsigned char>(byte) < 128 && (byte < 'a' || byte > 'z') &&
-           (byte < '0' || byte > '9');
-  });
-  return key;
-}
-
-/// Lower is better. "source_node_id" is as good as "source", and "source_name" a little worse.
-std::optional<int> heading_rank(std::string_view heading, const Vocabulary& words) {
-  if (looks_like_number(heading)) {
-    return std::nullopt;
-  }
-  const std::string whole = heading_key(heading);
-  std::string_view key = whole;
-  const int penalty = key.ends_with("name") || key.ends_with("label") ? 1 : 0;
-  for (const std::string_view filler :
-       {"name", "label", "index", "idx", "id", "node", "vertex", "user", "id"}) {
-    if (key.size() > filler.size() && key.ends_with(filler)) {
-      key.remove_suffix(filler.size());
-    }
-  }
-  for (const std::string_view filler : {"node", "vertex", "id"}) {
-    if (key.size() > filler.size() && key.starts_with(filler)) {
-      key.remove_prefix(filler.size());
-    }
-  }
-  for (int list = 0; list < std::ssize(words); ++list) {
-    if (is_among(words[list], key)) {
-      return (2 * list) + penalty;
-    }
-  }
-  return std::nullopt;
-}
 
 class ColumnChoice {
 public:
@@ -95,14 +33,21 @@ public:
     std::optional<std::size_t> target = named(options_.target_column);
     std::optional<std::size_t> weight = named(options_.weight_column);
     const bool is_told = source && target;
-    source = source ? source : headed(source_words, true);
-    target = target ? target : headed(target_words, true);
+    const bool is_untold = !source && !target;
+    source = source ? source : headed(ColumnRole::source);
+    target = target ? target : headed(ColumnRole::target);
     if (!source || !target) {
       choose_nodes_by_place(source, target);
+    } else if (is_untold && has_rival_nodes(*source, *target)) {
+      fail_on_headings();
     }
-    if (!weight && !options_.pattern) {
-      weight = headed(weight_words, false);
-      weight = weight || is_told ? weight : third_column();
+    if (!weight && !options_.pattern && headings_.empty()) {
+      if (!free_.empty() && (!is_told || (width == 3 && free_[0] == 2))) {
+        weight = take(free_[0]);
+      }
+    } else if (!weight && !options_.pattern) {
+      weight = headed(ColumnRole::weight);
+      weight = weight ? weight : unknown_weight(std::min(source.value_or(0), target.value_or(1)));
     }
     EdgeColumns columns{source.value_or(0),
                         target.value_or(1),
@@ -110,7 +55,7 @@ public:
                         {},
                         headings_};
     for (const std::size_t column : free_) {
-      columns.direction = key_of(column) == "type" ? column : columns.direction;
+      columns.direction = heading(column).key() == "type" ? column : columns.direction;
     }
     return columns;
   }
@@ -122,38 +67,44 @@ private:
                                                        "--source-column and --target-column")));
   }
 
-  [[nodiscard]] std::string key_of(std::size_t column) const {
-    return column < headings_.size() ? heading_key(headings_[column]) : "";
+  [[noreturn]] void fail_on_headings() const {
+    fail_on_nodes(
+        fmt::format("the headings {} do not tell which columns hold the nodes", listed_headings()));
+  }
+
+  [[noreturn]] void fail_on_weight(std::string_view cause) const {
+    lines_.fail_at(line_, fmt::format("{}; choose with {}", cause,
+                                      in_callers_terms(".weight_column, or set .pattern",
+                                                       "--weight-column, or use --unweighted")));
+  }
+
+  [[nodiscard]] Heading heading(std::size_t column) const {
+    return Heading(column < headings_.size() ? headings_[column] : "");
+  }
+
+  [[nodiscard]] ColumnContents contents(std::size_t column) const {
+    return contents_of_column(edges_, column);
   }
 
   [[nodiscard]] std::string listed_headings() const {
     return excerpt(fmt::format("{}", fmt::join(headings_, ", ")));
   }
 
-  /// Whether a column holds 0, 1, 2, ... or 1, 2, 3, ...
-  [[nodiscard]] bool counts_rows(std::size_t column) const {
-    const auto counts_from = [&](std::size_t next) {
-      return std::ranges::all_of(edges_, [&](const TableRow& row) {
-        return column < row.size() && row[column].text == std::to_string(next++);
-      });
-    };
-    return counts_from(0) || counts_from(1);
-  }
-
-  /// R gives its row names no heading.
+  /// R gives its row names no heading, and quotes them as it does the headings.
   void take_headings(const TableRow& headings) {
     if (!headings.empty() && !edges_.empty() && edges_[0].size() == headings.size() + 1) {
-      if (edges_[0][0].is_quoted || counts_rows(0)) {
+      const Cell& first = edges_[0][0];
+      if (first.is_quoted && headings[0].is_quoted && looks_like_number(first.text)) {
         headings_.emplace_back();
-      } else if (!options_.pattern) {
+      } else if (!options_.pattern || first.is_quoted || contents(0).rises) {
         lines_.fail_at(line_,
                        fmt::format("there are {} headings above {} columns, so the first may hold "
                                    "row names or the last weights; give each column a heading",
                                    headings.size(), edges_[0].size()));
       }
     }
-    for (const Cell& heading : headings) {
-      headings_.push_back(unescaped(heading));
+    for (const Cell& cell : headings) {
+      headings_.push_back(unescaped(cell));
     }
   }
 
@@ -179,11 +130,11 @@ private:
                     excerpt(name), listed_headings()));
   }
 
-  std::optional<std::size_t> headed(const Vocabulary& words, bool is_node) {
+  std::optional<std::size_t> headed(ColumnRole role) {
+    const bool is_node = role != ColumnRole::weight;
     std::vector<std::pair<int, std::size_t>> found;
     for (const std::size_t column : free_) {
-      if (const auto rank =
-              column < headings_.size() ? heading_rank(headings_[column], words) : std::nullopt) {
+      if (const auto rank = heading(column).rank(role)) {
         found.emplace_back(*rank, column);
       }
     }
@@ -195,57 +146,64 @@ private:
       if (is_node) {
         fail_on_nodes(cause);
       }
-      lines_.fail_at(line_, fmt::format("{}; choose with {}", cause,
-                                        in_callers_terms(".weight_column, or set .pattern",
-                                                         "--weight-column, or use --unweighted")));
+      fail_on_weight(cause);
     }
     return found.empty() ? std::nullopt : std::optional(take(found[0].second));
   }
 
-  [[nodiscard]] bool is_serial(std::size_t column) const {
-    return column < headings_.size() &&
-           (headings_[column].empty() || is_among(serial_words, key_of(column)));
+  /// A type in the first two columns may be a node, as in "group_id,user_id".
+  [[nodiscard]] bool is_weight_or_attribute(std::size_t column) const {
+    const Heading name = heading(column);
+    return name.rank(ColumnRole::weight) || name.is_time() ||
+           (name.is_type() && (name.has_one_word() || column > 1));
   }
 
-  [[nodiscard]] bool is_weight_or_attribute(std::size_t column) const {
-    return column < headings_.size() && (heading_rank(headings_[column], weight_words) ||
-                                         is_among(attribute_words, key_of(column)));
+  /// "start" and "end" may be times, and "source_port" an attribute of a node in another column.
+  [[nodiscard]] bool has_rival_nodes(std::size_t source, std::size_t target) const {
+    const auto is_partial = [this](std::size_t column, ColumnRole role) {
+      return heading(column).rank(role).value_or(0) >= Heading::partial_rank;
+    };
+    const bool has_partial_source = is_partial(source, ColumnRole::source);
+    if (has_partial_source != is_partial(target, ColumnRole::target) &&
+        std::ranges::any_of(free_, [&](std::size_t column) {
+          return is_partial(column, has_partial_source ? ColumnRole::target : ColumnRole::source);
+        })) {
+      return true;
+    }
+    const Heading name = heading(source);
+    if (name.key() != "start" && (!has_partial_source || name.is_id())) {
+      return false;
+    }
+    const auto has_pair_of = [this](CellKind kind) {
+      return std::ranges::count_if(free_, [&](std::size_t column) {
+               return !heading(column).numbers_edges() && !is_weight_or_attribute(column) &&
+                      contents(column).kind == kind;
+             }) > 1;
+    };
+    return has_pair_of(CellKind::whole) || has_pair_of(CellKind::text);
   }
 
   void choose_nodes_by_place(std::optional<std::size_t>& source,
                              std::optional<std::size_t>& target) {
     const std::size_t needed = source || target ? 1 : 2;
     std::vector<std::size_t> candidates = free_;
-    const auto leave_out = [&](auto is_other) {
-      if (candidates.size() >=
-          needed + static_cast<std::size_t>(std::ranges::count_if(candidates, is_other))) {
-        std::erase_if(candidates, is_other);
-      }
-    };
-    leave_out([this](std::size_t column) { return is_weight_or_attribute(column); });
-    // A column headed "id" may also hold the sources.
-    const bool has_doubtful_id = needed == 2 && candidates.size() > 2 &&
-                                 key_of(candidates[0]) == "id" && !counts_rows(candidates[0]);
-    leave_out([this](std::size_t column) { return is_serial(column); });
     if (!headings_.empty()) {
-      const auto has_whole_third = [&](const TableRow& row) {
-        return candidates[2] < row.size() &&
-               row[candidates[2]].text.find_first_of(".,") == std::string_view::npos;
+      const auto leave_out = [&](auto is_other) {
+        if (candidates.size() >=
+            needed + static_cast<std::size_t>(std::ranges::count_if(candidates, is_other))) {
+          std::erase_if(candidates, is_other);
+        }
       };
-      // A first column that counts the rows may be the edges' own numbers.
-      const bool is_doubtful = candidates.size() > 2 && edges_.size() > 1 &&
-                               counts_rows(candidates[0]) &&
-                               std::ranges::all_of(edges_, has_whole_third);
-      // One known heading is too little to reverse the usual order.
-      const bool is_unmatched =
-          needed == 1 && (candidates.size() != 1 || key_of(candidates[0]) == "weight" ||
-                          source.value_or(candidates[0]) > target.value_or(candidates[0]));
-      const bool is_told = needed == 1 && candidates.size() == 1 &&
-                           !(options_.source_column + options_.target_column).empty();
-      if (candidates.size() < needed || is_doubtful || has_doubtful_id ||
-          (is_unmatched && !is_told) || (candidates.size() > 3 && !options_.pattern)) {
-        fail_on_nodes(fmt::format("the headings {} do not tell which columns hold the nodes",
-                                  listed_headings()));
+      leave_out([this](std::size_t column) { return is_weight_or_attribute(column); });
+      // A column headed "id" may also hold the sources.
+      const bool has_doubtful_id = needed == 2 && candidates.size() > 2 &&
+                                   heading(candidates[0]).key() == "id" &&
+                                   !contents(candidates[0]).counts_rows;
+      leave_out([this](std::size_t column) { return heading(column).numbers_edges(); });
+      if (candidates.size() < needed || has_doubtful_id ||
+          (needed == 2 ? !starts_with_nodes(candidates)
+                       : !is_other_node(candidates, source, target))) {
+        fail_on_headings();
       }
     }
     if (candidates.size() >= needed) {
@@ -254,21 +212,55 @@ private:
     }
   }
 
-  /// A lone column behind the nodes is their weight, unless it is plainly something else.
-  std::optional<std::size_t> third_column() {
-    if (headings_.empty()) {
-      return free_.empty() ? std::nullopt : std::optional(take(free_[0]));
+  /// If the third column is like the second, they may be the nodes, and the first an edge's id.
+  [[nodiscard]] bool starts_with_nodes(std::span<const std::size_t> columns) const {
+    const CellKind second = contents(columns[1]).kind;
+    const bool has_passed_over = columns[1] > 1 && !heading(0).numbers_edges();
+    return (columns.size() <= 3 || options_.pattern) &&
+           (columns.size() == 2 || edges_.empty() || contents(columns[2]).kind != second) &&
+           (!has_passed_over || contents(columns[0]).kind == second);
+  }
+
+  /// One known heading is too little to reverse the usual order.
+  [[nodiscard]] bool is_other_node(std::span<const std::size_t> columns,
+                                   std::optional<std::size_t> source,
+                                   std::optional<std::size_t> target) const {
+    return columns.size() == 1 && (!(options_.source_column + options_.target_column).empty() ||
+                                   (heading(columns[0]).key() != "weight" &&
+                                    source.value_or(columns[0]) <= target.value_or(columns[0])));
+  }
+
+  /// Whether a column holds numbers that are not plainly ids, times or types.
+  [[nodiscard]] bool may_hold_weights(std::size_t column, std::size_t first_node) const {
+    const Heading name = heading(column);
+    const ColumnContents cells = contents(column);
+    if (!cells.has_numbers || name.numbers_edges() || name.key() == "start" ||
+        name.key() == "end") {
+      return false;
     }
-    std::erase_if(free_, [this](std::size_t column) { return headings_[column].empty(); });
-    if (free_.size() != 1 || free_[0] + 1 != headings_.size() || is_serial(free_[0]) ||
-        is_weight_or_attribute(free_[0]) || key_of(free_[0]).ends_with("id")) {
-      return std::nullopt;
+    return name.hints_at_weight() || !(name.is_id() || name.is_time() || name.is_type() ||
+                                       (column < first_node && cells.rises));
+  }
+
+  /// A lone column of numbers is the weight. Several of whole numbers are only attributes.
+  std::optional<std::size_t> unknown_weight(std::size_t first_node) {
+    std::vector<std::size_t> columns = free_;
+    std::erase_if(columns,
+                  [&](std::size_t column) { return !may_hold_weights(column, first_node); });
+    for (const std::size_t column : columns) {
+      const Heading name = heading(column);
+      const ColumnContents cells = contents(column);
+      const bool is_whole = cells.kind == CellKind::whole;
+      // Only its meaning tells "paid" from "txid".
+      const bool may_be_id = is_whole && (column < first_node || name.key().ends_with("id"));
+      if (columns.size() > 1 ? cells.kind == CellKind::fraction || name.hints_at_weight()
+                             : may_be_id || cells.may_be_times || name.is_id() || name.is_time() ||
+                                   name.is_type()) {
+        fail_on_weight(fmt::format("the column {} may or may not hold the weights",
+                                   excerpt(headings_[column])));
+      }
     }
-    const std::size_t column = free_[0];
-    const bool has_number = std::ranges::any_of(edges_, [column](const TableRow& row) {
-      return column < row.size() && looks_like_number(row[column].text);
-    });
-    return has_number ? std::optional(take(column)) : std::nullopt;
+    return columns.size() == 1 ? std::optional(take(columns[0])) : std::nullopt;
   }
 
   std::span<const TableRow> edges_;
@@ -282,14 +274,21 @@ private:
 
 } // namespace
 
-bool names_both_nodes(const TableRow& row, const EdgeListOptions& options) {
-  const auto has = [&](const Vocabulary& words, const std::string& name) {
+bool names_both_nodes(const TableRow& row, const EdgeListOptions& options, HeadingMatch match) {
+  const auto has = [&](ColumnRole role, const std::string& name) {
     return std::ranges::any_of(row, [&](const Cell& cell) {
-      return !name.empty() && !looks_like_number(name) ? cell.text == name
-                                                       : heading_rank(cell.text, words).has_value();
+      if (!name.empty() && !looks_like_number(name)) {
+        return cell.text == name;
+      }
+      // A word in a phrase proves nothing, since titles and names are phrases too.
+      const bool takes_word =
+          match == HeadingMatch::word && cell.text.find(' ') == std::string_view::npos;
+      const std::optional<int> rank = Heading(cell.text).rank(role);
+      return rank && (takes_word || *rank < Heading::partial_rank);
     });
   };
-  return has(source_words, options.source_column) && has(target_words, options.target_column);
+  return has(ColumnRole::source, options.source_column) &&
+         has(ColumnRole::target, options.target_column);
 }
 
 EdgeColumns choose_columns(const TableRow& headings, std::span<const TableRow> edges,

@@ -27,8 +27,12 @@ struct EdgeColumns {
   std::vector<std::string> headings;
 };
 
+/// A heading is known as a whole, as "source" is, or by a word, as "from_station" is.
+enum class HeadingMatch : std::uint8_t { whole, word };
+
 /// Whether a row has known headings for both nodes, or one that the options name.
-[[nodiscard]] bool names_both_nodes(const TableRow& row, const EdgeListOptions& options);
+[[nodiscard]] bool names_both_nodes(const TableRow& row, const EdgeListOptions& options,
+                                    HeadingMatch match = HeadingMatch::word);
 
 /// `headings` may be empty, and `edges` are the first rows below them. Throws a ParseError about
 /// the given line if the choice is in doubt.

@@ -1,6 +1,7 @@
 #include "io/edge_lines.hpp"
 
 #include "io/caller.hpp"
+#include "io/edge_comments.hpp"
 #include "io/messages.hpp"
 #include "io/number_parsing.hpp"
 #include "io/words.hpp"
@@ -8,33 +9,31 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <optional>
 
 namespace spardial::io {
 namespace {
 
 /// NetworkX writes an edge's attributes as in {'weight': 2.5}, and takes a missing weight as 1.
-std::string_view weight_in_dictionary(std::string_view text) {
-  constexpr std::string_view key = "'weight':";
-  const std::size_t start = text.find(key);
-  if (start == std::string_view::npos) {
-    return {};
+/// JSON has double quotes, which CSV doubles.
+std::optional<std::string_view> weight_in_dictionary(std::string_view text) {
+  for (const std::string_view key : {"'weight'", "\"\"weight\"\"", "\"weight\""}) {
+    for (std::size_t at = text.find(key); at != std::string_view::npos;
+         at = text.find(key, at + 1)) {
+      std::string_view rest = trimmed(text.substr(at + key.size()));
+      if (rest.starts_with(':')) {
+        rest = rest.substr(1, rest.find_first_of(",})") - 1);
+        // NumPy's scalars are printed as in np.float64(2.5).
+        return trimmed(rest.substr(rest.find('(') + 1));
+      }
+    }
   }
-  text.remove_prefix(start + key.size());
-  text = text.substr(0, text.find_first_of(",})"));
-  // NumPy's scalars are printed as in np.float64(2.5).
-  return trimmed(text.substr(text.find('(') + 1));
+  return std::nullopt;
 }
 
 std::string_view pattern_option() { return in_callers_terms("set .pattern", "use --unweighted"); }
 
 } // namespace
-
-bool marks_missing_value(std::string_view text) {
-  constexpr std::array marks{"na", "n/a", "nan", "<na>", "null", "none", "\\n", "-", "?"};
-  return std::ranges::any_of(marks, [&](std::string_view mark) { return spells(text, mark); });
-}
 
 EdgeLines::EdgeLines(LineReader& lines, const EdgeListOptions& options)
     : lines_(lines), options_(options), table_(read_table_head(lines, options)),
@@ -55,19 +54,21 @@ bool EdgeLines::advance() {
 /// False for a comment or an empty line.
 bool EdgeLines::split() {
   const std::string_view line = lines_.line();
-  if (is_table_comment(line)) {
-    // A row as wide as the others that starts with a cell like #tag or ##### is no comment.
-    if (table_.separator == ' ' || !split_cells(line, table_.separator, cells_) ||
-        cells_.size() != width_ || width_ < 2) {
-      return false;
-    }
-    const std::string_view first = cells_[0].text;
-    const bool is_tag = first.size() > 1 && first[0] == '#' &&
-                        first.find(' ') == std::string_view::npos &&
-                        !looks_like_number(first.substr(1));
-    return is_tag && (options_.node_names != nullptr || looks_like_number(cells_[1].text));
+  const bool has_names = options_.node_names != nullptr;
+  const EdgeColumns& columns = table_.columns;
+  const LineKind kind =
+      kind_of_line(line, {table_.separator, width_ == 0 && has_names ? table_.width : width_,
+                          has_names, columns.source == 0 || columns.target == 0});
+  if (kind == LineKind::doubtful) {
+    fail_on_doubtful_comment(lines_);
   }
-  if (!split_cells(line, table_.separator, cells_)) {
+  if (kind == LineKind::comment) {
+    return false;
+  }
+  // A list of bare numbers may change from tabs to spaces.
+  const bool has_spaces = table_.separator == '\t' && columns.headings.empty() && !has_names &&
+                          line.find('\t') == std::string_view::npos;
+  if (!split_cells(line, has_spaces ? ' ' : table_.separator, cells_)) {
     const std::int64_t start = lines_.line_number();
     joined_ = line;
     do {
@@ -98,7 +99,7 @@ void EdgeLines::check_width() {
     return;
   }
   for (std::size_t column = 0; column < std::min<std::size_t>(count, 3); ++column) {
-    if (starts_with_spreadsheet_error(cells_[column].text)) {
+    if (is_spreadsheet_mark(cells_[column])) {
       (void)cell(column, "cell");
     }
   }
@@ -148,7 +149,7 @@ std::string EdgeLines::describe(std::size_t column) const {
 
 const Cell& EdgeLines::cell(std::size_t column, std::string_view role) const {
   const bool is_empty = column >= cells_.size() || cells_[column].text.empty();
-  if (is_empty || starts_with_spreadsheet_error(cells_[column].text)) {
+  if (is_empty || is_spreadsheet_mark(cells_[column])) {
     lines_.fail(
         fmt::format("the {} in {} is {}; fill the cell{}", role, describe(column),
                     is_empty ? "empty" : excerpt(cells_[column].text) + ", a spreadsheet's error",
@@ -185,7 +186,14 @@ std::int64_t EdgeLines::node_number(std::size_t end) {
 }
 
 std::string EdgeLines::node_name(std::size_t end) const {
-  return unescaped(cell(end == 0 ? table_.columns.source : table_.columns.target, "node"));
+  const std::size_t column = end == 0 ? table_.columns.source : table_.columns.target;
+  const Cell& name = cell(column, "node");
+  if (table_.quotes_text && !name.is_quoted && marks_missing_value(name.text)) {
+    lines_.fail(fmt::format("the node {} in {} marks a missing value; fill the cell, delete the "
+                            "line, or quote it if it is a name",
+                            excerpt(name.text), describe(column)));
+  }
+  return unescaped(name);
 }
 
 std::string_view EdgeLines::value() {
@@ -196,14 +204,21 @@ std::string_view EdgeLines::value() {
   if (!column) {
     return {};
   }
-  const std::string_view text = cell(*column, "weight").text;
+  std::string_view text = cell(*column, "weight").text;
   if (text.starts_with('{')) {
-    return weight_in_dictionary(text);
+    const std::optional<std::string_view> weight = weight_in_dictionary(text);
+    if (!weight) {
+      return {};
+    }
+    text = *weight;
   }
   const std::string_view number = table_.weights.plain(text, lines_);
-  if (double special = 0; !looks_like_number(number) &&
-                          !parse_plainly(number.substr(number.starts_with('+') ? 1 : 0), special) &&
-                          number.find_first_not_of("0123456789+-.qQ") != std::string_view::npos) {
+  if (double special = 0;
+      number.empty() || marks_missing_value(number) || looks_like_date(number) ||
+      std::ranges::count(number, '.') > 1 ||
+      (!looks_like_number(number) &&
+       !parse_plainly(number.substr(number.starts_with('+') ? 1 : 0), special) &&
+       number.find_first_not_of("0123456789+-.qQ") != std::string_view::npos)) {
     lines_.fail(fmt::format(
         "{} is not a number, but {} holds the weights; correct it, or {} to make every edge 1",
         excerpt(text), describe(*column), pattern_option()));

@@ -53,7 +53,4 @@ private:
   std::int64_t edges_found_ = 0;
 };
 
-/// Whether a cell is what R, pandas or a database writes for a missing value.
-[[nodiscard]] bool marks_missing_value(std::string_view text);
-
 } // namespace spardial::io

@@ -1,6 +1,7 @@
 #include "io/edge_list.hpp"
 
 #include "io/caller.hpp"
+#include "io/edge_comments.hpp"
 #include "io/edge_lines.hpp"
 #include "io/file_limits.hpp"
 #include "io/large_integers.hpp"
@@ -89,7 +90,7 @@ void confirm_first_row(const EdgeTable& table, const EdgeList& list, const NodeN
     return std::ranges::count(list.ends[0], node) + std::ranges::count(list.ends[1], node) >
            (is_headings ? 0 : 1);
   });
-  if (returns == is_headings && list.ends[0].size() > 1) {
+  if (returns == is_headings && std::ssize(list.ends[0]) > (is_headings ? 0 : 1)) {
     lines.fail_at(
         table.doubtful_line,
         fmt::format("the row that starts with {} may be headings or an edge; say which with {}",

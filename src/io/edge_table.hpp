@@ -8,6 +8,7 @@
 #include <spardial/io.hpp>
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -31,8 +32,12 @@ struct GraphComments {
 struct EdgeTable {
   GraphComments comments;
   char separator = ' ';
+  /// The most cells in any of the first rows.
+  std::size_t width = 0;
   EdgeColumns columns;
   LocalNumbers weights;
+  /// Text is quoted even where nothing needs it, so a bare NA is no name.
+  bool quotes_text = false;
   /// Among named nodes, the first row may be headings or an edge. These are its two names, and only
   /// the rest of the file can confirm the guess.
   std::vector<std::string> doubtful_names;
@@ -44,8 +49,5 @@ struct EdgeTable {
 
 /// Whether a comment or a heading shows that a file is an edge list. It only peeks.
 [[nodiscard]] bool is_marked_as_edge_list(LineReader& lines);
-
-/// A spreadsheet quotes a comment that holds a comma.
-[[nodiscard]] bool is_table_comment(std::string_view line);
 
 } // namespace spardial::io

@@ -10,6 +10,23 @@
 
 namespace spardial::io {
 
+namespace {
+
+/// A minus sign behind an exponent's digits starts the next number, whatever the stated width.
+std::vector<std::string_view> parted_behind_exponents(const std::vector<std::string_view>& words) {
+  std::vector<std::string_view> numbers;
+  for (std::string_view word : words) {
+    while (!word.empty()) {
+      const std::size_t letter = std::min(word.find_first_of("EeDd"), word.size());
+      numbers.push_back(word.substr(0, word.find('-', letter + 2)));
+      word.remove_prefix(numbers.back().size());
+    }
+  }
+  return numbers;
+}
+
+} // namespace
+
 FortranFormat::FortranFormat(std::string_view text, const LineReader& lines) {
   char kind = 0;
   char previous = 0;
@@ -82,6 +99,9 @@ void FortranFields::split_line() {
   taken_ = 0;
   fields_.resize(split_words(line, {}));
   split_words(line, fields_);
+  if (fields_.size() < due) {
+    fields_ = parted_behind_exponents(fields_);
+  }
   const auto ends_in_exponent_letter = [](std::string_view word) {
     return word.ends_with('E') || word.ends_with('D');
   };

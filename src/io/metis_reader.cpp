@@ -122,6 +122,7 @@ private:
   /// Both ends list an edge, so the hashes of the two triangles cancel.
   void check_edges() const {
     std::uint64_t balance = 0;
+    std::uint64_t weight_balance = 0;
     std::int64_t loops = 0;
     for (std::int64_t k = 0; k < rows_.size(); ++k) {
       const std::array ends{std::min(rows_[k], cols_[k]), std::max(rows_[k], cols_[k])};
@@ -129,6 +130,13 @@ private:
           std::hash<std::string_view>()({reinterpret_cast<const char*>(ends.data()), sizeof ends});
       loops += rows_[k] == cols_[k] ? 1 : 0;
       balance += (rows_[k] < cols_[k] ? hash : 0) - (rows_[k] > cols_[k] ? hash : 0);
+      if (header_.has_edge_weights && rows_[k] != cols_[k]) {
+        const std::size_t weighted =
+            (hash | 1) * std::hash<std::string_view>()(
+                             {static_cast<const char*>(values_.items()[k]),
+                              static_cast<std::size_t>(detail::size_of(values_.type))});
+        weight_balance += rows_[k] < cols_[k] ? weighted : 0 - weighted;
+      }
     }
     // Writers differ in whether they count a loop as an edge, half of one, or none.
     const std::int64_t pairs = (rows_.size() - loops) / 2;
@@ -139,6 +147,15 @@ private:
     }
     if (balance != 0) {
       fail("an edge is listed at only one of its ends");
+    }
+    if (weight_balance != 0) {
+      fail("an edge has different weights at its two ends");
+    }
+    // A writer that only joins its lines leaves no trace of an empty last one.
+    if (node_ + 1 < header_.nodes) {
+      fail(fmt::format("the file ends with {} nodes promised but lines for {}, where a node "
+                       "without edges needs an empty line",
+                       header_.nodes, node_));
     }
   }
 

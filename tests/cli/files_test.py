@@ -246,7 +246,7 @@ class Formats(CommandTest):
         self.same(self.printed("convert", metis, "-"), np.array([[0, 1], [1, 0]]))
 
     def test_harwell_boeing_from_scipy_is_read(self) -> None:
-        for A in (sample(9, 9) / -3, sample(9, 9).astype(np.int32)):
+        for A in (sample(9, 9) / -3, sample(9, 9) * -1e200, sample(9, 9).astype(np.int32)):
             scipy.io.hb_write(self.folder / "a.rua", sp.csc_matrix(A))
             self.same(self.printed("convert", "a.rua", "-"), A)
             self.same(
@@ -307,6 +307,16 @@ class Formats(CommandTest):
         self.refuses(2, "would replace it", "info", "--node-map", a, b)
         self.refuses(2, "of its own", "convert", a, "new.mtx", "--node-map", "./new.mtx")
         self.refuses(2, "only for edge lists", "info", self.mtx("m", np.eye(2)), "--node-map", "n")
+
+    def test_a_node_map_stays_true_to_its_results(self) -> None:
+        a, b = self.text("a.csv", "from,to\nann,bob\n"), self.text("b.csv", "from,to\nbob,cy\n")
+        self.refuses(1, "cannot create", "convert", a, "absent/a.mtx", "--node-map", "m.csv")
+        self.refuses(1, "cannot create", "convert", a, "a.mtx", "--node-map", "absent/m.csv")
+        self.assertEqual(len(list(self.folder.iterdir())), 2)
+        self.output("convert", a, "a.mtx", "--node-map", "m.csv")
+        self.refuses(2, "numbers other nodes", "convert", b, "b.mtx", "--node-map", "m.csv")
+        self.assertEqual((self.folder / "m.csv").read_text(), "row,node\n0,ann\n1,bob\n")
+        self.assertFalse((self.folder / "b.mtx").exists())
 
     def test_a_signal_leaves_no_file(self) -> None:
         sp.save_npz(

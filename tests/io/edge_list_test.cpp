@@ -59,7 +59,6 @@ TEST_CASE("The columns of an edge list are found by their headings", "[io]") {
            ",0,1\n0,5,6\n1,6,7\n",
            ",Unnamed: 0,a,b\n0,0,5,6\n1,1,6,7\n",
            "\"from\" \"to\"\n\"1\" 5 6\n\"2\" 6 7\n",
-           "V1\tV2\n1\t5\t6\n2\t6\t7\n",
            "\"\",\"V1\",\"V2\"\n\"1\",5,6\n\"2\",6,7\n",
            "edge_id,source_id,target_id\n0,5,6\n1,6,7\n",
            "edge_id,source_id,target_id,note,year\n0,5,6,\"a, \"\"b\"\"\nc\",1999\n1,6,7,,2001\n",
@@ -75,7 +74,29 @@ TEST_CASE("The columns of an edge list are found by their headings", "[io]") {
            "起点 终点\n5 6\n6 7\n",
            "From Node\tTo Node\n5\t6\n6\t7\n",
            "i,j,v\n5,6,1\n6,7,1\n",
-           "x,y,z\n5,6,1\n6,7,1\n",
+           "x,y,z\n5,6,1.0\n6,7,1.0\n",
+           "trip_id,from_station_id,to_station_id\n10,5,6\n20,6,7\n",
+           "trip_id,start_time,start_station_id,end_station_id\n10,9,5,6\n20,9,6,7\n",
+           "rel_id,parent_id,child_id\n10,5,6\n20,6,7\n",
+           "link_id,a,b\n10,5,6\n20,6,7\n",
+           "link_no,init_node,term_node\n10,5,6\n20,6,7\n",
+           "created_at,a,b\n10,5,6\n20,6,7\n",
+           "编号,source,target\n10,5,6\n20,6,7\n",
+           "target_paper_id,source_paper_id\n6,5\n7,6\n",
+           "to_account,from_account\n6,5\n7,6\n",
+           "start,end\n5,6\n6,7\n",
+           "edge_id,source_id,target_id,lanes,speed\n0,5,6,2,50\n1,6,7,4,80\n",
+           "source,target,created_at\n5,6,10\n6,7,20\n",
+           "source,target,eventTime\n5,6,10\n6,7,20\n",
+           "source,target,start_date\n5,6,2024-01-02\n6,7,2024-01-03\n",
+           "source,target,seen\n5,6,2024-01-02\n6,7,2024-01-03\n",
+           "source,target,day\n5,6,10\n6,7,20\n",
+           "source,target,edge_type\n5,6,2\n6,7,3\n",
+           "#,a,b\n1,5,6\n2,6,7\n",
+           "#\ta\tb\n1\t5\t6\n2\t6\t7\n",
+           "#####\n#comment\n# FromNodeId\tToNodeId\n5\t6\n#8\t9\n### part 2\n6\t7\n",
+           "5\t\t6\n6\t\t7\n",
+           "5\t\t6\n000000006\t7\n",
            "# target source\n6 5\n7 6\n",
            "source,target\n5,6\nsource,target\n6,7\n",
            "5 6 {}\n6 7 {'color': 'dark red', 'size': 3}\n",
@@ -94,10 +115,16 @@ TEST_CASE("Weights are read as spreadsheets and NetworkX write them", "[io]") {
   for (const char* text : {"source,target,weight\n0,1,\"1,250.25\"\n1,2,\"2,000\"\n",
                            "w;from;to\n1.250,25;0;1\n2.000;1;2\n", "0;1;1250,25\n1;2;2 000\n",
                            "a,b,c\n0,1,1250.25\n1,2,2e3\n",
+                           "source,target,affinity,year\n0,1,1250.25,1999\n1,2,2000,2001\n",
+                           "source,target,probability,time\n0,1,1250.25,1\n1,2,2000,2\n",
+                           "affinity,source,target\n1250.25,0,1\n2000,1,2\n",
+                           "source,target,paid\n0,1,1250.25\n1,2,2000\n",
+                           "0 1 {\"weight\": 1250.25}\n1 2 {\"a\": 1, \"weight\": 2000}\n",
                            "0 1 {'weight': 1250.25}\n1 2 {'a': 1, 'weight': np.int64(2000)}\n"}) {
     CAPTURE(text);
     CHECK(links_of(edges_of(text)) == Links{{{0, 1}, 1250.25}, {{1, 2}, 2000}});
   }
+  CHECK(edges_of("x,y,z\n5,6,2\n", {.source_column = "x", .target_column = "y"}).at(5, 6) == 2);
   CHECK(edges_of("0,1,\u22124.5\n").at(0, 1) == -4.5);
   CHECK(edges_of("0,1,5,1289241911\n", {.pattern = true}).at(0, 1) == 1);
   CHECK(edges_of("0,1,5,1289241911\n", {.weight_column = "3"}).at(0, 1) == 5);
@@ -142,6 +169,38 @@ TEST_CASE("Named nodes are read for a caller who takes their names", "[io]") {
   CHECK(edges_of(doubtful, {.node_names = &names, .has_headings = false}).nnz() == 2);
   test::check_throws<sd::ParseError>(
       [&] { edges_of("from,to\n1,2\nNA,3\n", {.node_names = &names}); }, {"line 3:", "'NA'"});
+}
+
+TEST_CASE("A name may look like a comment, a heading or a missing value", "[io]") {
+  Names names;
+  for (const auto& [text, expected] : std::initializer_list<std::pair<const char*, Names>>{
+           {"source,target\n#1,#2\n#2,#3\nx,y\n", {"#1", "#2", "#3", "x", "y"}},
+           {"source,target\n#me too,b\n# a, b\n#comment\n%rate,b\n", {"#me too", "b", "%rate"}},
+           {"#ai,#ml\n#ml,dl\nx,y\n", {"#ai", "#ml", "dl", "x", "y"}},
+           {"#ai,#ml\n#ml,#dl\n", {"#ai", "#ml", "#dl"}},
+           {"#comment\n# FromNodeId\tToNodeId\na\tb\nc\td\n", {"a", "b", "c", "d"}},
+           {"# made, today\nto_account,from_account\nb,a\n", {"a", "b"}},
+           {"u v {'weight': 2}\nv w {'weight': 3}\n", {"u", "v", "w"}},
+           {"u v\nv w\n", {"u", "v", "w"}},
+           {"i j\nj k\n", {"i", "j", "k"}},
+           {"\"from\",\"to\"\n\"ann\",\"NA\"\n", {"ann", "NA"}}}) {
+    CAPTURE(text);
+    (void)edges_of(text, {.node_names = &names});
+    CHECK(names == expected);
+  }
+  CHECK(edges_of("#ai,#ml\n#ml,dl\nx,y\n", {.node_names = &names, .has_headings = false}).nnz() ==
+        3);
+  for (const BadEdges& bad : std::initializer_list<BadEdges>{
+           {"gene1 gene2\nTP53 MDM2\nMDM2 X\n", "line 1:", ".has_headings"},
+           {"source sink\nsink tap\n", "line 1:", ".has_headings"},
+           {"#ai #ml\nx y\n", "line 1:", "a comment or an edge"},
+           {"from,to\n5,6\n#6,7\n", "line 3:", "a comment or an edge"},
+           {"from,to\na,b\n#####,c\n", "line 3:", "'#####'"},
+           {"\"from\",\"to\"\n\"ann\",NA\n", "line 2:", "missing value"}}) {
+    CAPTURE(bad.text);
+    test::check_throws<sd::ParseError>([&] { edges_of(bad.text, {.node_names = &names}); },
+                                       {bad.line, bad.cause});
+  }
 }
 
 TEST_CASE("Edge lists that are read together give a node one row", "[io]") {
@@ -200,7 +259,24 @@ TEST_CASE("A doubtful edge list is refused with its line", "[io]") {
            {"source,target,weight\n5,6,NA\n", "line 2:", "column 3 ('weight')"},
            {"source,target,cost,length\n5,6,1,2\n", "line 1:", ".weight_column"},
            {"номер,от,до\n0,5,6\n1,6,7\n", "line 1:", ".source_column"},
-           {"id,friend,since\n4,5,6\n", "line 1:", ".source_column"},
+           {"id,friend,rank\n4,5,6\n", "line 1:", ".source_column"},
+           {"编号,起点,终点\n10,5,6\n20,6,7\n", "line 1:", ".source_column"},
+           {"x,y,z\n5,6,1\n6,7,1\n", "line 1:", ".source_column"},
+           {"person_a,person_b,start,end\n5,6,10,20\n", "line 1:", ".source_column"},
+           {"source,from_bank,to_bank\n1,5,6\n", "line 1:", ".source_column"},
+           {"source,target,bid\n5,6,2\n", "line 1:", ".weight_column"},
+           {"source,target,travel_time\n5,6,2\n", "line 1:", ".weight_column"},
+           {"source,target,when\n5,6,1289241911\n", "line 1:", ".weight_column"},
+           {"source,target,p,q\n5,6,0.5,2\n", "line 1:", ".weight_column"},
+           {"5,6,2024-01-02\n", "line 1:", ".pattern"},
+           {"5 6 NaN\n", "line 1:", "'NaN' is not a number"},
+           {"5\t6\t\t100\n6\t7\t2\t\n", "line 1:", "4 items"},
+           {"5\t6\n#####\t7\n", "line 2:", "'#####'"},
+           {"5\t6\n#Н/Д\t7\n", "line 2:", "spreadsheet's error"},
+           {"#####,6\n6,7\n", "line 1:", "'#####'"},
+           {"source,target,weight\n5,6,1\n#####,7,\n", "line 3:", "'#####'"},
+           {"NA,NA\n6,7\n", "line 1:", "'NA'"},
+           {"source target\n0 1 5\n1 2 7\n", "line 1:", "2 headings above 3 columns"},
            {"v,w\n4,5\n", "line 1:", ".source_column"},
            {"source,weight\n4,5\n", "line 1:", ".source_column"},
            {"from to\n5 6 2\n", "line 1:", "2 headings above 3 columns"},
@@ -216,5 +292,7 @@ TEST_CASE("A doubtful edge list is refused with its line", "[io]") {
     CAPTURE(bad.text);
     test::check_throws<sd::ParseError>([&] { edges_of(bad.text); }, {"g.txt", bad.line, bad.cause});
   }
+  test::check_throws<sd::ParseError>([] { edges_of("5\t6\t1\n6\t\t2\n", {.pattern = true}); },
+                                     {"line 2:", "column 2 is empty"});
   test::check_throws<sd::ParseError>([] { edges_of<sd::Matrix<int>>("0 1 0.5\n"); }, {"integers"});
 }

@@ -34,6 +34,8 @@ TEST_CASE("A METIS graph's node k is row k - 1, and an empty line is a node", "[
            {"3 2\n2\n1\n", "2 edges promised"},
            {"3 1\n2\n3\n", "only one of its ends"},
            {"2 1\n2\n\n1\n", "more lines"},
+           {"4000 2\n2\n1 3\n2\n", "4000 nodes promised but lines for 3"},
+           {"2 1 1\n2 5\n1 7\n", "different weights"},
            {"2 1 1\n2\n1 7\n", "no weight"}}) {
     CAPTURE(text);
     const std::string faulty = text;
