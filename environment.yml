@@ -30,7 +30,7 @@ dependencies:
   - matplotlib-base
   - python >=3.11
   - git
-  - pkg-config
+  - pkgconf
   # Linters
   - clang-format 22.1.*
   - clang-tools 22.1.*

@@ -41,6 +41,14 @@ class Lifetime(Case):
         self.assertEqual(reports[0]["compiled"], reports[1]["disk"])
         self.assertEqual(reports[1]["compiled"], 0)
 
+    @unittest.skipUnless(LLVM_OPENMP.is_file(), "LLVM's OpenMP is not installed")
+    @unittest.skipIf(IS_SANITIZED, "a sanitizer must be loaded first")
+    def test_so_it_does_on_llvms_openmp(self) -> None:
+        report = self.application(
+            "constructor-needs-kernel", PAUSE_MICROSECONDS="50000", LD_PRELOAD=LLVM_OPENMP
+        )
+        self.assertGreater(report.sources()["compiled"], 0)
+
     def test_a_daemon_can_close_all_descriptors_between_compilations(self) -> None:
         self.assert_sources(self.application("closes-all-descriptors"), compiled=2)
 

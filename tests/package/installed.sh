@@ -29,9 +29,9 @@ if grep -vE '^[0-9a-f]+ . ((typeinfo|typeinfo name|vtable) for )?spardial(::|_)'
   fail "names of other libraries are exported"
 fi
 
-# pkg-config escapes the space in the prefix, which read undoes.
+# pkgconf escapes the space in the prefix, which read undoes.
 # shellcheck disable=SC2162
-read -a flags < <(PKG_CONFIG_PATH=${library%/*}/pkgconfig pkg-config --cflags --libs spardial)
+read -a flags < <(PKG_CONFIG_PATH=${library%/*}/pkgconfig pkgconf --cflags --libs spardial)
 read -ra own_flags <<<"$CXXFLAGS"
 "$CXX" -std=c++20 "${own_flags[@]}" "$work/consumer/main.cpp" "${flags[@]}" -o "$work/plain"
 check_rare_product LD_LIBRARY_PATH="${library%/*}" "$work/plain"

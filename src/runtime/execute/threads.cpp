@@ -29,6 +29,10 @@ constinit std::atomic<Executor*> chosen_executor{nullptr};
 // OpenMP's threads do not survive a fork, and a child that waits for them waits for ever.
 constinit std::atomic<bool> is_forked_child{false};
 
+// LLVM's OpenMP starts lazily, and calls dlsym under a lock of its own. That would deadlock with a
+// library's constructor on another thread. GNU's starts when it is loaded anyway.
+[[gnu::constructor]] void start_openmp() { omp_in_parallel(); }
+
 using Clock = std::chrono::steady_clock;
 
 constexpr std::chrono::milliseconds longest_pause{200};
