@@ -160,7 +160,10 @@ void team_shrinks_and_cannot_regrow() {
   std::atomic<int> members{0};
 #pragma omp parallel num_threads(2)
   ++members;
-  while (std::distance(std::filesystem::directory_iterator("/proc/self/task"), {}) > members) {
+  // LLVM's OpenMP, which may stand in for GCC's, keeps its spare threads.
+  const bool ends_threads = ::dlsym(RTLD_DEFAULT, "kmp_get_stacksize_s") == nullptr;
+  while (ends_threads &&
+         std::distance(std::filesystem::directory_iterator("/proc/self/task"), {}) > members) {
     std::this_thread::yield();
   }
   forbid(SYS_clone);
