@@ -121,7 +121,8 @@ inline constexpr bool is_on_host<Expression<node, T, F, Children...>> =
 template <class E>
 concept Operand =
     detail::Stored<std::remove_cvref_t<E>> || detail::Packed<std::remove_cvref_t<E>> ||
-    detail::is_expression<std::remove_cvref_t<E>> || detail::is_on_device<std::remove_cvref_t<E>>;
+    detail::is_expression<std::remove_cvref_t<E>> ||
+    std::is_base_of_v<detail::DeviceOperand, std::remove_cvref_t<E>>;
 
 template <class E>
 concept SparseOperand = Operand<E> && std::remove_cvref_t<E>::is_sparse;

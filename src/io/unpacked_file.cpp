@@ -65,7 +65,7 @@ UnpackedFile::UnpackedFile(std::string_view operation, const std::filesystem::pa
 
 void UnpackedFile::open(std::string_view operation, const std::filesystem::path& path) {
   archive_.reset();
-  file_.emplace(operation, path);
+  file_ = std::make_unique<InputFile>(operation, path);
   unread_ = std::span(block_).first(file_->read(block_));
   if (!is_packed({unread_.data(), unread_.size()})) {
     return;

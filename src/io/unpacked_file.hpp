@@ -8,7 +8,6 @@
 #include <exception>
 #include <filesystem>
 #include <memory>
-#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -39,7 +38,7 @@ private:
   std::int64_t supply(const void** bytes) noexcept;
   void check(std::int64_t status) const;
 
-  std::optional<InputFile> file_;
+  std::unique_ptr<InputFile> file_;
   std::filesystem::path name_;
   std::vector<char> block_;
   std::span<char> unread_;

@@ -54,7 +54,7 @@ TEST_CASE("A METIS node may have more neighbours than fit in a megabyte", "[io]"
   const test::ScratchFolder folder;
   const auto star = sd::read_metis<sd::CsrMatrix<float>>(folder.file(text + rest));
   CHECK(star.offsets()[1] == leaves);
-  CHECK(star.nnz() == 2 * leaves);
+  CHECK(star.nnz() == std::int64_t{2} * leaves);
 }
 
 TEST_CASE("Harwell-Boeing and Rutherford-Boeing files follow their Fortran formats", "[io]") {

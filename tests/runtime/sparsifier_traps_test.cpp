@@ -115,7 +115,8 @@ TEST_CASE("Rows times columns does not try every pair", "[traps]") {
   CHECK(are_all(Csr(A * cycle<Csc>()).values(), 4));
 }
 
-TEST_CASE_METHOD(TrapOperands, "Functions that do not keep 0 act on the stored entries", "[traps]") {
+TEST_CASE_METHOD(TrapOperands, "Functions that do not keep 0 act on the stored entries",
+                 "[traps]") {
   const auto larger = [](auto p, auto q) { return sd::max(p, q); };
   const auto smaller = [](auto p, auto q) { return sd::min(p, q); };
   CHECK(evaluated(sd::exp(A)).is_near(test::mapped(a, [](double p) { return std::exp(p); })));
@@ -125,7 +126,8 @@ TEST_CASE_METHOD(TrapOperands, "Functions that do not keep 0 act on the stored e
   CHECK(evaluated(sd::map(std::divides<>(), A, B)) == test::intersected(a, b, std::divides<>()));
 }
 
-TEST_CASE_METHOD(TrapOperands, "A product may stand beside other terms of its destination", "[traps]") {
+TEST_CASE_METHOD(TrapOperands, "A product may stand beside other terms of its destination",
+                 "[traps]") {
   const Grid ax = dense_product(a, v);
   Vector y = x;
   y += A * x + x;
@@ -180,7 +182,8 @@ TEST_CASE_METHOD(TrapOperands, "A strided operand is read where it lies", "[trap
   CHECK(elements_of(y) == dense_product(a, elements_of(backwards)));
 }
 
-TEST_CASE_METHOD(TrapOperands, "A sparse result may need an order that its operands lack", "[traps]") {
+TEST_CASE_METHOD(TrapOperands, "A sparse result may need an order that its operands lack",
+                 "[traps]") {
   const auto blocks = make<Bsr>(b);
   const Grid filled_b = entries_of(blocks);
   CHECK(entries_of(Csr(sd::transpose(A) * A)) == product(transposed(a), a));
