@@ -26,7 +26,7 @@ using Sums = std::map<Position, double>;
 // 10 n entries among n coordinates, which are spread over the extent. x has them all.
 struct Hypersparse {
   explicit Hypersparse(int n) : values(std::size_t{entries_per_row} * n) {
-    std::mt19937 random(1);
+    std::mt19937 random(n);
     const int step = vast_extent / n;
     for (std::vector<int>& list : coordinates) {
       list.resize(values.size());

@@ -238,8 +238,9 @@ private:
         name.key() == "end") {
       return false;
     }
-    return name.hints_at_weight() || !(name.is_id() || name.is_time() || name.is_type() ||
-                                       (column < first_node && cells.rises));
+    const bool means_other =
+        name.is_id() || name.is_time() || name.is_type() || (column < first_node && cells.rises);
+    return name.hints_at_weight() || !means_other;
   }
 
   /// A lone column of numbers is the weight. Several of whole numbers are only attributes.

@@ -130,7 +130,8 @@ void EdgeLines::check_count() const {
   const GraphComments& comments = table_.comments;
   // More is no fault: some files count an edge once, and list it in both directions. In KONECT's
   // multigraphs, one line may stand for several edges.
-  if (edges_found_ < comments.edges && !(comments.is_multigraph && width_ > 2)) {
+  const bool lines_have_counts = comments.is_multigraph && width_ > 2;
+  if (edges_found_ < comments.edges && !lines_have_counts) {
     lines_.fail(fmt::format("the file ends with {} edges promised but {} found; if it is not cut "
                             "short, correct or remove the comment that counts them",
                             comments.edges, edges_found_));

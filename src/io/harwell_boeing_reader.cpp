@@ -90,8 +90,10 @@ BoeingHeader read_boeing_header(LineReader& lines) {
        ++at) {
     if (line[at] == '(' && depth++ == 0) {
       start = at + 1;
-    } else if (line[at] == ')' && depth > 0 && --depth == 0) {
-      header.formats.emplace_back(line.substr(start, at - start), lines);
+    } else if (line[at] == ')' && depth > 0) {
+      if (--depth == 0) {
+        header.formats.emplace_back(line.substr(start, at - start), lines);
+      }
     }
   }
   if (header.formats.size() < needed) {

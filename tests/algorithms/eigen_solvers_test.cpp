@@ -60,6 +60,7 @@ TEST_CASE("an operator keeps its optimized copy until the matrix changes", "[eig
   const sd::EigenOperator<EigenSparse> F(A);
   Eigen::MatrixXd y = F * Eigen::VectorXd::Ones(100);
   CHECK(y.sum() == 2);
+  // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): it keeps the address from reuse.
   const auto first = F.optimized();
   CHECK(&F.optimized().descriptor() == &first.descriptor());
   A *= -1;

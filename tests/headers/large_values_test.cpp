@@ -18,7 +18,7 @@ template <std::size_t... term> double sum_of_terms(std::index_sequence<term...> 
 } // namespace
 
 TEST_CASE("A sum as deep as the limit compiles in one statement", "[limits]") {
-  CHECK(sum_of_terms(std::make_index_sequence<257>()) == 257 * 258 / 2);
+  CHECK(sum_of_terms(std::make_index_sequence<257>()) == 257 * 129);
 }
 
 TEST_CASE("A dense value that memory cannot hold is refused with its shape and size", "[limits]") {

@@ -78,12 +78,12 @@ TEST_CASE("An expression whose operand has ended is refused", "[lifetime]") {
     check_dangles(product);
   }
   SECTION("a tensor of a thread that has ended") {
-    std::optional<decltype(A * b)> product;
+    std::vector<decltype(A * b)> products;
     std::thread([&] {
       thread_local const sd::Vector<double> x{1, 2};
-      product = A * x;
+      products.push_back(A * x);
     }).join();
-    check_dangles(product.value());
+    check_dangles(products.at(0));
   }
   SECTION("the destination of a deferred assignment") {
     const auto deferred = [&] {

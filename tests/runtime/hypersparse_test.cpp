@@ -80,7 +80,7 @@ TEST_CASE("Terms in the gaps between a hypersparse matrix's entries all count", 
   CHECK(sd::sum(sd::row_sum(A) + 1) == extent + 2);
   CHECK(sd::norm(sd::row_sum(A) - 1) == std::sqrt(extent));
   CHECK(ListedVector(sd::row_sum(A) + 1).nnz() == extent);
-  const auto shares = sd::map([](auto sum) { return sum / sum; }, sd::row_sum(A));
+  const auto shares = sd::map([](auto sum) { return sum / (2 * sum); }, sd::row_sum(A));
   CHECK(sd::sum(sd::map([](auto share) { return share != 0; }, shares)) == extent);
 }
 

@@ -97,7 +97,7 @@ void pack_slots(const SlicePattern& pattern, SourceWords<Word> source, bool alwa
   const std::int64_t first = source.rows.offsets[0];
   const std::int64_t end = source.rows.offsets[source.rows.count];
   if (source.repeats(first, first + 1, end - first - 1)) {
-    constexpr std::int64_t step = lanes * slices::tallest;
+    constexpr std::int64_t step = std::int64_t{lanes} * slices::tallest;
     packed.form = SliceValues::Slots::constant;
     std::fill_n(allocate_words<Word>(packed.values, step), step, source[first]);
     return;
