@@ -76,12 +76,14 @@ TEST_CASE_METHOD(Gpu, "The five products are right at the edges", "[products]") 
                      true);
 }
 
-TEST_CASE_METHOD(Gpu, "The five products are right on the real matrices", "[products][data]") {
+TEST_CASE("The five products are right on the real matrices", "[products][data]") {
   const char* const moved = std::getenv("SPARDIAL_DATA_DIR");
   const auto folder = test::data_path(std::filesystem::path(moved ? moved : "") / "matrices");
   if (!folder) {
     return;
   }
+  // As a fixture, its closing check would make a skip look like a pass.
+  const Gpu gpu;
   // The double is slow, so it gets the dear products only where they are small.
   const bool is_fast = test::ledger() == nullptr;
   for (const auto& file : std::filesystem::directory_iterator(*folder)) {
