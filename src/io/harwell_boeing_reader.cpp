@@ -3,9 +3,9 @@
 #include "io/caller.hpp"
 #include "io/entry_lists.hpp"
 #include "io/fortran_fields.hpp"
+#include "io/matrix_entries.hpp"
 #include "io/matrix_market_header.hpp"
 #include "io/messages.hpp"
-#include "io/mirrored_pairs.hpp"
 #include "io/number_parsing.hpp"
 #include "io/readers.hpp"
 #include "io/symmetry.hpp"
@@ -164,15 +164,7 @@ void read_boeing_entries(LineReader& lines, const BoeingHeader& header,
   FortranFields numbers(lines, header.formats.back(),
                         matrix.entries * (matrix.field == MatrixMarketField::complex ? 2 : 1),
                         "values");
-  CoordinateList rows(matrix.rows, matrix.entries);
-  CoordinateList cols(matrix.cols, matrix.entries);
-  ValueList<T> values(matrix.entries);
-  MirroredPairCheck pairs(rows, cols);
-  const auto add = [&](std::int64_t row, std::int64_t col, T value) {
-    rows.add(row);
-    cols.add(col);
-    values.add(value);
-  };
+  MatrixEntries<T> entries(matrix, matrix.entries);
   for (std::int64_t col = 0; col < matrix.cols; ++col) {
     for (std::int64_t entry = offsets[col]; entry < offsets[col + 1]; ++entry) {
       const std::int64_t row = listed[entry];
@@ -183,21 +175,16 @@ void read_boeing_entries(LineReader& lines, const BoeingHeader& header,
       if (!has_mirror_image(matrix.symmetry, value)) {
         fail_on_mirror_image(lines, row, col);
       }
-      if (matrix.symmetry == MatrixMarketSymmetry::general || row == col) {
-        add(row, col, value);
-      } else {
-        pairs.add(row, col, lines.line_number());
-        add(row, col, value);
-        add(col, row, mirror_image(matrix.symmetry, value));
-      }
+      entries.add(row, col, value, lines.line_number());
     }
   }
-  pairs.finish(lines, name_of(matrix.symmetry));
+  entries.pairs.finish(lines, name_of(matrix.symmetry));
   // Right-hand sides may follow, and a compressed file's checksum comes after them.
   while (lines.advance()) {
   }
   make_from_file(lines.label(), std::array{matrix.rows, matrix.cols},
-                 std::array{rows.as_array(), cols.as_array()}, values.as_array(), target);
+                 std::array{entries.rows.as_array(), entries.cols.as_array()},
+                 entries.values.as_array(), target);
 }
 
 } // namespace

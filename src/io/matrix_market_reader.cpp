@@ -4,9 +4,9 @@
 #include "io/entry_lists.hpp"
 #include "io/file_limits.hpp"
 #include "io/line_reader.hpp"
+#include "io/matrix_entries.hpp"
 #include "io/matrix_market_body.hpp"
 #include "io/matrix_market_header.hpp"
-#include "io/mirrored_pairs.hpp"
 #include "io/plain_entries.hpp"
 #include "io/readers.hpp"
 #include "io/symmetry.hpp"
@@ -78,8 +78,7 @@ ValueList<T> read_array_values(LineReader& lines, const MatrixMarketHeader& head
 template <class T> class ListedEntries {
 public:
   ListedEntries(LineReader& lines, const MatrixMarketHeader& header)
-      : lines_(lines), header_(header), body_(lines, header), rows_(header.rows, promised()),
-        cols_(header.cols, promised()), values_(promised()), mirrored_pairs_(rows_, cols_) {}
+      : lines_(lines), header_(header), body_(lines, header), entries_(header, promised()) {}
 
   void read(detail::ReadTarget& target) {
     if (may_list_zero_diagonal(header_)) {
@@ -91,16 +90,17 @@ public:
     } else {
       read_lines();
     }
-    mirrored_pairs_.finish(lines_, name_of(header_.symmetry));
+    entries_.pairs.finish(lines_, name_of(header_.symmetry));
     make_from_file(lines_.label(), std::array{header_.rows, header_.cols},
-                   std::array{rows_.as_array(), cols_.as_array()}, values_.as_array(), target);
+                   std::array{entries_.rows.as_array(), entries_.cols.as_array()},
+                   entries_.values.as_array(), target);
   }
 
 private:
   void read_lines() {
     std::optional<PlainEntries<T>> plain;
     if (header_.layout == MatrixMarketLayout::coordinate && !header_.is_vector &&
-        rows_.is_narrow() && cols_.is_narrow()) {
+        entries_.rows.is_narrow() && entries_.cols.is_narrow()) {
       plain.emplace(header_);
     }
     for (std::int64_t unusual_until = 0;;) {
@@ -130,42 +130,28 @@ private:
     }
     const LineTally tally = plain.parse(block);
     if (!tally.is_plain || tally.entries > body_.entries_left() ||
-        !mirrored_pairs_.add_if_in_one_triangle(tally.has_upper, tally.has_lower)) {
+        !entries_.pairs.add_if_in_one_triangle(tally.has_upper, tally.has_lower)) {
       return false;
     }
-    plain.hand_over(rows_.extend(tally.listed), cols_.extend(tally.listed),
-                    values_.extend(tally.listed));
+    plain.hand_over(entries_.rows.extend(tally.listed), entries_.cols.extend(tally.listed),
+                    entries_.values.extend(tally.listed));
     body_.skip(tally.entries);
     lines_.skip(block, tally.lines);
     return true;
   }
 
   void add_entry(Position position, T value) {
-    const auto add = [this](std::int64_t row, std::int64_t col, T value) {
-      rows_.add(row);
-      cols_.add(col);
-      values_.add(value);
-    };
     const auto [row, col] = position;
     if (header_.layout == MatrixMarketLayout::array && value == T{}) {
       return;
     }
-    if (header_.symmetry == MatrixMarketSymmetry::general || row == col) {
-      add(row, col, value);
-    } else {
-      mirrored_pairs_.add(row, col, lines_.line_number());
-      add(row, col, value);
-      add(col, row, mirror_image(header_.symmetry, value));
-    }
+    entries_.add(row, col, value, lines_.line_number());
   }
 
   LineReader& lines_;
   MatrixMarketHeader header_;
   MatrixMarketBody body_;
-  CoordinateList rows_;
-  CoordinateList cols_;
-  ValueList<T> values_;
-  MirroredPairCheck mirrored_pairs_;
+  MatrixEntries<T> entries_;
 };
 
 template <class T>
