@@ -7,6 +7,7 @@ project(spardial VERSION 0.4.0 LANGUAGES C CXX
 include(GNUInstallDirs)
 include(cmake/settings.cmake)
 include(cmake/unity.cmake)
+include(cmake/folders.cmake)
 
 add_subdirectory(src)
 include(cmake/install.cmake)

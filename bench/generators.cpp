@@ -18,8 +18,8 @@ constexpr int draws_per_row = 10;
 
 class Entries {
 public:
-  Entries(int size, int most_per_row) : size_(size) {
-    const auto most = static_cast<std::size_t>(size) * static_cast<std::size_t>(most_per_row);
+  Entries(int size, int max_per_row) : size_(size) {
+    const auto most = static_cast<std::size_t>(size) * static_cast<std::size_t>(max_per_row);
     rows_.reserve(most);
     cols_.reserve(most);
     values_.reserve(most);

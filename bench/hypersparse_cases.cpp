@@ -18,7 +18,7 @@ namespace {
 
 namespace sd = spardial;
 
-constexpr int vast_extent = 1'000'000'000;
+constexpr int hypersparse_extent = 1'000'000'000;
 
 using Position = std::array<int, 2>;
 using Sums = std::map<Position, double>;
@@ -27,7 +27,7 @@ using Sums = std::map<Position, double>;
 struct Hypersparse {
   explicit Hypersparse(int n) : values(std::size_t{entries_per_row} * n) {
     std::mt19937 random(n);
-    const int step = vast_extent / n;
+    const int step = hypersparse_extent / n;
     for (std::vector<int>& list : coordinates) {
       list.resize(values.size());
       std::ranges::generate(list, [&] { return static_cast<int>(random() % n) * step; });
@@ -35,11 +35,11 @@ struct Hypersparse {
     fill_random(std::span(values), random());
     std::vector<int> places(n);
     std::ranges::generate(places, [&, next = 0]() mutable { return step * next++; });
-    x = sd::SparseVector<double>::from_coo(vast_extent, places, std::span(values).first(n));
-    A = sd::DcsrMatrix<double>::from_coo(vast_extent, vast_extent, coordinates[0], coordinates[2],
-                                         values);
-    T = sd::CsfTensor<double, 3>::from_coo({vast_extent, vast_extent, vast_extent}, coordinates,
-                                           values);
+    x = sd::SparseVector<double>::from_coo(hypersparse_extent, places, std::span(values).first(n));
+    A = sd::DcsrMatrix<double>::from_coo(hypersparse_extent, hypersparse_extent, coordinates[0],
+                                         coordinates[2], values);
+    T = sd::CsfTensor<double, 3>::from_coo(
+        {hypersparse_extent, hypersparse_extent, hypersparse_extent}, coordinates, values);
   }
 
   // Over the first `kept` coordinates, with or without the factor of x at the last.

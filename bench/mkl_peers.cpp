@@ -185,7 +185,7 @@ JobAnswer solve_by_cg(const LinearSystem& system, sparse_matrix_type_t type) {
     return cblas_ddot(n, x.data(), 1, y.data(), 1);
   };
   const double goal = LinearSystem::tolerance * LinearSystem::tolerance * dot(r, r);
-  for (double rz = 1; dot(r, r) > goal && answer.iterations < system.most_iterations;
+  for (double rz = 1; dot(r, r) > goal && answer.iterations < system.max_iterations;
        ++answer.iterations) {
     vdMul(n, inverse.data(), r.data(), q.data());
     const double before = std::exchange(rz, dot(r, q));

@@ -11,7 +11,7 @@ namespace {
 
 constexpr double quick_seconds = 0.03;
 constexpr double full_seconds = 0.1;
-constexpr int most_threads = 1024;
+constexpr int max_threads = 1024;
 
 /// The options as given, before the modes fill in the rest.
 struct Request {
@@ -36,7 +36,7 @@ std::optional<std::vector<int>> thread_list(std::string_view text) {
   for (std::size_t start = 0; start <= text.size();) {
     const std::size_t end = std::min(text.find(',', start), text.size());
     const auto count = positive_number<int>(text.substr(start, end - start));
-    if (!count || *count > most_threads || std::ranges::count(counts, *count) > 0) {
+    if (!count || *count > max_threads || std::ranges::count(counts, *count) > 0) {
       return std::nullopt;
     }
     counts.push_back(*count);

@@ -101,10 +101,10 @@ std::vector<Timing> time_interleaved(const std::vector<Contender>& contenders,
   const bool is_slow = std::ranges::any_of(lanes, [&](const Lane& lane) {
     return lane.seconds.front() >= very_long_call_seconds && !is_bystander(lane);
   });
-  const std::size_t least_rounds = is_slow ? 2 : 3;
+  const std::size_t min_rounds = is_slow ? 2 : 3;
   const auto wants = [&](std::size_t round) {
     const double spent = seconds_since(start);
-    return round < least_rounds || spent < options.seconds ||
+    return round < min_rounds || spent < options.seconds ||
            (round < usual_rounds && spent < patience_seconds);
   };
   for (std::size_t round = 1; wants(round); ++round) {

@@ -1,7 +1,7 @@
 // A schedule emits better loops than the sparsifier for the programs that it matches.
 #pragma once
 
-#include "compiler/kernel_function.hpp"
+#include "compiler/emit/kernel_function.hpp"
 
 namespace spardial::kernels {
 
@@ -9,12 +9,12 @@ struct Schedule {
   const char* name;
   bool (*matches)(const detail::Program& program);
   /// Writes the body of the function for one of the kernel's passes.
-  void (*emit)(compiler::KernelFunction& function, compiler::Pass pass);
+  void (*emit)(compiler::KernelFunction& function, compiler::Phase phase);
 };
 
 /// The `emit` of a schedule that has one pass, which a class writes.
 template <class Writer>
-void emit_with(compiler::KernelFunction& function, compiler::Pass /*pass*/) {
+void emit_with(compiler::KernelFunction& function, compiler::Phase /*phase*/) {
   Writer(function).emit();
 }
 

@@ -1,6 +1,6 @@
+# The tests build some folders again, with the same libraries.
+set(CMAKE_FIND_PACKAGE_TARGETS_GLOBAL ${PROJECT_IS_TOP_LEVEL})
 find_package(fmt REQUIRED)
-find_package(Iconv REQUIRED)
-find_package(LibArchive REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
@@ -9,47 +9,54 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
-# Programs pass from the runtime to the compiler, so both hold this code.
-file(GLOB program_sources CONFIGURE_DEPENDS runtime/program/*.cpp)
-add_library(spardial-program OBJECT ${program_sources})
-target_include_directories(spardial-program PUBLIC . "${PROJECT_SOURCE_DIR}/include")
-target_link_libraries(spardial-program PUBLIC fmt::fmt)
-spardial_warnings(spardial-program)
-spardial_unity_build(spardial-program)
+# What every folder needs.
+add_library(spardial-sources INTERFACE)
+target_include_directories(spardial-sources INTERFACE . .. "${PROJECT_SOURCE_DIR}/include")
+target_link_libraries(spardial-sources INTERFACE fmt::fmt)
 
-add_subdirectory(compiler)
+# The library's folders, from the bottom up. Together they are all of it but its precompiled
+# kernels, which a program made of the same objects generates.
+spardial_folder(library support LINKS OpenMP::OpenMP_CXX Threads::Threads ${CMAKE_DL_LIBS})
+spardial_folder(library storage USES support)
+spardial_folder(library storage/packing USES storage)
+spardial_folder(library ir USES storage/packing)
+spardial_folder(library ir/graph USES ir)
+spardial_folder(library planner USES ir/graph)
+spardial_folder(library planner/index_notation USES planner)
+spardial_folder(library cache USES ir/graph LINKS ZLIB::ZLIB)
+spardial_folder(library backend USES planner cache)
+spardial_folder(library backend/cpu USES backend)
+spardial_folder(library backend/device USES backend)
+spardial_folder(library backend/cuda USES backend/device)
+spardial_folder(library backend/cusparse USES backend/cuda)
+spardial_folder(library backend/opencl USES backend/device)
+spardial_folder(library backend/vulkan USES backend/device)
+spardial_folder(library runtime
+                USES planner/index_notation backend/cpu backend/cusparse backend/opencl backend/vulkan)
+include(io/folders.cmake)
+set(SPARDIAL_LIBRARY_FOLDERS ${library} PARENT_SCOPE)
 
-add_executable(spardial-runner runner/main.cpp)
-target_link_libraries(spardial-runner PRIVATE spardial-program ${CMAKE_DL_LIBS})
-set_target_properties(spardial-runner PROPERTIES OUTPUT_NAME spardial-runner-${PROJECT_VERSION})
-spardial_put_beside_plugin(spardial-runner)
-spardial_warnings(spardial-runner)
-
-# What the runtime's sources need, wherever they are compiled.
-add_library(spardial-runtime-needs INTERFACE)
-target_compile_definitions(spardial-runtime-needs INTERFACE
+target_compile_definitions(spardial-cache PUBLIC
                            SPARDIAL_VERSION="${PROJECT_VERSION}"
                            SPARDIAL_PROCESSOR="${CMAKE_SYSTEM_PROCESSOR}"
                            SPARDIAL_PLUGIN_FILE="$<TARGET_FILE_NAME:spardial-compiler>"
                            SPARDIAL_RUNNER_FILE="$<TARGET_FILE_NAME:spardial-runner>")
-target_link_libraries(spardial-runtime-needs INTERFACE spardial-program OpenMP::OpenMP_CXX
-                      Threads::Threads ZLIB::ZLIB LibArchive::LibArchive Iconv::Iconv
-                      ${CMAKE_DL_LIBS})
 
-# All of the library but its precompiled kernels, which a program made of these objects generates.
-file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS runtime/*.cpp io/*.cpp device/*.cpp)
-list(REMOVE_ITEM runtime_sources ${program_sources})
-add_library(spardial-runtime OBJECT ${runtime_sources})
-target_link_libraries(spardial-runtime PUBLIC spardial-runtime-needs)
-spardial_warnings(spardial-runtime)
-spardial_unity_build(spardial-runtime)
+add_subdirectory(compiler)
+
+add_executable(spardial-runner runner/main.cpp)
+spardial_link_folders(spardial-runner spardial-ir)
+target_link_libraries(spardial-runner PRIVATE spardial-sources ${CMAKE_DL_LIBS})
+set_target_properties(spardial-runner PROPERTIES OUTPUT_NAME spardial-runner-${PROJECT_VERSION})
+spardial_put_beside_plugin(spardial-runner)
+spardial_warnings(spardial-runner)
 
 add_library(spardial SHARED precompiled/embedded.cpp)
 add_library(spardial::spardial ALIAS spardial)
 target_include_directories(spardial PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
                                            "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
 target_compile_features(spardial PUBLIC cxx_std_20)
-target_link_libraries(spardial PRIVATE spardial-runtime spardial-program)
+target_link_libraries(spardial PRIVATE ${library})
 # It is never unloaded, since its kernels, its handlers and OpenMP's threads outlive a dlclose.
 target_link_options(spardial PRIVATE LINKER:-z,nodelete
                     "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.ldscript")

@@ -16,7 +16,7 @@ Contender solving(const std::string& name, const std::string& method, LinearSyst
                   const std::shared_ptr<const EigenCsr>& A) {
   const auto solve = [=, &system] {
     Eigen::ConjugateGradient<Operator, triangles> solver(*A);
-    solver.setTolerance(LinearSystem::tolerance).setMaxIterations(system.most_iterations);
+    solver.setTolerance(LinearSystem::tolerance).setMaxIterations(system.max_iterations);
     sd::Vector<double> x(A->rows());
     sd::as_eigen(x) = solver.solve(sd::as_eigen(system.b));
     // It does not count the last.

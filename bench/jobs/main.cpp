@@ -20,7 +20,7 @@ std::vector<Contender> contenders_for(LinearSystem& system, int threads) {
   std::vector contenders{contender("spardial", [&system] {
     sd::Vector<double> x;
     const sd::Report report =
-        sd::cg(system.A, system.b, x, {LinearSystem::tolerance, system.most_iterations});
+        sd::cg(system.A, system.b, x, {LinearSystem::tolerance, system.max_iterations});
     system.answers[{"spardial", ""}] = {std::move(x), report.iterations};
   })};
   if constexpr (has_mkl) {
@@ -28,11 +28,11 @@ std::vector<Contender> contenders_for(LinearSystem& system, int threads) {
   }
   append(contenders, eigen_cg(system, threads));
   // Two iterations compile the kernels and load the libraries.
-  const int usual_limit = std::exchange(system.most_iterations, 2);
+  const int usual_limit = std::exchange(system.max_iterations, 2);
   for (const Contender& each : contenders) {
     each.run(1);
   }
-  system.most_iterations = usual_limit;
+  system.max_iterations = usual_limit;
   return contenders;
 }
 

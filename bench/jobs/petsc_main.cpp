@@ -24,8 +24,7 @@ void require_success(PetscErrorCode error) {
 
 class DistributedSystem {
 public:
-  explicit DistributedSystem(const LinearSystem& system)
-      : most_iterations_(system.most_iterations) {
+  explicit DistributedSystem(const LinearSystem& system) : max_iterations_(system.max_iterations) {
     const auto size = static_cast<PetscInt>(system.A.rows());
     PetscInt first = 0;
     PetscInt last = 0;
@@ -64,7 +63,7 @@ public:
     require_success(KSPGetPC(solver.object, &preconditioner));
     require_success(PCSetType(preconditioner, PCJACOBI));
     require_success(KSPSetTolerances(solver.object, LinearSystem::tolerance, 0, PETSC_DEFAULT,
-                                     most_iterations_));
+                                     max_iterations_));
     require_success(KSPSolve(solver.object, b_.object, solutions_[order].object));
     require_success(KSPGetIterationNumber(solver.object, &iterations_[order]));
   }
@@ -92,7 +91,7 @@ public:
 private:
   template <class Object, auto destroy> using Owned = sd::detail::PetscOwned<Object, destroy>;
 
-  int most_iterations_;
+  int max_iterations_;
   Owned<Mat, MatDestroy> A_;
   Owned<Vec, VecDestroy> b_;
   std::array<Owned<Vec, VecDestroy>, 2> solutions_;

@@ -32,7 +32,7 @@ struct LinearSystem {
 
   Csr A;
   sd::Vector<double> b;
-  int most_iterations = 100'000;
+  int max_iterations = 100'000;
   JobAnswers answers;
 };
 

@@ -29,7 +29,7 @@ struct Insistence {
 };
 
 /// Whether an offset for each row of a matrix expression would dwarf its operands.
-SPARDIAL_API bool has_vast_rows(const Assignment& assignment, Arguments arguments);
+SPARDIAL_API bool has_hypersparse_rows(const Assignment& assignment, Arguments arguments);
 
 /// A source is CSR with sorted, unique indices and no gaps, or DCSR if it is hypersparse.
 SPARDIAL_API PackedHandle pack_matrix(const TensorType& type, const Descriptor& source,
@@ -61,7 +61,7 @@ public:
   template <Operand E>
   explicit OptimizedMatrix(const E& A, const OptimizeHint& hint = {},
                            detail::Insistence insistence = {})
-      : packed_(by_rows(A, has_vast_rows(A), [&](const auto& type, const auto& source) {
+      : packed_(by_rows(A, has_hypersparse_rows(A), [&](const auto& type, const auto& source) {
           return detail::pack_matrix(type, source, hint, insistence);
         })) {}
 
@@ -118,10 +118,10 @@ private:
     return packed_->head.layout.packing == detail::Packing::listed_rows;
   }
 
-  template <class E> static bool has_vast_rows(const E& A) {
+  template <class E> static bool has_hypersparse_rows(const E& A) {
     static_assert(detail::may_have_rank<E>(2), "spardial: only a matrix can be optimized");
     using Conversion = detail::Call<T, format_type, true, E>;
-    return detail::has_vast_rows(Conversion::assignment, Conversion(nullptr, A).arguments());
+    return detail::has_hypersparse_rows(Conversion::assignment, Conversion(nullptr, A).arguments());
   }
 
   template <class E, class Make>

@@ -72,7 +72,7 @@ struct TimedKernel {
         result_norm(norm_of(result)) {}
 
   /// Doubles the batch of calls until it lasts long enough to count.
-  void sample(double least_seconds) {
+  void sample(double min_seconds) {
     statement.run(); // Brings its arrays back into the cache.
     for (;; batch *= 2) {
       const double seconds = seconds_of([&] {
@@ -80,7 +80,7 @@ struct TimedKernel {
           statement.run();
         }
       });
-      if (seconds >= least_seconds) {
+      if (seconds >= min_seconds) {
         samples.push_back(seconds / static_cast<double>(batch));
         return;
       }
@@ -110,14 +110,14 @@ struct TimedKernel {
 
 /// In alternation, so that a noisy machine slows all alike.
 void time_kernels(std::vector<TimedKernel>& kernels, double budget, ProgressBar& bar) {
-  constexpr int least_rounds = 3;
+  constexpr int min_rounds = 3;
   const double batch_seconds = std::min(budget / 100, 0.005);
   double spent = 0;
-  for (int round = 1; round <= least_rounds || spent < budget; ++round) {
+  for (int round = 1; round <= min_rounds || spent < budget; ++round) {
     for (TimedKernel& kernel : kernels) {
       spent += seconds_of([&] { kernel.sample(batch_seconds); });
     }
-    bar.set(std::min(spent / budget, static_cast<double>(round) / least_rounds));
+    bar.set(std::min(spent / budget, static_cast<double>(round) / min_rounds));
   }
 }
 

@@ -96,7 +96,7 @@ void refuse_other_machines(const CLI::App& command, const std::string& target) {
 EinsumCall::EinsumCall(const EinsumOptions& options) : characters_(options.subscripts) {
   const Indices indices = split_indices(options.subscripts);
   const std::vector<IndexedStorage> operands = operands_of(options, indices);
-  stand_ins_ = make_stand_ins(operands, options.width);
+  placeholders_ = make_placeholders(operands, options.width);
   text_.values = characters_.data();
   text_.size = std::ssize(characters_);
 
@@ -104,7 +104,7 @@ EinsumCall::EinsumCall(const EinsumOptions& options) : characters_(options.subsc
   arguments_ = {nullptr, &text_};
   for (std::size_t operand = 0; operand < operands.size(); ++operand) {
     types_.push_back(operands[operand].storage.type);
-    arguments_.push_back(&stand_ins_[operand].head);
+    arguments_.push_back(&placeholders_[operand].head);
   }
   nodes_.resize(1 + operands.size());
   nodes_.push_back({detail::Operation::einsum, static_cast<int>(nodes_.size())});

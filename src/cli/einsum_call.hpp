@@ -1,7 +1,7 @@
 // An einsum that is given by options, with operands that have a shape and no data.
 #pragma once
 
-#include "stand_ins.hpp"
+#include "placeholders.hpp"
 
 #include <spardial/detail/assignment.hpp>
 
@@ -39,7 +39,7 @@ public:
 private:
   std::string characters_;
   detail::Descriptor text_;
-  std::vector<StandIn> stand_ins_;
+  std::vector<Placeholder> placeholders_;
   std::vector<detail::Node> nodes_;
   std::vector<detail::TensorType> types_;
   std::vector<const detail::Descriptor*> arguments_;

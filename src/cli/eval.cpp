@@ -43,10 +43,10 @@ std::vector<int> used_dimensions(const std::vector<std::int64_t>& extents, std::
 }
 
 /// With `may_take`, the file may be left without its arrays.
-AnyTensor as_operand(AnyTensor& file, std::size_t indices, detail::ElementType least_index,
+AnyTensor as_operand(AnyTensor& file, std::size_t indices, detail::ElementType min_index,
                      bool may_take) {
   const std::vector<int> dimensions = used_dimensions(file.extents(), indices);
-  const detail::ElementType index = std::max(least_index, narrowest_index(file));
+  const detail::ElementType index = std::max(min_index, narrowest_index(file));
   if (file.type.is_sparse()) {
     if (dimensions.empty()) {
       return reshaped(from_list(file, std::array{0}, "dense", index), {});

@@ -9,7 +9,7 @@
 namespace spardial::cli {
 namespace {
 
-constexpr std::int64_t most_pixels = 1024;
+constexpr std::int64_t max_pixels = 1024;
 
 std::string big_endian(std::uint64_t number) {
   return {static_cast<char>(number >> 24U), static_cast<char>(number >> 16U),
@@ -46,10 +46,10 @@ std::int64_t cells_of(std::int64_t extent, std::int64_t size) {
 std::string spy_picture(const AnyTensor& list) {
   // A cell is a square of entries, drawn as a square of pixels. One of the two has the side 1.
   const std::vector<std::int64_t> extents = list.extents();
-  const std::int64_t cell = cells_of(std::ranges::max(extents), most_pixels);
+  const std::int64_t cell = cells_of(std::ranges::max(extents), max_pixels);
   const std::int64_t rows = cells_of(extents[0], cell);
   const std::int64_t cols = cells_of(extents[1], cell);
-  const std::int64_t zoom = most_pixels / std::max(rows, cols);
+  const std::int64_t zoom = max_pixels / std::max(rows, cols);
 
   std::vector<std::int64_t> counts(rows * cols);
   const std::span is = list.coordinates(0);

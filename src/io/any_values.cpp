@@ -1,7 +1,7 @@
 #include "io/any_values.hpp"
 
-#include "io/caller.hpp"
 #include "io/number_parsing.hpp"
+#include "support/caller.hpp"
 
 #include <spardial/error.hpp>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "io/line_reader.hpp"
-#include "runtime/storage/element_types.hpp"
+#include "support/element_types.hpp"
 
 #include <spardial/detail/storage.hpp>
 

@@ -1,10 +1,10 @@
 #include "io/edge_columns.hpp"
 
-#include "io/caller.hpp"
 #include "io/column_contents.hpp"
 #include "io/edge_headings.hpp"
-#include "io/messages.hpp"
 #include "io/number_parsing.hpp"
+#include "support/caller.hpp"
+#include "support/messages.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

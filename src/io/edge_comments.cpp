@@ -1,8 +1,8 @@
 #include "io/edge_comments.hpp"
 
 #include "io/edge_columns.hpp"
-#include "io/messages.hpp"
 #include "io/words.hpp"
+#include "support/messages.hpp"
 
 #include <fmt/format.h>
 

@@ -1,10 +1,10 @@
 #include "io/edge_lines.hpp"
 
-#include "io/caller.hpp"
 #include "io/edge_comments.hpp"
-#include "io/messages.hpp"
 #include "io/number_parsing.hpp"
 #include "io/words.hpp"
+#include "support/caller.hpp"
+#include "support/messages.hpp"
 
 #include <fmt/format.h>
 

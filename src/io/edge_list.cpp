@@ -1,13 +1,13 @@
 #include "io/edge_list.hpp"
 
-#include "io/caller.hpp"
 #include "io/edge_comments.hpp"
 #include "io/edge_lines.hpp"
 #include "io/file_limits.hpp"
 #include "io/large_integers.hpp"
-#include "io/messages.hpp"
 #include "io/readers.hpp"
-#include "runtime/storage/owned_tensor.hpp"
+#include "storage/owned_tensor.hpp"
+#include "support/caller.hpp"
+#include "support/messages.hpp"
 
 #include <fmt/format.h>
 

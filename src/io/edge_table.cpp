@@ -1,12 +1,12 @@
 #include "io/edge_table.hpp"
 
-#include "io/caller.hpp"
 #include "io/cells.hpp"
 #include "io/column_contents.hpp"
 #include "io/edge_comments.hpp"
 #include "io/edge_headings.hpp"
 #include "io/number_parsing.hpp"
 #include "io/words.hpp"
+#include "support/caller.hpp"
 
 #include <fmt/format.h>
 

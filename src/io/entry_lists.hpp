@@ -1,7 +1,7 @@
 // The growing lists in which a reader gathers entries for make_from_entries.
 #pragma once
 
-#include "runtime/storage/memory.hpp"
+#include "storage/memory.hpp"
 
 #include <spardial/detail/arrays.hpp>
 

@@ -1,9 +1,9 @@
 #include "io/file_limits.hpp"
 
-#include "io/caller.hpp"
-#include "runtime/settings.hpp"
-#include "runtime/storage/element_types.hpp"
-#include "runtime/storage/levels.hpp"
+#include "storage/levels.hpp"
+#include "support/caller.hpp"
+#include "support/element_types.hpp"
+#include "support/settings.hpp"
 
 #include <spardial/error.hpp>
 
@@ -17,7 +17,7 @@ namespace {
 constexpr double mebibyte = 1 << 20;
 constexpr double free_mebibytes = 512;
 constexpr double kibibytes_per_entry = 64;
-constexpr double most_expansion = 200;
+constexpr double max_expansion = 200;
 
 // Of the offsets and the values, at most. A double cannot overflow here.
 double bytes_for(const detail::TensorType& type, std::span<const std::int64_t> extents,
@@ -59,12 +59,12 @@ void check_claimed_shape(std::string_view label, const detail::TensorType& type,
 
 void check_expansion(std::string_view label, std::uint64_t packed, std::uint64_t unpacked) {
   if (static_cast<double>(unpacked) >
-          (free_mebibytes * mebibyte) + (most_expansion * static_cast<double>(packed)) &&
+          (free_mebibytes * mebibyte) + (max_expansion * static_cast<double>(packed)) &&
       detail::settings().file_limits) {
     throw LimitError(fmt::format("{}: {} compressed bytes unpack to {}, but the limit is {} MiB "
                                  "plus {} times their size; if the file is right, store it "
                                  "uncompressed, or set SPARDIAL_FILE_LIMITS=off",
-                                 label, packed, unpacked, free_mebibytes, most_expansion));
+                                 label, packed, unpacked, free_mebibytes, max_expansion));
   }
 }
 

@@ -1,7 +1,7 @@
 #include "io/fortran_fields.hpp"
 
-#include "io/messages.hpp"
 #include "io/words.hpp"
+#include "support/messages.hpp"
 
 #include <fmt/format.h>
 

@@ -1,15 +1,15 @@
 // From a Harwell-Boeing or Rutherford-Boeing file to a tensor. After a header of four or five lines
 // come the offsets, row indices and values of CSC, counted from 1, each in a Fortran format.
-#include "io/caller.hpp"
 #include "io/entry_lists.hpp"
 #include "io/fortran_fields.hpp"
 #include "io/matrix_entries.hpp"
 #include "io/matrix_market_header.hpp"
-#include "io/messages.hpp"
 #include "io/number_parsing.hpp"
 #include "io/readers.hpp"
 #include "io/symmetry.hpp"
 #include "io/words.hpp"
+#include "support/caller.hpp"
+#include "support/messages.hpp"
 
 #include <fmt/format.h>
 

@@ -1,8 +1,8 @@
 #include "io/input_file.hpp"
 
 #include "io/file_limits.hpp"
-#include "io/messages.hpp"
 #include "io/progress.hpp"
+#include "support/messages.hpp"
 
 #include <spardial/error.hpp>
 

@@ -1,8 +1,8 @@
 // The bytes of a file or pipe, decompressed if they start as gzip does.
 #pragma once
 
-#include "io/file_descriptor.hpp"
 #include "io/zlib_streams.hpp"
+#include "support/file_descriptor.hpp"
 
 #include <cstddef>
 #include <cstdint>

@@ -1,9 +1,9 @@
 // Lines of text and numbers, written to a file that is gzipped if its name ends in ".gz".
 #pragma once
 
-#include "io/atomic_file.hpp"
 #include "io/nan_payload.hpp"
 #include "io/zlib_streams.hpp"
+#include "support/atomic_file.hpp"
 
 #include <algorithm>
 #include <charconv>

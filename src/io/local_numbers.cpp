@@ -1,6 +1,6 @@
 #include "io/local_numbers.hpp"
 
-#include "io/messages.hpp"
+#include "support/messages.hpp"
 
 #include <fmt/format.h>
 

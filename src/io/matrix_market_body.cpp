@@ -1,7 +1,7 @@
 #include "io/matrix_market_body.hpp"
 
 #include "io/matrix_market_header.hpp"
-#include "io/messages.hpp"
+#include "support/messages.hpp"
 
 #include <fmt/format.h>
 

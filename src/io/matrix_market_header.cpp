@@ -1,8 +1,8 @@
 #include "io/matrix_market_header.hpp"
 
-#include "io/messages.hpp"
 #include "io/number_parsing.hpp"
 #include "io/words.hpp"
+#include "support/messages.hpp"
 
 #include <fmt/format.h>
 

@@ -1,6 +1,5 @@
 // From a Matrix Market file to a tensor. The tensor is made only after the last line is read, so a
 // false size line costs no memory.
-#include "io/caller.hpp"
 #include "io/entry_lists.hpp"
 #include "io/file_limits.hpp"
 #include "io/line_reader.hpp"
@@ -10,7 +9,8 @@
 #include "io/plain_entries.hpp"
 #include "io/readers.hpp"
 #include "io/symmetry.hpp"
-#include "runtime/storage/owned_tensor.hpp"
+#include "storage/owned_tensor.hpp"
+#include "support/caller.hpp"
 
 #include <spardial/io.hpp>
 

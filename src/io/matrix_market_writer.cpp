@@ -1,10 +1,10 @@
 // From a tensor or view to a Matrix Market file. Every check comes before the file is opened.
 #include "io/line_writer.hpp"
 #include "io/matrix_market_header.hpp"
-#include "io/messages.hpp"
 #include "io/progress.hpp"
 #include "io/stored_matrix.hpp"
 #include "io/symmetry.hpp"
+#include "support/messages.hpp"
 
 #include <spardial/io.hpp>
 

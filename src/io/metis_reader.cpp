@@ -1,13 +1,13 @@
 // From a METIS graph to its adjacency matrix. After a line of sizes, line k lists the neighbours of
 // node k, counted from 1. So an empty line is a node without edges.
 #include "io/any_values.hpp"
-#include "io/caller.hpp"
 #include "io/entry_lists.hpp"
 #include "io/large_integers.hpp"
-#include "io/messages.hpp"
 #include "io/number_parsing.hpp"
 #include "io/readers.hpp"
 #include "io/words.hpp"
+#include "support/caller.hpp"
+#include "support/messages.hpp"
 
 #include <fmt/format.h>
 

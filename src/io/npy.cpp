@@ -1,8 +1,8 @@
 #include "io/npy.hpp"
 
-#include "io/messages.hpp"
 #include "io/number_parsing.hpp"
 #include "io/zip_format.hpp"
+#include "support/messages.hpp"
 
 #include <spardial/error.hpp>
 
@@ -45,14 +45,14 @@ public:
   }
 
   [[nodiscard]] std::vector<std::int64_t> shape() const {
-    constexpr std::size_t most_dimensions = 3;
+    constexpr std::size_t max_dimensions = 3;
     std::vector<std::int64_t> extents;
     for (std::string_view rest = between("'shape':(", ")"); !rest.empty();) {
       std::string_view word = rest.substr(0, rest.find(','));
       rest.remove_prefix(std::min(word.size() + 1, rest.size()));
       word.remove_suffix(word.ends_with('L') ? 1 : 0); // Python 2 marks its long integers.
       if (!parse_plainly(word, extents.emplace_back()) || extents.back() < 0 ||
-          extents.size() > most_dimensions) {
+          extents.size() > max_dimensions) {
         fail();
       }
     }

@@ -1,11 +1,11 @@
 // From a file of scipy.sparse.save_npz to a tensor: a zip archive with one array for each of the
 // matrix's attributes.
 #include "io/entry_lists.hpp"
-#include "io/messages.hpp"
 #include "io/npy.hpp"
 #include "io/readers.hpp"
 #include "io/zip_reader.hpp"
-#include "runtime/storage/levels.hpp"
+#include "storage/levels.hpp"
+#include "support/messages.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

@@ -1,8 +1,8 @@
 #include "io/number_parsing.hpp"
 
-#include "io/caller.hpp"
-#include "io/messages.hpp"
 #include "io/nan_payload.hpp"
+#include "support/caller.hpp"
+#include "support/messages.hpp"
 
 #include <spardial/half.hpp>
 

@@ -6,8 +6,8 @@
 #include "io/line_reader.hpp"
 #include "io/plain_text.hpp"
 #include "io/symmetry.hpp"
-#include "runtime/execute/threads.hpp"
-#include "runtime/storage/memory.hpp"
+#include "storage/memory.hpp"
+#include "support/threads.hpp"
 
 #include <spardial/control.hpp>
 #include <spardial/io.hpp>
@@ -35,7 +35,7 @@ template <class T> class PlainEntries {
 public:
   explicit PlainEntries(const MatrixMarketHeader& header)
       : header_(header),
-        pieces_(header.entries < least_shared_entries ? 1 : std::min(threads(), most_pieces)) {}
+        pieces_(header.entries < min_shared_entries ? 1 : std::min(threads(), max_pieces)) {}
 
   [[nodiscard]] std::size_t block_bytes() const { return pieces_.size() * piece_bytes; }
 
@@ -81,9 +81,9 @@ public:
 
 private:
   static constexpr std::size_t piece_bytes = std::size_t{256} << 10U;
-  static constexpr std::int64_t least_shared_entries = 20'000;
+  static constexpr std::int64_t min_shared_entries = 20'000;
   // One thread reads the file for them all.
-  static constexpr int most_pieces = 16;
+  static constexpr int max_pieces = 16;
 
   struct Piece {
     std::string_view text;

@@ -1,11 +1,11 @@
 // Finds each file's format, and hands the file to that format's reader.
-#include "io/caller.hpp"
 #include "io/edge_list.hpp"
 #include "io/edge_table.hpp"
-#include "io/messages.hpp"
 #include "io/readers.hpp"
 #include "io/tns_comments.hpp"
 #include "io/words.hpp"
+#include "support/caller.hpp"
+#include "support/messages.hpp"
 
 #include <fmt/format.h>
 

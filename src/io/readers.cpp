@@ -1,9 +1,9 @@
 #include "io/readers.hpp"
 
-#include "io/caller.hpp"
 #include "io/file_limits.hpp"
-#include "io/messages.hpp"
-#include "runtime/storage/owned_tensor.hpp"
+#include "storage/owned_tensor.hpp"
+#include "support/caller.hpp"
+#include "support/messages.hpp"
 
 #include <fmt/format.h>
 

@@ -2,10 +2,10 @@
 // CSR's offsets and CSR's indices.
 #include "io/any_values.hpp"
 #include "io/entry_lists.hpp"
-#include "io/messages.hpp"
 #include "io/number_parsing.hpp"
 #include "io/readers.hpp"
 #include "io/words.hpp"
+#include "support/messages.hpp"
 
 #include <fmt/format.h>
 

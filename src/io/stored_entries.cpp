@@ -1,6 +1,6 @@
 #include "io/stored_entries.hpp"
 
-#include "runtime/storage/pack.hpp"
+#include "storage/pack.hpp"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 // The entries of a tensor of any rank and format, for the writers.
 #pragma once
 
-#include "runtime/storage/levels.hpp"
+#include "storage/levels.hpp"
 
 #include <functional>
 

@@ -1,8 +1,8 @@
 // Read access to a matrix or vector of any format, for the writers.
 #pragma once
 
-#include "runtime/storage/levels.hpp"
-#include "runtime/storage/pack.hpp"
+#include "storage/levels.hpp"
+#include "storage/pack.hpp"
 
 #include <complex>
 #include <cstdint>

@@ -1,7 +1,7 @@
 #include "io/symmetry.hpp"
 
-#include "io/caller.hpp"
 #include "io/matrix_market_header.hpp"
+#include "support/caller.hpp"
 
 #include <fmt/format.h>
 

@@ -1,9 +1,9 @@
 #include "io/tns_body.hpp"
 
-#include "io/caller.hpp"
-#include "io/messages.hpp"
 #include "io/tns_comments.hpp"
 #include "io/words.hpp"
+#include "support/caller.hpp"
+#include "support/messages.hpp"
 
 #include <fmt/format.h>
 

@@ -3,7 +3,7 @@
 
 #include "io/line_reader.hpp"
 #include "io/number_parsing.hpp"
-#include "runtime/storage/levels.hpp"
+#include "storage/levels.hpp"
 
 #include <spardial/detail/files.hpp>
 

@@ -1,10 +1,10 @@
 // From a FROSTT file to a tensor, which is made only after the last line is read.
-#include "io/caller.hpp"
 #include "io/entry_lists.hpp"
 #include "io/large_integers.hpp"
 #include "io/readers.hpp"
 #include "io/tns_body.hpp"
-#include "runtime/storage/owned_tensor.hpp"
+#include "storage/owned_tensor.hpp"
+#include "support/caller.hpp"
 
 #include <spardial/io.hpp>
 

@@ -1,7 +1,7 @@
 #include "io/unpacked_file.hpp"
 
 #include "io/file_limits.hpp"
-#include "io/messages.hpp"
+#include "support/messages.hpp"
 
 #include <spardial/error.hpp>
 

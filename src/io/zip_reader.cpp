@@ -1,10 +1,10 @@
 #include "io/zip_reader.hpp"
 
 #include "io/file_limits.hpp"
-#include "io/messages.hpp"
 #include "io/progress.hpp"
 #include "io/zip_format.hpp"
 #include "io/zlib_streams.hpp"
+#include "support/messages.hpp"
 
 #include <spardial/error.hpp>
 

@@ -2,7 +2,7 @@
 // start of every program.
 #pragma once
 
-#include "io/file_descriptor.hpp"
+#include "support/file_descriptor.hpp"
 
 #include <cstdint>
 #include <filesystem>

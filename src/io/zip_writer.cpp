@@ -1,10 +1,10 @@
 // Sizes and offsets always have 64 bits, so large archives take no path of their own.
 #include "io/zip_writer.hpp"
 
-#include "io/atomic_file.hpp"
 #include "io/progress.hpp"
 #include "io/zip_format.hpp"
 #include "io/zlib_streams.hpp"
+#include "support/atomic_file.hpp"
 
 #include <initializer_list>
 

@@ -1,5 +1,5 @@
 // The bundle of precompiled kernels as a part of the library, if the build has made one.
-#include "runtime/bundle/shelf.hpp"
+#include "cache/bundle_registry.hpp"
 
 #ifdef SPARDIAL_PRECOMPILED_FILE
 

@@ -1,9 +1,8 @@
 # Compiles the common kernels with the build's own compiler, and puts them into the library.
 add_executable(spardial-precompile "${CMAKE_CURRENT_LIST_DIR}/generate.cpp"
-                                   "${PROJECT_SOURCE_DIR}/kernels/precompiled.cpp")
-target_include_directories(spardial-precompile PRIVATE "${PROJECT_SOURCE_DIR}")
+                                   "${CMAKE_CURRENT_LIST_DIR}/common_kernels.cpp")
 target_compile_options(spardial-precompile PRIVATE -O0)
-target_link_libraries(spardial-precompile PRIVATE spardial-runtime spardial-program)
+target_link_libraries(spardial-precompile PRIVATE ${library})
 # The runtime is inside it, and looks for the compiler beside itself.
 spardial_put_beside_plugin(spardial-precompile)
 spardial_warnings(spardial-precompile)

@@ -1,6 +1,6 @@
 // Records the kernels that kernels/precompiled.cpp uses, and compiles them for every kind of CPU.
-#include "kernels/precompiled.hpp"
-#include "runtime/bundle/shelf.hpp"
+#include "cache/bundle_registry.hpp"
+#include "precompiled/common_kernels.hpp"
 
 #include <spardial/detail/tools.hpp>
 #include <spardial/error.hpp>

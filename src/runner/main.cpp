@@ -1,8 +1,8 @@
 // Runs the compiler plugin for a library in another process. Standard input is a socket. The first
 // message on it says why the plugin cannot be opened, or is empty; then each request gets a reply.
-#include "runtime/jit/channel.hpp"
-#include "runtime/program/plugin_call.hpp"
-#include "runtime/program/serialise.hpp"
+#include "cache/channel.hpp"
+#include "ir/plugin_call.hpp"
+#include "ir/serialise.hpp"
 
 #include <poll.h>
 #include <unistd.h>

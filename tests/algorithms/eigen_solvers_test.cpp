@@ -7,11 +7,11 @@ namespace {
 using EigenSparse = Eigen::SparseMatrix<double>;
 
 template <class Solver>
-void check_solves(const Solver& solver, const test::Entries<>& entries, int most_iterations) {
+void check_solves(const Solver& solver, const test::Entries<>& entries, int max_iterations) {
   const auto b = test::drawn_vector(entries.size, 2);
   const Eigen::VectorXd x = solver.solve(Eigen::VectorXd(sd::as_eigen(b)));
   CHECK(solver.info() == Eigen::Success);
-  CHECK(solver.iterations() <= most_iterations);
+  CHECK(solver.iterations() <= max_iterations);
   CHECK(entries.residual(b, sd::view(x)) < 1e-13);
 }
 

@@ -52,14 +52,14 @@ if(NOT SPARDIAL_HAS_THREAD_SANITIZER)
   return()
 endif()
 
-get_target_property(runtime_sources spardial-runtime SOURCES)
-list(FILTER runtime_sources INCLUDE REGEX "/src/(runtime/|device/|io/messages|io/caller)")
-list(FILTER runtime_sources EXCLUDE REGEX "/bundle/builder")
-add_executable(spardial-test-races ${application_sources} ${runtime_sources}
+set(folders ${SPARDIAL_LIBRARY_FOLDERS})
+list(FILTER folders EXCLUDE REGEX "^spardial-io")
+spardial_copy_folders(spardial-races-runtime ${folders})
+target_compile_options(spardial-races-runtime PUBLIC -fsanitize=thread)
+target_link_options(spardial-races-runtime PUBLIC -fsanitize=thread)
+add_executable(spardial-test-races ${application_sources}
                "${PROJECT_SOURCE_DIR}/src/precompiled/embedded.cpp")
-target_compile_options(spardial-test-races PRIVATE -fsanitize=thread)
-target_link_options(spardial-test-races PRIVATE -fsanitize=thread)
-target_link_libraries(spardial-test-races PRIVATE spardial-runtime-needs spardial-program)
+target_link_libraries(spardial-test-races PRIVATE spardial-races-runtime)
 spardial_unity_build(spardial-test-races)
 add_dependencies(spardial-test-races spardial-compiler spardial-runner)
 # Beside the compiler, and not linted a second time.

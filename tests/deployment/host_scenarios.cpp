@@ -55,12 +55,12 @@ void others_do_not_wait() {
 }
 
 struct ThreadForEachPart : sd::Executor {
-  std::atomic<int> most_parts{0};
+  std::atomic<int> max_parts{0};
 
   [[nodiscard]] int threads() const override { return 3; }
 
   void run(int parts, Task task) override {
-    most_parts = std::max(most_parts.load(), parts);
+    max_parts = std::max(max_parts.load(), parts);
     on_threads(parts, task);
   }
 };
@@ -82,12 +82,12 @@ void hosts_executor() {
   require(sd::set_executor(&executor) == nullptr, "there was no executor");
   sd::set_threads(2);
   checked_spmm(8, rows);
-  require(executor.most_parts == 2, "set_threads limits the executor");
+  require(executor.max_parts == 2, "set_threads limits the executor");
   sd::set_threads(0);
   on_threads(2, [&](int) {
     require(std::ranges::equal(checked_spmm(8, rows).values(), serial.values()), "the bits agree");
   });
-  require(executor.most_parts == 3, "the executor's threads were used");
+  require(executor.max_parts == 3, "the executor's threads were used");
   require(sd::set_executor(nullptr) == &executor, "the executor is handed back");
 }
 
@@ -115,7 +115,7 @@ void sparse_results_on_executor() {
   sd::set_executor(&failing);
   check(0);
   sd::set_executor(nullptr);
-  require(executor.most_parts > 1, "the executor's threads were used");
+  require(executor.max_parts > 1, "the executor's threads were used");
 }
 
 void inside_openmp() {

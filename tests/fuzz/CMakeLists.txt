@@ -1,7 +1,7 @@
 # The fuzzer's targets. With any compiler, a test feeds them the inputs that are kept.
 set(command "${PROJECT_SOURCE_DIR}/src/cli")
 add_library(spardial-fuzz-targets OBJECT targets.cpp einsum_targets.cpp file_targets.cpp
-            kernel_targets.cpp ${command}/formats.cpp ${command}/indices.cpp ${command}/stand_ins.cpp)
+            kernel_targets.cpp ${command}/formats.cpp ${command}/indices.cpp ${command}/placeholders.cpp)
 target_link_libraries(spardial-fuzz-targets PUBLIC spardial-sanitized-runtime)
 spardial_warnings(spardial-fuzz-targets)
 spardial_unity_build(spardial-fuzz-targets)

@@ -3,9 +3,9 @@
 #include "targets.hpp"
 
 #include "cli/indices.hpp"
-#include "cli/stand_ins.hpp"
-#include "io/text_lines.hpp"
-#include "runtime/plan/plan.hpp"
+#include "cli/placeholders.hpp"
+#include "planner/plan.hpp"
+#include "support/text_lines.hpp"
 
 namespace fuzz {
 namespace {
@@ -37,9 +37,9 @@ void plan_einsum_text(std::string_view input) {
   text.values = subscripts.data();
   text.size = std::ssize(subscripts);
   std::vector<const Descriptor*> arguments{nullptr, &text};
-  const auto stand_ins = spardial::cli::make_stand_ins(operands, 8);
-  for (const auto& stand_in : stand_ins) {
-    arguments.push_back(&stand_in.head);
+  const auto placeholders = spardial::cli::make_placeholders(operands, 8);
+  for (const auto& fallback : placeholders) {
+    arguments.push_back(&fallback.head);
   }
   std::vector<Node> nodes(1 + operands.size());
   nodes.push_back({Operation::einsum, static_cast<int>(nodes.size())});

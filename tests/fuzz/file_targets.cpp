@@ -1,9 +1,9 @@
 // The readers. What one accepts must be the same in other formats, and after it is written again.
 #include "targets.hpp"
 
-#include "io/file_descriptor.hpp"
-#include "io/whole_file.hpp"
-#include "runtime/storage/pack.hpp"
+#include "storage/pack.hpp"
+#include "support/file_descriptor.hpp"
+#include "support/whole_file.hpp"
 
 #include <spardial/io.hpp>
 

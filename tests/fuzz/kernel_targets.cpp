@@ -1,11 +1,11 @@
 // The loaders of bundles, recordings and the disk cache. Code is mapped, and never run.
 #include "targets.hpp"
 
-#include "io/text_lines.hpp"
-#include "runtime/bundle/shelf.hpp"
-#include "runtime/jit/disk_cache.hpp"
-#include "runtime/jit/loader.hpp"
-#include "runtime/program/serialise.hpp"
+#include "cache/bundle_registry.hpp"
+#include "cache/disk_cache.hpp"
+#include "cache/loader.hpp"
+#include "ir/serialise.hpp"
+#include "support/text_lines.hpp"
 
 #include <spardial/detail/tools.hpp>
 

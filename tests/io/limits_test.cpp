@@ -21,12 +21,14 @@ template <class Read> void check_cheaply_refused(const Read& read, const char* c
 
 TEST_CASE("A shape that only a header claims allocates nothing", "[io]") {
   const test::ScratchFolder folder;
-  const auto vast = folder.file(mtx("coordinate real general", "2000000000 2000000000 1\n7 9 5\n"));
+  const auto hypersparse =
+      folder.file(mtx("coordinate real general", "2000000000 2000000000 1\n7 9 5\n"));
   const char* const shape = "2000000000 x 2000000000";
-  check_cheaply_refused([&] { (void)sd::read_matrix_market<Csr>(vast); }, shape);
-  check_cheaply_refused([&] { (void)sd::read_matrix_market<sd::Matrix<float>>(vast); }, shape);
-  check_cheaply_refused([&] { (void)sd::read_matrix_market<sd::BsrMatrix<float, 2, 2>>(vast); },
+  check_cheaply_refused([&] { (void)sd::read_matrix_market<Csr>(hypersparse); }, shape);
+  check_cheaply_refused([&] { (void)sd::read_matrix_market<sd::Matrix<float>>(hypersparse); },
                         shape);
+  check_cheaply_refused(
+      [&] { (void)sd::read_matrix_market<sd::BsrMatrix<float, 2, 2>>(hypersparse); }, shape);
   check_cheaply_refused([&] { (void)sd::read_tns<Csr>(folder.file("2000000000 1 5\n", "a.tns")); },
                         "2000000000 x 1");
   check_cheaply_refused(
@@ -41,7 +43,7 @@ TEST_CASE("A shape that only a header claims allocates nothing", "[io]") {
   check_cheaply_refused([&] { (void)sd::read_matrix_market<sd::Matrix<float>>(empty); },
                         "2000000000 x 0");
 
-  const auto list = sd::read_matrix_market<sd::CooMatrix<double>>(vast);
+  const auto list = sd::read_matrix_market<sd::CooMatrix<double>>(hypersparse);
   CHECK(list.at(6, 8) == 5);
   sd::write_npz(folder / "a.npz", list);
   check_cheaply_refused([&] { (void)sd::read_npz<Csr>(folder / "a.npz"); }, shape);

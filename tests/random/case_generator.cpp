@@ -12,8 +12,8 @@
 namespace random_test {
 namespace {
 
-constexpr std::size_t most_iterations = 12'000;
-constexpr std::size_t most_long_iterations = 200'000;
+constexpr std::size_t max_iterations = 12'000;
+constexpr std::size_t max_long_iterations = 200'000;
 constexpr int attempts_per_round = 12;
 
 Point extents_of(const Shape& shape, const Point& dimensions) {
@@ -225,7 +225,7 @@ private:
         case_.rounds.empty() || random_.percent(65) ? draw_dimensions() : last_dimensions_);
     if (std::ranges::any_of(blueprint_.loop_nests, [&](const Shape& loops) {
           return volume_of(extents_of(loops, dimensions)) >
-                 (long_ones ? most_long_iterations : most_iterations);
+                 (long_ones ? max_long_iterations : max_iterations);
         })) {
       return false;
     }

@@ -13,7 +13,7 @@ Number draw_special(Random& random, ElementType type) {
   }
   const Real distance = random.between(0, 2);
   return convert(
-      exactly(random.one_of({static_cast<Real>(random.bits()), least_integer(type) + distance,
+      exactly(random.one_of({static_cast<Real>(random.bits()), min_integer(type) + distance,
                              greatest_integer(type) - distance})),
       type);
 }

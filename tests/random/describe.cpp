@@ -10,7 +10,7 @@
 namespace random_test {
 namespace {
 
-constexpr std::size_t most_printed_cells = 200;
+constexpr std::size_t max_printed_cells = 200;
 
 constexpr std::array element_names{"bool", "i8",  "u8",   "i16", "u16", "i32", "u32", "i64",
                                    "u64",  "f16", "bf16", "f32", "f64", "c64", "c128"};
@@ -148,7 +148,7 @@ std::string describe(const Cell& cell) {
 }
 
 std::string describe(const Values& values) {
-  if (values.cells.size() > most_printed_cells) {
+  if (values.cells.size() > max_printed_cells) {
     return " (too large to print)";
   }
   std::ostringstream out;

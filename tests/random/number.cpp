@@ -119,7 +119,7 @@ Number compute_integer(Function function, ElementType type, Real a, Real b) {
   case Function::add:
     return wrapped(bits_of(a) + bits_of(b), type);
   case Function::saturating_add:
-    return exactly(std::clamp(a + b, least_integer(type), greatest_integer(type)));
+    return exactly(std::clamp(a + b, min_integer(type), greatest_integer(type)));
   case Function::subtract:
     return wrapped(bits_of(a) - bits_of(b), type);
   case Function::multiply:
@@ -342,7 +342,7 @@ Number after_roundings(Number number, ElementType type, Real roundings) {
   return inexact(number, type);
 }
 
-Real least_integer(ElementType type) {
+Real min_integer(ElementType type) {
   return nearest(-1, type).real() < 0 ? -greatest_integer(type) - 1 : 0;
 }
 

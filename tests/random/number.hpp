@@ -58,7 +58,7 @@ Number accumulate(ElementType type, const Number& sum, const Number& term);
 /// A value that was computed in `type` with a relative error of so many roundings.
 Number after_roundings(Number number, ElementType type, Real roundings);
 
-Real least_integer(ElementType type);
+Real min_integer(ElementType type);
 Real greatest_integer(ElementType type);
 
 std::size_t bytes_of(ElementType type);

@@ -38,7 +38,7 @@ const Descriptor* Scene::build(const Case& test, const Round& round, std::size_t
   BuildOptions options{.may_cancel = round.may_cancel};
   if (alias == Alias::overlap) {
     options.host = destination_.value_memory();
-    options.most_shift = random_.one_of({0, 1, 2, 8});
+    options.max_shift = random_.one_of({0, 1, 2, 8});
   }
   const Tensor& tensor =
       tensors_.emplace_back(test.operand_types[operand], round.operands[operand], random_, options);

@@ -108,7 +108,7 @@ Array Tensor::keep_values(List list, Random& random, const BuildOptions& options
   array.size = static_cast<std::int64_t>(size);
   const std::size_t capacity = options.host.size() / bytes;
   if (size > 0 && size <= capacity) {
-    const std::size_t shift = random.below(std::min(capacity - size, options.most_shift) + 1);
+    const std::size_t shift = random.below(std::min(capacity - size, options.max_shift) + 1);
     std::byte* place = &options.host[shift * bytes];
     std::ranges::copy(arrays_.back(), place);
     arrays_.pop_back();

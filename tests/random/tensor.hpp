@@ -38,7 +38,7 @@ struct BuildOptions {
   /// Memory in which a view keeps its values, if they fit.
   std::span<std::byte> host{};
   /// The most elements by which they are shifted there.
-  std::size_t most_shift = 0;
+  std::size_t max_shift = 0;
 };
 
 class Tensor {

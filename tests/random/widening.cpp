@@ -89,7 +89,7 @@ bool is_elementwise_within(const Expression& node, ElementType destination) {
     const auto holds = [&](Real value) {
       return convert(exactly(value), destination).value == value;
     };
-    return holds(least_integer(node.element)) && holds(greatest_integer(node.element));
+    return holds(min_integer(node.element)) && holds(greatest_integer(node.element));
   }
   return !is_matrix_product(node.operation) && node.operation != Operation::semiring_product &&
          std::ranges::all_of(node.children, [&](const Expression& child) {
@@ -102,8 +102,7 @@ bool is_elementwise_within(const Expression& node, ElementType destination) {
 ElementType summed_children(const Expression& node) {
   const ElementType type = promoted_children(node);
   const bool has_sign = std::ranges::any_of(node.children, [](const Expression& child) {
-    return child.leaf != Leaf::text && is_integer(child.element) &&
-           least_integer(child.element) < 0;
+    return child.leaf != Leaf::text && is_integer(child.element) && min_integer(child.element) < 0;
   });
   if (!is_integer(type) || type >= ElementType::i64) {
     return type;

@@ -100,15 +100,15 @@ TEST_CASE_METHOD(LargeProblem, "Inside the host's OpenMP loop a product starts n
   const auto expected = copy_of(sd::eval(A * x));
   const auto threads_before = count_threads();
   int wrong = 0;
-  std::ptrdiff_t most_threads = 0;
-#pragma omp parallel for num_threads(2) reduction(+ : wrong) reduction(max : most_threads)
+  std::ptrdiff_t max_threads = 0;
+#pragma omp parallel for num_threads(2) reduction(+ : wrong) reduction(max : max_threads)
   for (int round = 0; round < 8; ++round) {
     wrong += copy_of(sd::eval(A * x)) == expected ? 0 : 1;
-    most_threads = std::max(most_threads, count_threads());
+    max_threads = std::max(max_threads, count_threads());
   }
   CHECK(wrong == 0);
   // The loop itself may add one.
-  CHECK(most_threads <= threads_before + 1);
+  CHECK(max_threads <= threads_before + 1);
 #else
   test::skip("the tests were built without OpenMP");
 #endif

@@ -10,15 +10,16 @@
 namespace {
 
 // An array of so many doubles is more than any machine has.
-constexpr std::int64_t vast = 1'000'000'000'000;
-constexpr std::int64_t far = vast - 3;
+constexpr std::int64_t hypersparse = 1'000'000'000'000;
+constexpr std::int64_t far = hypersparse - 3;
 
 using Listed = sd::DcsrMatrix<double, std::int64_t>;
 using ListedVector = sd::SparseVector<double, std::int64_t>;
 
 // The rows sum to 3, -4 and 12, and the columns to 13, 2 and -4.
 template <class Sparse> Sparse four_entries() {
-  return Sparse::from_coo(vast, vast, {7, 7, far - 1, far}, {7, 9, far, 7}, {1, 2, -4, 12});
+  return Sparse::from_coo(hypersparse, hypersparse, {7, 7, far - 1, far}, {7, 9, far, 7},
+                          {1, 2, -4, 12});
 }
 
 } // namespace
@@ -52,18 +53,18 @@ TEST_CASE("A sparse result of a hypersparse matrix's lines keeps its coordinates
   const ListedVector diagonal = sd::diagonal(A);
   A = sd::scale_rows(A, sd::map([](auto sum) { return 12 / sum; }, sd::row_sum(A)));
 
-  CHECK(doubled.size() == vast);
+  CHECK(doubled.size() == hypersparse);
   CHECK(doubled.nnz() == 3);
   CHECK(doubled.at(far - 1) == -8);
   CHECK(diagonal.nnz() == 1);
   CHECK(diagonal.at(7) == 1);
-  CHECK(A.rows() == vast);
+  CHECK(A.rows() == hypersparse);
   CHECK(A.at(7, 9) == 8);
   CHECK(A.at(far - 1, far) == 12);
 }
 
 TEST_CASE("A tall hypersparse matrix's normal product needs no tall vector", "[hypersparse]") {
-  const auto A = Listed::from_coo(vast, 2, {1, far, far}, {1, 0, 1}, {2, 3, 4});
+  const auto A = Listed::from_coo(hypersparse, 2, {1, far, far}, {1, 0, 1}, {2, 3, 4});
   const sd::Vector<double> x{1, 1};
 
   const sd::Vector<double> y = sd::transpose(A) * (A * x);
@@ -86,14 +87,15 @@ TEST_CASE("Terms in the gaps between a hypersparse matrix's entries all count", 
 
 TEST_CASE("A hub does not make a hypersparse masked product quadratic", "[hypersparse]") {
   constexpr std::int64_t links = 20'000;
-  constexpr std::int64_t hub = vast / 2;
+  constexpr std::int64_t hub = hypersparse / 2;
   std::vector<std::int64_t> from{hub + 1000};
   std::vector<std::int64_t> to{1000};
   for (std::int64_t k = 1; k <= links; ++k) {
     from.insert(from.end(), {hub + (1000 * k), hub});
     to.insert(to.end(), {hub, 1000 * k});
   }
-  const auto L = Listed::from_coo(vast, vast, from, to, std::vector(from.size(), 1.0));
+  const auto L =
+      Listed::from_coo(hypersparse, hypersparse, from, to, std::vector(from.size(), 1.0));
   test::take_peak_bytes();
   const std::int64_t before = test::live_bytes();
 
@@ -103,7 +105,7 @@ TEST_CASE("A hub does not make a hypersparse masked product quadratic", "[hypers
 
 TEST_CASE("A hypersparse matrix is optimized within the size of its entries", "[hypersparse]") {
   const auto A = four_entries<Listed>();
-  const auto x = ListedVector::from_coo(vast, {7, far}, {10, 100});
+  const auto x = ListedVector::from_coo(hypersparse, {7, far}, {10, 100});
 
   auto F = sd::optimize(A);
 

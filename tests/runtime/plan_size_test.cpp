@@ -88,7 +88,7 @@ TEST_CASE("An einsum is planned again when its operands fill", "[plans]") {
   CHECK(sd::sum(chain(D, D, D)) == 8.0 * n);
 }
 
-TEST_CASE("Products and softmax cost their entries, however vast the extents", "[plans]") {
+TEST_CASE("Products and softmax cost their entries, however hypersparse the extents", "[plans]") {
   const std::int64_t extent = GENERATE(std::int64_t{1} << 31, std::int64_t{1} << 40);
   std::vector<std::int64_t> indices = every_index();
   for (std::int64_t& index : indices) {

@@ -1,21 +1,15 @@
 # The runtime once more, under AddressSanitizer and UBSan. Preloaded, it takes the library's place
 # in test programs that are built already. The preset `sanitizers` covers the rest, slowly.
 set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/runtime/*.cpp"
-     "${PROJECT_SOURCE_DIR}/src/io/*.cpp" "${PROJECT_SOURCE_DIR}/src/device/*.cpp")
-add_library(spardial-sanitized-runtime OBJECT ${sources})
-target_include_directories(spardial-sanitized-runtime PUBLIC "${PROJECT_SOURCE_DIR}/src"
-                                                             "${PROJECT_SOURCE_DIR}/include")
+spardial_copy_folders(spardial-sanitized-runtime ${SPARDIAL_LIBRARY_FOLDERS})
 target_compile_definitions(spardial-sanitized-runtime PUBLIC _GLIBCXX_ASSERTIONS)
 # Compiling instrumented code takes longer than the tests do. A null pointer faults anyway.
 set(quicker -O0 -fno-sanitize=null,vptr --param=asan-instrumentation-with-call-threshold=0)
 target_compile_options(spardial-sanitized-runtime PUBLIC ${sanitizers}
                        "$<$<CXX_COMPILER_ID:GNU>:${quicker}>")
 target_link_options(spardial-sanitized-runtime PUBLIC ${sanitizers})
-target_link_libraries(spardial-sanitized-runtime PUBLIC spardial-runtime-needs)
 set_target_properties(spardial-sanitized-runtime PROPERTIES POSITION_INDEPENDENT_CODE ON
-                      CXX_VISIBILITY_PRESET hidden EXPORT_COMPILE_COMMANDS OFF)
-spardial_unity_build(spardial-sanitized-runtime)
+                      CXX_VISIBILITY_PRESET hidden)
 
 # Clang's runtime is static unless asked otherwise, and cannot be preloaded.
 if(NOT CMAKE_CXX_COMPILER_ID STREQUAL GNU OR CMAKE_CXX_FLAGS MATCHES -fsanitize)

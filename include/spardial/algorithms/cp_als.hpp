@@ -33,10 +33,10 @@ inline std::string mttkrp_subscripts(std::size_t rank, std::size_t mode) {
 /// The inverse of a small positive semi-definite matrix whose diagonal is at most 1, by
 /// Gauss-Jordan elimination. A row and column that depend on earlier ones become 0.
 template <class T> Matrix<T> invert_gram(Matrix<T> G) {
-  const T least_pivot = std::pow(std::numeric_limits<T>::epsilon(), T{2} / 3);
+  const T min_pivot = std::pow(std::numeric_limits<T>::epsilon(), T{2} / 3);
   const std::int64_t size = G.rows();
   for (std::int64_t k = 0; k < size; ++k) {
-    const T inverse = G(k, k) > least_pivot ? 1 / G(k, k) : 0;
+    const T inverse = G(k, k) > min_pivot ? 1 / G(k, k) : 0;
     G(k, k) = 1;
     for (std::int64_t j = 0; j < size; ++j) {
       G(k, j) *= inverse;

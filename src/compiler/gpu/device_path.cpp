@@ -1,8 +1,8 @@
 #include "compiler/gpu/device_path.hpp"
 
 #include "compiler/gpu/parallel_loops.hpp"
-#include "compiler/pipeline.hpp"
-#include "kernels/device_schedule.hpp"
+#include "compiler/llvm/pipeline.hpp"
+#include "kernels/device/device_schedule.hpp"
 
 #include <mlir/Conversion/AffineToStandard/AffineToStandard.h>
 #include <mlir/Conversion/SCFToGPU/SCFToGPUPass.h>

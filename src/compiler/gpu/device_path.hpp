@@ -1,8 +1,8 @@
 // The direct path: a program as kernels for a GPU.
 #pragma once
 
-#include "compiler/compilation.hpp"
-#include "runtime/program/device_targets.hpp"
+#include "compiler/driver/compilation.hpp"
+#include "ir/device_targets.hpp"
 
 namespace spardial::compiler {
 

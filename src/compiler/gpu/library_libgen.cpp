@@ -2,7 +2,7 @@
 // without a word. So it sees none of them, and make_resident puts them into its output.
 #include "compiler/gpu/library_libgen.hpp"
 
-#include "runtime/storage/element_types.hpp"
+#include "support/element_types.hpp"
 
 #include <mlir/Dialect/GPU/IR/GPUDialect.h>
 #include <mlir/Dialect/SparseTensor/Transforms/Passes.h>
@@ -69,14 +69,16 @@ std::string tensor_text(const Program& program, const detail::LibraryOperand& op
 
 std::string product_text(const Program& program, const detail::LibraryCall& call,
                          const char* name) {
-  using detail::Routine;
+  using detail::LibraryFunction;
   return fmt::format("!real = {}", name_of(real_type(call.computed))) +
-         fmt::format(product_function, fmt::arg("name", name),
-                     fmt::arg("left", tensor_text(program, call.operands[0])),
-                     fmt::arg("right", tensor_text(program, call.operands[1])),
-                     fmt::arg("product", tensor_text(program, call.operands[2])),
-                     fmt::arg("loops", call.routine == Routine::spmv ? vector_loops : matrix_loops),
-                     fmt::arg("body", call.routine == Routine::sddmm ? sampled_body : plain_body));
+         fmt::format(
+             product_function, fmt::arg("name", name),
+             fmt::arg("left", tensor_text(program, call.operands[0])),
+             fmt::arg("right", tensor_text(program, call.operands[1])),
+             fmt::arg("product", tensor_text(program, call.operands[2])),
+             fmt::arg("loops",
+                      call.function == LibraryFunction::spmv ? vector_loops : matrix_loops),
+             fmt::arg("body", call.function == LibraryFunction::sddmm ? sampled_body : plain_body));
 }
 
 } // namespace

@@ -1,8 +1,8 @@
 // The sparsifier's enable-gpu-libgen, on the bare product in the one form that it matches.
 #pragma once
 
-#include "compiler/compilation.hpp"
-#include "runtime/program/library_call.hpp"
+#include "compiler/driver/compilation.hpp"
+#include "ir/library_call.hpp"
 
 namespace spardial::compiler {
 

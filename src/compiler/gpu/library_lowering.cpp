@@ -1,6 +1,6 @@
 #include "compiler/gpu/library_lowering.hpp"
 
-#include "runtime/program/library_imports.hpp"
+#include "ir/library_imports.hpp"
 
 #include <mlir/Dialect/Func/IR/FuncOps.h>
 #include <mlir/Dialect/GPU/IR/GPUDialect.h>

@@ -2,7 +2,7 @@
 // to pass a leading dimension or a column-major matrix.
 #pragma once
 
-#include "compiler/emitter.hpp"
+#include "compiler/emit/emitter.hpp"
 
 namespace mlir {
 class Operation;

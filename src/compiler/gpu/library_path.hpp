@@ -1,7 +1,7 @@
 // A program as code for the host that calls cuSPARSE, through the runtime.
 #pragma once
 
-#include "compiler/compilation.hpp"
+#include "compiler/driver/compilation.hpp"
 
 namespace spardial::compiler {
 

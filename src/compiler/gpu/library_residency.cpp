@@ -1,8 +1,8 @@
 #include "compiler/gpu/library_residency.hpp"
 
-#include "compiler/formula_emitter.hpp"
+#include "compiler/emit/formula_emitter.hpp"
 #include "compiler/gpu/library_lowering.hpp"
-#include "runtime/program/library_imports.hpp"
+#include "ir/library_imports.hpp"
 
 #include <mlir/Dialect/GPU/IR/GPUDialect.h>
 #include <mlir/Dialect/MemRef/IR/MemRef.h>
@@ -15,11 +15,11 @@ public:
   Residency(KernelFunction& function, const detail::LibraryCall& call)
       : f_(function), e_(function.emitter()), b_(e_.builder()), call_(call) {}
 
-  void rewrite(Pass pass) {
+  void rewrite(Phase phase) {
     mlir::Block& body = f_.body();
     const auto stock = llvm::to_vector(llvm::make_pointer_range(body.without_terminator()));
     const auto products =
-        llvm::filter_to_vector(stock, [&](mlir::Operation* op) { return does_work(op, pass); });
+        llvm::filter_to_vector(stock, [&](mlir::Operation* op) { return does_work(op, phase); });
     body.getTerminator()->setOperands({});
     b_.setInsertionPoint(body.getTerminator());
 
@@ -54,12 +54,12 @@ public:
 
 private:
   // Each step of SpGEMM is there twice, and the first only asks how large its workspace is.
-  static bool does_work(mlir::Operation* op, Pass pass) {
+  static bool does_work(mlir::Operation* op, Phase phase) {
     using namespace mlir::gpu;
     if (auto step = mlir::dyn_cast<SpGEMMWorkEstimationOrComputeOp>(op)) {
-      return pass == Pass::count && step.getBufferSzNew().use_empty();
+      return phase == Phase::symbolic && step.getBufferSzNew().use_empty();
     }
-    return pass == Pass::write && mlir::isa<SpMVOp, SpMMOp, SDDMMOp, SpGEMMCopyOp>(op);
+    return phase == Phase::numeric && mlir::isa<SpMVOp, SpMMOp, SDDMMOp, SpGEMMCopyOp>(op);
   }
 
   // Puts it at the end of the stream. The first operand of each is the token that it waits for.
@@ -141,7 +141,7 @@ private:
           static_cast<mlir::gpu::TransposeMode>(call_.operands[side].transposition));
     };
     op->setAttr("modeA", mode(0));
-    if (call_.routine != detail::Routine::spmv) {
+    if (call_.function != detail::LibraryFunction::spmv) {
       op->setAttr("modeB", mode(1));
     }
     op->setAttr("computeType", mlir::TypeAttr::get(library_type(e_, call_.computed)));
@@ -165,8 +165,8 @@ private:
 
 } // namespace
 
-void make_resident(KernelFunction& function, const detail::LibraryCall& call, Pass pass) {
-  Residency(function, call).rewrite(pass);
+void make_resident(KernelFunction& function, const detail::LibraryCall& call, Phase phase) {
+  Residency(function, call).rewrite(phase);
 }
 
 } // namespace spardial::compiler

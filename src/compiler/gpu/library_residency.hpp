@@ -3,13 +3,13 @@
 // stream and arrays, with the program's own types, strides, transpositions and scale factors.
 #pragma once
 
-#include "compiler/kernel_function.hpp"
-#include "runtime/program/library_call.hpp"
+#include "compiler/emit/kernel_function.hpp"
+#include "ir/library_call.hpp"
 
 namespace spardial::compiler {
 
 /// Rewrites the function in place. Of SpGEMM it keeps what comes before the result has its arrays,
 /// or what comes after.
-void make_resident(KernelFunction& function, const detail::LibraryCall& call, Pass pass);
+void make_resident(KernelFunction& function, const detail::LibraryCall& call, Phase phase);
 
 } // namespace spardial::compiler

@@ -1,6 +1,6 @@
 #include "compiler/gpu/math_library.hpp"
 
-#include "compiler/imports.hpp"
+#include "compiler/llvm/imports.hpp"
 
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/Module.h>

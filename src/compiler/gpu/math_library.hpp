@@ -1,7 +1,7 @@
 // log, pow and their kin, which a GPU has no instruction for, as calls of its vendor's library.
 #pragma once
 
-#include "compiler/passes.hpp"
+#include "compiler/llvm/passes.hpp"
 
 namespace spardial::compiler {
 

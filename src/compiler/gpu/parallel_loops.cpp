@@ -1,8 +1,8 @@
 #include "compiler/gpu/parallel_loops.hpp"
 
-#include "compiler/gpu/threads.hpp"
-#include "compiler/lanes.hpp"
-#include "runtime/storage/element_types.hpp"
+#include "compiler/emit/lanes.hpp"
+#include "kernels/device/threads.hpp"
+#include "support/element_types.hpp"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
 #include <mlir/Dialect/Arith/Utils/Utils.h>

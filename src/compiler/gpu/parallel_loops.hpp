@@ -1,7 +1,7 @@
 // From a kernel's function to the form that is mapped to a launch.
 #pragma once
 
-#include "compiler/compilation.hpp"
+#include "compiler/driver/compilation.hpp"
 
 namespace spardial::compiler {
 

@@ -1,8 +1,8 @@
 // Kernels for OpenCL and Vulkan, through MLIR's SPIR-V dialect. Unlike LLVM's back end for SPIR-V,
 // that serves both, and reports what it cannot do instead of aborting.
 #include "compiler/gpu/device_path.hpp"
-#include "compiler/gpu/spirv_mending.hpp"
-#include "compiler/pipeline.hpp"
+#include "compiler/gpu/spirv_legalisation.hpp"
+#include "compiler/llvm/pipeline.hpp"
 
 #include <mlir/Conversion/ArithToSPIRV/ArithToSPIRV.h>
 #include <mlir/Conversion/ComplexToSPIRV/ComplexToSPIRV.h>
@@ -146,7 +146,7 @@ void generate_spirv(Compilation& compilation, const detail::DeviceTarget& device
       functions.push_back(&function);
       auto kernel =
           *module.lookupSymbol<gpu::GPUModuleOp>(function.name).getOps<gpu::GPUFuncOp>().begin();
-      mend_for_spirv(compilation.emitter(), kernel, is_vulkan);
+      legalise_for_spirv(compilation.emitter(), kernel, is_vulkan);
       const std::array block{static_cast<std::int32_t>(function.block), 1, 1};
       kernel->setAttr(spirv::getEntryPointABIAttrName(),
                       spirv::getEntryPointABIAttr(context, block));

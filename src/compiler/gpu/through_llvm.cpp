@@ -1,8 +1,8 @@
 // Kernels for NVIDIA and AMD: the gpu dialect to NVVM or ROCDL, and LLVM's back end for that.
-#include "compiler/backend.hpp"
 #include "compiler/gpu/device_path.hpp"
 #include "compiler/gpu/math_library.hpp"
-#include "compiler/pipeline.hpp"
+#include "compiler/llvm/code_generator.hpp"
+#include "compiler/llvm/pipeline.hpp"
 
 #include <mlir/Conversion/ArithToLLVM/ArithToLLVM.h>
 #include <mlir/Conversion/ComplexToLLVM/ComplexToLLVM.h>
@@ -107,8 +107,8 @@ void generate_through_llvm(Compilation& compilation, const detail::DeviceTarget&
   const bool is_nvidia = device.code == detail::DeviceCode::nvptx;
   compilation.module().walk(place_buffers);
   convert_to_llvm_dialect(compilation, is_nvidia);
-  const Backend backend(compilation.target(),
-                        is_nvidia ? Architecture::nvptx : Architecture::amdgcn);
+  const CodeGenerator generator(compilation.target(),
+                                is_nvidia ? Architecture::nvptx : Architecture::amdgcn);
 
   for (detail::DeviceFunction& function : compilation.result().image.functions) {
     if (function.name.empty()) {
@@ -119,7 +119,7 @@ void generate_through_llvm(Compilation& compilation, const detail::DeviceTarget&
     const std::unique_ptr<llvm::Module> module = mlir::translateModuleToLLVMIR(
         compilation.module().lookupSymbol(function.name), context, "spardial");
     compilation.stop_on_diagnostics();
-    backend.optimize_kernel(*module, [&] {
+    generator.optimize_kernel(*module, [&] {
       is_nvidia ? link_libdevice(*module, compilation.reproducer()) : call_ocml(*module);
     });
     // Told the size of a block, ptxas spills registers to fit one more. Ours fit with any number.
@@ -128,10 +128,10 @@ void generate_through_llvm(Compilation& compilation, const detail::DeviceTarget&
       llvm::raw_string_ostream(compilation.text(Stage::llvm)) << *module;
     }
     if (compilation.keeps(Stage::assembly)) {
-      compilation.text(Stage::assembly) += backend.assembly(*llvm::CloneModule(*module));
+      compilation.text(Stage::assembly) += generator.assembly(*llvm::CloneModule(*module));
     }
     if (!compilation.request().last_stage) {
-      const std::string code = is_nvidia ? backend.assembly(*module) : backend.object(*module);
+      const std::string code = is_nvidia ? generator.assembly(*module) : generator.object(*module);
       const auto bytes = std::as_bytes(std::span(code));
       function.code.assign(bytes.begin(), bytes.end());
     }

@@ -68,7 +68,7 @@ struct Kernel {
   std::size_t local_bytes = 0;
   std::size_t shared_bytes = 0;
   std::vector<std::byte> tables;
-  unsigned most_threads = 1024;
+  unsigned max_threads = 1024;
   /// Zeros if any block will do.
   Extent required_block{};
 };

@@ -163,7 +163,7 @@ void launch(const Kernel& kernel, Extent grid, Extent block, void* const* argume
   require(volume(grid) > 0 && volume(block) > 0, "the grid or the block is empty");
   require(grid[0] <= INT32_MAX && grid[1] <= UINT16_MAX && grid[2] <= UINT16_MAX,
           "the grid is too large");
-  require(volume(block) <= kernel.most_threads && block[2] <= 64, "the block is too large");
+  require(volume(block) <= kernel.max_threads && block[2] <= 64, "the block is too large");
   require(kernel.required_block[0] == 0 || kernel.required_block == block,
           "the block is not the one that the kernel requires");
   require(arguments != nullptr || kernel.parameters.empty(), "the parameters are missing");

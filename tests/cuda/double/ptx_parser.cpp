@@ -195,7 +195,7 @@ private:
         extent.at(axis++) = number();
       } while (accept(","));
       if (directive == ".maxntid") {
-        kernel_.most_threads = extent[0] * extent[1] * extent[2];
+        kernel_.max_threads = extent[0] * extent[1] * extent[2];
       } else if (directive == ".reqntid") {
         kernel_.required_block = extent;
       }

@@ -1,0 +1,70 @@
+// Dots, norms and other reductions to one number, on a device.
+//
+// Matches  s = epilogue(reduce term(x(i,...), ...)), where all are dense.
+// Emits    in one launch, a team for each of a fixed number of parts:
+//            each thread reduces its terms; the team combines them into the scratch
+//          and in another, one team:
+//            it combines the parts, and stores epilogue(total)
+// Why      The parts are the same for any number of blocks, so the order of the sum is too, which
+//          atomic additions would not give.
+#include "kernels/device/device_schedule.hpp"
+
+namespace spardial::kernels {
+namespace {
+
+using namespace compiler;
+
+constexpr std::int64_t parts = 1024;
+
+bool matches_device_total(const Program& program) {
+  return program.result().type.rank == 0 && program.reduction() != nullptr &&
+         sparse_loads(program.formula).empty();
+}
+
+void emit_device_total(const Threads& threads, int launch) {
+  KernelFunction& f = threads.function();
+  Emitter& e = f.emitter();
+  PointEmitter points(f);
+  const int loops = f.program().loop_count();
+  const Val team = e.index(threads.team());
+  const Val partials = f.fixed_scratch(points.reduction().type, 1);
+  const auto combine = [&](Val a, Val b) { return points.combine(a, b); };
+  const auto finish = [&](Val partial, const std::function<void(Val)>& store) {
+    const Val reduced = threads.reduce(partial, team, combine);
+    e.when(threads.lane() == e.index(0), [&] { store(reduced); });
+  };
+
+  if (launch == 1) {
+    threads.for_each_in_teams(e.index(1), {}, 1, [&](Val /*only*/) {
+      const auto add_part = [&](Val part, const Vals& partial) {
+        return Vals{combine(partial[0], e.load(partials, part))};
+      };
+      finish(fold_by(threads.lane(), e.index(parts), team, {points.identity()}, add_part)[0],
+             [&](Val total) { points.store_dense(points.epilogue(total, {}), {}); });
+    });
+    return;
+  }
+  Val terms = e.index(1);
+  for (int loop = 0; loop < loops; ++loop) {
+    terms = terms * f.extent(loop);
+  }
+  const auto add_term = [&](Val rest, const Vals& partial) {
+    Point point{Vals(loops, rest)};
+    for (int loop = loops - 1; loop > 0; --loop) {
+      point.coordinates[loop] = rest % f.extent(loop);
+      point.coordinates[0] = rest = rest / f.extent(loop);
+    }
+    return Vals{points.accumulate(partial[0], point)};
+  };
+  threads.for_each_in_teams(e.index(parts), {}, parts, [&](Val part) {
+    const Val first = (part * team) + threads.lane();
+    finish(fold_by(first, terms, team * parts, {points.identity()}, add_term)[0],
+           [&](Val reduced) { e.store(reduced, partials, part); });
+  });
+}
+
+} // namespace
+
+const DeviceSchedule device_total{"device_total", matches_device_total, emit_device_total, 2};
+
+} // namespace spardial::kernels

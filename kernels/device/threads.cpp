@@ -1,0 +1,100 @@
+#include "kernels/device/threads.hpp"
+
+#include "compiler/emit/lanes.hpp"
+
+#include <mlir/Dialect/Arith/IR/Arith.h>
+#include <mlir/Dialect/Complex/IR/Complex.h>
+#include <mlir/Dialect/GPU/IR/GPUDialect.h>
+#include <mlir/Dialect/SCF/IR/SCF.h>
+
+#include <ranges>
+
+namespace spardial::compiler {
+
+Val operator/(Val a, Val b) {
+  return {a.emitter(), a.emitter().builder().createOrFold<mlir::arith::DivUIOp>(a.get(), b.get())};
+}
+
+Val operator%(Val a, Val b) {
+  return {a.emitter(), a.emitter().builder().createOrFold<mlir::arith::RemUIOp>(a.get(), b.get())};
+}
+
+Vals fold_by(Val first, Val last, Val step, const Vals& initial, const Emitter::Body& body) {
+  return first.emitter().fold(first, last, 1, initial, [&](Val position, const Vals& carried) {
+    mlir::scf::getForInductionVarOwner(position.get()).setStep(step.get());
+    return body(position, carried);
+  });
+}
+
+void loop_by(Val first, Val last, Val step, const std::function<void(Val)>& body) {
+  fold_by(first, last, step, {}, [&](Val position, const Vals& /*carried*/) {
+    body(position);
+    return Vals{};
+  });
+}
+
+void Threads::for_each_point(const detail::Loops& loops,
+                             const std::function<void(const Vals&)>& body) const {
+  launch_.loops = loops;
+  Val points = e_.index(1);
+  for (const int loop : loops) {
+    points = points * f_.extent(loop);
+  }
+  loop_by(id(), points, count(), [&](Val rest) {
+    Vals coordinates(f_.program().loop_count(), e_.index(0));
+    for (const int loop : std::views::reverse(loops)) {
+      const Val extent = maximum(f_.extent(loop), e_.index(1));
+      const Val outer = loop == loops.front() ? e_.index(0) : rest / extent;
+      coordinates[loop] = rest - (outer * extent);
+      rest = outer;
+    }
+    body(coordinates);
+  });
+}
+
+void Threads::for_each_in_teams(Val count, detail::Loops loops, std::int64_t teams,
+                                const std::function<void(Val)>& body) const {
+  launch_.loops = std::move(loops);
+  launch_.threads = teams * team();
+  loop_by(id() / team(), count, this->count() / team(), body);
+}
+
+void Threads::for_each_in_groups(int loop, Val lanes,
+                                 const std::function<void(Val, Val, Val)>& body) const {
+  const Val extent = f_.extent(loop);
+  const Val per_team = e_.index(team()) / lanes;
+  const Val group = lane() / lanes;
+  const Val place = lane() - (group * lanes);
+  for_each_in_teams(((extent * lanes) + (team() - 1)) / team(), {loop}, 1, [&](Val item) {
+    const Val at = (item * per_team) + group;
+    body(minimum(at, extent + -1), place, at < extent);
+  });
+}
+
+Val Threads::exchange(Val value, Val distance) const {
+  mlir::ImplicitLocOpBuilder& b = e_.builder();
+  const mlir::Type type = value.get().getType();
+  if (mlir::isa<mlir::ComplexType>(type)) {
+    const Val real = exchange({e_, mlir::complex::ReOp::create(b, value.get())}, distance);
+    const Val imag = exchange({e_, mlir::complex::ImOp::create(b, value.get())}, distance);
+    return {e_, mlir::complex::CreateOp::create(b, type, real.get(), imag.get())};
+  }
+  if (type.getIntOrFloatBitWidth() < 32) {
+    const Val wide(e_, mlir::arith::ExtUIOp::create(b, b.getI32Type(), value.get()));
+    return {e_, mlir::arith::TruncIOp::create(b, type, exchange(wide, distance).get())};
+  }
+  const mlir::Value offset = e_.from_index(distance, ElementType::i32).get();
+  const mlir::Value width = e_.constant(team(), ElementType::i32).get();
+  return {e_,
+          mlir::gpu::ShuffleOp::create(b, value.get(), offset, width, mlir::gpu::ShuffleMode::XOR)
+              .getShuffleResult()};
+}
+
+Val Threads::reduce(Val value, Val lanes, const std::function<Val(Val, Val)>& combine) const {
+  const auto goes_on = [&](const Vals& now) { return now[1] < lanes; };
+  return repeat_while({value, e_.index(1)}, goes_on, [&](const Vals& now) {
+    return Vals{combine(now[0], exchange(now[0], now[1])), now[1] * 2};
+  })[0];
+}
+
+} // namespace spardial::compiler

@@ -1,0 +1,192 @@
+// SpMM on a matrix whose rows optimize() has grouped. packed_format.hpp has the layout.
+//
+// Matches  C(i,k) = epilogue(reduce_j term(A(i,j), B(j,k), ...)), the terms contiguous along k.
+// Emits    for each panel, each group of its sections, and each tile of columns in registers:
+//            short rows      as spmm
+//            long rows       the entries in turn to several sums, if a tile is few vectors
+//            scattered rows  as spmm, prefetching B for a later entry
+//            blocks          b = B[j, tile]; sums[r] += A[i + r, j] * b for each row r
+//            tiles           as long rows, the sums waiting in a scratch for the epilogue
+// Why      The time goes into moving B to the registers. A block does that once for all its rows;
+//          tiles and the order of the rows find B in a nearer cache.
+#include "compiler/emit/width_tiles.hpp"
+#include "kernels/schedule.hpp"
+#include "support/element_types.hpp"
+
+#include <algorithm>
+
+namespace spardial::kernels {
+namespace {
+
+using namespace compiler;
+using detail::PackedArray;
+namespace groups = detail::row_groups;
+
+// With so many independent sums, the loads set the pace.
+constexpr int chains = 4;
+
+constexpr std::int64_t bytes_ahead = 2048;
+
+bool matches_grouped_spmm(const Program& program) {
+  return program.packing() == detail::Packing::row_groups;
+}
+
+struct Group {
+  groups::Section section;
+  Val row;
+  Val length;
+  /// Of its first entry.
+  Val column;
+  Val slot;
+
+  [[nodiscard]] int height() const { return groups::heights[section]; }
+};
+
+class GroupedProduct {
+public:
+  explicit GroupedProduct(KernelFunction& function)
+      : f_(function), e_(function.emitter()), points_(function),
+        matrix_(sparse_loads(function.program().formula)[0]->id),
+        column_loop_(function.program().tensors[matrix_].loop_of_level(1)),
+        tiles_(points_, 3 - column_loop_),
+        scratch_(f_.fixed_scratch(points_.reduction().type, groups::max_tiled_rows,
+                                  {3 - column_loop_})) {}
+
+  void emit() {
+    const auto [first, last] =
+        f_.share_parts(0, f_.packed(matrix_, detail::PackedNumber::panel_count));
+    e_.loop(first, last, 1, [&](Val panel) {
+      Vals cursor;
+      for (int field = 0; field < groups::panel_fields; ++field) {
+        cursor.push_back(read(PackedArray::panels, (panel * groups::panel_fields) + field));
+      }
+      for (int section = 0; section < groups::tiles; ++section) {
+        cursor = for_each_group(cursor, groups::Section(section),
+                                [&](const Group& group) { emit_whole(group); });
+      }
+      emit_tiles(cursor);
+    });
+  }
+
+private:
+  Val read(PackedArray array, Val position) {
+    return e_.to_index(e_.load(f_.packed(matrix_, array), position));
+  }
+
+  [[nodiscard]] static Point row_point(Val row) { return {Vals(3, row)}; }
+
+  Point entry_point(const Group& group, Val rank, int below = 0) {
+    Point point = row_point(group.row + below);
+    point.coordinates[column_loop_] = read(PackedArray::columns, group.column + rank);
+    point.entry = group.slot + (rank * group.height()) + below;
+    return point;
+  }
+
+  // A cursor has the PanelFields.
+  Vals for_each_group(const Vals& cursor, groups::Section section,
+                      const std::function<void(const Group&)>& body) {
+    const Val begin = cursor[groups::word] + 1;
+    const Val end = begin + (read(PackedArray::words, cursor[groups::word]) * 2);
+    const Vals next = e_.fold(
+        begin, end, 2, {cursor[groups::column], cursor[groups::slot]},
+        [&](Val word, const Vals& now) {
+          const Group group{section, read(PackedArray::words, word),
+                            read(PackedArray::words, word + 1), now[0], now[1]};
+          body(group);
+          return Vals{group.column + group.length, group.slot + (group.length * group.height())};
+        });
+    return {end, next[0], next[1]};
+  }
+
+  void emit_whole(const Group& group) {
+    const auto emit_tile = [&](const Tile& tile) {
+      const Vals sums = accumulate(group, tile, tiles_.identities(tile, group.height()));
+      for (int below = 0; below < group.height(); ++below) {
+        tiles_.finish(&sums[below * tile.size()], row_point(group.row + below), tile);
+      }
+    };
+    tiles_.for_each_tile(emit_tile, group.height());
+  }
+
+  void emit_tiles(Vals cursor) {
+    const Val first = read(PackedArray::words, cursor[groups::word]);
+    const Val rows = read(PackedArray::words, cursor[groups::word] + 1);
+    const auto each_row = [&](const std::function<void(Val, const Tile&)>& body) {
+      e_.loop(e_.index(0), rows, 1,
+              [&](Val row) { tiles_.for_each_tile([&](const Tile& tile) { body(row, tile); }); });
+    };
+    each_row([&](Val row, const Tile& tile) {
+      tiles_.store(tiles_.identities(tile), scratch_, row, tile);
+    });
+    cursor[groups::word] = cursor[groups::word] + 2;
+    for_each_group(cursor, groups::tiles, [&](const Group& group) {
+      const Val row = group.row - first;
+      tiles_.for_each_tile([&](const Tile& tile) {
+        tiles_.store(accumulate(group, tile, tiles_.load(scratch_, row, tile)), scratch_, row,
+                     tile);
+      });
+    });
+    each_row([&](Val row, const Tile& tile) {
+      tiles_.finish(tiles_.load(scratch_, row, tile).data(), row_point(first + row), tile);
+    });
+  }
+
+  Vals accumulate(const Group& group, const Tile& tile, Vals sums) {
+    const int turns = chains / static_cast<int>(tile.size());
+    Val done = e_.index(0);
+    if (turns > 1 && (group.section == groups::long_rows || group.section == groups::tiles)) {
+      done = round_down(group.length, turns);
+      sums = accumulate_in_turns(group, tile, std::move(sums), done, turns);
+    }
+    return e_.fold(done, group.length, 1, sums, [&](Val rank, Vals partial) {
+      if (group.section == groups::scattered_rows) {
+        prefetch(group, rank, tile);
+      }
+      for (std::size_t strip = 0; strip < tile.size(); ++strip) {
+        for (int below = 0; below < group.height(); ++below) {
+          tiles_.accumulate(&partial[(below * tile.size()) + strip],
+                            entry_point(group, rank, below), {tile[strip]});
+        }
+      }
+      return partial;
+    });
+  }
+
+  Vals accumulate_in_turns(const Group& group, const Tile& tile, Vals sums, Val count, int turns) {
+    std::ranges::copy(tiles_.identities(tile, turns - 1), std::back_inserter(sums));
+    sums = e_.fold(e_.index(0), count, turns, sums, [&](Val rank, Vals partial) {
+      for (int turn = 0; turn < turns; ++turn) {
+        tiles_.accumulate(&partial[turn * tile.size()], entry_point(group, rank + turn), tile);
+      }
+      return partial;
+    });
+    for (std::size_t sum = sums.size(); sum-- > tile.size(); sums.pop_back()) {
+      sums[sum - tile.size()] = points_.combine(sums[sum - tile.size()], sums[sum]);
+    }
+    return sums;
+  }
+
+  void prefetch(const Group& group, Val rank, const Tile& tile) {
+    const std::int64_t strip_bytes = tile[0].lanes * detail::size_of(points_.reduction().type);
+    const std::int64_t ahead =
+        std::min(bytes_ahead / (strip_bytes * std::ssize(tile)), groups::spare_columns);
+    const Point later = entry_point(group, rank + ahead);
+    for (std::size_t strip = 0; strip < tile.size(); strip += cache_line / strip_bytes) {
+      points_.prefetch_terms(tiles_.on_strip(later, tile[strip]), column_loop_);
+    }
+  }
+
+  KernelFunction& f_;
+  Emitter& e_;
+  PointEmitter points_;
+  int matrix_;
+  int column_loop_;
+  WidthTiles tiles_;
+  Val scratch_;
+};
+
+} // namespace
+
+const Schedule grouped_spmm{"grouped_spmm", matches_grouped_spmm, emit_with<GroupedProduct>};
+
+} // namespace spardial::kernels

@@ -1,0 +1,222 @@
+#include "backend/cpu/sparse_results.hpp"
+
+#include "backend/cpu/row_ranges.hpp"
+#include "storage/pack.hpp"
+#include "support/threads.hpp"
+
+#include <spardial/error.hpp>
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+#include <numeric>
+
+namespace spardial::detail {
+namespace {
+
+WorkArray<std::int64_t> zeroed_counters(std::int64_t count) {
+  WorkArray<std::int64_t> counters(count);
+  std::fill_n(counters.data(), count, 0);
+  return counters;
+}
+
+// Left to one thread, a pass over the pattern would hold back an SDDMM that runs on several.
+template <class Part>
+void share_bytes(std::int64_t bytes, double bytes_per_unit_of_work, const Part& part) {
+  const int tasks = task_count(static_cast<double>(bytes) / bytes_per_unit_of_work, bytes);
+  run_tasks(tasks, [&](int task) {
+    const std::int64_t first = bytes / tasks * task;
+    part(first, task + 1 == tasks ? bytes - first : bytes / tasks);
+  });
+}
+
+void copy_on_threads(const void* to, const void* from, std::int64_t bytes) {
+  share_bytes(bytes, 12, [&](std::int64_t first, std::int64_t count) {
+    copy_bytes(static_cast<const char*>(to) + first, static_cast<const char*>(from) + first, count);
+  });
+}
+
+bool equal_on_threads(const void* a, const void* b, std::int64_t bytes) {
+  std::atomic<bool> differ{false};
+  share_bytes(bytes, 24, [&](std::int64_t first, std::int64_t count) {
+    if (std::memcmp(static_cast<const char*>(a) + first, static_cast<const char*>(b) + first,
+                    static_cast<std::size_t>(count)) != 0) {
+      differ = true;
+    }
+  });
+  return !differ;
+}
+
+// Whether the destination has the pattern of slot `source` already, as in every pass of a loop but
+// the first, and no operand shares its values.
+bool can_keep_arrays(const Plan& plan, int source, const Frame& frame, Arguments arguments) {
+  const TensorType& type = plan.slots[0].type;
+  if (arguments[0] == nullptr || !type.is_segmented()) {
+    return false;
+  }
+  const Descriptor& old = *arguments[0];
+  const TensorType& source_type = plan.slots[source].type;
+  const Descriptor& pattern = frame[source];
+  const auto keeps_extent = [&](int dimension) {
+    return old.axis(dimension).extent == plan.slots[0].extents[dimension].read(arguments);
+  };
+  // A view of the destination's values starts among them, whatever its strides.
+  const auto shares_values = [&](const Descriptor* operand) {
+    return holds(old.values, operand->values);
+  };
+  return old.size > 0 && old.size == pattern.size && keeps_extent(0) && keeps_extent(1) &&
+         !pattern.layout.windowed && type.index == source_type.index &&
+         type.offset == source_type.offset &&
+         std::none_of(arguments + 1, arguments + plan.argument_count, shares_values) &&
+         equal_on_threads(old.axis(1).offsets, pattern.axis(1).offsets,
+                          (level_extent(type.level(0), old) + 1) * size_of(type.offset)) &&
+         equal_on_threads(old.axis(1).indices, pattern.axis(1).indices,
+                          old.size * size_of(type.index));
+}
+
+void fill_fibres(const Launcher& launcher, Arguments tensors, OwnedTensor& result) {
+  const int levels = result.type().level_count;
+  Point sizes{};
+  launcher.run(launcher.kernel().count, tensors, sizes.data());
+  for (int level = 0; level < levels; ++level) {
+    const std::int64_t segments = level == 0 ? 1 : sizes[level - 1];
+    result.allocate_indices(level, sizes[level]);
+    const IntegerWriter offsets = result.allocate_offsets(level, segments);
+    offsets.set(0, 0);
+    offsets.set(segments, sizes[level]);
+  }
+  result.allocate_values(sizes[levels - 1]);
+  Point places{};
+  launcher.run(launcher.kernel().run, tensors, places.data());
+}
+
+bool reads_entries_of(const Descriptor& owner, const Program& program, Arguments tensors) {
+  const auto is_owned = [&](const void* array) {
+    return holds(owner.values, array) || holds(owner.axis(1).indices, array);
+  };
+  bool reads = false;
+  for (int id = 1; id < std::ssize(program.tensors); ++id) {
+    reads = reads || is_owned(tensors[id]->values);
+    for (int level = 0; level < program.tensors[id].type.level_count; ++level) {
+      const Axis& axis = tensors[id]->axis(level);
+      reads = reads || is_owned(axis.offsets) || is_owned(axis.indices) || is_owned(axis.counts);
+    }
+  }
+  return reads;
+}
+
+// Fails early where the destination could not hold the entries of a temporary that it includes.
+void check_fits_destination(const Plan& plan, const Step& step, const OwnedTensor& result,
+                            std::int64_t entries) {
+  if (plan.slots[step.slots[0]].is_part_of_result) {
+    check_entry_count(result.operation(), plan.slots[0].type, entries);
+  }
+}
+
+void fill_ranges(const Plan& plan, const Step& step, const Launcher& launcher, Arguments tensors,
+                 OwnedTensor& result, Descriptor& destination) {
+  result.allocate_offsets(1, launcher.rows(tensors)).set(0, 0);
+  const RowRanges ranges(step.program, launcher, tensors);
+  const std::int64_t entries = ranges.count();
+  check_fits_destination(plan, step, result, entries);
+  check_entry_count(result.operation(), result.type(), entries);
+  // Nothing can fail from here on, so the destination's own arrays may serve: no fresh page is
+  // touched, however large they are.
+  if (step.slots[0] != 0 || reads_entries_of(destination, step.program, tensors) ||
+      !result.take_room(destination, entries)) {
+    result.allocate_indices(1, entries);
+    result.allocate_values(entries);
+  }
+  ranges.write();
+}
+
+} // namespace
+
+void run_with_new_pattern(const Plan& plan, const Step& step, const Launcher& launcher,
+                          Frame& frame, Descriptor& destination) {
+  OwnedTensor& result = frame.hold(step.slots[0], frame.blank(step.slots[0]));
+  Arguments tensors = frame.tensors_of(step);
+  if (step.program.output == Output::fibres) {
+    fill_fibres(launcher, tensors, result);
+    return;
+  }
+  if (launcher.kernel().scratch.has_workspace) {
+    fill_ranges(plan, step, launcher, tensors, result, destination);
+    return;
+  }
+  const TensorType& type = result.type();
+  const std::int64_t segments =
+      type.is_list() ? 1 : level_extent(type.level(0), result.descriptor());
+  const WorkArray<std::int64_t> counters = zeroed_counters(segments);
+  launcher.run(launcher.kernel().count, tensors, counters.data());
+
+  const std::int64_t entries = std::reduce(counters.data(), counters.data() + segments);
+  check_fits_destination(plan, step, result, entries);
+  for (int level = type.is_list() ? 0 : 1; level < type.level_count; ++level) {
+    result.allocate_indices(level, entries);
+  }
+  result.allocate_values(entries);
+  // Each count becomes the place of its segment's next entry.
+  std::exclusive_scan(counters.data(), counters.data() + segments, counters.data(),
+                      std::int64_t{0});
+  if (!type.is_list()) {
+    const IntegerWriter offsets = result.allocate_offsets(1, segments);
+    for (std::int64_t segment = 0; segment < segments; ++segment) {
+      offsets.set(segment, counters[segment]);
+    }
+    offsets.set(segments, entries);
+  }
+  launcher.run(launcher.kernel().run, tensors, counters.data());
+}
+
+void adopt_operand_pattern(const Plan& plan, const Step& step, Frame& frame, Arguments arguments) {
+  const int source =
+      plan.pattern_of(*std::find_if(step.slots.begin() + 1, step.slots.end(),
+                                    [&](int slot) { return plan.slots[slot].type.is_sparse(); }));
+  if (step.slots[0] == 0 && can_keep_arrays(plan, source, frame, arguments)) {
+    return;
+  }
+  OwnedTensor& result = frame.hold(step.slots[0], frame.blank(step.slots[0]));
+  result.copy_pattern(plan.slots[source].type, frame[source], copy_on_threads);
+  result.allocate_values(frame[source].size);
+}
+
+void require_ordered(const TensorType& type, const Descriptor& view) {
+  if (view.layout.unordered && !is_ordered(type, view)) {
+    throw StructureError("assignment: the destination's indices are unsorted or repeated, so an "
+                         "entry has no one place in it; assign to a tensor that owns its arrays");
+  }
+}
+
+void run_with_given_pattern(const Step& step, const Launcher& launcher, Frame& frame,
+                            Descriptor& view) {
+  const TensorType& type = step.program.result().type;
+  require_ordered(type, view);
+  const std::int64_t segments = level_extent(type.level(0), view);
+  const std::int64_t bytes = view.size * size_of(type.element);
+  // The values are made apart, as an operand may share them and a row may yet fail.
+  const WorkArray<std::byte> values(bytes);
+  std::fill_n(values.data(), bytes, std::byte{0});
+  RankedDescriptor<2> result{view, {view.axis(0), view.axis(1)}};
+  place_values(type, result.head, values.data(), 0);
+  const WorkArray<const Descriptor*> tensors(std::ssize(step.slots));
+  std::copy_n(frame.tensors_of(step), step.slots.size(), tensors.data());
+  tensors[0] = &result.head;
+  const WorkArray<std::int64_t> lacking = zeroed_counters(segments);
+  launcher.run(launcher.kernel().run, tensors.data(), lacking.data());
+
+  for (std::int64_t segment = 0; segment < segments; ++segment) {
+    if (lacking[segment] != 0) {
+      Point position{};
+      position[type.level(0).dimension] = segment;
+      position[type.level(1).dimension] = lacking[segment] - 1;
+      refuse_missing_entry(first_of(position, 2));
+    }
+  }
+  if (bytes > 0) {
+    std::memcpy(ValueArray(view.values, type.element)[values_before(type, view, 0)], values.data(),
+                static_cast<std::size_t>(bytes));
+  }
+}
+
+} // namespace spardial::detail

@@ -1,0 +1,115 @@
+#include "backend/cuda/cuda_context.hpp"
+
+#include "backend/cusparse/cusparse_kernel.hpp"
+#include "backend/device/targets.hpp"
+#include "runtime/drivers.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+
+namespace spardial::detail {
+
+CudaContext::CudaContext(void* handle, unsigned long long id) : handle_(handle), id_(id) {
+  int device = 0;
+  check_cuda(driver_.context_device(&device), "finding the device");
+  std::array<char, 256> name{};
+  check_cuda(driver_.device_name(name.data(), name.size() - 1, device), "naming the device");
+  const auto ask = [&](int attribute) {
+    int answer = 0;
+    check_cuda(driver_.device_attribute(&answer, attribute, device), "asking the device");
+    return answer;
+  };
+  const int capability =
+      (10 * ask(CudaDriver::capability_major)) + ask(CudaDriver::capability_minor);
+  name_ = fmt::format("{} (sm_{})", name.data(), capability);
+  for (const DeviceTarget& target : device_targets) {
+    if (target.code == DeviceCode::nvptx && target.capability <= capability) {
+      targets_.insert(targets_.begin(), &target);
+    }
+  }
+  if (targets_.empty()) {
+    throw DeviceError("CUDA: " + name_ + " is too old; sm_70 is the least");
+  }
+}
+
+void* CudaContext::allocate(std::int64_t bytes) {
+  void* address = nullptr;
+  const int status = driver_.allocate(&address, bytes);
+  if (status == CudaDriver::out_of_memory) {
+    throw DeviceError(fmt::format("CUDA: the device has no memory for {} more bytes", bytes));
+  }
+  check_cuda(status, "an allocation");
+  return address;
+}
+
+void CudaContext::release(CudaDriver::Call<void*> call, void* object) const noexcept {
+  void* current = nullptr;
+  const bool is_current = driver_.current_context(&current) == 0 && current == handle_;
+  if (!is_current && driver_.push_context(handle_) != 0) {
+    return;
+  }
+  // What a context held went with it if it was reset, and its address may be reused.
+  if (unsigned long long id = 0; driver_.context_id(handle_, &id) != 0 || id == id_) {
+    call(object);
+  }
+  if (!is_current) {
+    driver_.pop_context(&current);
+  }
+}
+
+std::unique_ptr<LoadedFunction> CudaContext::load(const DeviceFunction& function) {
+  auto loaded = std::make_unique<CudaFunction>(*this, function.block);
+  const std::string ptx(reinterpret_cast<const char*>(function.code.data()), function.code.size());
+  std::array<char, 512> log{};
+  std::array options{CudaDriver::error_log, CudaDriver::error_log_size};
+  std::array<void*, 2> values{log.data(), std::bit_cast<void*>(log.size() - 1)};
+  const int status =
+      driver_.load_module(&loaded->module, ptx.c_str(), 2, options.data(), values.data());
+  std::ranges::replace(log, '\n', ' ');
+  check_cuda(status, "loading a kernel", log[0] == 0 ? "" : std::string(": ") + log.data());
+  check_cuda(driver_.find_function(&loaded->entry, loaded->module, function.name.c_str()),
+             "finding a kernel");
+  return loaded;
+}
+
+std::shared_ptr<const DeviceKernel> CudaContext::kernel_for(const Program& program) {
+  const std::optional<LibraryCall> call = library_call_for("cusparse", program);
+  return call ? cusparse_kernel(*this, program, *call) : DeviceContext::kernel_for(program);
+}
+
+CudaFunction::~CudaFunction() {
+  if (module != nullptr) {
+    context.unload(module);
+  }
+}
+
+void* current_cuda_context() {
+  refuse_after_fork();
+  const CudaDriver& driver = cuda_driver();
+  void* context = nullptr;
+  check_cuda(driver.current_context(&context), "finding the context");
+  if (context == nullptr) {
+    int device = 0;
+    check_cuda(driver.device_at(&device, 0), "finding the device");
+    check_cuda(driver.retain_primary_context(&context, device), "opening the device");
+    check_cuda(driver.set_context(context), "choosing the context");
+  }
+  return context;
+}
+
+bool is_cuda_address(std::uintptr_t address) {
+  current_cuda_context();
+  std::uintptr_t on_device = 0;
+  const int status =
+      cuda_driver().pointer_attribute(&on_device, CudaDriver::device_pointer, address);
+  if (status == CudaDriver::invalid_value) {
+    return false;
+  }
+  check_cuda(status, "looking a pointer up");
+  // The host's registered memory may have another address there.
+  return on_device == address;
+}
+
+} // namespace spardial::detail

@@ -1,0 +1,54 @@
+// A CUDA context: its memory, and the kernels that are loaded into it.
+#pragma once
+
+#include "backend/cuda/cuda_driver.hpp"
+#include "backend/device/context.hpp"
+
+namespace spardial::detail {
+
+class CudaContext final : public DeviceContext {
+public:
+  /// The one that is current.
+  CudaContext(void* handle, unsigned long long id);
+
+  [[nodiscard]] std::string name() const override { return name_; }
+  [[nodiscard]] bool has_addresses() const override { return true; }
+  [[nodiscard]] std::span<const DeviceTarget* const> targets() const override { return targets_; }
+
+  void* allocate(std::int64_t bytes) override;
+  void free(void* address) noexcept override { release(driver_.free, address); }
+  std::unique_ptr<LoadedFunction> load(const DeviceFunction& function) override;
+  void unload(void* module) const noexcept { release(driver_.unload_module, module); }
+  std::shared_ptr<const DeviceKernel> kernel_for(const Program& program) override;
+
+  /// Calls a function that frees an object of this context, on any thread.
+  void release(CudaDriver::Call<void*> call, void* object) const noexcept;
+
+private:
+  const CudaDriver& driver_ = cuda_driver();
+  void* handle_;
+  unsigned long long id_;
+  std::string name_;
+  std::vector<const DeviceTarget*> targets_;
+};
+
+struct CudaFunction final : LoadedFunction {
+  CudaFunction(const CudaContext& owner, std::int64_t threads)
+      : context(owner), block(static_cast<unsigned>(threads)) {}
+  CudaFunction(const CudaFunction&) = delete;
+  CudaFunction& operator=(const CudaFunction&) = delete;
+  ~CudaFunction() override;
+
+  const CudaContext& context;
+  unsigned block;
+  void* module = nullptr;
+  void* entry = nullptr;
+};
+
+/// The thread's. Makes the first device's primary context current, if none is.
+void* current_cuda_context();
+
+/// Whether a kernel in that context can use this address as it is.
+bool is_cuda_address(std::uintptr_t address);
+
+} // namespace spardial::detail

@@ -1,0 +1,49 @@
+// What is kept for one stream: cuSPARSE's handle, and the products that were last computed.
+#pragma once
+
+#include "backend/cuda/cuda_queue.hpp"
+#include "backend/cusparse/cusparse_product.hpp"
+
+#include <list>
+#include <optional>
+
+namespace spardial::detail::cusparse {
+
+/// Of the two sparse operands, or twice that of the one.
+using Patterns = std::array<const std::shared_ptr<const DevicePattern>*, 2>;
+
+class ProductCache {
+public:
+  /// Makes it on the first request.
+  static ProductCache& of(CudaQueue& queue);
+
+  explicit ProductCache(CudaQueue& queue);
+  ProductCache(const ProductCache&) = delete;
+  ProductCache& operator=(const ProductCache&) = delete;
+  ~ProductCache();
+
+  [[nodiscard]] void* handle() const { return handle_.get(); }
+
+  /// Frees the products of patterns that are gone, too. The caller empties the place of one that
+  /// cuSPARSE refuses, so that it is not asked again. The place lasts until the next call.
+  std::optional<KeptProduct>& find(const Patterns& patterns, const Problem& problem);
+
+  void clear() { entries_.clear(); }
+
+private:
+  struct Entry {
+    std::array<std::weak_ptr<const DevicePattern>, 2> patterns;
+    Problem problem;
+    std::optional<KeptProduct> product;
+  };
+
+  /// Frees those unused for longest, until the rest are within bounds.
+  void trim();
+
+  CudaQueue& queue_;
+  Owned handle_;
+  /// The last used first.
+  std::list<Entry> entries_;
+};
+
+} // namespace spardial::detail::cusparse

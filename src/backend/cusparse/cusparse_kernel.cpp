@@ -1,0 +1,192 @@
+#include "backend/cusparse/cusparse_kernel.hpp"
+
+#include "backend/cusparse/cusparse_session.hpp"
+#include "backend/device/device_arrays.hpp"
+#include "backend/device/generated_kernel.hpp"
+#include "backend/device/shared_kernels.hpp"
+#include "cache/bundle.hpp"
+#include "cache/kernel_cache.hpp"
+#include "storage/memory.hpp"
+#include "support/element_types.hpp"
+
+namespace spardial::detail {
+namespace {
+
+using TensorList = std::array<const Descriptor*, LibraryCall::max_tensors>;
+
+DeviceDescriptor vector_at(const void* values, std::int64_t size) {
+  DeviceDescriptor vector{};
+  vector.head.values = const_cast<void*>(values);
+  vector.head.size = size;
+  vector.head.layout.unit_dimension = 0;
+  vector.axes[0] = {.extent = size, .stride = 1};
+  return vector;
+}
+
+class CusparseKernel final : public DeviceKernel {
+public:
+  CusparseKernel(DeviceContext& context, const Program& program, LibraryCall call)
+      : context_(context), program_(program), call_(std::move(call)), rows_(program.source_of(0)) {
+    if (call_.epilogue) {
+      epilogue_ = generated_kernel(context, call_.epilogue->program);
+      sources_ = call_.epilogue->sources;
+    }
+    const std::array targets{find_device_target("cusparse")};
+    code_ = load_kernel(code_for(program, targets).image, cusparse::Session::find_import);
+  }
+  CusparseKernel(const CusparseKernel&) = delete;
+  CusparseKernel& operator=(const CusparseKernel&) = delete;
+  ~CusparseKernel() override { unload_kernel(code_); }
+
+  void run(DeviceQueue& any_queue, DeviceDescriptor& result, Arguments tensors) const override {
+    auto& queue = static_cast<CudaQueue&>(any_queue);
+    try {
+      if (!run_library(queue, result, tensors)) {
+        fallback().run(queue, result, tensors);
+      }
+    } catch (...) {
+      // A product may be half made, and the others' memory may be what is lacking.
+      if (queue.library_state()) {
+        cusparse::ProductCache::of(queue).clear();
+      }
+      throw;
+    }
+  }
+
+private:
+  bool run_library(CudaQueue& queue, DeviceDescriptor& result, Arguments tensors) const {
+    const auto pattern = [&](int operand) {
+      return &on_device(*tensors[call_.operands[operand].pattern]).pattern;
+    };
+    const auto* first = pattern(call_.function == LibraryFunction::sddmm ? 2 : 0);
+    if (call_.function == LibraryFunction::spgemm) {
+      cusparse::Session session(queue, {first, pattern(1)}, program_.result().type.offset);
+      return run_spgemm(session, queue, result, tensors);
+    }
+    cusparse::Session session(queue, {first, first}, ElementType::i32);
+    return epilogue_ ? run_with_epilogue(session, queue, result, tensors)
+                     : session.run(code_.run, tensors, rows(tensors));
+  }
+
+  [[nodiscard]] std::int64_t rows(Arguments tensors) const {
+    return tensors[rows_.first]->axis(rows_.second).extent;
+  }
+
+  [[nodiscard]] TensorList with_product(Arguments tensors, const DeviceDescriptor& product) const {
+    TensorList list{&product.head};
+    std::copy(tensors + 1, tensors + program_.tensors.size(), list.begin() + 1);
+    return list;
+  }
+
+  // Contiguous, with the result's extents, or for SDDMM its entries.
+  [[nodiscard]] DeviceDescriptor sums_for(CudaQueue& queue, const DeviceDescriptor& result) const {
+    DeviceDescriptor sums{};
+    sums.head.size = result.head.size;
+    const int rank = call_.product.type.rank;
+    for (int dimension = 0; dimension < rank; ++dimension) {
+      sums.axes[dimension].extent = result.axes[dimension].extent;
+    }
+    if (call_.function != LibraryFunction::sddmm) {
+      sums.head.layout.unit_dimension = call_.product.layout.unit_dimension;
+      const int unit = sums.head.layout.unit_dimension == 0 ? 0 : 1;
+      sums.head.size = sums.axes[0].extent * (rank == 2 ? sums.axes[1].extent : 1);
+      sums.axes[1 - unit].stride = sums.axes[unit].extent;
+      sums.axes[unit].stride = 1;
+    }
+    sums.value_block = queue.take(checked_product(sums.head.size, size_of(call_.computed)));
+    sums.head.values = sums.value_block->address;
+    return sums;
+  }
+
+  bool run_with_epilogue(cusparse::Session& session, CudaQueue& queue, DeviceDescriptor& result,
+                         Arguments tensors) const {
+    DeviceDescriptor sums = sums_for(queue, result);
+    const TensorList given = with_product(tensors, sums);
+    const bool has_run = session.run(code_.run, given.data(), rows(tensors));
+    if (has_run && call_.function == LibraryFunction::sddmm) {
+      const auto values_of = [](const Descriptor& of) { return vector_at(of.values, of.size); };
+      DeviceDescriptor products = values_of(result.head);
+      const DeviceDescriptor first = values_of(*given[sources_[0]]);
+      const DeviceDescriptor second = values_of(*given[sources_[1]]);
+      const std::array<const Descriptor*, 3> vectors{&products.head, &first.head, &second.head};
+      epilogue_->run(queue, products, vectors.data());
+    } else if (has_run) {
+      TensorList operands{&result.head};
+      std::ranges::transform(sources_, operands.begin() + 1, [&](int id) { return given[id]; });
+      epilogue_->run(queue, result, operands.data());
+    }
+    queue.recycle(std::move(sums.value_block));
+    return has_run;
+  }
+
+  // The first result's pattern is kept, and shared by every later one.
+  bool run_spgemm(cusparse::Session& session, CudaQueue& queue, DeviceDescriptor& result,
+                  Arguments tensors) const {
+    const TensorType& type = program_.result().type;
+    DeviceDescriptor product = blank_tensor(type, extents_of(type, result.head));
+    const TensorList given = with_product(tensors, product);
+    if (!session.run(code_.count, given.data(), rows(tensors))) {
+      return false;
+    }
+    cusparse::KeptProduct& kept = session.product();
+    const std::int64_t segments = level_extent(type.level(0), product.head);
+    const bool is_new = !kept.pattern().pattern;
+    if (is_new) {
+      give_arrays(queue, type, product, {segments, kept.entries()});
+    } else {
+      share_pattern(kept.pattern(), type.level_count, product);
+      give_values(queue, type, product, kept.entries());
+    }
+    if (!session.run(code_.run, given.data(), rows(tensors))) {
+      return false;
+    }
+    if (is_new) {
+      copy_offsets(queue, vector_at(kept.offsets(), segments + 1),
+                   vector_at(product.axes[1].offsets, segments + 1));
+      share_pattern(product, type.level_count, kept.pattern());
+    }
+    result = std::move(product);
+    return true;
+  }
+
+  void copy_offsets(CudaQueue& queue, const DeviceDescriptor& from, DeviceDescriptor to) const {
+    if (epilogue_) {
+      const std::array<const Descriptor*, 2> vectors{&to.head, &from.head};
+      epilogue_->run(queue, to, vectors.data());
+    } else {
+      queue.copy(to.head.values, from.head.values, from.head.size * size_of(ElementType::i32));
+    }
+  }
+
+  // Most programs never need it, so it is not compiled until one does.
+  [[nodiscard]] const DeviceKernel& fallback() const {
+    const std::lock_guard lock(finding_fallback_);
+    if (!fallback_) {
+      fallback_ = generated_kernel(context_, program_);
+    }
+    return *fallback_;
+  }
+
+  DeviceContext& context_;
+  Program program_;
+  LibraryCall call_;
+  /// The tensor and the dimension of loop 0.
+  std::pair<int, int> rows_;
+  std::shared_ptr<const DeviceKernel> epilogue_;
+  std::vector<int> sources_;
+  Kernel code_;
+  mutable std::mutex finding_fallback_;
+  mutable std::shared_ptr<const DeviceKernel> fallback_;
+};
+
+} // namespace
+
+std::shared_ptr<const DeviceKernel> cusparse_kernel(DeviceContext& context, const Program& program,
+                                                    const LibraryCall& call) {
+  // Before any compilation, which would be in vain without the library.
+  cusparse::library();
+  return shared_kernel(context, "cusparse", program,
+                       [&] { return std::make_unique<CusparseKernel>(context, program, call); });
+}
+
+} // namespace spardial::detail

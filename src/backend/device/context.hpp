@@ -1,0 +1,119 @@
+// What the executor needs of a driver. Every failure is a DeviceError that names the call.
+#pragma once
+
+#include "ir/device_targets.hpp"
+#include "ir/kernel_image.hpp"
+
+#include <spardial/detail/device_storage.hpp>
+
+#include <memory>
+#include <mutex>
+#include <span>
+
+namespace spardial::detail {
+
+class DeviceQueue;
+
+/// A function's code, on a device.
+class LoadedFunction {
+public:
+  virtual ~LoadedFunction() = default;
+};
+
+/// A way to compute one program. Several threads may use it, each with a queue of its own.
+class DeviceKernel {
+public:
+  virtual ~DeviceKernel() = default;
+
+  /// `tensors` are the program's, and `result` is the first of them. The values of an operand of
+  /// rank 0 are the host's; every other is a DeviceDescriptor. The result has its arrays, unless
+  /// the program counts first: then it has only extents, and is given them.
+  virtual void run(DeviceQueue& queue, DeviceDescriptor& result, Arguments tensors) const = 0;
+};
+
+/// One device. It lives as long as the process.
+class DeviceContext {
+public:
+  virtual ~DeviceContext() = default;
+
+  [[nodiscard]] virtual std::string name() const = 0;
+
+  /// Those whose code it runs, the best first.
+  [[nodiscard]] virtual std::span<const DeviceTarget* const> targets() const = 0;
+
+  /// Whether what allocate() gives can be added to. Otherwise it is a handle.
+  [[nodiscard]] virtual bool has_addresses() const { return false; }
+
+  virtual void* allocate(std::int64_t bytes) = 0;
+  virtual void free(void* address) noexcept = 0;
+
+  virtual std::unique_ptr<LoadedFunction> load(const DeviceFunction& function) = 0;
+
+  /// The generated kernel, unless the device has a library that does better.
+  virtual std::shared_ptr<const DeviceKernel> kernel_for(const Program& program);
+};
+
+struct DeviceBlock {
+  DeviceBlock(DeviceContext& owner, std::int64_t size)
+      : context(owner), bytes(size), address(owner.allocate(size)) {}
+  DeviceBlock(const DeviceBlock&) = delete;
+  DeviceBlock& operator=(const DeviceBlock&) = delete;
+  ~DeviceBlock() { context.free(address); }
+
+  DeviceContext& context;
+  std::int64_t bytes;
+  void* address;
+};
+
+using DeviceMemory = std::shared_ptr<DeviceBlock>;
+
+/// The offsets and indices of a sparse tensor.
+struct DevicePattern {
+  /// The number of entries at each level.
+  std::array<std::int64_t, max_rank> level_sizes{};
+  /// None where they are the caller's.
+  std::vector<DeviceMemory> arrays{};
+  /// The pattern of the view that this was copied from.
+  std::weak_ptr<const DevicePattern> original{};
+};
+
+/// Work on a device, which is done in order. A thread holds the lock while it gives it any.
+class DeviceQueue {
+public:
+  explicit DeviceQueue(DeviceContext& context) : context_(context) {}
+  virtual ~DeviceQueue() = default;
+
+  [[nodiscard]] DeviceContext& context() const { return context_; }
+  [[nodiscard]] std::mutex& lock() { return lock_; }
+
+  /// These two return once the host's memory is no longer needed. No size is 0.
+  virtual void upload(void* to, const void* from, std::int64_t bytes) = 0;
+  virtual void download(void* to, const void* from, std::int64_t bytes) = 0;
+  virtual void copy(void* to, const void* from, std::int64_t bytes) = 0;
+  virtual void zero(void* to, std::int64_t bytes) = 0;
+  virtual void launch(const LoadedFunction& function, std::span<const std::uint64_t> parameters,
+                      std::int64_t blocks) = 0;
+
+  /// A spare block of about this size, or else a new one. It is never empty.
+  DeviceMemory take(std::int64_t bytes);
+
+  /// Never a spare. If the device is full, those are freed first.
+  std::unique_ptr<DeviceBlock> new_block(std::int64_t bytes);
+
+  /// Keeps a block that only work on this queue still uses, unless somebody else holds it too.
+  void recycle(DeviceMemory block) noexcept;
+
+private:
+  DeviceContext& context_;
+  std::mutex lock_;
+  /// The last recycled at the end.
+  std::array<DeviceMemory, 32> spares_;
+};
+
+/// Of an argument whose rank is not 0, or of a kernel's result.
+inline const DeviceDescriptor& on_device(const Descriptor& tensor) {
+  return static_cast<const DeviceDescriptor&>(
+      reinterpret_cast<const RankedDescriptor<max_rank>&>(tensor));
+}
+
+} // namespace spardial::detail

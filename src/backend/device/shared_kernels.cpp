@@ -1,0 +1,49 @@
+#include "backend/device/shared_kernels.hpp"
+
+#include "ir/serialise.hpp"
+#include "support/fork_guard.hpp"
+
+#include <map>
+
+namespace spardial::detail {
+namespace {
+
+using Key = std::pair<const DeviceContext*, std::string>;
+
+struct Entry {
+  std::mutex loading;
+  std::unique_ptr<DeviceKernel> kernel;
+};
+
+std::shared_ptr<Entry> entry_for(const Key& key) {
+  struct Known {
+    std::mutex mutex;
+    std::map<Key, std::weak_ptr<Entry>> entries;
+  };
+  // Never destroyed, since a host's static destructors may still call the library.
+  static auto* const known = new Known;
+  const std::lock_guard lock(known->mutex);
+  std::erase_if(known->entries, [](const auto& item) { return item.second.expired(); });
+  std::weak_ptr<Entry>& place = known->entries[key];
+  std::shared_ptr<Entry> entry = place.lock();
+  if (!entry) {
+    place = entry = std::make_shared<Entry>();
+  }
+  return entry;
+}
+
+} // namespace
+
+std::shared_ptr<const DeviceKernel>
+shared_kernel(const DeviceContext& context, const char* path, const Program& program,
+              const std::function<std::unique_ptr<DeviceKernel>()>& load) {
+  const ForkGuard guard;
+  const std::shared_ptr<Entry> entry = entry_for({&context, path + serialise(program)});
+  const std::lock_guard loading(entry->loading);
+  if (!entry->kernel) {
+    entry->kernel = load();
+  }
+  return {entry, entry->kernel.get()};
+}
+
+} // namespace spardial::detail

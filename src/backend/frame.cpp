@@ -1,0 +1,109 @@
+#include "backend/frame.hpp"
+
+#include <spardial/optimize.hpp>
+
+#include <algorithm>
+
+namespace spardial::detail {
+namespace {
+
+std::int64_t widest_step(const Plan& plan) {
+  std::size_t widest = 0;
+  for (const Step& step : plan.steps) {
+    widest = std::max(widest, step.slots.size());
+  }
+  return static_cast<std::int64_t>(widest);
+}
+
+} // namespace
+
+Frame::Frame(const Plan& plan, Arguments arguments)
+    : plan_(plan), arguments_(arguments), entries_(std::ssize(plan.slots)),
+      step_tensors_(widest_step(plan)) {
+  std::uninitialized_default_construct_n(entries_.data(), plan.slots.size());
+  for (int slot = 0; slot < plan.argument_count; ++slot) {
+    entries_[slot].current = arguments[slot];
+  }
+  for (const int slot : plan.unpacked) {
+    entries_[slot].current = &unpacked_matrix(*arguments[slot]).head;
+  }
+}
+
+Frame::~Frame() { std::destroy_n(entries_.data(), plan_.slots.size()); }
+
+Arguments Frame::tensors_of(const Step& step) const {
+  std::ranges::transform(step.slots, step_tensors_.data(),
+                         [this](int slot) { return entries_[slot].current; });
+  return step_tensors_.data();
+}
+
+Point Frame::extents(int slot) const {
+  Point extents{};
+  std::ranges::transform(plan_.slots[slot].extents, extents.begin(),
+                         [this](const ExtentRef& extent) { return extent.read(arguments_); });
+  return extents;
+}
+
+OwnedTensor Frame::blank(int slot) const {
+  return {"assignment", plan_.slots[slot].type, extents(slot), Source::pool};
+}
+
+OwnedTensor& Frame::hold(int slot, OwnedTensor tensor) {
+  OwnedTensor& held = entries_[slot].owned.emplace(std::move(tensor));
+  entries_[slot].current = &held.descriptor();
+  return held;
+}
+
+RankedDescriptor<max_rank> Frame::outline(int slot) const {
+  const Slot& temporary = plan_.slots[slot];
+  RankedDescriptor<max_rank> tensor;
+  if (temporary.type.is_sparse()) {
+    const Descriptor& pattern = (*this)[plan_.pattern_of(slot)];
+    tensor.head.size = pattern.size;
+    std::copy_n(&pattern.axis(0), temporary.type.level_count, tensor.axes.begin());
+  }
+  for (int dimension = 0; dimension < temporary.type.rank; ++dimension) {
+    tensor.axes[dimension].extent = temporary.extents[dimension].read(arguments_);
+  }
+  if (!temporary.type.is_sparse()) {
+    lay_out_dense(temporary.type, tensor.head);
+  }
+  return tensor;
+}
+
+void Frame::allocate_values(int slot) {
+  Entry& entry = entries_[slot];
+  entry.borrowed = outline(slot);
+  const ValueArray values = hold(slot, blank(slot)).allocate_values(entry.borrowed.head.size);
+  place_values(plan_.slots[slot].type, entry.borrowed.head, values[0], 0);
+  entry.current = &entry.borrowed.head;
+}
+
+void Frame::release_after(int step) {
+  for (int slot = plan_.argument_count; slot < std::ssize(plan_.slots); ++slot) {
+    if (plan_.slots[slot].last_use <= step) {
+      entries_[slot].owned.reset();
+    }
+  }
+}
+
+void Frame::hand_over(Descriptor& destination) noexcept {
+  if (std::optional<OwnedTensor>& result = entries_[0].owned) {
+    result->swap_with(destination);
+  }
+}
+
+std::int64_t values_before(const TensorType& type, const Descriptor& tensor, std::int64_t row) {
+  if (type.is_segmented()) {
+    return IntegerReader(tensor.axis(1).offsets, type.offset)[row];
+  }
+  return row == 0 ? 0 : row * tensor.axis(0).stride;
+}
+
+void place_values(const TensorType& type, Descriptor& tensor, void* values, std::int64_t first) {
+  // Through an integer, as the address may lie before the array. Nothing is accessed there.
+  const auto skipped = values_before(type, tensor, first) * size_of(type.element);
+  tensor.values = std::bit_cast<void*>(reinterpret_cast<std::intptr_t>(values) - skipped);
+}
+
+} // namespace spardial::detail

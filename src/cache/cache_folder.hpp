@@ -1,0 +1,59 @@
+// The folder of the disk cache: private, bounded in size, and shared by processes without locks.
+#pragma once
+
+#include "support/file_descriptor.hpp"
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace spardial::detail {
+
+inline constexpr std::string_view kernel_ending = ".kernel";
+inline constexpr std::string_view reproducer_ending = ".mlir";
+
+/// A name of the cache's own. It counts and removes no file with another.
+std::string cache_name(std::string_view key, std::string_view ending);
+
+/// No failure of the file system is an exception.
+class CacheFolder {
+public:
+  struct File {
+    std::string name;
+    /// In whole blocks.
+    std::int64_t bytes = 0;
+    /// When it was last used, in nanoseconds.
+    std::int64_t used = 0;
+  };
+
+  enum class IfMissing : bool { leave, create };
+
+  /// The folder of the settings.
+  explicit CacheFolder(IfMissing if_missing);
+
+  /// Why it is not used, unless that is only for not existing yet.
+  [[nodiscard]] const std::string& problem() const { return problem_; }
+
+  /// Nothing unless the file is this user's and only this user can write it. Marks it as used.
+  [[nodiscard]] std::optional<std::string> read(const std::string& name) const;
+
+  /// The file appears whole or not at all, and those longest unused make room for it.
+  bool write(const std::string& name, std::string_view bytes);
+
+  /// Sets errno on failure.
+  bool remove(const std::string& name) const;
+
+  /// With the temporary files that writers have left.
+  [[nodiscard]] std::vector<File> files() const;
+
+private:
+  [[nodiscard]] bool make_room(std::int64_t bytes) const;
+  [[nodiscard]] std::int64_t evict(std::int64_t wanted) const;
+
+  io::FileDescriptor folder_;
+  std::string problem_;
+};
+
+} // namespace spardial::detail

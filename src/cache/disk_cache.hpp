@@ -1,0 +1,13 @@
+// Kernels that earlier processes compiled. Whatever is wrong with the cache costs a compilation.
+#pragma once
+
+#include "cache/bundle.hpp"
+
+namespace spardial::detail {
+
+/// `key` is the serialised program.
+std::optional<Code> find_on_disk(const std::string& key, const CodeTarget& target);
+
+void store_on_disk(const Program& program, const CodeTarget& target, const Code& code);
+
+} // namespace spardial::detail

@@ -1,0 +1,25 @@
+// Makes a kernel's image runnable. It needs no LLVM.
+#pragma once
+
+#include "ir/kernel_image.hpp"
+
+namespace spardial::detail {
+
+struct Kernel {
+  std::span<const std::byte> memory{};
+  KernelEntry run = nullptr;
+  /// The first pass, where the result is counted before it is written.
+  KernelEntry count = nullptr;
+  ScratchNeed scratch;
+  Sharing sharing;
+};
+
+/// The address of an import that only some kernels have, or null.
+using ImportFinder = void* (*)(const std::string& name);
+
+/// The code is never both writable and executable.
+Kernel load_kernel(const KernelImage& image, ImportFinder find_own = nullptr);
+
+void unload_kernel(const Kernel& kernel) noexcept;
+
+} // namespace spardial::detail

@@ -1,0 +1,26 @@
+// The compiler, which lies beside this library and is opened when it is first needed.
+#pragma once
+
+#include "ir/kernel_image.hpp"
+
+#include <spardial/error.hpp>
+
+namespace spardial::detail {
+
+/// The compiler is switched off or cannot be opened. The message says which.
+class NoCompiler : public CompileError {
+public:
+  using CompileError::CompileError;
+};
+
+/// Compiles for any CPU, and for the one in force if the request names none. Throws NoCompiler, or
+/// CompileError if the compiler reports a fault.
+CompileResult run_compiler(CompileRequest request);
+
+/// Changes with the compiler's code, and is known without loading it. Empty if it is not installed.
+const std::string& compiler_identity();
+
+/// Whether another build has taken its place since then, so that its kernels may be either's.
+[[nodiscard]] bool compiler_was_replaced();
+
+} // namespace spardial::detail

@@ -1,0 +1,33 @@
+// Comparing and copying stretches of sparse patterns, a vector at a time.
+#pragma once
+
+#include "compiler/emit/lanes.hpp"
+#include "compiler/emit/segments.hpp"
+
+namespace spardial::compiler {
+
+/// Some of the offsets or indices of a tensor, from `start` on.
+struct Stretch {
+  Val buffer;
+  ElementType type;
+  Val start;
+};
+
+inline Stretch offsets_from(KernelFunction& function, int tensor, Val row) {
+  return {function.offsets(tensor, 1), function.program().tensors[tensor].type.offset, row};
+}
+
+inline Stretch indices_from(KernelFunction& function, int tensor, Val entry) {
+  return {function.indices(tensor, 1), function.program().tensors[tensor].type.index, entry};
+}
+
+/// Whether a[k] == b[k] + shift for each k below `length`. Nothing beyond is read.
+Val is_shifted_copy(const Stretch& a, const Stretch& b, Val length, Val shift);
+
+/// Whether a row's columns are those of another plus `move`.
+Val is_moved_row(KernelFunction& function, const Segments& tensor, Val row, Val other, Val move);
+
+/// to[k] = from[k] + shift for each k below `length`. The two do not overlap.
+void copy_shifted(const Stretch& to, const Stretch& from, Val length, Val shift);
+
+} // namespace spardial::compiler

@@ -1,0 +1,143 @@
+#include "compiler/emit/kernel_function.hpp"
+
+#include "support/element_types.hpp"
+
+#include <mlir/IR/Builders.h>
+#include <mlir/IR/BuiltinTypes.h>
+#include <mlir/Interfaces/FunctionInterfaces.h>
+
+#include <algorithm>
+
+namespace spardial::compiler {
+
+using Role = Parameter::Role;
+
+Val KernelFunction::parameter(Parameter wanted, mlir::Type element) {
+  auto found = std::ranges::find(parameters_, wanted);
+  if (found == parameters_.end()) {
+    body_.addArgument(wanted.is_buffer()
+                          ? mlir::Type(mlir::MemRefType::get({mlir::ShapedType::kDynamic}, element))
+                          : e_.builder().getIndexType(),
+                      e_.builder().getLoc());
+    found = parameters_.insert(found, wanted);
+  }
+  const auto from_end = static_cast<unsigned>(parameters_.end() - found);
+  return {e_, body_.getArgument(body_.getNumArguments() - from_end)};
+}
+
+Val KernelFunction::values(int tensor) {
+  // One buffer under one name, since the buffers are promised not to alias.
+  const Access& access = program_.tensors[tensor];
+  return parameter({Role::values, access.is_result ? 0 : tensor}, e_.type(access.type.element));
+}
+
+Val KernelFunction::offsets(int tensor, int level) {
+  return parameter({Role::offsets, tensor, level}, e_.type(program_.tensors[tensor].type.offset));
+}
+
+Val KernelFunction::indices(int tensor, int level) {
+  return parameter({Role::indices, tensor, level}, e_.type(program_.tensors[tensor].type.index));
+}
+
+Val KernelFunction::counts(int tensor) {
+  return parameter({Role::counts, tensor, 1}, e_.type(program_.tensors[tensor].type.offset));
+}
+
+Val KernelFunction::workspace() {
+  scratch_.has_workspace = true;
+  return counters();
+}
+
+Val KernelFunction::counters() { return parameter({Role::counters}, e_.builder().getIndexType()); }
+
+Val KernelFunction::packed(int tensor, detail::PackedArray array) {
+  using enum ElementType;
+  const std::array elements{i64, i32, u16, i64, program_.tensors[tensor].type.element, u8, i32};
+  const auto which = static_cast<int>(array);
+  return parameter({Role::packed_array, tensor, which}, e_.type(elements[which]));
+}
+
+Val KernelFunction::packed(int tensor, detail::PackedNumber number) {
+  return parameter({Role::packed_number, tensor, static_cast<int>(number)}, {});
+}
+
+Val KernelFunction::row_scratch(mlir::Type element, int bytes) {
+  const int loop = program_.result().type.is_sparse() ? std::ranges::max(program_.result().loops)
+                                                      : program_.loop_count() - 1;
+  const auto before = static_cast<int>(scratch_.bytes);
+  scratch_ = {before + bytes, {loop}, true, scratch_.has_workspace};
+  return parameter({Role::scratch, loop, before}, element);
+}
+
+Val KernelFunction::row_scratch(ElementType element) {
+  return row_scratch(e_.type(element), static_cast<int>(detail::size_of(element)));
+}
+
+Val KernelFunction::result_scratch(ElementType element) {
+  return fixed_scratch(element, 1, program_.result().loops);
+}
+
+Val KernelFunction::fixed_scratch(ElementType element, std::int64_t length, detail::Loops loops) {
+  scratch_ = {detail::size_of(element) * length, std::move(loops)};
+  return parameter({Role::scratch}, e_.type(element));
+}
+
+std::pair<Val, Val> KernelFunction::share(detail::Sharing sharing) {
+  sharing_ = sharing;
+  return {parameter({Role::first_row}, {}), parameter({Role::last_row}, {})};
+}
+
+std::pair<Val, Val> KernelFunction::share_parts(int loop, Val parts) {
+  const auto [first, last] = share({loop});
+  // In double, where the product cannot overflow. Only the ends need be exact.
+  const auto real = [&](Val index) {
+    return e_.convert(e_.from_index(index, ElementType::i64), ElementType::i64, ElementType::f64);
+  };
+  const auto part_at = [&](Val position) {
+    const Val whole = real(maximum(extent(loop), e_.index(1)));
+    const Val fraction = e_.call(Function::divide, ElementType::f64, {real(position), whole});
+    const Val part = e_.multiply_add(fraction, real(parts), e_.constant(0.5, ElementType::f64),
+                                     ElementType::f64);
+    return e_.to_index(e_.convert(part, ElementType::f64, ElementType::i64));
+  };
+  return {part_at(first), part_at(last)};
+}
+
+Val KernelFunction::extent(int loop) {
+  const std::int64_t known = program_.extents[loop];
+  return known == detail::dynamic_extent ? parameter({Role::extent, 0, loop}, {}) : e_.index(known);
+}
+
+Val KernelFunction::stride(int tensor, int dimension) {
+  const Access& access = program_.tensors[tensor];
+  if (access.layout.unit_dimension == dimension) {
+    return e_.index(1);
+  }
+  return parameter({Role::stride, access.is_result ? 0 : tensor, dimension}, {});
+}
+
+Val KernelFunction::origin(int tensor) { return parameter({Role::origin, tensor, 1}, {}); }
+Val KernelFunction::size(int tensor) { return parameter({Role::size, tensor}, {}); }
+
+Val KernelFunction::index_parameter(Parameter wanted) { return parameter(wanted, {}); }
+
+Val KernelFunction::number(int tensor) {
+  const mlir::OpBuilder::InsertionGuard guard(e_.builder());
+  e_.builder().setInsertionPointToStart(&body_);
+  return e_.load(values(tensor), e_.index(0));
+}
+
+Val KernelFunction::coordinate(int loop, Val in_range) {
+  const bool is_shifted = loop == 0 && program_.splittable;
+  return e_.from_index(is_shifted ? in_range + parameter({Role::first_row}, {}) : in_range,
+                       ElementType::i64);
+}
+
+void KernelFunction::finish() {
+  body_.eraseArguments(0, body_.getNumArguments() - static_cast<unsigned>(parameters_.size()));
+  mlir::cast<mlir::FunctionOpInterface>(body_.getParentOp())
+      .setFunctionTypeAttr(
+          mlir::TypeAttr::get(e_.builder().getFunctionType(body_.getArgumentTypes(), {})));
+}
+
+} // namespace spardial::compiler

@@ -1,0 +1,93 @@
+// A function on buffers, while it is being written. Each parameter is added when it is first used.
+#pragma once
+
+#include "compiler/emit/emitter.hpp"
+#include "ir/kernel_image.hpp"
+#include "ir/parameters.hpp"
+#include "storage/packing/packed_format.hpp"
+
+namespace mlir {
+class Block;
+} // namespace mlir
+
+namespace spardial::compiler {
+
+using detail::Access;
+using detail::Parameter;
+using detail::Program;
+using detail::Signature;
+
+/// Of a kernel whose result is counted before it is written. Any other has only the second.
+enum class Phase : std::uint8_t { symbolic, numeric };
+
+class KernelFunction {
+public:
+  /// `body` is the entry block of a func.func.
+  KernelFunction(Emitter& emitter, const Program& program, mlir::Block& body)
+      : e_(emitter), program_(program), body_(body) {}
+
+  [[nodiscard]] Emitter& emitter() const { return e_; }
+  [[nodiscard]] const Program& program() const { return program_; }
+  [[nodiscard]] mlir::Block& body() const { return body_; }
+  [[nodiscard]] const std::vector<Parameter>& parameters() const { return parameters_; }
+
+  Val values(int tensor);
+  Val offsets(int tensor, int level);
+  Val indices(int tensor, int level);
+  Val counts(int tensor);
+  /// The counters as range_workspace.hpp lays them out. A kernel that asks for them has no others.
+  Val workspace();
+  Val counters();
+  Val packed(int tensor, detail::PackedArray array);
+  Val packed(int tensor, detail::PackedNumber number);
+
+  /// A buffer in the scratch, as long as a padded row: of a sparse result, or else of the innermost
+  /// loop. Each call gives a new one.
+  Val row_scratch(mlir::Type element, int bytes);
+  Val row_scratch(ElementType element);
+
+  /// The scratch as one buffer with an element for each of the result's.
+  Val result_scratch(ElementType element);
+
+  /// The scratch as one buffer of a fixed length, times the extents of some loops.
+  Val fixed_scratch(ElementType element, std::int64_t length, detail::Loops loops = {});
+
+  [[nodiscard]] const detail::ScratchNeed& scratch() const { return scratch_; }
+
+  /// Lets threads share a program that is not splittable, and gives this call's range of the loop.
+  std::pair<Val, Val> share(detail::Sharing sharing);
+
+  /// The same, as this call's range of `parts` pieces of equal work.
+  std::pair<Val, Val> share_parts(int loop, Val parts);
+
+  [[nodiscard]] detail::Sharing sharing() const { return sharing_; }
+
+  Val extent(int loop);
+  Val stride(int tensor, int dimension);
+  Val origin(int tensor);
+  Val size(int tensor);
+
+  /// Any parameter that is no buffer.
+  Val index_parameter(Parameter wanted);
+
+  /// The value of a tensor of rank 0.
+  Val number(int tensor);
+
+  /// A loop's coordinate in the whole tensor, as an i64.
+  Val coordinate(int loop, Val in_range);
+
+  /// Erases the arguments that the function had before, and sets its type.
+  void finish();
+
+private:
+  Val parameter(Parameter wanted, mlir::Type element);
+
+  Emitter& e_;
+  const Program& program_;
+  mlir::Block& body_;
+  std::vector<Parameter> parameters_;
+  detail::ScratchNeed scratch_;
+  detail::Sharing sharing_;
+};
+
+} // namespace spardial::compiler

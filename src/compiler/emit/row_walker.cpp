@@ -1,0 +1,74 @@
+#include "compiler/emit/row_walker.hpp"
+
+namespace spardial::compiler {
+
+bool RowWalker::applies(const Program& program) {
+  const auto loads = sparse_loads(program.formula);
+  return PointEmitter::applies(program) && program.splittable && loads.size() == 1 &&
+         program.tensors[loads[0]->id].type.is_segmented() && detail::contains(loads[0]->loops, 0);
+}
+
+RowWalker::RowWalker(KernelFunction& function)
+    : PointEmitter(function), rows_(function, sparse_loads(function.program().formula)[0]->id) {}
+
+// The instruction takes the stored indices as they are, and as signed.
+bool RowWalker::can_gather() const {
+  return !rows_.access().layout.windowed && rows_.access().type.index != ElementType::u32 &&
+         terms_are_contiguous(function().program(), column_loop());
+}
+
+bool RowWalker::ignores_columns(const Program& program, const Formula& formula) {
+  const int column = program.tensors[sparse_loads(program.formula)[0]->id].loop_of_level(1);
+  bool ignores = true;
+  for_each_node(formula, [&](const Formula& node) {
+    ignores =
+        ignores && (!node.is(Kind::load) || node.sparse || !detail::contains(node.loops, column));
+  });
+  return ignores;
+}
+
+void RowWalker::for_each_row(const std::function<void(const Point&, Val, Val)>& body) {
+  for_each_row(function().emitter().index(0), function().extent(0), body);
+}
+
+void RowWalker::for_each_row(Val first, Val last,
+                             const std::function<void(const Point&, Val, Val)>& body) {
+  Emitter& e = function().emitter();
+  const Val zero = e.index(0);
+  e.fold(first, last, 1, {rows_.start(first)}, [&](Val row, const Vals& start) {
+    Point point{Vals(function().program().loop_count(), zero)};
+    point.coordinates[0] = row;
+    const Val next = rows_.start(row + 1);
+    body(point, start[0], rows_.end(row, start[0], next));
+    return Vals{next};
+  });
+}
+
+Val RowWalker::result_shift(const Point& row, Val begin) const {
+  return Segments(function(), 0).start(row.coordinates[0]) - begin;
+}
+
+Point RowWalker::at_entries(Point row, Val entry, int lanes) {
+  Vals columns(lanes);
+  for (int lane = 0; lane < lanes; ++lane) {
+    columns[lane] = rows_.column(entry + lane);
+  }
+  row.entry = entry;
+  row.coordinates[column_loop()] = columns[0];
+  if (lanes > 1) {
+    row = {std::move(row.coordinates), entry, column_loop(), lanes, {}, std::move(columns)};
+  }
+  return row;
+}
+
+Point RowWalker::at_gathered_entries(Point row, Val entry, int lanes, Val mask) {
+  Emitter& e = function().emitter();
+  return {std::move(row.coordinates),
+          entry,
+          column_loop(),
+          lanes,
+          mask,
+          {e.load(function().indices(rows_.tensor(), 1), entry, lanes, mask)}};
+}
+
+} // namespace spardial::compiler

@@ -1,0 +1,12 @@
+// Rewrites of a kernel for what MLIR's conversion to SPIR-V lacks or gets wrong, and for Vulkan.
+#pragma once
+
+#include "compiler/emit/emitter.hpp"
+
+#include <mlir/Dialect/GPU/IR/GPUDialect.h>
+
+namespace spardial::compiler {
+
+void legalise_for_spirv(Emitter& e, mlir::gpu::GPUFuncOp kernel, bool is_vulkan);
+
+} // namespace spardial::compiler

@@ -1,0 +1,45 @@
+// LLVM's optimiser and code generator. Failures are std::runtime_error.
+#pragma once
+
+#include "compiler/emit/target.hpp"
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+
+namespace llvm {
+class Module;
+class TargetMachine;
+} // namespace llvm
+
+namespace spardial::compiler {
+
+enum class Architecture : std::uint8_t { host, nvptx, amdgcn };
+
+class CodeGenerator {
+public:
+  explicit CodeGenerator(const Target& target, Architecture architecture = Architecture::host);
+  CodeGenerator(const CodeGenerator&) = delete;
+  CodeGenerator& operator=(const CodeGenerator&) = delete;
+  ~CodeGenerator();
+
+  /// A schedule's loops are as it wants them; only the general path's are vectorised and unrolled.
+  void optimize(llvm::Module& module, bool is_scheduled) const;
+
+  /// For a GPU. `link` is called once the module has its target.
+  void optimize_kernel(llvm::Module& module, const std::function<void()>& link) const;
+
+  /// Each uses the module up.
+  [[nodiscard]] std::string object(llvm::Module& module) const;
+  [[nodiscard]] std::string assembly(llvm::Module& module) const;
+
+private:
+  void adopt(llvm::Module& module) const;
+  void run_passes(llvm::Module& module, const std::string& pipeline) const;
+
+  const Target& target_;
+  std::unique_ptr<llvm::TargetMachine> machine_;
+};
+
+} // namespace spardial::compiler

@@ -1,0 +1,17 @@
+// From an object file to an image that the runtime can load with mmap and memcpy.
+#pragma once
+
+#include "ir/kernel_image.hpp"
+
+#include <string>
+#include <vector>
+
+namespace spardial::compiler {
+
+inline constexpr const char* run_symbol = "spardial_run";
+inline constexpr const char* count_symbol = "spardial_count";
+
+/// Throws std::runtime_error if the object refers to anything outside itself.
+detail::KernelImage link_image(const std::string& object, const std::vector<std::string>& imports);
+
+} // namespace spardial::compiler

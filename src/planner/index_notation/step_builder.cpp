@@ -1,0 +1,433 @@
+#include "planner/index_notation/step_builder.hpp"
+
+#include "planner/index_notation/make_program.hpp"
+#include "support/element_types.hpp"
+
+#include <spardial/format.hpp>
+
+#include <algorithm>
+#include <utility>
+
+namespace spardial::detail {
+namespace {
+
+// The slot of a sparse temporary, whose format is to follow from the order of the loops.
+constexpr int undecided = -1;
+
+TensorType dense_type(ElementType element, const Loops& axes) {
+  std::vector<Level> levels(axes.size());
+  for (int dimension = 0; dimension < std::ssize(axes); ++dimension) {
+    levels[dimension] = level::dense(dimension);
+  }
+  return make_tensor_type(element, levels);
+}
+
+Layout natural_layout(const TensorType& type) {
+  Layout layout;
+  if (type.rank > 0 && !type.is_sparse()) {
+    layout.unit_dimension = static_cast<std::int8_t>(type.level(type.rank - 1).dimension);
+  }
+  return layout;
+}
+
+// The type that has the same arrays as `tensor`, for a tensor whose dimensions are `axes`.
+TensorType relabelled(const Access& tensor, const Loops& axes) {
+  TensorType type = tensor.type;
+  for (int level = 0; level < type.level_count; ++level) {
+    type.levels[level].dimension = position_of(axes, tensor.loop_of_level(level));
+  }
+  return type;
+}
+
+// Whether the term is the load times other factors.
+bool is_linear_in(const Formula& term, const Formula& load) {
+  const auto is_linear = [&](const Formula& factor) { return is_linear_in(factor, load); };
+  return &term == &load ||
+         (term.is(Function::multiply) && std::ranges::any_of(term.operands, is_linear));
+}
+
+// BSR, BSC or 2:4. MLIR cannot invert the level maps of many other blocked formats.
+bool is_standard_blocked(const TensorType& type) {
+  const auto is_like = [&]<class F>(F /*format*/) {
+    return std::ranges::equal(type.levels, F::structure.levels, [](Level a, Level b) {
+      return a.kind == b.kind && a.dimension == b.dimension && a.part == b.part &&
+             (a.block > 1) == (b.block > 1);
+    });
+  };
+  return is_like(Bsr<2, 2>{}) || is_like(Bsc<2, 2>{}) || is_like(TwoOfFour<>{});
+}
+
+// Whether a kernel can write it entry by entry: COO, DCSR or CSF.
+bool is_appendable(const TensorType& type) {
+  const auto is_compressed = [](Level level) { return level.kind == LevelKind::compressed; };
+  return type.is_list() ||
+         (!type.is_blocked() &&
+          std::all_of(type.levels.begin(), type.levels.begin() + type.rank, is_compressed));
+}
+
+// Its schedule, without which a long row of the mask costs its length squared, writes CSR or CSC.
+bool is_masked_product(const Formula& value) {
+  return value.is(Kind::reduce) && sparse_loads(value).size() > 2;
+}
+
+// A reduction accumulates in a sparse result, and a filter must be the kernel's last operation, so
+// neither can be converted on the way.
+bool can_write(const Formula& value, ElementType element) {
+  return value.type == element ||
+         (find_node(value, Kind::reduce) == nullptr && !value.is(Kind::filter));
+}
+
+// A sparse reduction into a dense tensor needs no pattern, if absent and identity are both 0.
+bool can_skip_pattern(const Formula& value) { return value.is_sum() && value.sparse; }
+
+// What only a kernel with a sparse result can compute.
+bool needs_sparse_result(const Formula& value) {
+  return value.sparse && (value.is(Kind::filter) || value.is(Kind::without) ||
+                          find_node(value, Kind::reduce) != nullptr);
+}
+
+} // namespace
+
+bool keeps_pattern(const Formula& value, const Loops& axes) {
+  const auto loads = sparse_loads(value);
+  return value.sparse && loads.size() == 1 && covers(loads[0]->loops, axes) &&
+         covers(axes, loads[0]->loops) && !value.is(Kind::filter) && !value.is(Kind::reduce);
+}
+
+StepBuilder::StepBuilder(const Assignment& assignment, ShapeEnvironment& shapes) : shapes_(shapes) {
+  plan_.argument_count = static_cast<int>(assignment.types.size());
+  plan_.owns_destination = assignment.owns_destination;
+  for (int argument = 0; argument < plan_.argument_count; ++argument) {
+    plan_.slots.push_back({assignment.types[argument], shapes.layout(argument)});
+    if (Slot& slot = plan_.slots.back(); slot.layout.packing == Packing::listed_rows) {
+      slot.type.levels[0].kind = LevelKind::compressed;
+    }
+  }
+}
+
+Formula StepBuilder::load(int slot, Loops axes) const {
+  const TensorType& type = plan_.slots[slot].type;
+  return {.kind = Kind::load,
+          .type = type.element,
+          .sparse = type.is_sparse(),
+          .id = slot,
+          .loops = std::move(axes)};
+}
+
+Access StepBuilder::access(const Formula& load) const {
+  return {plan_.slots[load.id].type, plan_.slots[load.id].layout, load.loops};
+}
+
+int StepBuilder::outermost_dense_loop(const Formula& value) const {
+  const auto loads = sparse_loads(value);
+  return !loads.empty() && access(*loads[0]).type.is_segmented()
+             ? access(*loads[0]).loop_of_level(0)
+             : -1;
+}
+
+double StepBuilder::density(const Formula& load) const {
+  if (!load.sparse) {
+    return 1;
+  }
+  if (is_argument(load)) {
+    return shapes_.density(load.id);
+  }
+  // A temporary has no entries to count yet; take it to have ten for each of its longest side.
+  double longest = 1;
+  double size = 1;
+  for (const int loop : load.loops) {
+    longest = std::max(longest, shapes_.rough_extent(loop));
+    size *= shapes_.rough_extent(loop);
+  }
+  return std::min(1.0, 10 * longest / size);
+}
+
+int StepBuilder::add_temporary(const TensorType& type, const Loops& axes) {
+  Slot slot{type, natural_layout(type)};
+  for (const int loop : axes) {
+    slot.extents.push_back(shapes_.source_of(loop));
+  }
+  for (int level = 0; level < type.level_count; ++level) {
+    plan_.has_hypersparse_temporary |= type.level(level).kind == LevelKind::dense &&
+                                       shapes_.is_hypersparse(axes[type.level(level).dimension]);
+  }
+  plan_.slots.push_back(std::move(slot));
+  return static_cast<int>(plan_.slots.size()) - 1;
+}
+
+TensorType StepBuilder::sparse_type(ElementType element, const Loops& axes, const Loops& order,
+                                    LevelKind outermost) {
+  const LevelKind inner =
+      outermost == LevelKind::repeated ? LevelKind::singleton : LevelKind::compressed;
+  std::vector<Level> levels;
+  bool huge = false;
+  for (const int loop : restricted(order, axes)) {
+    levels.push_back(
+        {levels.empty() && axes.size() > 1 ? outermost : inner, position_of(axes, loop)});
+    huge = shapes_.is_huge(loop) || huge;
+  }
+  if (axes.size() == 1) {
+    levels[0].kind = LevelKind::compressed;
+  }
+  return make_tensor_type(element, levels, huge ? ElementType::i64 : ElementType::i32,
+                          ElementType::i64);
+}
+
+void StepBuilder::add_move(Step::Kind kind, int slot, const Loops& axes, const Formula& load) {
+  Step step{kind, {slot, load.id}};
+  for (const int loop : axes) {
+    step.source_dimensions.push_back(position_of(load.loops, loop));
+  }
+  plan_.steps.push_back(std::move(step));
+}
+
+void StepBuilder::add_kernel(int slot, Formula value, const Loops& axes, const Loops& order,
+                             Output output) {
+  plan_.steps.push_back(
+      make_kernel_step(plan_, shapes_, slot, std::move(value), axes, order, output));
+}
+
+Formula StepBuilder::cleaned(Formula load) {
+  const Access tensor = access(load);
+  if (tensor.type.is_blocked()) {
+    return reordered(load, level_loops(tensor), false);
+  }
+  if (tensor.layout.unordered) {
+    // A view that is merely passed on would hide that the destination overlaps it.
+    const bool must_copy = shapes_.overlap(load.id) != Overlap::none;
+    const int slot = add_temporary(tensor.type, load.loops);
+    plan_.slots[slot].layout.windowed = tensor.layout.windowed && !must_copy;
+    add_move(must_copy ? Step::Kind::convert : Step::Kind::order, slot, load.loops, load);
+    load.id = slot;
+  }
+  return load;
+}
+
+Formula StepBuilder::reordered(const Formula& source, const Loops& order, bool dense_first) {
+  const Access tensor = access(source);
+  const Loops& axes = source.loops;
+  // A dense level costs its extent, which is safe if the tensor has paid for one already.
+  dense_first = dense_first || (axes.size() == 2 && tensor.type.level(0).kind == LevelKind::dense &&
+                                !shapes_.is_hypersparse(restricted(order, axes)[0]));
+  const int slot = add_temporary(
+      sparse_type(source.type, axes, order, dense_first ? LevelKind::dense : LevelKind::compressed),
+      axes);
+  write_sparse(slot, source, axes);
+  return load(slot, axes);
+}
+
+// Neither unsorted indices nor blocks do harm to a dense sum of products.
+bool StepBuilder::tolerates_as_stored(const Formula& value, const Formula& load) const {
+  if (sparse_loads(value).size() > 1) {
+    return false;
+  }
+  const Formula* reduction = find_node(value, Kind::reduce);
+  if (access(load).type.is_blocked()) {
+    return is_standard_blocked(access(load).type) && reduction != nullptr && reduction->is_sum() &&
+           is_linear_in(reduction->operands[0], load);
+  }
+  return reduction != nullptr && reduction->is_sum() && !access(load).layout.has_repeats &&
+         is_linear_in(reduction->operands[0], load);
+}
+
+// Chooses the loop order, and replaces each sparse operand that cannot be walked in it.
+Loops StepBuilder::arrange(Formula& value, const Loops& axes, int slot) {
+  const bool sparse_result = slot == undecided || plan_.slots[slot].type.is_sparse();
+  LoopNest nest{loops_of(value), axes, sparse_result, {}, keeps_pattern(value, axes), {}, {}};
+  add_missing(nest.loops, axes);
+  std::vector<Formula*> loads;
+  for_each_node(value, [&](Formula& node) {
+    if (node.is(Kind::load)) {
+      (node.sparse ? nest.sparse : nest.dense).push_back(access(node));
+    }
+    if (node.is(Kind::load) && node.sparse) {
+      loads.push_back(&node);
+    }
+  });
+  if (!sparse_result) {
+    nest.dense.push_back(access(load(slot, axes)));
+  } else if (slot != undecided) {
+    nest.preferred_order = level_loops(access(load(slot, axes)));
+  }
+  const Loops order = choose_loop_order(nest, shapes_);
+  for (std::size_t operand = 0; operand < loads.size(); ++operand) {
+    Formula& source = *loads[operand];
+    if (needs_conversion(nest, operand, order, shapes_) ||
+        (nest.sparse[operand].type.is_blocked() &&
+         (sparse_result || !tolerates_as_stored(value, source)))) {
+      source = reordered(source, order, needs_random_access(nest, operand, order, shapes_));
+    } else if (sparse_result || !tolerates_as_stored(value, source)) {
+      source = cleaned(source);
+    }
+  }
+  return order;
+}
+
+void StepBuilder::write_dense(int slot, Formula value, const Loops& axes) {
+  if (can_skip_pattern(value)) {
+    value.sparse = false;
+  } else if (needs_sparse_result(value)) {
+    value = materialize(std::move(value), axes);
+  }
+  const Loops order = arrange(value, axes, slot);
+  add_kernel(slot, std::move(value), axes, order, Output::dense);
+}
+
+Formula StepBuilder::write_temporary(Formula value, const Loops& axes, const Loops& order) {
+  if (keeps_pattern(value, axes)) {
+    const Formula source = *sparse_loads(value)[0];
+    const int slot = add_temporary(relabelled(access(source), axes).with_element(value.type), axes);
+    if (!plan_.slots[source.id].layout.windowed) {
+      plan_.slots[slot].pattern_owner = source.id;
+    }
+    add_kernel(slot, std::move(value), axes, order, Output::shared_pattern);
+    return load(slot, axes);
+  }
+  // Offsets for every row are affordable only where the kernel visits every row anyway.
+  const auto lists_its_rows = [&](const Formula* operand) {
+    return contains(operand->loops, order[0]) &&
+           access(*operand).type.level(0).kind != LevelKind::dense;
+  };
+  const bool segmented =
+      axes.size() == 2 && std::ranges::none_of(sparse_loads(value), lists_its_rows);
+  const int slot = add_temporary(
+      sparse_type(value.type, axes, order, segmented ? LevelKind::dense : LevelKind::repeated),
+      axes);
+  add_kernel(slot, std::move(value), axes, order, segmented ? Output::segments : Output::list);
+  return load(slot, axes);
+}
+
+void StepBuilder::write_sparse(int slot, Formula value, const Loops& axes) {
+  const Access result{plan_.slots[slot].type, {}, axes};
+  const TensorType& type = result.type;
+  const Loops wanted = level_loops(result);
+  if (value.is(Kind::load) && value.type == type.element) {
+    const Access source = access(value);
+    const bool kernel_can =
+        !source.type.is_blocked() &&
+        (type.is_segmented() || relabelled(source, axes).levels == type.levels ||
+         (is_appendable(type) && level_loops(source) == wanted));
+    if (!kernel_can) {
+      add_move(Step::Kind::convert, slot, axes, value);
+      return;
+    }
+  }
+
+  const Loops order = arrange(value, axes, slot);
+  const bool in_order = restricted(order, axes) == wanted;
+  const bool reduces = find_node(value, Kind::reduce) != nullptr;
+  const bool keeps = keeps_pattern(value, axes);
+  const bool type_fits = can_write(value, type.element);
+  if (type_fits && keeps &&
+      relabelled(access(*sparse_loads(value)[0]), axes).levels == type.levels) {
+    add_kernel(slot, std::move(value), axes, order, Output::shared_pattern);
+  } else if (type_fits && !(keeps && reduces) && type.is_segmented()) {
+    add_kernel(slot, std::move(value), axes, order,
+               in_order ? Output::segments : Output::scattered_segments);
+  } else if (type_fits && !(keeps && reduces) && is_appendable(type) && in_order &&
+             !is_masked_product(value)) {
+    add_kernel(slot, std::move(value), axes, order, type.is_list() ? Output::list : Output::fibres);
+  } else {
+    if (!reduces && !needs_sparse_result(value)) {
+      value = convert(std::move(value), type.element);
+    }
+    write_sparse(slot, write_temporary(std::move(value), axes, order), axes);
+  }
+}
+
+void StepBuilder::write_view(Formula value, const Loops& axes) {
+  const Access view{plan_.slots[0].type, plan_.slots[0].layout, axes};
+  const Loops order = arrange(value, axes, 0);
+  // Finding each value's place in the given pattern saves counting and sorting the entries.
+  if (view.type.is_segmented() && !view.layout.windowed && can_write(value, view.type.element) &&
+      !keeps_pattern(value, axes) && restricted(order, axes) == level_loops(view) &&
+      !is_masked_product(value)) {
+    add_kernel(0, std::move(value), axes, order, Output::given_pattern);
+    return;
+  }
+  Formula result = write_temporary(std::move(value), axes, order);
+  add_move(Step::Kind::fit, 0, axes, stored(convert(std::move(result), view.type.element), axes));
+}
+
+Formula StepBuilder::materialize(Formula value, const Loops& axes) {
+  if (value.sparse) {
+    const Loops order = arrange(value, axes, undecided);
+    return write_temporary(std::move(value), axes, order);
+  }
+  return densified(std::move(value), axes);
+}
+
+Formula StepBuilder::densified(Formula value, const Loops& axes) {
+  const int slot = add_temporary(dense_type(value.type, axes), axes);
+  write_dense(slot, std::move(value), axes);
+  return load(slot, axes);
+}
+
+Formula StepBuilder::stored(Formula value, const Loops& axes) {
+  return value.is(Kind::load) ? std::move(value) : materialize(std::move(value), axes);
+}
+
+// A temporary's values are contiguous, and have no repeats whose sum could pass the check unseen.
+Formula StepBuilder::checked(Formula value, const Loops& axes) {
+  Formula temporary = materialize(std::move(value), axes);
+  plan_.steps.push_back({Step::Kind::check, {temporary.id}});
+  return temporary;
+}
+
+// A kernel may read the destination only at the element that it is about to write.
+bool StepBuilder::reads_destination_elsewhere(const Formula& value, const Loops& axes) const {
+  bool unsafe = false;
+  const auto overlap = [&](const Formula& node) {
+    return node.is(Kind::load) && is_argument(node) ? shapes_.overlap(node.id) : Overlap::none;
+  };
+  for_each_node(value, [&](const Formula& node) {
+    // A sparse value is written over zeros, which would replace the operand.
+    unsafe = unsafe || overlap(node) == Overlap::partial ||
+             (overlap(node) == Overlap::same && (node.loops != axes || value.sparse));
+    if (node.is(Kind::reduce)) {
+      for_each_node(
+          node, [&](const Formula& term) { unsafe = unsafe || overlap(term) != Overlap::none; });
+    }
+  });
+  return unsafe;
+}
+
+Plan StepBuilder::finish(Formula value, const Loops& axes, bool destination_exists) {
+  Slot& destination = plan_.slots[0];
+  if (destination.type.rank < 0) {
+    destination.type = value.sparse
+                           ? sparse_type(value.type, axes, axes,
+                                         axes.size() == 2 ? LevelKind::dense : LevelKind::repeated)
+                           : dense_type(value.type, axes);
+  }
+  if (!destination_exists) {
+    destination.layout = natural_layout(destination.type);
+  }
+  const bool sparse = destination.type.is_sparse();
+  for (int dimension = 0; dimension < std::ssize(axes); ++dimension) {
+    destination.extents.push_back(shapes_.source_of(axes[dimension]));
+    if (!sparse || !plan_.owns_destination) {
+      shapes_.bind(axes[dimension], {0, dimension});
+    }
+  }
+
+  if (!sparse) {
+    if (reads_destination_elsewhere(value, axes)) {
+      value = densified(std::move(value), axes);
+    }
+    write_dense(0, std::move(value), axes);
+  } else {
+    if (!value.sparse) {
+      const ElementType type = value.type;
+      value = filter(stored(std::move(value), axes),
+                     call(Function::not_equal, {placeholder(0, type), constant(0, type)}));
+    }
+    plan_.owns_destination ? write_sparse(0, std::move(value), axes)
+                           : write_view(std::move(value), axes);
+  }
+  plan_.guards = shapes_.guards();
+  plan_.specialised_width = shapes_.specialised_width();
+  return std::move(plan_);
+}
+
+} // namespace spardial::detail

@@ -1,0 +1,63 @@
+#include "planner/packed_operands.hpp"
+
+#include "support/settings.hpp"
+
+#include <algorithm>
+
+namespace spardial::detail {
+namespace {
+
+// A slice's lanes differ in both row and column, which a dense matrix cannot be loaded by.
+bool terms_suit_slices(const Program& program) {
+  bool suit = true;
+  for_each_node(*program.reduction(), [&](const Formula& node) {
+    suit = suit && (!node.is(Kind::load) || node.sparse || !covers(node.loops, {0, 1}));
+  });
+  return suit;
+}
+
+bool has_schedule(const Step& step, Packing packing) {
+  const Program& program = step.program;
+  if (step.kind != Step::Kind::kernel || !is_schedulable_reduction(program) ||
+      !program.splittable || program.output != Output::dense) {
+    return false;
+  }
+  const auto loads = sparse_loads(program.formula);
+  const Loops& reduced = program.reduction()->loops;
+  if (loads.size() != 1 || reduced.size() != 1 || loads[0]->loops != Loops{0, reduced[0]}) {
+    return false;
+  }
+  const int rank = program.result().type.rank;
+  if (packing != Packing::row_groups) {
+    return rank == 1 && terms_suit_slices(program);
+  }
+  return rank == 2 && terms_are_contiguous(program, 3 - reduced[0]);
+}
+
+} // namespace
+
+void use_packed_operands(Plan& plan) {
+  for (int argument = 1; argument < plan.argument_count; ++argument) {
+    const Packing packing = plan.slots[argument].layout.packing;
+    if (packing == Packing::none || packing == Packing::listed_rows) {
+      continue;
+    }
+    const auto can_read = [&](const Step& step) {
+      return !contains(step.slots, argument) || has_schedule(step, packing);
+    };
+    if (!settings().schedules || !std::ranges::all_of(plan.steps, can_read)) {
+      plan.unpacked.push_back(argument);
+      continue;
+    }
+    for (Step& step : plan.steps) {
+      if (contains(step.slots, argument)) {
+        step.program.tensors[position_of(step.slots, argument)].layout.packing = packing;
+        // Its threads share panels, not ranges of rows.
+        step.program.splittable = false;
+        step.row_loop = -1;
+      }
+    }
+  }
+}
+
+} // namespace spardial::detail

@@ -1,0 +1,51 @@
+#include "runtime/drivers.hpp"
+
+#include "backend/cuda/cuda_queue.hpp"
+#include "cache/cpu.hpp"
+#include "support/fork_guard.hpp"
+#include "support/settings.hpp"
+
+#include <spardial/device.hpp>
+#include <spardial/error.hpp>
+
+#include <unistd.h>
+
+#include <atomic>
+
+namespace spardial {
+namespace detail {
+namespace {
+
+// A failure is not remembered. The queue is never destroyed: its driver may be gone by then.
+template <auto open> std::shared_ptr<DeviceQueue> only_queue() {
+  const ForkGuard guard;
+  static const auto* const queue = new std::shared_ptr<DeviceQueue>(open());
+  return *queue;
+}
+
+} // namespace
+
+void refuse_after_fork() {
+  static constinit std::atomic<pid_t> owner{0};
+  const pid_t process = ::getpid();
+  if (pid_t known = 0; !owner.compare_exchange_strong(known, process) && known != process) {
+    throw DeviceError("a device cannot be used after fork, if the parent has used one");
+  }
+}
+
+std::shared_ptr<DeviceQueue> queue_of(Device device) {
+  if (device == Device::cuda) {
+    return cuda_queue();
+  }
+  refuse_after_fork();
+  return device == Device::opencl ? only_queue<open_opencl>() : only_queue<open_vulkan>();
+}
+
+} // namespace detail
+
+std::string device_name(Device device) {
+  return device == Device::cpu ? detail::machine_of(detail::resolve_cpu(detail::settings().cpu))
+                               : detail::queue_of(device)->context().name();
+}
+
+} // namespace spardial

@@ -1,0 +1,123 @@
+#include "backend/device/targets.hpp"
+#include "cache/plugin.hpp"
+#include "ir/library_call.hpp"
+#include "runtime/host_operands.hpp"
+#include "support/settings.hpp"
+
+#include <spardial/device.hpp>
+
+#include <fmt/format.h>
+
+#include <set>
+#include <sstream>
+
+namespace spardial::detail {
+namespace {
+
+// As comments of the stage's own language, so that the whole text can be fed to its tools.
+std::string commented(const std::string& text, Stage stage) {
+  const char* mark = stage == Stage::llvm ? "; " : (stage == Stage::assembly ? "# " : "// ");
+  std::istringstream lines(text);
+  std::string result;
+  for (std::string line; std::getline(lines, line);) {
+    result += mark + line + "\n";
+  }
+  return result;
+}
+
+std::string explain_kernel(const Program& program, std::string_view target, Stage stage,
+                           std::string_view path = {}) {
+  const CompileResult result = run_compiler({&program, std::string(target), true, stage});
+  return commented(fmt::format("{}{}  schedule: {}\n  target: {}", describe_program(program), path,
+                               result.schedule, result.target),
+                   stage) +
+         result.stages[static_cast<std::size_t>(stage)] + "\n";
+}
+
+// Each kernel once, and PTX's header once, so that it is one file for an assembler.
+std::string device_assembly(const Plan& plan, std::string_view target) {
+  std::set<std::string> seen;
+  std::string text;
+  for (const Step& step : plan.steps) {
+    if (step.kind != Step::Kind::kernel || !seen.insert(describe_program(step.program)).second) {
+      continue;
+    }
+    std::istringstream lines(
+        run_compiler({&step.program, std::string(target), true, Stage::assembly}).stages.back());
+    for (std::string line; std::getline(lines, line);) {
+      const bool is_header = line.starts_with(".version") || line.starts_with(".target") ||
+                             line.starts_with(".address_size");
+      text += is_header && !seen.insert(line).second ? "" : line + "\n";
+    }
+  }
+  return text;
+}
+
+std::string explain_on_device(const Plan& plan, std::string_view target, std::string_view gpu,
+                              Stage stage) {
+  const bool is_nvidia = target == "cusparse" || target == "nvptx";
+  const std::string wanted(gpu.empty() ? (is_nvidia ? "sm_80" : "all") : gpu);
+  const std::string_view generated = generated_targets(target, {wanted}).front()->name;
+  if (stage == Stage::assembly && target != "cusparse") {
+    return device_assembly(plan, generated);
+  }
+  const auto direct = [&](const Program& program) {
+    return explain_kernel(program, generated, stage, "  path: a generated kernel\n");
+  };
+  std::string text;
+  for (std::size_t position = 0; position < plan.steps.size(); ++position) {
+    const Step& step = plan.steps[position];
+    text += commented(describe_step(plan, position), stage);
+    if (step.kind != Step::Kind::kernel) {
+      const bool sorts = step.kind == Step::Kind::convert || step.kind == Step::Kind::order;
+      text += sorts ? commented("  path: a sort on the host", stage) : "";
+    } else if (const auto call = library_call_for(target, step.program)) {
+      text += explain_kernel(step.program, "cusparse", stage, "  path: cuSPARSE\n");
+      text += call->epilogue ? direct(call->epilogue->program) : "";
+    } else {
+      text += direct(step.program);
+    }
+  }
+  return text;
+}
+
+std::string explain_on_cpu(const Assignment& assignment, Arguments arguments,
+                           const ExplainOptions& options) {
+  const Plan plan = make_plan(assignment, check_expression(assignment, arguments), arguments);
+  std::string text;
+  for (std::size_t position = 0; position < plan.steps.size(); ++position) {
+    const Step& step = plan.steps[position];
+    text += commented(describe_step(plan, position), options.stage);
+    if (step.kind == Step::Kind::kernel) {
+      text += explain_kernel(step.program, options.cpu, options.stage);
+    }
+  }
+  return text;
+}
+
+std::string explain_copies(Device device, const Assignment& assignment, Arguments arguments,
+                           const ExplainOptions& options) {
+  constexpr std::array targets{"cpu", "cusparse", "spirv", "vulkan"};
+  return device == Device::cpu ? explain_on_cpu(assignment, arguments, options)
+                               : explain_on_device(plan_for_device(assignment, arguments, true),
+                                                   targets[static_cast<std::size_t>(device)],
+                                                   options.gpu, options.stage);
+}
+
+} // namespace
+
+std::string explain(const Assignment& assignment, Arguments arguments,
+                    const ExplainOptions& options) {
+  if (options.target.empty() || options.target == "cpu") {
+    return explain_copies(options.target.empty() ? settings().device : Device::cpu, assignment,
+                          arguments, options);
+  }
+  return explain_on_device(plan_for_device(assignment, arguments, false), options.target,
+                           options.gpu, options.stage);
+}
+
+std::string explain_on(Device device, const Assignment& assignment, Arguments arguments) {
+  return explain_copies(device, assignment, arguments, {});
+}
+
+} // namespace spardial::detail

@@ -1,0 +1,181 @@
+#include "storage/memory.hpp"
+
+#include "storage/machine_memory.hpp"
+
+#include <spardial/error.hpp>
+
+#include <fmt/format.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <new>
+
+namespace spardial::detail {
+namespace {
+
+constexpr std::int64_t max_pooled_bytes = std::int64_t{256} << 20U;
+constexpr std::size_t max_pooled_blocks = 64;
+
+// No address space holds more, so such a request is a wrong size and not a want of memory.
+constexpr std::int64_t largest_block = std::int64_t{1} << 56U;
+
+struct alignas(alignment) Header {
+  std::int64_t capacity;
+
+  // A result keeps its block, so a loose fit would waste memory for long.
+  [[nodiscard]] bool is_snug(std::int64_t wanted) const {
+    return capacity >= wanted && capacity <= wanted + (wanted / 4);
+  }
+};
+
+Header* header_of(const void* block) { return static_cast<Header*>(const_cast<void*>(block)) - 1; }
+
+std::int64_t whole_lines(std::int64_t bytes) {
+  return (bytes + alignment - 1) / alignment * alignment;
+}
+
+// A large array is otherwise bound by page faults when it is new, and by the TLB ever after.
+void prefer_huge_pages(void* memory, std::int64_t bytes) {
+  constexpr std::size_t huge_page = std::size_t{2} << 20U;
+  auto room = static_cast<std::size_t>(bytes);
+  if (room >= 2 * huge_page && std::align(huge_page, huge_page, memory, room) != nullptr) {
+    madvise(memory, room / huge_page * huge_page, MADV_HUGEPAGE);
+  }
+}
+
+void free_block(Header* block) { ::operator delete(block, std::align_val_t{alignment}); }
+
+[[noreturn]] void refuse_array(std::int64_t count, std::int64_t item_bytes) {
+  throw MemoryError(fmt::format("memory: an array of {} items needs {}, which is not available",
+                                count, describe_bytes(count * item_bytes)));
+}
+
+// Trivially destructible, since a host's static destructors may still call the library.
+struct Pool {
+  std::array<Header*, max_pooled_blocks> blocks; // The longest idle first.
+  std::size_t count;
+  std::int64_t bytes;
+  bool closed;
+
+  Header* remove(std::size_t position) {
+    Header* block = blocks[position];
+    std::copy(blocks.begin() + position + 1, blocks.begin() + count, blocks.begin() + position);
+    --count;
+    bytes -= block->capacity;
+    return block;
+  }
+
+  Header* take(std::int64_t wanted) {
+    std::size_t best = count;
+    for (std::size_t position = 0; position < count; ++position) {
+      if (blocks[position]->is_snug(wanted) &&
+          (best == count || blocks[position]->capacity <= blocks[best]->capacity)) {
+        best = position;
+      }
+    }
+    return best == count ? nullptr : remove(best);
+  }
+
+  void keep(Header* block) {
+    while (count == max_pooled_blocks || bytes + block->capacity > max_pooled_bytes) {
+      free_block(remove(0));
+    }
+    blocks[count++] = block;
+    bytes += block->capacity;
+  }
+};
+
+constinit thread_local Pool pool{};
+
+struct PoolCloser {
+  ~PoolCloser() {
+    while (pool.count > 0) {
+      free_block(pool.remove(0));
+    }
+    pool.closed = true;
+  }
+};
+
+} // namespace
+
+std::int64_t checked_product(std::int64_t a, std::int64_t b) {
+  std::int64_t product = 0;
+  if (__builtin_mul_overflow(a, b, &product)) {
+    throw LimitError(fmt::format("a size of {} x {} outgrows 64 bits", a, b));
+  }
+  return product;
+}
+
+std::int64_t checked_sum(std::int64_t a, std::int64_t b) {
+  std::int64_t sum = 0;
+  if (__builtin_add_overflow(a, b, &sum)) {
+    throw LimitError(fmt::format("a size of {} + {} outgrows 64 bits", a, b));
+  }
+  return sum;
+}
+
+void* allocate(std::int64_t count, std::int64_t item_bytes, Source source) {
+  if (count < 0 || count > largest_block / item_bytes) {
+    throw LimitError(fmt::format("an array of {} items of {} bytes outgrows the address space; "
+                                 "use a format with no dense level of that extent",
+                                 static_cast<std::uint64_t>(count), item_bytes));
+  }
+  const std::int64_t bytes = whole_lines(count * item_bytes);
+  Header* block = source == Source::pool ? pool.take(bytes) : nullptr;
+  if (block == nullptr) {
+    void* memory = nullptr;
+    try {
+      memory = ::operator new(sizeof(Header) + static_cast<std::size_t>(bytes),
+                              std::align_val_t{alignment});
+    } catch (const std::bad_alloc&) {
+      refuse_array(count, item_bytes);
+    }
+    prefer_huge_pages(memory, bytes);
+    block = new (memory) Header{bytes};
+  }
+  return block + 1;
+}
+
+void* allocate_backed(std::int64_t count, std::int64_t item_bytes, Source source) {
+  // Beside the page faults of an array that no pool keeps, asking the system costs nothing.
+  std::int64_t bytes = 0;
+  if (!__builtin_mul_overflow(count, item_bytes, &bytes) && bytes > max_pooled_bytes &&
+      bytes <= largest_block && bytes > touchable_bytes()) {
+    refuse_array(count, item_bytes);
+  }
+  return allocate(count, item_bytes, source);
+}
+
+std::string describe_bytes(std::int64_t bytes) {
+  constexpr double gibibyte = 1U << 30U;
+  const double gibibytes = static_cast<double>(bytes) / gibibyte;
+  return gibibytes < 1 ? fmt::format("{} bytes", bytes)
+                       : fmt::format("{} bytes ({:.1f} GiB)", bytes, gibibytes);
+}
+
+void deallocate(const void* block, Source sink) noexcept {
+  if (block == nullptr) {
+    return;
+  }
+  Header* header = header_of(block);
+  if (sink == Source::heap || pool.closed || header->capacity > max_pooled_bytes) {
+    free_block(header);
+    return;
+  }
+  static thread_local const PoolCloser closer;
+  pool.keep(header);
+}
+
+bool is_snug(const void* block, std::int64_t bytes) {
+  return block != nullptr && header_of(block)->is_snug(whole_lines(bytes));
+}
+
+bool holds(const void* block, const void* address) {
+  return block != nullptr &&
+         reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(block) <=
+             static_cast<std::uintptr_t>(header_of(block)->capacity);
+}
+
+} // namespace spardial::detail

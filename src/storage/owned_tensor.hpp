@@ -1,0 +1,77 @@
+// A tensor of any type while the runtime builds or holds it.
+#pragma once
+
+#include "storage/integers.hpp"
+#include "storage/levels.hpp"
+#include "storage/memory.hpp"
+#include "support/element_types.hpp"
+
+#include <spardial/detail/storage.hpp>
+
+#include <cstdint>
+#include <string>
+
+namespace spardial::detail {
+
+/// Throws unless a tensor of this type can have these extents.
+void check_extents(const char* operation, const TensorType& type,
+                   std::span<const std::int64_t> extents);
+
+/// Throws LimitError unless the type's offsets can count this many entries.
+void check_entry_count(const char* operation, const TensorType& type, std::int64_t entries);
+
+using CopyBytes = void (*)(const void* to, const void* from, std::int64_t bytes);
+
+/// The target is an array that the library itself has allocated.
+void copy_bytes(const void* to, const void* from, std::int64_t bytes);
+
+/// Frees its arrays unless a tensor has adopted them. All arrays start uninitialised.
+class OwnedTensor {
+public:
+  /// Has no arrays yet. `operation` starts the messages of errors.
+  OwnedTensor(const char* operation, const TensorType& type, const Point& extents, Source source);
+  OwnedTensor(OwnedTensor&& other) noexcept;
+  OwnedTensor& operator=(OwnedTensor&&) = delete;
+  ~OwnedTensor();
+
+  [[nodiscard]] const TensorType& type() const { return type_; }
+  [[nodiscard]] const char* operation() const { return operation_; }
+  [[nodiscard]] Descriptor& descriptor() { return descriptor_.head; }
+  [[nodiscard]] const Descriptor& descriptor() const { return descriptor_.head; }
+
+  /// Gives a dense tensor its strides and values.
+  void allocate_dense();
+  IntegerWriter allocate_offsets(int level, std::int64_t segments);
+  IntegerWriter allocate_counts(int level, std::int64_t segments);
+  IntegerWriter allocate_indices(int level, std::int64_t count);
+  ValueArray allocate_values(std::int64_t count);
+  void zero_values();
+
+  /// Takes the indices and values of an owning CSR or CSC tensor of this type as room for `count`
+  /// entries, if they fit. That tensor may then only be swapped with.
+  bool take_room(Descriptor& tensor, std::int64_t count) noexcept;
+
+  /// For CSR or CSC whose offsets now end at `count`. Gives back the room after that, if it is
+  /// much.
+  void keep_first_entries(std::int64_t count);
+
+  /// Copies the offsets and indices of a sparse tensor with the same levels, closing any gaps.
+  void copy_pattern(const TensorType& source_type, const Descriptor& source, CopyBytes copy);
+
+  /// Hands the arrays to an owning tensor of the same type, and takes its old ones.
+  void swap_with(Descriptor& tensor) noexcept;
+
+private:
+  void set_values(void* values, std::int64_t count) noexcept;
+  [[nodiscard]] std::string describe_shape() const;
+
+  const char* operation_;
+  TensorType type_;
+  Source source_;
+  RankedDescriptor<max_rank> descriptor_;
+};
+
+/// Sets the strides and the size of a dense tensor whose elements are contiguous in level order.
+void lay_out_dense(const TensorType& type, Descriptor& tensor);
+
+} // namespace spardial::detail

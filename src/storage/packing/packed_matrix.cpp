@@ -1,0 +1,132 @@
+#include "storage/packing/packed_matrix.hpp"
+
+#include "storage/pack.hpp"
+#include "storage/packing/unpack.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+namespace spardial::detail {
+
+std::int64_t csr_bytes(const TensorType& type, const Descriptor& matrix) {
+  const std::int64_t rows = level_size(type, matrix, 0);
+  return ((rows + 1) * size_of(type.offset)) +
+         (type.is_segmented() ? 0 : rows * size_of(type.index)) +
+         (matrix.size * (size_of(type.index) + size_of(type.element)));
+}
+
+PackedMatrix::PackedMatrix(const TensorType& type, const Descriptor& source, const Rows& rows,
+                           Inspection inspection)
+    : type_(type), inspection_(std::move(inspection)), descriptor_{.owner = this} {
+  auto& [head, axes] = descriptor_.matrix;
+  head.size = source.size;
+  axes[0].extent = source.axis(0).extent;
+  axes[1].extent = source.axis(1).extent;
+  if (const auto& pattern = inspection_.slices) {
+    values_ = pack_values(*pattern, rows, source.values, inspection_.always_codes);
+    head.values = values_.values.data();
+    head.layout.packing =
+        values_.form == SliceValues::Slots::coded ? Packing::coded_slices : Packing::slices;
+    descriptor_.arrays = {pattern->panels.data(), pattern->words.data(),     pattern->halves.data(),
+                          values_.places.data(),  values_.run_values.data(), values_.codes.data()};
+    descriptor_.numbers = {pattern->panel_count(),
+                           values_.form == SliceValues::Slots::constant ? 0 : 1};
+    return;
+  }
+  if (const auto& groups = inspection_.groups) {
+    values_.values = pack_values(*groups, rows, source.values, type.element);
+    head.values = values_.values.data();
+    head.layout.packing = Packing::row_groups;
+    descriptor_.arrays = {groups->panels.data(), groups->words.data()};
+    descriptor_.arrays[static_cast<std::size_t>(PackedArray::columns)] = groups->columns.data();
+    descriptor_.numbers = {groups->panel_count()};
+    return;
+  }
+  std::unique_ptr<OwnedTensor> copy = blank();
+  copy->copy_pattern(type, source, copy_bytes);
+  const std::int64_t first = IntegerReader(source.axis(1).offsets, type.offset)[0];
+  copy_bytes(copy->allocate_values(source.size)[0], ValueArray(source.values, type.element)[first],
+             source.size * size_of(type.element));
+  head = copy->descriptor();
+  axes = {copy->descriptor().axis(0), copy->descriptor().axis(1)};
+  if (type.is_segmented()) {
+    csr_ = copy.release();
+  } else {
+    head.layout.packing = Packing::listed_rows;
+    listed_ = std::move(copy);
+  }
+}
+
+PackedMatrix::~PackedMatrix() { delete csr_.load(); }
+
+std::unique_ptr<OwnedTensor> PackedMatrix::blank() const {
+  return std::make_unique<OwnedTensor>("optimize", type_, extents_of(type_, descriptor().head),
+                                       Source::heap);
+}
+
+const Descriptor& PackedMatrix::unpacked() const {
+  OwnedTensor* known = csr_.load(std::memory_order_acquire);
+  if (known == nullptr) {
+    std::unique_ptr<OwnedTensor> made = blank();
+    if (listed_) {
+      TensorType csr = type_;
+      csr.levels[0].kind = LevelKind::dense;
+      made = std::make_unique<OwnedTensor>(repack("optimize", type_, listed_->descriptor(), csr));
+    } else if (inspection_.slices) {
+      unpack(*inspection_.slices, values_, *made);
+    } else {
+      unpack(*inspection_.groups, ValueArray(values_.values.data(), type_.element), *made);
+    }
+    if (csr_.compare_exchange_strong(known, made.get(), std::memory_order_acq_rel)) {
+      known = made.release();
+    }
+  }
+  return known->descriptor();
+}
+
+std::int64_t PackedMatrix::bytes() const {
+  const OwnedTensor* csr = csr_.load();
+  return (csr == nullptr ? 0 : csr_bytes(csr->type(), csr->descriptor())) +
+         (listed_ ? csr_bytes(type_, listed_->descriptor()) : 0) +
+         (inspection_.slices ? inspection_.slices->bytes() : 0) +
+         (inspection_.groups ? inspection_.groups->bytes() : 0) + values_.values.bytes() +
+         values_.codes.bytes() + values_.run_values.bytes() + values_.places.bytes();
+}
+
+std::string PackedMatrix::describe() const {
+  std::vector<std::string> parts;
+  const auto share = [&](std::int64_t entries, const char* where) {
+    if (entries > 0) {
+      parts.push_back(fmt::format(
+          "{:.0f}% {}",
+          100 * static_cast<double>(entries) / static_cast<double>(descriptor().head.size), where));
+    }
+  };
+  if (const auto& groups = inspection_.groups) {
+    using namespace row_groups;
+    const auto& in = groups->entries;
+    share(in[pairs] + in[triples] + in[sixes], "in blocks");
+    share(in[short_rows] + in[long_rows], "in single rows");
+    share(in[scattered_rows], "in rows with prefetching");
+    share(in[tiles], "in cache tiles");
+    return fmt::format("row groups: {}{}", fmt::join(parts, ", "),
+                       groups->is_clustered ? "; rows visited in clusters" : "");
+  }
+  if (!inspection_.slices) {
+    return listed_ ? "DCSR" : "CSR";
+  }
+  const Census& census = inspection_.slices->census;
+  share(values_.steady, "in constant diagonals");
+  share(census.runs - values_.steady,
+        values_.is_mirrored ? "in symmetric diagonals" : "in diagonals");
+  share(census.blocks, "in blocks");
+  share(census.slices, "in sliced ELLPACK");
+  share(census.lines, "in long rows");
+  share(census.tiles, "in cache tiles");
+  share(census.narrow, "with 16-bit columns");
+  constexpr std::array forms{"", "; one value", "; coded values"};
+  return fmt::format("slices: {}{}", fmt::join(parts, ", "),
+                     forms[static_cast<std::size_t>(values_.form)]);
+}
+
+} // namespace spardial::detail

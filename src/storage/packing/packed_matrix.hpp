@@ -1,0 +1,62 @@
+// What optimize() makes. It never changes, so copies of an OptimizedMatrix share one.
+#pragma once
+
+#include "storage/owned_tensor.hpp"
+#include "storage/packing/row_groups.hpp"
+#include "storage/packing/slice_values.hpp"
+
+#include <atomic>
+#include <memory>
+#include <string>
+
+namespace spardial::detail {
+
+class PackedMatrix {
+public:
+  /// What was learnt of the pattern: at most one of the two. With neither, the matrix stays CSR.
+  struct Inspection {
+    std::shared_ptr<const SlicePattern> slices{};
+    std::shared_ptr<const RowGroups> groups{};
+    bool always_codes = false;
+  };
+
+  /// `source` is CSR or DCSR with sorted, unique indices. `rows` are its rows unless it stays so.
+  PackedMatrix(const TensorType& type, const Descriptor& source, const Rows& rows,
+               Inspection inspection);
+  PackedMatrix(const PackedMatrix&) = delete;
+  PackedMatrix& operator=(const PackedMatrix&) = delete;
+  ~PackedMatrix();
+
+  /// The matrix whose descriptor this is.
+  static const PackedMatrix& of(const Descriptor& packed) {
+    return *reinterpret_cast<const PackedDescriptor&>(packed).owner;
+  }
+
+  [[nodiscard]] const RankedDescriptor<2>& descriptor() const { return descriptor_.matrix; }
+  [[nodiscard]] const TensorType& type() const { return type_; }
+  [[nodiscard]] const Inspection& inspection() const { return inspection_; }
+
+  /// As plain CSR. It is unpacked at the first call, and the result kept.
+  [[nodiscard]] const Descriptor& unpacked() const;
+
+  [[nodiscard]] std::int64_t bytes() const;
+  [[nodiscard]] std::string describe() const;
+
+private:
+  [[nodiscard]] std::unique_ptr<OwnedTensor> blank() const;
+
+  TensorType type_;
+  Inspection inspection_;
+  /// Row groups have only plain values.
+  SliceValues values_;
+  PackedDescriptor descriptor_;
+  /// A hypersparse matrix, as DCSR.
+  std::unique_ptr<OwnedTensor> listed_;
+  /// Owned. No lock guards it, as one might be held across a fork.
+  mutable std::atomic<OwnedTensor*> csr_{nullptr};
+};
+
+/// Of the arrays of a CSR or DCSR matrix.
+std::int64_t csr_bytes(const TensorType& type, const Descriptor& matrix);
+
+} // namespace spardial::detail

@@ -1,0 +1,223 @@
+#include "storage/packing/row_groups.hpp"
+
+#include "storage/packing/row_order.hpp"
+
+#include <utility>
+
+namespace spardial::detail {
+namespace {
+
+using namespace row_groups;
+
+// The share of a first-level cache that a tile of the dense operand may take.
+constexpr std::int64_t near_cache_bytes = std::int64_t{20} << 10U;
+
+// With fewer entries, a row's part in a tile does not repay loading and storing its sums.
+constexpr double min_entries_per_part = 20;
+
+// The sums of a row's parts are added without compensation, so they must be few.
+constexpr std::int64_t max_parts = 512;
+
+constexpr std::int64_t long_row = 20;
+constexpr std::int64_t shortest_block = 8;
+
+// In a wider operand, a single row has sums enough to hide their latency.
+constexpr std::int64_t widest_for_long_rows = 128;
+
+// As in a pruned layer: most rows reach across the matrix, and belong to no block.
+bool is_unstructured(const Rows& rows) {
+  constexpr std::int64_t samples = 64;
+  std::int64_t found = 0;
+  for (std::int64_t sample = 0; sample < samples; ++sample) {
+    const std::int64_t row = rows.count * sample / samples;
+    const bool is_wide = !rows[row].empty() && rows[row].back() - rows[row].front() > rows.cols / 2;
+    found += is_wide && rows.alike(row, std::min(row + 2, rows.count), 0) == 1 ? 1 : 0;
+  }
+  return 2 * found > samples;
+}
+
+// The columns of a tile, or 0 where the matrix is too sparse for tiles or too narrow to need them.
+std::int64_t tile_columns(const Rows& rows, std::int64_t row_bytes) {
+  const double density = static_cast<double>(rows.entries(0, rows.count)) /
+                         static_cast<double>(rows.count) / static_cast<double>(rows.cols);
+  for (const std::int64_t bytes : {near_cache_bytes, far_cache_bytes / 3}) {
+    const std::int64_t columns = bytes / row_bytes;
+    if (density * static_cast<double>(columns) >= min_entries_per_part && rows.cols > 3 * columns &&
+        rows.cols <= max_parts * columns && is_unstructured(rows)) {
+      return columns;
+    }
+  }
+  return 0;
+}
+
+class GroupBuilder {
+public:
+  GroupBuilder(const Rows& rows, std::int64_t row_bytes, RowGroups& made)
+      : rows_(rows), row_bytes_(row_bytes), made_(made) {
+    made.columns = SizedArray<std::int32_t>(rows.entries(0, rows.count) + spare_columns);
+  }
+
+  void add_tiled_panel(std::int64_t first, std::int64_t last, std::int64_t tile) {
+    start_panel();
+    words_.insert(words_.end(), tiles, 0);
+    add_words(first, last - first);
+    const std::size_t head = words_.size();
+    words_.push_back(0);
+    std::vector<std::span<const std::int32_t>> left;
+    for (std::int64_t row = first; row < last; ++row) {
+      left.push_back(rows_[row]);
+    }
+    for (std::int64_t limit = tile; limit < rows_.cols + tile; limit += tile) {
+      for (std::int64_t row = first; row < last; ++row) {
+        auto& columns = left[row - first];
+        const auto end =
+            std::ranges::find_if(columns, [&](auto column) { return column >= limit; });
+        if (end != columns.begin()) {
+          add_group(tiles, row, {columns.begin(), end});
+          ++words_[head];
+          columns = {end, columns.end()};
+        }
+      }
+    }
+  }
+
+  // Of a stretch of the order.
+  void add_panel(const RowOrder& order, std::int64_t first, std::int64_t last) {
+    start_panel();
+    std::ranges::for_each(members_, &std::vector<std::int64_t>::clear);
+    const Section singles = find_groups(order, first, last);
+    std::swap(members_[short_rows], members_[singles]);
+    for (int section = 0; section < tiles; ++section) {
+      words_.push_back(static_cast<std::int32_t>(members_[section].size()));
+      for (const std::int64_t row : members_[section]) {
+        add_group(Section(section), row, rows_[row]);
+      }
+    }
+    words_.insert(words_.end(), 3, 0);
+  }
+
+  void finish() {
+    start_panel();
+    made_.panels = SizedArray<RowGroups::Panel>(panels_);
+    made_.words = SizedArray<std::int32_t>(words_);
+    std::fill_n(made_.columns.data() + columns_, spare_columns, 0);
+    // Blocks leave room to spare.
+    if (columns_ < slots_) {
+      made_.columns = SizedArray<std::int32_t>(
+          std::span<const std::int32_t>(made_.columns.data(), columns_ + spare_columns));
+    }
+  }
+
+private:
+  void start_panel() { panels_.push_back({std::ssize(words_), columns_, slots_}); }
+
+  void add_words(std::int64_t row, std::int64_t count) {
+    words_.push_back(static_cast<std::int32_t>(row));
+    words_.push_back(static_cast<std::int32_t>(count));
+  }
+
+  void add_group(Section section, std::int64_t row, std::span<const std::int32_t> columns) {
+    add_words(row, std::ssize(columns));
+    for (const std::int32_t column : columns) {
+      made_.columns[columns_++] = column;
+    }
+    slots_ += heights[section] * std::ssize(columns);
+    made_.entries[section] += heights[section] * std::ssize(columns);
+  }
+
+  // Single rows are left among the short ones; the result is the section that suits them. They all
+  // share one, as a second pass over the panel would cost more than it gains.
+  Section find_groups(const RowOrder& order, std::int64_t position, std::int64_t last) {
+    std::int64_t single_entries = 0;
+    while (position < last) {
+      const std::int64_t row = order[position];
+      const std::int64_t length = rows_.entries(row, row + 1);
+      std::int64_t most = 1;
+      while (length >= shortest_block && most < heights[sixes] && position + most < last &&
+             order[position + most] == row + most) {
+        ++most;
+      }
+      const std::int64_t alike = rows_.alike(row, row + most, 0);
+      const int height =
+          alike == heights[sixes] ? heights[sixes] : next_height(alike, heights[triples]);
+      members_[std::ranges::find(heights, height) - heights.begin()].push_back(row);
+      single_entries += height == 1 ? length : 0;
+      position += height;
+    }
+    if (order.is_scattered) {
+      return scattered_rows;
+    }
+    const bool are_long = single_entries >= long_row * std::ssize(members_[short_rows]);
+    return are_long && row_bytes_ <= widest_for_long_rows ? long_rows : short_rows;
+  }
+
+  const Rows& rows_;
+  std::int64_t row_bytes_;
+  RowGroups& made_;
+  std::vector<RowGroups::Panel> panels_;
+  std::vector<std::int32_t> words_;
+  std::int64_t columns_ = 0;
+  std::int64_t slots_ = 0;
+  /// The first rows of a panel's groups.
+  std::array<std::vector<std::int64_t>, sections> members_;
+};
+
+// A panel's rows of the result stay in the cache from one section to the next, and the panels are
+// many enough for threads to share evenly. A block is cut only where it is very tall.
+void add_panels(GroupBuilder& builder, const Rows& rows, const RowOrder& order,
+                std::int64_t row_bytes) {
+  const std::int64_t max_rows = std::max<std::int64_t>((std::int64_t{64} << 10U) / row_bytes, 48);
+  const std::int64_t max_entries =
+      std::min<std::int64_t>(rows.entries(0, rows.count) / 64, 1 << 13U);
+  for (std::int64_t first = 0, last = 0; first < rows.count; first = last) {
+    for (std::int64_t entries = 0;
+         last < rows.count && last - first < max_rows && entries <= max_entries; ++last) {
+      entries += rows.entries(order[last], order[last] + 1);
+    }
+    const std::int64_t row = order[last - 1];
+    last += rows.alike(row,
+                       row + std::min({std::int64_t{heights[sixes]}, rows.count - row,
+                                       rows.count - last + 1}),
+                       0) -
+            1;
+    builder.add_panel(order, first, last);
+  }
+}
+
+} // namespace
+
+RowGroups group_rows(const Rows& rows, std::int64_t width, Insistence insistence) {
+  const std::int64_t row_bytes = std::min(width, far_cache_bytes) * rows.element_bytes;
+  RowGroups made;
+  GroupBuilder builder(rows, row_bytes, made);
+  if (const std::int64_t tile =
+          insistence.tiles ? (rows.cols / 3) + 1 : tile_columns(rows, row_bytes);
+      tile > 0) {
+    std::int64_t first = 0;
+    for (const std::int64_t last : cut_into_panels(
+             rows, 0, rows.count, {(rows.entries(0, rows.count) / 2) + 1, max_tiled_rows})) {
+      builder.add_tiled_panel(std::exchange(first, last), last, tile);
+    }
+  } else {
+    const RowOrder order = choose_row_order(rows, row_bytes, insistence.clusters);
+    made.is_clustered = !order.rows.empty();
+    add_panels(builder, rows, order, row_bytes);
+  }
+  builder.finish();
+  return made;
+}
+
+SizedArray<std::byte> pack_values(const RowGroups& groups, const Rows& rows, const void* source,
+                                  ElementType element) {
+  const ValueArray values(source, element);
+  SizedArray<std::byte> packed(rows.entries(0, rows.count) * rows.element_bytes);
+  const ValueArray slots(packed.data(), element);
+  for_each_slot(groups, [&](std::int64_t row) {
+    return [=, first = rows.offsets[row]](auto rank, auto /*column*/, auto slot) {
+      slots.set(slot, values[first + rank]);
+    };
+  });
+  return packed;
+}
+
+} // namespace spardial::detail

@@ -1,0 +1,18 @@
+// From a packed pattern back to rows.
+#pragma once
+
+#include "storage/owned_tensor.hpp"
+#include "storage/packing/row_groups.hpp"
+#include "storage/packing/slice_values.hpp"
+
+namespace spardial::detail {
+
+/// Whether a matrix of the pattern's shape has just its entries.
+bool has_pattern(const Rows& rows, const SlicePattern& pattern);
+bool has_pattern(const Rows& rows, const RowGroups& groups);
+
+/// Gives a CSR tensor that has no arrays yet those of the matrix that was packed.
+void unpack(const SlicePattern& pattern, const SliceValues& packed, OwnedTensor& matrix);
+void unpack(const RowGroups& groups, const ValueArray& packed, OwnedTensor& matrix);
+
+} // namespace spardial::detail

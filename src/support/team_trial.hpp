@@ -1,0 +1,16 @@
+// OpenMP ends the process if it cannot start a thread, so a team that grows is tried out first.
+#pragma once
+
+namespace spardial::detail {
+
+/// Whether OpenMP may have to start threads for the calling thread's next team. `size` is from 1 to
+/// max_threads.
+bool team_must_grow(int size);
+
+/// Starts and ends the threads that such a team lacks.
+bool can_grow_team(int size);
+
+/// Called on each worker of a team, so that its end is noticed.
+void watch_worker();
+
+} // namespace spardial::detail
