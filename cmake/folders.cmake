@@ -41,7 +41,7 @@ function(spardial_folder list folder)
   endforeach()
   list(REMOVE_DUPLICATES allowed)
   set_target_properties(${target} PROPERTIES SPARDIAL_FOLDERS "${allowed}")
-  #spardial_check_includes(${folder} "${allowed}" "${files}")
+  spardial_check_includes(${folder} "${allowed}" "${files}")
 
   spardial_warnings(${target})
   spardial_unity_build(${target})

@@ -21,6 +21,7 @@ install(TARGETS spardial-compiler spardial-runner DESTINATION "${CMAKE_INSTALL_L
         COMPONENT spardial-compiler)
 if(SPARDIAL_BUILD_COMMAND)
   install(TARGETS spardial-command EXPORT spardial-command COMPONENT spardial-compiler)
+  install(TARGETS spardial-opt COMPONENT spardial-compiler)
   install(EXPORT spardial-command NAMESPACE spardial:: DESTINATION "${package_folder}"
           COMPONENT spardial-compiler)
 endif()

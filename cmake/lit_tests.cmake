@@ -14,4 +14,4 @@ foreach(suite ir cli)
                   "--param=output=${CMAKE_CURRENT_BINARY_DIR}/${suite}"
                   "${PROJECT_SOURCE_DIR}/tests/${suite}")
 endforeach()
-add_dependencies(spardial-quick spardial-command)
+add_dependencies(spardial-quick spardial-command spardial-opt)

@@ -33,6 +33,7 @@ set_source_files_properties(headers/eigen_matrices_test.cpp PROPERTIES COMPILE_O
 add_catch_program(algorithms Eigen3::Eigen)
 add_catch_program(io spardial-test-allocations ZLIB::ZLIB)
 add_catch_program(runtime spardial-test-allocations OpenMP::OpenMP_CXX)
+target_include_directories(spardial-test-runtime PRIVATE "${PROJECT_SOURCE_DIR}/src")
 
 file(GLOB random_sources CONFIGURE_DEPENDS random/*.cpp)
 add_executable(spardial-random-expressions ${random_sources})

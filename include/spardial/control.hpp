@@ -63,7 +63,7 @@ struct Stats {
 /// It loads the compiler and runs nothing. The wording is for people, and may change.
 template <Operand E> [[nodiscard]] std::string explain(const E& expression) {
   const detail::Call<detail::ValueOf<E>, detail::FormatOf<E>, true, E> call(nullptr, expression);
-  return detail::explain(call.assignment, call.arguments(),
+  return detail::explain(call.graph, call.arguments(),
                          {.target = detail::is_on_device<E> ? "cusparse" : ""});
 }
 

@@ -14,10 +14,8 @@ using Device = detail::Device;
 
 namespace detail {
 
-SPARDIAL_API void evaluate_on(Device device, CallSite& site, Descriptor& destination,
-                              Arguments arguments);
-SPARDIAL_API std::string explain_on(Device device, const Assignment& assignment,
-                                    Arguments arguments);
+SPARDIAL_API void evaluate_on(Device device, CallSite& site, Arguments arguments);
+SPARDIAL_API std::string explain_on(Device device, const Graph& graph, Arguments arguments);
 
 template <class T, class F, bool owns_destination, class E>
 void run_on(Device device, const Descriptor& destination, const E& expression) {
@@ -67,7 +65,7 @@ template <Operand E> [[nodiscard]] auto eval_on(Device device, const E& expressi
 /// As explain(), with the path that each kernel takes. It needs no device.
 template <Operand E> [[nodiscard]] std::string explain_on(Device device, const E& expression) {
   const detail::Call<detail::ValueOf<E>, detail::FormatOf<E>, true, E> call(nullptr, expression);
-  return detail::explain_on(device, call.assignment, call.arguments());
+  return detail::explain_on(device, call.graph, call.arguments());
 }
 
 } // namespace spardial

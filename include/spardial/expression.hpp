@@ -1,10 +1,10 @@
-// Lazy expressions. Their types spell out an Assignment at compile time; at run time an expression
+// Lazy expressions. Their types spell out a Graph at compile time; at run time an expression
 // only lists the addresses of its operands. All else happens in the runtime.
 #pragma once
 
 #include <spardial/detail/arrays.hpp>
-#include <spardial/detail/assignment.hpp>
 #include <spardial/detail/children.hpp>
+#include <spardial/detail/graph.hpp>
 #include <spardial/detail/lifetime.hpp>
 #include <spardial/detail/tensor_base.hpp>
 
@@ -12,6 +12,7 @@
 #include <complex>
 #include <concepts>
 #include <cstddef>
+#include <initializer_list>
 #include <new>
 #include <string_view>
 #include <type_traits>
@@ -161,14 +162,41 @@ struct Counts {
   }
 };
 
-/// How to list an expression's nodes and argument types, and at run time its arguments. Each level
-/// of the expression costs one level of the compiler's recursion.
+/// Fills the arrays of a Graph at compile time.
+struct GraphWriter {
+  Node* nodes;
+  int* inputs;
+  TensorType* types;
+  int node_count = 0;
+  int input_count = 0;
+  int argument_count = 0;
+
+  constexpr int add_argument(const TensorType& type) {
+    types[argument_count] = type;
+    return argument_count++;
+  }
+
+  constexpr int add(Node node, std::initializer_list<int> own_inputs = {}) {
+    node.first_input = input_count;
+    for (const int input : own_inputs) {
+      inputs[input_count++] = input;
+    }
+    nodes[node_count] = node;
+    return node_count++;
+  }
+
+  constexpr int add_operand(const TensorType& type) {
+    return add({.parameter = add_argument(type)});
+  }
+};
+
+/// How to add an expression to a graph, and at run time to list its arguments. Each level of the
+/// expression costs one level of the compiler's recursion.
 template <class E> struct Flattened {
   static constexpr Counts counts{1, 1, 0};
 
-  static constexpr void spell(Node*& node, TensorType*& type) {
-    *node++ = Node{};
-    *type++ = tensor_type<ValueOf<E>, FormatOf<E>>;
+  static constexpr int spell(GraphWriter& graph) {
+    return graph.add_operand(tensor_type<ValueOf<E>, FormatOf<E>>);
   }
 
   static void collect(const E& tensor, const Descriptor**& next, Spare*& /*spare*/) {
@@ -185,9 +213,8 @@ template <class E> struct Flattened<Borrowed<const E>> : Flattened<E> {
 template <class T> struct Flattened<Scalar<T>> {
   static constexpr Counts counts{1, 1, 1};
 
-  static constexpr void spell(Node*& node, TensorType*& type) {
-    *node++ = Node{};
-    *type++ = TensorType{element_type_of<T>()};
+  static constexpr int spell(GraphWriter& graph) {
+    return graph.add_operand(TensorType{element_type_of<T>()});
   }
 
   static void collect(const Scalar<T>& scalar, const Descriptor**& next, Spare*& spare) {
@@ -212,9 +239,8 @@ template <Node branch, std::size_t... position, class... Values>
 struct FlattenedBranch<branch, ChildList<std::index_sequence<position...>, Values...>> {
   static constexpr Counts counts = (Counts{1, 0, 0} + ... + Flattened<Values>::counts);
 
-  static constexpr void spell(Node*& node, [[maybe_unused]] TensorType*& type) {
-    (Flattened<Values>::spell(node, type), ...);
-    *node++ = branch;
+  static constexpr int spell(GraphWriter& graph) {
+    return graph.add(branch, {Flattened<Values>::spell(graph)...});
   }
 
   template <class Branch>
@@ -229,18 +255,6 @@ struct FlattenedBranch<branch, ChildList<std::index_sequence<position...>, Value
 template <Node node, class T, class F, class... Children>
 struct Flattened<Expression<node, T, F, Children...>>
     : FlattenedBranch<node, ChildrenOf<Children...>> {};
-
-/// The arrays that an Assignment points to.
-template <class E> struct Spelling {
-  constexpr explicit Spelling(const TensorType& destination) : types{destination} {
-    Node* node = nodes.data();
-    TensorType* type = types.data() + 1;
-    Flattened<E>::spell(node, type);
-  }
-
-  std::array<Node, Flattened<E>::counts.nodes> nodes{};
-  std::array<TensorType, 1 + Flattened<E>::counts.arguments> types;
-};
 
 constexpr bool keeps_imaginary_part(ElementType stored, ElementType computed) {
   return is_complex(stored) || !is_complex(computed);
@@ -258,7 +272,7 @@ concept OperandFor = Operand<E> && may_have_rank<E>(F::rank) &&
                      keeps_fraction(element_type_of<T>(), element_type_of<ValueOf<E>>());
 
 /// The assignment of an expression of type E to a tensor of elements T in format F.
-template <class T, class F, bool owns_destination, class E> class Call {
+template <class T, class F, bool owns_destination, class E> struct Assignment {
   static constexpr ElementType stored = element_type_of<T>();
   static constexpr ElementType computed = element_type_of<ValueOf<E>>();
 
@@ -272,10 +286,39 @@ template <class T, class F, bool owns_destination, class E> class Call {
       !is_on_device<E> || !is_on_host<E>,
       "spardial: an expression mixes host and device operands; copy with cuda::to_device");
 
-  static constexpr Spelling<E> spelling{tensor_type<T, F>};
+  static constexpr Counts counts = Flattened<E>::counts + Counts{1, 1, 0};
+
+  /// The destination is the argument before those of the expression.
+  static constexpr void spell(GraphWriter& graph) {
+    const int destination = graph.add_argument(tensor_type<T, F>);
+    graph.add({Operation::store, 1, Function::add, destination,
+               owns_destination ? Destination::owner : Destination::view},
+              {Flattened<E>::spell(graph)});
+  }
+};
+
+/// The arrays of the graph of some assignments.
+template <class... Assignments> struct Spelling {
+  static constexpr Counts counts = (Assignments::counts + ...);
+
+  constexpr Spelling() {
+    GraphWriter writer{nodes.data(), inputs.data(), types.data()};
+    (Assignments::spell(writer), ...);
+  }
+
+  [[nodiscard]] constexpr Graph graph() const { return {nodes, inputs, types}; }
+
+  std::array<Node, counts.nodes> nodes{};
+  std::array<int, counts.nodes - sizeof...(Assignments)> inputs{};
+  std::array<TensorType, counts.arguments> types{};
+};
+
+/// The graph of one assignment, and the arguments of one call of it.
+template <class T, class F, bool owns_destination, class E> class Call {
+  static constexpr Spelling<Assignment<T, F, owns_destination, E>> spelling{};
 
 public:
-  static constexpr Assignment assignment{spelling.nodes, spelling.types, owns_destination};
+  static constexpr Graph graph = spelling.graph();
 
   Call(const Descriptor* destination, const E& expression) {
     arguments_[0] = destination;
@@ -296,8 +339,8 @@ public:
   /// Each way to evaluate has a site of its own. `first` are the arguments before that.
   template <auto evaluator, class... First>
   static void run_by(Descriptor& destination, const E& expression, First... first) {
-    static constinit CallSite site{assignment};
-    evaluator(first..., site, destination, Call(&destination, expression).arguments());
+    static constinit CallSite site{graph};
+    evaluator(first..., site, Call(&destination, expression).arguments());
   }
 
 private:

@@ -1,92 +1,76 @@
-// Several assignments that share one pass over their vectors.
+// Several assignments that share one kernel.
 #pragma once
 
+#include <spardial/detail/compiled_graph.hpp>
 #include <spardial/reductions.hpp>
 #include <spardial/view.hpp>
 
 #include <array>
-#include <span>
+#include <string>
 #include <type_traits>
 #include <utility>
 
 namespace spardial {
 namespace detail {
 
-struct PassStatement {
-  CallSite* site = nullptr;
-  Arguments arguments = nullptr;
-  /// Of a number: the sum of a vector of its parts.
-  CallSite* total = nullptr;
-};
-
-/// Runs the statements block by block. False, with nothing changed, if they cannot run so.
-SPARDIAL_API bool run_in_blocks(std::span<const PassStatement> statements);
-
-template <class Destination, class E> struct Deferred {
-  Destination destination;
+template <class Target, class E> struct Deferred {
+  Target destination;
   E expression;
 };
 
 /// A named tensor is borrowed, a view is copied, and a number is referred to.
-template <class Destination>
-using HeldDestination = std::conditional_t<
-    std::is_lvalue_reference_v<Destination> && Owning<std::remove_cvref_t<Destination>>,
-    Borrowed<std::remove_reference_t<Destination>>,
-    std::conditional_t<Operand<Destination>, std::remove_cvref_t<Destination>, Destination>>;
+template <class Target>
+using HeldDestination =
+    std::conditional_t<std::is_lvalue_reference_v<Target> && Owning<std::remove_cvref_t<Target>>,
+                       Borrowed<std::remove_reference_t<Target>>,
+                       std::conditional_t<Operand<Target>, std::remove_cvref_t<Target>, Target>>;
 
-template <class Destination, class E>
-void assign_now(Destination& destination, const E& expression) {
-  if constexpr (Operand<Destination> && !Owning<Destination>) {
-    destination.assign(expression);
-  } else {
-    destination = expression;
+template <class Target> struct PassDestination {
+  template <class E>
+  using Assigned = Assignment<ValueOf<Target>, FormatOf<Target>, Owning<Target>, E>;
+
+  static const Descriptor* describe(Target& tensor, Spare*& /*spare*/) {
+    static_assert(
+        requires { *tensor.values().data() = ValueOf<Target>{}; },
+        "spardial: const data cannot be assigned to");
+    return &tensor.descriptor().head;
   }
-}
-
-template <class Destination> struct PassDestination {
-  using Value = ValueOf<Destination>;
-  using Format = FormatOf<Destination>;
-
-  explicit PassDestination(const Destination& tensor) : descriptor(tensor.descriptor().head) {}
-  static CallSite* total() { return nullptr; }
-
-  const Descriptor& descriptor;
 };
 
 template <Element T> struct PassDestination<T> {
-  using Value = T;
-  using Format = Dense<0>;
+  template <class E> using Assigned = Assignment<T, Dense<0>, false, E>;
 
-  explicit PassDestination(T& number)
-      : descriptor{&number, 1, reinterpret_cast<std::uintptr_t>(&number),
-                   reinterpret_cast<std::uintptr_t>(&number + 1), Layout{}} {}
-
-  static CallSite* total() {
-    using Sum = decltype(lazy::sum(std::declval<const Vector<T>&>()));
-    static constinit CallSite site{Call<T, Format, false, Sum>::assignment};
-    return &site;
+  // With its bounds, since it may be an element of one of the vectors.
+  static const Descriptor* describe(T& number, Spare*& spare) {
+    spare->descriptor = {&number, 1, reinterpret_cast<std::uintptr_t>(&number),
+                         reinterpret_cast<std::uintptr_t>(&number + 1), Layout{}};
+    return &spare++->descriptor;
   }
-
-  Descriptor descriptor;
 };
 
-template <class Destination, class E> class PassCall {
-public:
-  PassCall(Destination& destination, const E& expression)
-      : target_(destination), call_(&target_.descriptor, expression) {}
+template <class Held>
+using Referent = std::remove_reference_t<decltype(referent(std::declval<Held&>()))>;
 
-  [[nodiscard]] PassStatement statement() const {
-    static constinit CallSite site{Bound::assignment};
-    return {&site, call_.arguments(), Target::total()};
-  }
+template <class Target, class E>
+using AssignmentOf =
+    typename PassDestination<Referent<Target>>::template Assigned<std::remove_const_t<Referent<E>>>;
 
-private:
-  using Target = PassDestination<Destination>;
-  using Bound = Call<typename Target::Value, typename Target::Format, false, E>;
+/// Calls `action` with the graph of the assignments and its arguments.
+template <class Action, class... Target, class... E>
+auto with_one_graph(const Action& action, Deferred<Target, E>&... assignments) {
+  using Spelt = Spelling<AssignmentOf<Target, E>...>;
+  static constexpr Spelt spelling;
+  static constinit OnePassSite site{spelling.graph()};
 
-  Target target_;
-  Bound call_;
-};
+  std::array<const Descriptor*, Spelt::counts.arguments> arguments;
+  std::array<Spare, Spelt::counts.spares + sizeof...(E)> spares;
+  const Descriptor** next = arguments.data();
+  Spare* spare = spares.data();
+  ((*next++ = PassDestination<Referent<Target>>::describe(referent(assignments.destination), spare),
+    Flattened<E>::collect(assignments.expression, next, spare)),
+   ...);
+  return action(compiled_graph(site), arguments.data());
+}
 
 } // namespace detail
 
@@ -104,19 +88,27 @@ template <class Destination, Operand E>
 }
 
 /// Carries out the assignments in order, so that each sees the tensors that the earlier ones wrote.
-/// Element-wise expressions of dense vectors of one length, and their lazy::sum and lazy::dot, run
-/// block by block on all threads, and read each vector from memory once. A sum may then round
-/// differently from sd::sum, but alike for any number of threads.
+/// Neighbours that compute vectors of one length row by row, and the lazy::sum and lazy::dot of
+/// such vectors, become one kernel, which runs on all threads and reads each vector from memory
+/// once. A sum may then round differently from sd::sum, but alike for any number of threads.
 template <class... Destination, class... E>
   requires(sizeof...(E) > 0)
 void in_one_pass(detail::Deferred<Destination, E>... assignments) {
-  if (!detail::run_in_blocks(std::array{detail::PassCall(detail::referent(assignments.destination),
-                                                         detail::referent(assignments.expression))
-                                            .statement()...})) {
-    (detail::assign_now(detail::referent(assignments.destination),
-                        detail::referent(assignments.expression)),
-     ...);
-  }
+  detail::with_one_graph(
+      [](const detail::CompiledGraph& graph, detail::Arguments arguments) { graph.run(arguments); },
+      assignments...);
+}
+
+/// How in_one_pass would run these assignments. Their destinations must have their sizes already.
+/// It loads the compiler and runs nothing. The wording is for people, and may change.
+template <class... Destination, class... E>
+  requires(sizeof...(E) > 0)
+[[nodiscard]] std::string explain(detail::Deferred<Destination, E>... assignments) {
+  return detail::with_one_graph(
+      [](const detail::CompiledGraph& graph, detail::Arguments arguments) {
+        return graph.explain(arguments);
+      },
+      assignments...);
 }
 
 } // namespace spardial

@@ -19,21 +19,12 @@ namespace detail {
 
 using PackedHandle = std::shared_ptr<const RankedDescriptor<2>>;
 
-/// Choices that are otherwise made only for large matrices, so that tests reach them with small
-/// ones.
-struct Insistence {
-  bool packs = false;
-  bool tiles = false;
-  bool codes = false;
-  bool clusters = false;
-};
-
 /// Whether an offset for each row of a matrix expression would dwarf its operands.
-SPARDIAL_API bool has_hypersparse_rows(const Assignment& assignment, Arguments arguments);
+SPARDIAL_API bool has_hypersparse_rows(const Graph& graph, Arguments arguments);
 
 /// A source is CSR with sorted, unique indices and no gaps, or DCSR if it is hypersparse.
 SPARDIAL_API PackedHandle pack_matrix(const TensorType& type, const Descriptor& source,
-                                      const OptimizeHint& hint, Insistence insistence = {});
+                                      const OptimizeHint& hint);
 SPARDIAL_API PackedHandle repack_values(const Descriptor& packed, const Descriptor& source);
 SPARDIAL_API const RankedDescriptor<2>& unpacked_matrix(const Descriptor& packed);
 SPARDIAL_API std::int64_t packed_bytes(const Descriptor& packed);
@@ -59,10 +50,9 @@ public:
 
   /// As optimize().
   template <Operand E>
-  explicit OptimizedMatrix(const E& A, const OptimizeHint& hint = {},
-                           detail::Insistence insistence = {})
+  explicit OptimizedMatrix(const E& A, const OptimizeHint& hint = {})
       : packed_(by_rows(A, has_hypersparse_rows(A), [&](const auto& type, const auto& source) {
-          return detail::pack_matrix(type, source, hint, insistence);
+          return detail::pack_matrix(type, source, hint);
         })) {}
 
   // A move is a copy, which leaves no matrix without a layout.
@@ -107,6 +97,7 @@ public:
   [[nodiscard]] std::string layout() const { return detail::describe_packing(packed_->head); }
 
   /// For the library and its adaptors; not part of the stable interface.
+  explicit OptimizedMatrix(detail::PackedHandle packed) : packed_(std::move(packed)) {}
   [[nodiscard]] const detail::RankedDescriptor<2>& descriptor() const { return *packed_; }
   [[nodiscard]] const detail::Lifetime& lifetime() const { return lifetime_; }
 
@@ -121,7 +112,7 @@ private:
   template <class E> static bool has_hypersparse_rows(const E& A) {
     static_assert(detail::may_have_rank<E>(2), "spardial: only a matrix can be optimized");
     using Conversion = detail::Call<T, format_type, true, E>;
-    return detail::has_hypersparse_rows(Conversion::assignment, Conversion(nullptr, A).arguments());
+    return detail::has_hypersparse_rows(Conversion::graph, Conversion(nullptr, A).arguments());
   }
 
   template <class E, class Make>

@@ -105,7 +105,7 @@ private:
     };
     const Vals whole = e.branch(state[2] + state[3] < a_end + b_end, finish,
                                 [&] { return Vals{state[0], state[1]}; });
-    e.store(e.from_index(whole[0], f.program().result().type.offset), f.offsets(0, 1), row + 1);
+    e.store(e.from_index(whole[0], f.statement().result().type.offset), f.offsets(0, 1), row + 1);
     return whole;
   }
 

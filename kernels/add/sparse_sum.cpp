@@ -12,10 +12,10 @@
 // Why      A merge of unrelated patterns mispredicts every other entry, and the general path merges
 //          twice. The notes cost a fraction of an index, and the result still has its exact size.
 #include "compiler/emit/formula_emitter.hpp"
+#include "compiler/emit/schedule.hpp"
 #include "ir/range_workspace.hpp"
 #include "kernels/add/pattern_merge.hpp"
 #include "kernels/add/sum_phase.hpp"
-#include "kernels/schedule.hpp"
 #include "support/element_types.hpp"
 
 #include <algorithm>
@@ -27,27 +27,27 @@ using namespace compiler;
 namespace notes = detail::range_workspace;
 using enum ElementType;
 
-bool matches_sparse_sum(const Program& program) {
+bool matches_sparse_sum(const Statement& statement) {
   const auto has_these_rows = [](const Access& tensor) {
     return tensor.type.rank == 0 || (tensor.type.is_segmented() && tensor.loop_of_level(0) == 0 &&
                                      tensor.loop_of_level(1) == 1);
   };
-  bool is_simple = program.output == detail::Output::segments && program.splittable &&
-                   std::ranges::all_of(program.tensors, has_these_rows);
-  for_each_node(program.formula, [&](const Formula& node) {
+  bool is_simple = statement.output == detail::Output::segments && statement.splittable &&
+                   std::ranges::all_of(statement.tensors, has_these_rows);
+  for_each_node(statement.formula, [&](const Formula& node) {
     is_simple = is_simple && !node.is(Kind::index) && !node.is(Kind::without) &&
                 !node.is(Kind::filter) && !node.is(Kind::reduce);
   });
-  return is_simple && find_node(program.formula, Kind::unite) != nullptr &&
-         sparse_loads(program.formula).size() == 2;
+  return is_simple && find_node(statement.formula, Kind::unite) != nullptr &&
+         sparse_loads(statement.formula).size() == 2;
 }
 
 // The second pass. Its loops carry the next entry of each operand.
 class EntryWriter : SumPhase {
 public:
   explicit EntryWriter(KernelFunction& function)
-      : SumPhase(function), program_(function.program()),
-        sum_(*find_node(program_.formula, Kind::unite)),
+      : SumPhase(function), statement_(function.statement()),
+        sum_(*find_node(statement_.formula, Kind::unite)),
         start_(e.load(f.workspace(), e.index(notes::entries))) {}
 
   void emit() {
@@ -81,8 +81,8 @@ public:
 
 private:
   [[nodiscard]] bool suits_vectors() const {
-    bool is_real = !is_complex(program_.result().type.element);
-    for_each_node(program_.formula,
+    bool is_real = !is_complex(statement_.result().type.element);
+    for_each_node(statement_.formula,
                   [&](const Formula& node) { is_real = is_real && !is_complex(node.type); });
     return is_real && can_permute(e.target());
   }
@@ -106,7 +106,7 @@ private:
   }
 
   void store_values(Val sum, Val done, int lanes) {
-    const Val values = evaluate(program_.formula, program_.result().type.element, &sum_, sum);
+    const Val values = evaluate(statement_.formula, statement_.result().type.element, &sum_, sum);
     e.store(e.broadcast(values, lanes), f.values(0), start_ + done);
   }
 
@@ -130,7 +130,8 @@ private:
         return Vals{operands[1].column(next[1]), only_right(value(1)), next[0], next[1] + 1};
       };
       const Vals entry = e.branch(lacks(in_left), from_right, from_left);
-      e.store(e.from_index(entry[0], program_.result().type.index), f.indices(0, 1), start_ + done);
+      e.store(e.from_index(entry[0], statement_.result().type.index), f.indices(0, 1),
+              start_ + done);
       store_values(entry[1], done, 1);
       return Vals{entry[2], entry[3]};
     });
@@ -181,7 +182,8 @@ private:
       columns = e.select(is_named(spreads[0], lanes), permute_words(columns, spreads[0]),
                          permute_words(load_columns(operands[1], next[1]), spreads[1]));
     }
-    e.store(e.convert(columns, u32, program_.result().type.index), f.indices(0, 1), start_ + done);
+    e.store(e.convert(columns, u32, statement_.result().type.index), f.indices(0, 1),
+            start_ + done);
   }
 
   void write_values(Val done, const Vals& next, const Vals& spreads, int lanes) {
@@ -199,7 +201,7 @@ private:
     store_values(sum, done, lanes);
   }
 
-  const Program& program_;
+  const Statement& statement_;
   const Formula& sum_;
   /// The place of the range's first entry in the result.
   Val start_;
@@ -211,6 +213,6 @@ void emit_sparse_sum(KernelFunction& function, Phase phase) {
 
 } // namespace
 
-const Schedule sparse_sum{"sparse_sum", matches_sparse_sum, emit_sparse_sum};
+extern const Schedule sparse_sum{"sparse_sum", matches_sparse_sum, emit_sparse_sum};
 
 } // namespace spardial::kernels

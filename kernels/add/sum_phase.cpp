@@ -7,7 +7,7 @@ namespace spardial::compiler {
 namespace {
 
 std::array<Segments, 2> operands_of(KernelFunction& function) {
-  const auto loads = sparse_loads(function.program().formula);
+  const auto loads = sparse_loads(function.statement().formula);
   return {Segments(function, loads[0]->id), Segments(function, loads[1]->id)};
 }
 

@@ -9,7 +9,7 @@
 // Why      Each vector of W serves several rows, so the loop is bound by its multiplications. W is
 //          not packed: this is for the tall X and small W around a sparse product, not a BLAS.
 #include "compiler/emit/point_emitter.hpp"
-#include "kernels/schedule.hpp"
+#include "compiler/emit/schedule.hpp"
 
 #include <algorithm>
 
@@ -21,19 +21,20 @@ using namespace compiler;
 constexpr int rows_per_block = 4;
 constexpr int rows_per_narrow_block = 8;
 
-int column_loop(const Program& program) { return std::ranges::max(program.result().loops); }
+int column_loop(const Statement& statement) { return std::ranges::max(statement.result().loops); }
 
-bool matches_dense_product(const Program& program) {
-  return PointEmitter::applies(program) && sparse_loads(program.formula).empty() &&
-         program.splittable && program.loop_count() == 3 && program.result().type.rank == 2 &&
-         all_are_contiguous(program, column_loop(program));
+bool matches_dense_product(const Statement& statement) {
+  return PointEmitter::applies(statement) && sparse_loads(statement.formula).empty() &&
+         statement.splittable && statement.loop_count() == 3 && statement.result().type.rank == 2 &&
+         all_are_contiguous(statement, column_loop(statement));
 }
 
 class DenseProduct {
 public:
   explicit DenseProduct(KernelFunction& function)
       : f_(function), e_(function.emitter()), points_(function),
-        columns_(column_loop(function.program())), lanes_(e_.lanes_of(points_.reduction().type)) {}
+        columns_(column_loop(function.statement())), lanes_(e_.lanes_of(points_.reduction().type)) {
+  }
 
   void emit() {
     // With one vector for a row, it takes more rows to hide the latency of the sums.
@@ -90,6 +91,7 @@ private:
 
 } // namespace
 
-const Schedule dense_product{"dense_product", matches_dense_product, emit_with<DenseProduct>};
+extern const Schedule dense_product{"dense_product", matches_dense_product,
+                                    emit_with<DenseProduct>};
 
 } // namespace spardial::kernels

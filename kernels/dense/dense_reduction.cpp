@@ -8,7 +8,7 @@
 // Why      One running sum is bound by its latency, and LLVM may not reorder it. Many also lose
 //          less to rounding.
 #include "compiler/emit/point_emitter.hpp"
-#include "kernels/schedule.hpp"
+#include "compiler/emit/schedule.hpp"
 
 #include <algorithm>
 
@@ -19,9 +19,9 @@ using namespace compiler;
 
 constexpr int reduction_chains = 4;
 
-bool matches_dense_reduction(const Program& program) {
-  const detail::Loops& axes = program.result().loops;
-  return PointEmitter::applies(program, false) && sparse_loads(program.formula).empty() &&
+bool matches_dense_reduction(const Statement& statement) {
+  const detail::Loops& axes = statement.result().loops;
+  return PointEmitter::applies(statement, false) && sparse_loads(statement.formula).empty() &&
          std::ranges::all_of(axes, [&](int loop) { return loop < std::ssize(axes); });
 }
 
@@ -29,14 +29,15 @@ class DenseReduction {
 public:
   explicit DenseReduction(KernelFunction& function)
       : f_(function), e_(function.emitter()), points_(function),
-        innermost_(function.program().loop_count() - 1),
-        lanes_(PointEmitter::applies(f_.program()) && terms_are_contiguous(f_.program(), innermost_)
+        innermost_(function.statement().loop_count() - 1),
+        lanes_(PointEmitter::applies(f_.statement()) &&
+                       terms_are_contiguous(f_.statement(), innermost_)
                    ? e_.lanes_of(points_.reduction().type)
                    : 1),
         at_{Vals(innermost_ + 1)} {}
 
   void each_element(int loop = 0) {
-    if (loop < f_.program().result().type.rank) {
+    if (loop < f_.statement().result().type.rank) {
       e_.loop(e_.index(0), f_.extent(loop), 1, [&](Val coordinate) {
         at_.coordinates[loop] = coordinate;
         each_element(loop + 1);
@@ -89,7 +90,7 @@ private:
 
 } // namespace
 
-const Schedule dense_reduction{
+extern const Schedule dense_reduction{
     "dense_reduction", matches_dense_reduction,
     [](KernelFunction& function, Phase /*phase*/) { DenseReduction(function).each_element(); }};
 

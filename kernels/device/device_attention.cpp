@@ -22,20 +22,23 @@ using namespace compiler;
 constexpr int max_columns = 8;
 constexpr std::int64_t steps_per_block = 256;
 
-bool matches_device_attention(const Program& program) { return program.formula.is_attention(); }
+bool matches_device_attention(const Statement& statement) {
+  return statement.formula.is_attention();
+}
 
 // A state is the greatest score, the sum of the weights, and the weighted sum of each column.
 class Attention {
 public:
   explicit Attention(const Threads& threads)
-      : threads_(threads), f_(threads.function()), e_(f_.emitter()), root_(f_.program().formula),
-        type_(root_.type), shape_(row_shape(f_.program(), root_).value_or(RowShape{})),
-        width_loop_(f_.program().result().loops[f_.program().result().loops[0] == shape_.row_loop]),
+      : threads_(threads), f_(threads.function()), e_(f_.emitter()), root_(f_.statement().formula),
+        type_(root_.type), shape_(row_shape(f_.statement(), root_).value_or(RowShape{})),
+        width_loop_(
+            f_.statement().result().loops[f_.statement().result().loops[0] == shape_.row_loop]),
         dot_(find_node(root_.operands[1], Kind::reduce)),
         points_(f_, dot_ == nullptr ? Formula() : *dot_),
         lanes_(std::max(threads_along(threads, width_loop_, max_columns),
                         dot_ == nullptr ? 1 : threads_along(threads, dot_->loops[0], 16))) {
-    if (const std::int64_t width = f_.program().extents[width_loop_]; width >= 0) {
+    if (const std::int64_t width = f_.statement().extents[width_loop_]; width >= 0) {
       columns_ =
           static_cast<int>(std::clamp<std::int64_t>((width + lanes_ - 1) / lanes_, 1, max_columns));
     }
@@ -43,7 +46,7 @@ public:
 
   void emit() {
     threads_.for_each_in_teams(f_.extent(shape_.row_loop), {shape_.row_loop}, 1, [&](Val at) {
-      const Point point{Vals(f_.program().loop_count(), at)};
+      const Point point{Vals(f_.statement().loop_count(), at)};
       const StoredRow row(f_, shape_, point);
       e_.loop(e_.index(0), f_.extent(width_loop_), std::int64_t{lanes_} * columns_, [&](Val tile) {
         const Val first_column = tile + (threads_.lane() % lanes_);
@@ -133,7 +136,7 @@ private:
         point.coordinates[width_loop_] = at;
         e_.when(at < f_.extent(width_loop_), [&] {
           const Val mean = call(Function::divide, {state[2 + column], total});
-          points_.store_dense(e_.convert(mean, type_, f_.program().result().type.element), point);
+          points_.store_dense(e_.convert(mean, type_, f_.statement().result().type.element), point);
         });
       }
     });
@@ -156,7 +159,7 @@ void emit_device_attention(const Threads& threads, int /*launch*/) { Attention(t
 
 } // namespace
 
-const DeviceSchedule device_attention{"device_attention", matches_device_attention,
-                                      emit_device_attention};
+extern const Schedule device_attention{"device_attention", if_pointwise<matches_device_attention>,
+                                       on_threads<emit_device_attention>, true};
 
 } // namespace spardial::kernels

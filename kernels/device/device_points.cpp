@@ -15,13 +15,13 @@ namespace {
 using namespace compiler;
 using detail::contains;
 
-bool matches_device_points(const Program& program) {
-  if (program.output != detail::Output::dense || sparse_loads(program.formula).empty()) {
-    return program.output == detail::Output::dense;
+bool matches_device_points(const Statement& statement) {
+  if (statement.output != detail::Output::dense || sparse_loads(statement.formula).empty()) {
+    return statement.output == detail::Output::dense;
   }
-  const Formula* reduction = program.reduction();
-  const auto shape = reduction == nullptr ? std::nullopt : row_shape(program, *reduction);
-  return shape && contains(program.result().loops, shape->row_loop) &&
+  const Formula* reduction = statement.reduction();
+  const auto shape = reduction == nullptr ? std::nullopt : row_shape(statement, *reduction);
+  return shape && contains(statement.result().loops, shape->row_loop) &&
          contains(reduction->loops, shape->column_loop);
 }
 
@@ -29,7 +29,7 @@ Val reduce_at(PointEmitter& points, const Point& point) {
   KernelFunction& f = points.function();
   detail::Loops dense = points.reduction().loops;
   std::ranges::sort(dense);
-  const auto shape = row_shape(f.program(), points.reduction());
+  const auto shape = row_shape(f.statement(), points.reduction());
   if (!shape) {
     return accumulate_over(points, dense, point, points.identity());
   }
@@ -42,20 +42,21 @@ Val reduce_at(PointEmitter& points, const Point& point) {
 }
 
 void emit_device_points(const Threads& threads, int /*launch*/) {
-  const Program& program = threads.function().program();
+  const Statement& statement = threads.function().statement();
   PointEmitter points(threads.function());
-  detail::Loops loops = program.result().loops;
-  std::ranges::stable_partition(loops,
-                                [&](int loop) { return !program.result().has_unit_stride(loop); });
+  detail::Loops loops = statement.result().loops;
+  std::ranges::stable_partition(
+      loops, [&](int loop) { return !statement.result().has_unit_stride(loop); });
   threads.for_each_point(loops, [&](const Vals& coordinates) {
     const Point point{coordinates};
-    const Val reduced = program.reduction() == nullptr ? Val() : reduce_at(points, point);
+    const Val reduced = statement.reduction() == nullptr ? Val() : reduce_at(points, point);
     points.store_dense(points.epilogue(reduced, point), point);
   });
 }
 
 } // namespace
 
-const DeviceSchedule device_points{"device_points", matches_device_points, emit_device_points};
+extern const Schedule device_points{"device_points", if_pointwise<matches_device_points>,
+                                    on_threads<emit_device_points>};
 
 } // namespace spardial::kernels

@@ -18,27 +18,27 @@ using namespace compiler;
 
 constexpr int terms_per_thread = 8;
 
-bool matches_device_sddmm(const Program& program) {
-  const Formula* reduction = program.reduction();
-  return program.output == detail::Output::shared_pattern && program.result().type.is_segmented() &&
-         row_shape(program, program.formula) &&
+bool matches_device_sddmm(const Statement& statement) {
+  const Formula* reduction = statement.reduction();
+  return statement.output == detail::Output::shared_pattern &&
+         statement.result().type.is_segmented() && row_shape(statement, statement.formula) &&
          (reduction == nullptr || (reduction->loops.size() == 1 && !reduction->sparse));
 }
 
 void emit_device_sddmm(const Threads& threads, int /*launch*/) {
   KernelFunction& f = threads.function();
   Emitter& e = f.emitter();
-  const Program& program = f.program();
+  const Statement& statement = f.statement();
   PointEmitter points(f);
-  const RowShape shape = row_shape(program, program.formula).value_or(RowShape{});
+  const RowShape shape = row_shape(statement, statement.formula).value_or(RowShape{});
   const auto row_at = [&](Val row) {
-    return StoredRow(f, shape, {Vals(program.loop_count(), row)});
+    return StoredRow(f, shape, {Vals(statement.loop_count(), row)});
   };
   const auto store = [&](Val reduced, const Point& point) {
     e.store(points.epilogue(reduced, point), f.values(0), point.entry);
   };
 
-  if (program.reduction() == nullptr) {
+  if (statement.reduction() == nullptr) {
     const Val lanes = f.index_parameter({Parameter::Role::lanes, shape.tensor});
     threads.for_each_in_groups(shape.row_loop, lanes, [&](Val at, Val place, Val is_own) {
       const StoredRow row = row_at(at);
@@ -63,6 +63,7 @@ void emit_device_sddmm(const Threads& threads, int /*launch*/) {
 
 } // namespace
 
-const DeviceSchedule device_sddmm{"device_sddmm", matches_device_sddmm, emit_device_sddmm};
+extern const Schedule device_sddmm{"device_sddmm", if_pointwise<matches_device_sddmm>,
+                                   on_threads<emit_device_sddmm>};
 
 } // namespace spardial::kernels

@@ -13,25 +13,25 @@ namespace {
 
 using namespace compiler;
 
-bool matches_device_spmv(const Program& program) {
-  const Formula* reduction = program.reduction();
-  if (reduction == nullptr || program.output != detail::Output::dense ||
-      program.loop_count() != 2 || program.result().type.rank != 1) {
+bool matches_device_spmv(const Statement& statement) {
+  const Formula* reduction = statement.reduction();
+  if (reduction == nullptr || statement.output != detail::Output::dense ||
+      statement.loop_count() != 2 || statement.result().type.rank != 1) {
     return false;
   }
-  if (sparse_loads(program.formula).empty()) {
-    return terms_are_contiguous(program, reduction->loops[0]);
+  if (sparse_loads(statement.formula).empty()) {
+    return terms_are_contiguous(statement, reduction->loops[0]);
   }
-  const auto shape = row_shape(program, *reduction);
-  return shape && shape->row_loop == program.result().loops[0];
+  const auto shape = row_shape(statement, *reduction);
+  return shape && shape->row_loop == statement.result().loops[0];
 }
 
 void emit_device_spmv(const Threads& threads, int /*launch*/) {
   KernelFunction& f = threads.function();
   Emitter& e = f.emitter();
   PointEmitter points(f);
-  const auto shape = row_shape(f.program(), points.reduction());
-  const int row_loop = f.program().result().loops[0];
+  const auto shape = row_shape(f.statement(), points.reduction());
+  const int row_loop = f.statement().result().loops[0];
   const Val lanes =
       shape ? f.index_parameter({Parameter::Role::lanes, shape->tensor}) : e.index(threads.team());
 
@@ -57,6 +57,7 @@ void emit_device_spmv(const Threads& threads, int /*launch*/) {
 
 } // namespace
 
-const DeviceSchedule device_spmv{"device_spmv", matches_device_spmv, emit_device_spmv};
+extern const Schedule device_spmv{"device_spmv", if_pointwise<matches_device_spmv>,
+                                  on_threads<emit_device_spmv>};
 
 } // namespace spardial::kernels

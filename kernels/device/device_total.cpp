@@ -16,16 +16,16 @@ using namespace compiler;
 
 constexpr std::int64_t parts = 1024;
 
-bool matches_device_total(const Program& program) {
-  return program.result().type.rank == 0 && program.reduction() != nullptr &&
-         sparse_loads(program.formula).empty();
+bool matches_device_total(const Statement& statement) {
+  return statement.result().type.rank == 0 && statement.reduction() != nullptr &&
+         sparse_loads(statement.formula).empty();
 }
 
 void emit_device_total(const Threads& threads, int launch) {
   KernelFunction& f = threads.function();
   Emitter& e = f.emitter();
   PointEmitter points(f);
-  const int loops = f.program().loop_count();
+  const int loops = f.statement().loop_count();
   const Val team = e.index(threads.team());
   const Val partials = f.fixed_scratch(points.reduction().type, 1);
   const auto combine = [&](Val a, Val b) { return points.combine(a, b); };
@@ -65,6 +65,7 @@ void emit_device_total(const Threads& threads, int launch) {
 
 } // namespace
 
-const DeviceSchedule device_total{"device_total", matches_device_total, emit_device_total, 2};
+extern const Schedule device_total{"device_total", if_pointwise<matches_device_total>,
+                                   on_threads<emit_device_total>, false, 2};
 
 } // namespace spardial::kernels

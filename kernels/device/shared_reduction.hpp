@@ -12,7 +12,7 @@ namespace spardial::compiler {
 /// How many threads share a dense loop. Each takes about `per_thread` of its points: with fewer,
 /// exchanging their results would cost more than the loop.
 inline int threads_along(const Threads& threads, int loop, int per_thread) {
-  const std::int64_t extent = threads.function().program().extents[loop];
+  const std::int64_t extent = threads.function().statement().extents[loop];
   if (extent == detail::dynamic_extent) {
     return threads.team();
   }

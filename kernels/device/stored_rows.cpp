@@ -22,12 +22,12 @@ bool lists_its_rows(const detail::TensorType& type) {
 
 } // namespace
 
-std::optional<RowShape> row_shape(const Program& program, const Formula& formula) {
+std::optional<RowShape> row_shape(const Statement& statement, const Formula& formula) {
   const auto loads = sparse_loads(formula);
   if (loads.size() != 1) {
     return {};
   }
-  const Access& matrix = program.tensors[loads[0]->id];
+  const Access& matrix = statement.tensors[loads[0]->id];
   const bool has_rows = matrix.type.is_segmented() || has_block_rows(matrix.type) ||
                         (lists_its_rows(matrix.type) && !matrix.layout.unordered);
   if (matrix.type.rank != 2 || !has_rows) {
@@ -52,7 +52,7 @@ Val StoredRow::first_from(Val row, Val count) const {
 }
 
 StoredRow::StoredRow(KernelFunction& function, RowShape shape, Point point)
-    : f_(function), shape_(shape), type_(function.program().tensors[shape.tensor].type),
+    : f_(function), shape_(shape), type_(function.statement().tensors[shape.tensor].type),
       point_(std::move(point)) {
   const int tensor = shape.tensor;
   begin_ = point_.coordinates[shape.row_loop] / type_.level(0).block;
@@ -98,9 +98,10 @@ Val accumulate_over(PointEmitter& points, const detail::Loops& loops, const Poin
   return f.emitter().fold(f.emitter().index(0), f.extent(loops.front()), 1, {partial}, step)[0];
 }
 
-bool is_pointwise(const Program& program) {
-  return is_schedulable(program, false) && find_node(program.formula, Kind::filter) == nullptr &&
-         sparse_loads(program.formula).size() <= 1;
+bool is_pointwise(const Statement& statement) {
+  return is_schedulable(statement, false) &&
+         find_node(statement.formula, Kind::filter) == nullptr &&
+         sparse_loads(statement.formula).size() <= 1;
 }
 
 } // namespace spardial::compiler

@@ -16,7 +16,7 @@ struct RowShape {
 
 /// Of a formula with one sparse operand, if that is CSR, sorted COO, DCSR or BSR, or the like by
 /// columns.
-std::optional<RowShape> row_shape(const Program& program, const Formula& formula);
+std::optional<RowShape> row_shape(const Statement& statement, const Formula& formula);
 
 class StoredRow {
 public:
@@ -45,8 +45,8 @@ private:
 Val accumulate_over(PointEmitter& points, const detail::Loops& loops, const Point& point,
                     Val partial);
 
-/// Whether a device's schedule can compute a program at one point: it has no loop indices, and no
+/// Whether a device's schedule can compute a statement at one point: it has no loop indices, and no
 /// entry's presence depends on a value or on a second operand.
-bool is_pointwise(const Program& program);
+bool is_pointwise(const Statement& statement);
 
 } // namespace spardial::compiler

@@ -41,7 +41,7 @@ void Threads::for_each_point(const detail::Loops& loops,
     points = points * f_.extent(loop);
   }
   loop_by(id(), points, count(), [&](Val rest) {
-    Vals coordinates(f_.program().loop_count(), e_.index(0));
+    Vals coordinates(f_.statement().loop_count(), e_.index(0));
     for (const int loop : std::views::reverse(loops)) {
       const Val extent = maximum(f_.extent(loop), e_.index(1));
       const Val outer = loop == loops.front() ? e_.index(0) : rest / extent;

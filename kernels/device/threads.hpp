@@ -18,7 +18,7 @@ public:
   [[nodiscard]] Val lane() const { return id() % team(); }
 
   /// A thread for each point of the loops, the last of which varies fastest. The body is given
-  /// coordinates for all the program's loops.
+  /// coordinates for all the statement's loops.
   void for_each_point(const detail::Loops& loops,
                       const std::function<void(const Vals& coordinates)>& body) const;
 

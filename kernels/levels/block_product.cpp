@@ -10,7 +10,7 @@
 // Why      The dense operand is loaded once for a band, whose sums stay in registers and hide each
 //          other's latency. Threads share the rows of blocks.
 #include "compiler/emit/level_walker.hpp"
-#include "kernels/schedule.hpp"
+#include "compiler/emit/schedule.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -23,16 +23,16 @@ using namespace compiler;
 constexpr int tallest_band = 6;
 constexpr int max_unrolled_columns = 4;
 
-bool matches_block_product(const Program& program) {
-  const auto shape = product_shape(program);
+bool matches_block_product(const Statement& statement) {
+  const auto shape = product_shape(statement);
   if (!shape || shape->kept_level != 0) {
     return false;
   }
-  const Access& matrix = program.tensors[shape->tensor];
+  const Access& matrix = statement.tensors[shape->tensor];
   const detail::TensorType& type = matrix.type;
   return type.rank == 2 && type.level_count == 4 && matrix.loop_of_level(0) == 0 &&
          type.level(0).kind == LevelKind::dense && type.level(1).kind == LevelKind::compressed &&
-         terms_are_contiguous(program,
+         terms_are_contiguous(statement,
                               shape->width_loop < 0 ? matrix.loop_of_level(1) : shape->width_loop);
 }
 
@@ -40,8 +40,8 @@ class BlockProduct {
 public:
   explicit BlockProduct(KernelFunction& function)
       : f_(function), e_(function.emitter()),
-        shape_(product_shape(function.program()).value_or(ProductShape{})),
-        matrix_(function.program().tensors[shape_.tensor]), points_(function),
+        shape_(product_shape(function.statement()).value_or(ProductShape{})),
+        matrix_(function.statement().tensors[shape_.tensor]), points_(function),
         tiles_(points_, shape_.width_loop), levels_(function, shape_.tensor),
         height_(matrix_.type.level(0).block), width_(matrix_.type.level(1).block) {}
 
@@ -161,6 +161,7 @@ private:
 
 } // namespace
 
-const Schedule block_product{"block_product", matches_block_product, emit_with<BlockProduct>};
+extern const Schedule block_product{"block_product", matches_block_product,
+                                    emit_with<BlockProduct>};
 
 } // namespace spardial::kernels

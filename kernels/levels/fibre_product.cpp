@@ -10,25 +10,25 @@
 // Why      M is stored once per row, and what depends only on a fibre is loaded once per fibre. The
 //          search lets threads share formats whose rows cannot be indexed.
 #include "compiler/emit/level_walker.hpp"
-#include "kernels/schedule.hpp"
+#include "compiler/emit/schedule.hpp"
 
 namespace spardial::kernels {
 namespace {
 
 using namespace compiler;
 
-bool matches_fibre_product(const Program& program) {
-  const auto shape = product_shape(program);
-  return shape && shape->kept_level == 0 && !program.tensors[shape->tensor].type.is_blocked() &&
-         program.tensors[shape->tensor].loop_of_level(0) == 0 &&
-         terms_are_contiguous(program, shape->width_loop);
+bool matches_fibre_product(const Statement& statement) {
+  const auto shape = product_shape(statement);
+  return shape && shape->kept_level == 0 && !statement.tensors[shape->tensor].type.is_blocked() &&
+         statement.tensors[shape->tensor].loop_of_level(0) == 0 &&
+         terms_are_contiguous(statement, shape->width_loop);
 }
 
 void emit_fibre_product(KernelFunction& function, Phase /*phase*/) {
   Emitter& e = function.emitter();
-  const Program& program = function.program();
-  const ProductShape shape = product_shape(program).value_or(ProductShape{});
-  const detail::TensorType& type = program.tensors[shape.tensor].type;
+  const Statement& statement = function.statement();
+  const ProductShape shape = product_shape(statement).value_or(ProductShape{});
+  const detail::TensorType& type = statement.tensors[shape.tensor].type;
   PointEmitter points(function);
   const WidthTiles tiles(points, shape.width_loop);
   const LevelWalker levels(function, shape.tensor);
@@ -46,7 +46,7 @@ void emit_fibre_product(KernelFunction& function, Phase /*phase*/) {
     });
   };
   const auto [first, last] =
-      program.splittable ? std::pair(e.index(0), function.extent(0)) : function.share({0});
+      statement.splittable ? std::pair(e.index(0), function.extent(0)) : function.share({0});
   if (type.level(0).kind == LevelKind::dense) {
     e.loop(first, last, 1, [&](Val row) { emit_row(row, {row, row + 1}); });
     return;
@@ -63,6 +63,6 @@ void emit_fibre_product(KernelFunction& function, Phase /*phase*/) {
 
 } // namespace
 
-const Schedule fibre_product{"fibre_product", matches_fibre_product, emit_fibre_product};
+extern const Schedule fibre_product{"fibre_product", matches_fibre_product, emit_fibre_product};
 
 } // namespace spardial::kernels

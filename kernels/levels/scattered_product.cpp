@@ -15,7 +15,7 @@
 #include "compiler/emit/lanes.hpp"
 #include "compiler/emit/level_walker.hpp"
 #include "compiler/emit/long_sums.hpp"
-#include "kernels/schedule.hpp"
+#include "compiler/emit/schedule.hpp"
 
 #include <map>
 #include <tuple>
@@ -36,27 +36,27 @@ constexpr int moving_lots = 8;
 constexpr double visits_of_long_sum = 5;
 constexpr std::int64_t max_unsampled_entries = 128;
 
-bool matches_scattered_product(const Program& program) {
-  const auto shape = product_shape(program);
-  if (!shape || shape->kept_level == 0 || program.splittable) {
+bool matches_scattered_product(const Statement& statement) {
+  const auto shape = product_shape(statement);
+  if (!shape || shape->kept_level == 0 || statement.splittable) {
     return false;
   }
-  const detail::TensorType& type = program.tensors[shape->tensor].type;
+  const detail::TensorType& type = statement.tensors[shape->tensor].type;
   return !type.is_blocked() && type.level(shape->kept_level).kind == LevelKind::compressed &&
-         terms_are_contiguous(program, shape->width_loop);
+         terms_are_contiguous(statement, shape->width_loop);
 }
 
 class ScatteredProduct {
 public:
   explicit ScatteredProduct(KernelFunction& function)
-      : f_(function), e_(function.emitter()), program_(function.program()),
-        shape_(product_shape(program_).value_or(ProductShape{})),
-        loop_(program_.tensors[shape_.tensor].loop_of_level(shape_.kept_level)), points_(function),
-        tiles_(points_, shape_.width_loop), levels_(function, shape_.tensor) {
+      : f_(function), e_(function.emitter()), statement_(function.statement()),
+        shape_(product_shape(statement_).value_or(ProductShape{})),
+        loop_(statement_.tensors[shape_.tensor].loop_of_level(shape_.kept_level)),
+        points_(function), tiles_(points_, shape_.width_loop), levels_(function, shape_.tensor) {
     std::tie(first_, last_) = f_.share({loop_, true});
-    const Access& result = program_.result();
+    const Access& result = statement_.result();
     const ElementType type = points_.reduction().type;
-    sums_in_place_ = program_.formula.is(Kind::reduce) && type == result.type.element &&
+    sums_in_place_ = statement_.formula.is(Kind::reduce) && type == result.type.element &&
                      (shape_.width_loop < 0 || result.has_unit_stride(shape_.width_loop));
     has_totals_ = points_.reduction().is_sum() && type == ElementType::f32;
     // The scratch holds the sums unless they are in place, then the totals, then the visits.
@@ -241,7 +241,7 @@ private:
         return Vals{};
       };
       Val rest = own.first;
-      if (shape_.width_loop < 0 && level + 1 == program_.tensors[shape_.tensor].type.rank) {
+      if (shape_.width_loop < 0 && level + 1 == statement_.tensors[shape_.tensor].type.rank) {
         parent = with_shared_factors(parent);
         // Counting and branching would be a third of the work.
         rest = own.first + round_down(own.second - own.first, unrolled);
@@ -261,7 +261,7 @@ private:
 
   KernelFunction& f_;
   Emitter& e_;
-  const Program& program_;
+  const Statement& statement_;
   ProductShape shape_;
   /// The sparse operand's loop that the result keeps.
   int loop_;
@@ -278,7 +278,7 @@ private:
 
 } // namespace
 
-const Schedule scattered_product{"scattered_product", matches_scattered_product,
-                                 emit_with<ScatteredProduct>};
+extern const Schedule scattered_product{"scattered_product", matches_scattered_product,
+                                        emit_with<ScatteredProduct>};
 
 } // namespace spardial::kernels

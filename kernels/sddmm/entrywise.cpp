@@ -6,7 +6,7 @@
 // Why      A row is mostly shorter than a vector. Without the mask, its entries would take the
 //          exponential's twenty instructions one by one.
 #include "compiler/emit/row_walker.hpp"
-#include "kernels/schedule.hpp"
+#include "compiler/emit/schedule.hpp"
 
 namespace spardial::kernels {
 namespace {
@@ -29,11 +29,12 @@ bool has_only_exponentials(const Formula& formula) {
   return has_one && !calls_libm;
 }
 
-bool matches_entrywise(const Program& program) {
-  return program.output == detail::Output::shared_pattern && program.splittable &&
-         program.loop_count() == 2 && is_schedulable(program) && program.reduction() == nullptr &&
-         program.result().type.is_segmented() && has_only_exponentials(program.formula) &&
-         RowWalker::ignores_columns(program, program.formula);
+bool matches_entrywise(const Statement& statement) {
+  return statement.output == detail::Output::shared_pattern && statement.splittable &&
+         statement.loop_count() == 2 && is_schedulable(statement) &&
+         statement.reduction() == nullptr && statement.result().type.is_segmented() &&
+         has_only_exponentials(statement.formula) &&
+         RowWalker::ignores_columns(statement, statement.formula);
 }
 
 void emit_entrywise(KernelFunction& function, Phase /*phase*/) {
@@ -54,6 +55,6 @@ void emit_entrywise(KernelFunction& function, Phase /*phase*/) {
 
 } // namespace
 
-const Schedule entrywise{"entrywise", matches_entrywise, emit_entrywise};
+extern const Schedule entrywise{"entrywise", matches_entrywise, emit_entrywise};
 
 } // namespace spardial::kernels

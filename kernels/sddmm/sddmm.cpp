@@ -10,7 +10,7 @@
 //          sums hide each other's latency and share the shuffles of the horizontal sum.
 #include "compiler/emit/lanes.hpp"
 #include "compiler/emit/row_walker.hpp"
-#include "kernels/schedule.hpp"
+#include "compiler/emit/schedule.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -23,17 +23,17 @@ using namespace compiler;
 constexpr int width_loop = 2;
 constexpr int max_unrolled_vectors = 16;
 
-bool matches_sddmm(const Program& program) {
-  return RowWalker::applies(program) && program.output == detail::Output::shared_pattern &&
-         program.loop_count() == 3;
+bool matches_sddmm(const Statement& statement) {
+  return RowWalker::applies(statement) && statement.output == detail::Output::shared_pattern &&
+         statement.loop_count() == 3;
 }
 
 class SampledProduct {
 public:
   explicit SampledProduct(KernelFunction& function)
       : f_(function), e_(function.emitter()), rows_(function),
-        width_(function.program().extents[width_loop]),
-        lanes_(terms_are_contiguous(function.program(), width_loop)
+        width_(function.statement().extents[width_loop]),
+        lanes_(terms_are_contiguous(function.statement(), width_loop)
                    ? e_.lanes_of(rows_.reduction().type)
                    : 1) {
     if (width_ != detail::dynamic_extent) {
@@ -168,6 +168,6 @@ private:
 
 } // namespace
 
-const Schedule sddmm{"sddmm", matches_sddmm, emit_with<SampledProduct>};
+extern const Schedule sddmm{"sddmm", matches_sddmm, emit_with<SampledProduct>};
 
 } // namespace spardial::kernels

@@ -14,8 +14,8 @@
 // Why      The inner loops have no branch that depends on a product: what they leave at other
 //          columns is never read. The general path merges M's row with each row of B.
 #include "compiler/emit/lanes.hpp"
+#include "compiler/emit/schedule.hpp"
 #include "ir/range_workspace.hpp"
-#include "kernels/schedule.hpp"
 #include "kernels/spgemm/row_pairs.hpp"
 
 namespace spardial::kernels {
@@ -33,10 +33,11 @@ constexpr int products_per_step = 4;
 constexpr int products_per_vector = 8;
 constexpr int max_compared = 8;
 
-bool matches_masked_product(const Program& program) {
-  const bool is_by_row = program.output == detail::Output::dense && program.result().type.rank == 1;
-  return (is_by_row || program.output == detail::Output::segments) &&
-         RowPairs::applies(program, true);
+bool matches_masked_product(const Statement& statement) {
+  const bool is_by_row =
+      statement.output == detail::Output::dense && statement.result().type.rank == 1;
+  return (is_by_row || statement.output == detail::Output::segments) &&
+         RowPairs::applies(statement, true);
 }
 
 class MaskedProduct {
@@ -68,7 +69,7 @@ public:
         const Row row = row_at(number);
         const Vals end = e_.branch(
             row.begin < row.end, [&] { return find_entries(row, start); }, [&] { return start; });
-        e_.store(e_.from_index(end[0], f_.program().result().type.offset), f_.offsets(0, 1),
+        e_.store(e_.from_index(end[0], f_.statement().result().type.offset), f_.offsets(0, 1),
                  number + 1);
         return end;
       });
@@ -148,7 +149,7 @@ private:
   }
 
   [[nodiscard]] bool suits_vectors() const {
-    return PointEmitter::applies(f_.program()) && !pairs_.right().access().layout.windowed;
+    return PointEmitter::applies(f_.statement()) && !pairs_.right().access().layout.windowed;
   }
 
   // Choosing the term, and not the sum, keeps the test off the chain of additions.
@@ -313,7 +314,7 @@ private:
   }
 
   void write_entry(Val column, Val place) {
-    e_.store(e_.from_index(column, f_.program().result().type.index), f_.indices(0, 1), place);
+    e_.store(e_.from_index(column, f_.statement().result().type.index), f_.indices(0, 1), place);
     e_.store(pairs_.epilogue(e_.load(sums_, column), {}), f_.values(0), place);
   }
 
@@ -328,11 +329,12 @@ private:
 
 void emit_masked_product(KernelFunction& function, Phase phase) {
   MaskedProduct product(function, phase);
-  function.program().output == detail::Output::dense ? product.emit_sums() : product.emit_entries();
+  function.statement().output == detail::Output::dense ? product.emit_sums()
+                                                       : product.emit_entries();
 }
 
 } // namespace
 
-const Schedule masked_product{"masked_product", matches_masked_product, emit_masked_product};
+extern const Schedule masked_product{"masked_product", matches_masked_product, emit_masked_product};
 
 } // namespace spardial::kernels

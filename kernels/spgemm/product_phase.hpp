@@ -20,8 +20,8 @@ protected:
 
   ProductPhase(KernelFunction& function, Phase phase)
       : f(function), e(function.emitter()), pairs(function, phase),
-        key(f.program().result().type.index == ElementType::i32 ? ElementType::i32
-                                                                : ElementType::i64),
+        key(f.statement().result().type.index == ElementType::i32 ? ElementType::i32
+                                                                  : ElementType::i64),
         sums(f.row_scratch(pairs.reduction().type)), marks(f.row_scratch(ElementType::u8)) {}
 
   Val byte(int value, int lanes = 1) {

@@ -6,7 +6,7 @@ namespace spardial::compiler {
 
 RepeatedRows::RepeatedRows(RowPairs& pairs, Val table, ElementType key)
     : pairs_(pairs), f_(pairs.function()), e_(f_.emitter()), table_(table), key_(key),
-      lanes_(PointEmitter::applies(f_.program()) ? 4 : 1) {}
+      lanes_(PointEmitter::applies(f_.statement()) ? 4 : 1) {}
 
 Val RepeatedRows::right_repeats(Val row, Val move) {
   const Val columns = f_.extent(RowPairs::column_loop);
@@ -82,7 +82,7 @@ void RepeatedRows::add_products(Val model, const Vals& rows, bool are_moved, Val
 void RepeatedRows::write(Val model, Val end, Val start, Val length, Val sums) {
   const Val zero = e_.index(0);
   const Val indices = f_.indices(0, 1);
-  const ElementType index = f_.program().result().type.index;
+  const ElementType index = f_.statement().result().type.index;
   const auto first_column = [&](Val row) { return pairs_.left().column(pairs_.left().start(row)); };
   const auto start_of = [&](Val row) { return start + ((row - model) * length); };
   e_.loop(zero, length, 1, [&](Val entry) {

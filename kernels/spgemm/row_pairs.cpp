@@ -12,9 +12,9 @@ constexpr std::int64_t prefetch_distance = 12;
 constexpr std::int64_t cached_entries = 1 << 17;
 
 // The sparse operand whose two levels are these loops, or 0.
-int find_operand(const Program& program, int outer, int inner) {
-  for (int id = 1; id < std::ssize(program.tensors); ++id) {
-    const Access& tensor = program.tensors[id];
+int find_operand(const Statement& statement, int outer, int inner) {
+  for (int id = 1; id < std::ssize(statement.tensors); ++id) {
+    const Access& tensor = statement.tensors[id];
     if (tensor.type.is_segmented() && tensor.loop_of_level(0) == outer &&
         tensor.loop_of_level(1) == inner) {
       return id;
@@ -23,35 +23,36 @@ int find_operand(const Program& program, int outer, int inner) {
   return 0;
 }
 
-bool is_masked(const Program& program) {
-  const Formula& term = program.reduction()->operands[0];
+bool is_masked(const Statement& statement) {
+  const Formula& term = statement.reduction()->operands[0];
   return term.is(Kind::apply) && term.operands.size() == 3 && term.operands[0].is(Kind::load) &&
-         term.operands[0].id == find_operand(program, 0, 2) &&
+         term.operands[0].id == find_operand(statement, 0, 2) &&
          term.operands[2].is(Kind::placeholder) && term.operands[2].id == 1 &&
          term.operands[1].type == term.type;
 }
 
-Formula without_mask(const Program& program) {
-  Formula reduction = *program.reduction();
-  if (is_masked(program)) {
-    reduction.operands[0] = program.reduction()->operands[0].operands[1];
+Formula without_mask(const Statement& statement) {
+  Formula reduction = *statement.reduction();
+  if (is_masked(statement)) {
+    reduction.operands[0] = statement.reduction()->operands[0].operands[1];
   }
   return reduction;
 }
 
 } // namespace
 
-bool RowPairs::applies(const Program& program, bool masked) {
-  return PointEmitter::applies(program, false) && program.splittable && program.loop_count() == 3 &&
-         detail::contains(program.reduction()->loops, 1) && is_masked(program) == masked &&
-         sparse_loads(program.formula).size() == (masked ? 3 : 2) &&
-         find_operand(program, 0, 1) > 0 && find_operand(program, 1, 2) > 0;
+bool RowPairs::applies(const Statement& statement, bool masked) {
+  return PointEmitter::applies(statement, false) && statement.splittable &&
+         statement.loop_count() == 3 && detail::contains(statement.reduction()->loops, 1) &&
+         is_masked(statement) == masked &&
+         sparse_loads(statement.formula).size() == (masked ? 3 : 2) &&
+         find_operand(statement, 0, 1) > 0 && find_operand(statement, 1, 2) > 0;
 }
 
 RowPairs::RowPairs(KernelFunction& function, Phase phase)
-    : PointEmitter(function, without_mask(function.program())), e_(function.emitter()),
-      left_(function, find_operand(function.program(), 0, 1)),
-      right_(function, find_operand(function.program(), 1, 2)),
+    : PointEmitter(function, without_mask(function.statement())), e_(function.emitter()),
+      left_(function, find_operand(function.statement(), 0, 1)),
+      right_(function, find_operand(function.statement(), 1, 2)),
       reads_values_(phase == Phase::numeric), right_end_(right_.start(function.extent(1))),
       prefetch_end_(find_prefetch_end()) {}
 
@@ -82,7 +83,7 @@ Val RowPairs::find_prefetch_end() {
   return e_.select(scatters, end, zero);
 }
 
-int RowPairs::mask() const { return find_operand(function().program(), 0, 2); }
+int RowPairs::mask() const { return find_operand(function().statement(), 0, 2); }
 
 // Beyond the cache, each row of B costs two misses in sequence: its offset, then its entries. A's
 // later entries, in this row or the next, say which will be wanted.

@@ -10,9 +10,9 @@ class RowPairs : public PointEmitter {
 public:
   static constexpr int column_loop = 2;
 
-  /// Whether a program has these loops and these two sparse operands, both compressed by rows; and,
-  /// if `masked`, a third that masks the terms by (i,k).
-  static bool applies(const Program& program, bool masked);
+  /// Whether a statement has these loops and these two sparse operands, both compressed by rows;
+  /// and, if `masked`, a third that masks the terms by (i,k).
+  static bool applies(const Statement& statement, bool masked);
 
   /// The terms are those inside the mask.
   RowPairs(KernelFunction& function, Phase phase);

@@ -17,8 +17,8 @@
 //          scan and the counting run on whole vectors. Distinct products stay out of the dense row,
 //          which misses the cache. Repeats are neither counted nor sorted, and fill a vector's
 //          lanes.
+#include "compiler/emit/schedule.hpp"
 #include "ir/range_workspace.hpp"
-#include "kernels/schedule.hpp"
 #include "kernels/spgemm/product_phase.hpp"
 #include "kernels/spgemm/repeated_rows.hpp"
 #include "kernels/spgemm/symbolic_phase.hpp"
@@ -32,9 +32,9 @@ using namespace compiler;
 using detail::Output;
 namespace notes = detail::range_workspace;
 
-bool matches_spgemm(const Program& program) {
-  return (program.output == Output::segments || program.output == Output::given_pattern) &&
-         RowPairs::applies(program, false);
+bool matches_spgemm(const Statement& statement) {
+  return (statement.output == Output::segments || statement.output == Output::given_pattern) &&
+         RowPairs::applies(statement, false);
 }
 
 class RowWriter : ProductPhase {
@@ -114,7 +114,7 @@ private:
   }
 
   void store_entry(Val column, Val value, Val place) {
-    e.store(e.from_index(column, f.program().result().type.index), f.indices(0, 1), place);
+    e.store(e.from_index(column, f.statement().result().type.index), f.indices(0, 1), place);
     e.store(pairs.epilogue(value, {}), f.values(0), place);
   }
 
@@ -185,7 +185,7 @@ private:
   }
 
   [[nodiscard]] int copied_lanes() const {
-    return PointEmitter::applies(f.program()) && !pairs.right().access().layout.windowed ? 8 : 1;
+    return PointEmitter::applies(f.statement()) && !pairs.right().access().layout.windowed ? 8 : 1;
   }
 
   // The values are listed at the start of the dense row. Each pair's vectors overwrite what those
@@ -297,7 +297,7 @@ private:
 };
 
 void emit_spgemm(KernelFunction& function, Phase phase) {
-  if (function.program().output == Output::given_pattern) {
+  if (function.statement().output == Output::given_pattern) {
     PatternFiller(function).emit();
   } else if (phase == Phase::symbolic) {
     emit_symbolic_phase(function);
@@ -308,6 +308,6 @@ void emit_spgemm(KernelFunction& function, Phase phase) {
 
 } // namespace
 
-const Schedule spgemm{"spgemm", matches_spgemm, emit_spgemm};
+extern const Schedule spgemm{"spgemm", matches_spgemm, emit_spgemm};
 
 } // namespace spardial::kernels

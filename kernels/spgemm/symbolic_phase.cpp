@@ -43,7 +43,7 @@ public:
           repeats, [&] { return Vals{counts[1], way(Way::repeat)}; },
           [&] { return count_row(RowPairs::at_row(row)); });
       const Val total = counts[0] + found[0];
-      e.store(e.from_index(total, f.program().result().type.offset), f.offsets(0, 1), row + 1);
+      e.store(e.from_index(total, f.statement().result().type.offset), f.offsets(0, 1), row + 1);
       e.store(found[1], f.workspace(), row + notes::first_free);
       return Vals{total, e.select(found[1] == way(Way::ordered), zero, found[0])};
     });

@@ -9,8 +9,8 @@
 //            tiles           as long rows, the sums waiting in a scratch for the epilogue
 // Why      The time goes into moving B to the registers. A block does that once for all its rows;
 //          tiles and the order of the rows find B in a nearer cache.
+#include "compiler/emit/schedule.hpp"
 #include "compiler/emit/width_tiles.hpp"
-#include "kernels/schedule.hpp"
 #include "support/element_types.hpp"
 
 #include <algorithm>
@@ -27,8 +27,8 @@ constexpr int chains = 4;
 
 constexpr std::int64_t bytes_ahead = 2048;
 
-bool matches_grouped_spmm(const Program& program) {
-  return program.packing() == detail::Packing::row_groups;
+bool matches_grouped_spmm(const Statement& statement) {
+  return statement.packing() == detail::Packing::row_groups;
 }
 
 struct Group {
@@ -46,8 +46,8 @@ class GroupedProduct {
 public:
   explicit GroupedProduct(KernelFunction& function)
       : f_(function), e_(function.emitter()), points_(function),
-        matrix_(sparse_loads(function.program().formula)[0]->id),
-        column_loop_(function.program().tensors[matrix_].loop_of_level(1)),
+        matrix_(sparse_loads(function.statement().formula)[0]->id),
+        column_loop_(function.statement().tensors[matrix_].loop_of_level(1)),
         tiles_(points_, 3 - column_loop_),
         scratch_(f_.fixed_scratch(points_.reduction().type, groups::max_tiled_rows,
                                   {3 - column_loop_})) {}
@@ -187,6 +187,6 @@ private:
 
 } // namespace
 
-const Schedule grouped_spmm{"grouped_spmm", matches_grouped_spmm, emit_with<GroupedProduct>};
+extern const Schedule grouped_spmm{"grouped_spmm", matches_grouped_spmm, emit_with<GroupedProduct>};
 
 } // namespace spardial::kernels

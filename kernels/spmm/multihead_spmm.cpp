@@ -10,8 +10,8 @@
 //          read once for the group, B's row in one stretch, and no weight is stored. An entry takes
 //          so many instructions that the core cannot look far ahead, so a large B is prefetched.
 #include "compiler/emit/row_walker.hpp"
+#include "compiler/emit/schedule.hpp"
 #include "compiler/emit/width_tiles.hpp"
-#include "kernels/schedule.hpp"
 #include "support/element_types.hpp"
 
 #include <algorithm>
@@ -29,13 +29,13 @@ constexpr int entries_ahead = 24;
 // For a smaller B, prefetching costs more than it saves.
 constexpr std::int64_t cached_bytes = std::int64_t{4} << 20U;
 
-bool matches_multihead_spmm(const Program& program) {
-  const detail::Loops& axes = program.result().loops;
-  if (!RowWalker::applies(program) || program.output != detail::Output::dense ||
-      program.loop_count() != 4 || axes.size() != 3 || axes[0] != 0) {
+bool matches_multihead_spmm(const Statement& statement) {
+  const detail::Loops& axes = statement.result().loops;
+  if (!RowWalker::applies(statement) || statement.output != detail::Output::dense ||
+      statement.loop_count() != 4 || axes.size() != 3 || axes[0] != 0) {
     return false;
   }
-  const Formula& sum = *program.reduction();
+  const Formula& sum = *statement.reduction();
   const Formula& term = sum.operands[0];
   if (!sum.is_sum() || !term.is(Function::multiply) || term.type != sum.type) {
     return false;
@@ -45,7 +45,7 @@ bool matches_multihead_spmm(const Program& program) {
   return weight.sparse && features.is(Kind::load) && features.type == sum.type &&
          detail::contains(sparse_loads(weight)[0]->loops, sum.loops[0]) &&
          !detail::contains(loops_of(weight), axes[width_dimension]) &&
-         program.extents[axes[head_dimension]] != detail::dynamic_extent;
+         statement.extents[axes[head_dimension]] != detail::dynamic_extent;
 }
 
 Formula sum_of_weights(Formula sum) {
@@ -56,16 +56,16 @@ Formula sum_of_weights(Formula sum) {
 class MultiheadProduct {
 public:
   explicit MultiheadProduct(KernelFunction& function)
-      : e_(function.emitter()), program_(function.program()),
-        head_loop_(program_.result().loops[head_dimension]), rows_(function),
+      : e_(function.emitter()), statement_(function.statement()),
+        head_loop_(statement_.result().loops[head_dimension]), rows_(function),
         weights_(function, sum_of_weights(rows_.reduction())),
-        tiles_(rows_, program_.result().loops[width_dimension]),
+        tiles_(rows_, statement_.result().loops[width_dimension]),
         features_(rows_.reduction().operands[0].operands[1].id),
         element_bytes_(detail::size_of(rows_.reduction().type)),
         prefetch_end_(find_prefetch_end(function)) {}
 
   void emit() {
-    const auto heads = static_cast<int>(program_.extents[head_loop_]);
+    const auto heads = static_cast<int>(statement_.extents[head_loop_]);
     // The sums of a group may take half of the registers.
     const int most =
         std::min(e_.lanes_of(rows_.reduction().type), e_.target().vector_registers / 4);
@@ -86,7 +86,7 @@ public:
 
 private:
   Val find_prefetch_end(KernelFunction& function) {
-    const Segments matrix(function, sparse_loads(program_.formula)[0]->id);
+    const Segments matrix(function, sparse_loads(statement_.formula)[0]->id);
     if (matrix.access().layout.windowed) {
       return e_.index(0); // Its gaps hold no indices.
     }
@@ -144,7 +144,7 @@ private:
   }
 
   Emitter& e_;
-  const Program& program_;
+  const Statement& statement_;
   int head_loop_;
   RowWalker rows_;
   PointEmitter weights_;
@@ -157,7 +157,7 @@ private:
 
 } // namespace
 
-const Schedule multihead_spmm{"multihead_spmm", matches_multihead_spmm,
-                              emit_with<MultiheadProduct>};
+extern const Schedule multihead_spmm{"multihead_spmm", matches_multihead_spmm,
+                                     emit_with<MultiheadProduct>};
 
 } // namespace spardial::kernels

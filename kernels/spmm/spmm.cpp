@@ -10,21 +10,21 @@
 // Why      C is stored once per row, not once per entry, and A is read once per tile. Each element
 //          is summed in stored order, so its bits do not depend on the tiling.
 #include "compiler/emit/row_walker.hpp"
+#include "compiler/emit/schedule.hpp"
 #include "compiler/emit/width_tiles.hpp"
-#include "kernels/schedule.hpp"
 
 namespace spardial::kernels {
 namespace {
 
 using namespace compiler;
 
-bool matches_spmm(const Program& program) {
-  if (!RowWalker::applies(program) || program.output != detail::Output::dense ||
-      program.loop_count() != 3 || program.result().type.rank != 2) {
+bool matches_spmm(const Statement& statement) {
+  if (!RowWalker::applies(statement) || statement.output != detail::Output::dense ||
+      statement.loop_count() != 3 || statement.result().type.rank != 2) {
     return false;
   }
-  const Formula& reduction = *program.reduction();
-  return detail::contains(sparse_loads(program.formula)[0]->loops, reduction.loops[0]);
+  const Formula& reduction = *statement.reduction();
+  return detail::contains(sparse_loads(statement.formula)[0]->loops, reduction.loops[0]);
 }
 
 void emit_spmm(KernelFunction& function, Phase /*phase*/) {
@@ -52,6 +52,6 @@ void emit_spmm(KernelFunction& function, Phase /*phase*/) {
 
 } // namespace
 
-const Schedule spmm{"spmm", matches_spmm, emit_spmm};
+extern const Schedule spmm{"spmm", matches_spmm, emit_spmm};
 
 } // namespace spardial::kernels

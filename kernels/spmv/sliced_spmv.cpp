@@ -10,7 +10,7 @@
 // Why      No row has a branch or a horizontal sum of its own, neighbouring loops have the same
 //          length, and an entry costs at most two bytes of index where the columns are near.
 #include "compiler/emit/point_emitter.hpp"
-#include "kernels/schedule.hpp"
+#include "compiler/emit/schedule.hpp"
 
 namespace spardial::kernels {
 namespace {
@@ -23,8 +23,8 @@ namespace slices = detail::slices;
 
 constexpr std::int64_t lanes = slices::lanes;
 
-bool matches_sliced_spmv(const Program& program) {
-  return program.packing() == Packing::slices || program.packing() == Packing::coded_slices;
+bool matches_sliced_spmv(const Statement& statement) {
+  return statement.packing() == Packing::slices || statement.packing() == Packing::coded_slices;
 }
 
 // The next item in each of the streams. Runs count places instead of slots.
@@ -39,15 +39,16 @@ struct Cursor {
 class SlicedProduct {
 public:
   explicit SlicedProduct(KernelFunction& function)
-      : f_(function), e_(function.emitter()), program_(function.program()), points_(function),
-        matrix_(sparse_loads(program_.formula)[0]->id),
+      : f_(function), e_(function.emitter()), statement_(function.statement()), points_(function),
+        matrix_(sparse_loads(statement_.formula)[0]->id),
         words_(f_.packed(matrix_, PackedArray::words)),
         halves_(f_.packed(matrix_, PackedArray::halves)),
-        is_coded_(program_.packing() == Packing::coded_slices),
+        is_coded_(statement_.packing() == Packing::coded_slices),
         slot_stride_(is_coded_ ? e_.index(1) : f_.packed(matrix_, PackedNumber::slot_stride)),
-        gathers_(e_.target().has_fast_gather && terms_are_contiguous(program_, 1)),
-        sums_in_place_(program_.formula.is(Kind::reduce) && program_.result().has_unit_stride(0) &&
-                       program_.formula.type == program_.result().type.element),
+        gathers_(e_.target().has_fast_gather && terms_are_contiguous(statement_, 1)),
+        sums_in_place_(statement_.formula.is(Kind::reduce) &&
+                       statement_.result().has_unit_stride(0) &&
+                       statement_.formula.type == statement_.result().type.element),
         sums_(sums_in_place_ ? f_.values(0)
                              : f_.fixed_scratch(points_.reduction().type, slices::max_panel_rows)) {
   }
@@ -148,7 +149,7 @@ private:
   Val accumulate(Val partial, Point point, Val stored, const std::function<Val(int)>& at_rows) {
     point.known = {matrix_, stored};
     point.supply = [&](int tensor) {
-      return detail::contains(program_.tensors[tensor].loops, 0) ? at_rows(tensor) : Val();
+      return detail::contains(statement_.tensors[tensor].loops, 0) ? at_rows(tensor) : Val();
     };
     return points_.accumulate(partial, point);
   }
@@ -307,7 +308,7 @@ private:
 
   KernelFunction& f_;
   Emitter& e_;
-  const Program& program_;
+  const Statement& statement_;
   PointEmitter points_;
   int matrix_;
   Val words_;
@@ -324,6 +325,6 @@ private:
 
 } // namespace
 
-const Schedule sliced_spmv{"sliced_spmv", matches_sliced_spmv, emit_with<SlicedProduct>};
+extern const Schedule sliced_spmv{"sliced_spmv", matches_sliced_spmv, emit_with<SlicedProduct>};
 
 } // namespace spardial::kernels

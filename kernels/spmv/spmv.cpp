@@ -16,8 +16,8 @@
 //          bound by its branches: a mask needs none, and unrolled, each has its own history.
 #include "compiler/emit/lanes.hpp"
 #include "compiler/emit/row_walker.hpp"
+#include "compiler/emit/schedule.hpp"
 #include "compiler/emit/segments.hpp"
-#include "kernels/schedule.hpp"
 
 #include <algorithm>
 
@@ -30,9 +30,9 @@ constexpr int entries_per_step = 8;
 constexpr int rows_per_choice = 256;
 constexpr std::int64_t sampled_rows = 16;
 
-bool matches_spmv(const Program& program) {
-  return RowWalker::applies(program) && program.output == detail::Output::dense &&
-         program.loop_count() == 2 && program.result().type.rank == 1;
+bool matches_spmv(const Statement& statement) {
+  return RowWalker::applies(statement) && statement.output == detail::Output::dense &&
+         statement.loop_count() == 2 && statement.result().type.rank == 1;
 }
 
 struct RowReduction {
@@ -139,7 +139,7 @@ Val follows_uneven_rows(const Segments& matrix, Val row) {
 void emit_spmv(KernelFunction& function, Phase /*phase*/) {
   Emitter& e = function.emitter();
   RowWalker rows(function);
-  const Segments matrix(function, sparse_loads(function.program().formula)[0]->id);
+  const Segments matrix(function, sparse_loads(function.statement().formula)[0]->id);
   const auto reduce_rows = [&](Val first, Val last, const auto& reduce) {
     rows.for_each_row(first, last, [&](const Point& row, Val begin, Val end) {
       rows.store_dense(rows.epilogue(reduce(RowReduction{rows, e, row, end}, begin), row), row);
@@ -148,7 +148,7 @@ void emit_spmv(KernelFunction& function, Phase /*phase*/) {
   const Val zero = e.index(0);
   const bool gathers =
       (e.target().has_fast_gather && rows.can_gather()) ||
-      (e.target().has_masks && RowWalker::ignores_columns(function.program(), rows.reduction()));
+      (e.target().has_masks && RowWalker::ignores_columns(function.statement(), rows.reduction()));
   // Masks read past a row's end, where a windowed matrix may hold anything.
   if (gathers || !e.target().has_masks || matrix.access().layout.windowed) {
     reduce_rows(zero, function.extent(0), [&](const RowReduction& row, Val begin) {
@@ -174,6 +174,6 @@ void emit_spmv(KernelFunction& function, Phase /*phase*/) {
 
 } // namespace
 
-const Schedule spmv{"spmv", matches_spmv, emit_spmv};
+extern const Schedule spmv{"spmv", matches_spmv, emit_spmv};
 
 } // namespace spardial::kernels

@@ -6,8 +6,8 @@
 // Why      Both stores of an entry may miss the cache, and a processor waits for only a few stores
 //          at once.
 #include "compiler/emit/point_emitter.hpp"
+#include "compiler/emit/schedule.hpp"
 #include "compiler/emit/segments.hpp"
-#include "kernels/schedule.hpp"
 
 namespace spardial::kernels {
 namespace {
@@ -16,20 +16,21 @@ using namespace compiler;
 
 constexpr std::int64_t stores_ahead = 16;
 
-bool matches_transposition(const Program& program) {
-  const auto loads = sparse_loads(program.formula);
-  if (program.output != detail::Output::scattered_segments || loads.size() != 1) {
+bool matches_transposition(const Statement& statement) {
+  const auto loads = sparse_loads(statement.formula);
+  if (statement.output != detail::Output::scattered_segments || loads.size() != 1) {
     return false;
   }
-  const Access& source = program.tensors[loads[0]->id];
-  return is_schedulable(program, false) && program.reduction() == nullptr &&
-         !program.formula.is(Kind::filter) && source.type.is_segmented() && !source.layout.windowed;
+  const Access& source = statement.tensors[loads[0]->id];
+  return is_schedulable(statement, false) && statement.reduction() == nullptr &&
+         !statement.formula.is(Kind::filter) && source.type.is_segmented() &&
+         !source.layout.windowed;
 }
 
 void emit_transposition(KernelFunction& function, Phase phase) {
   Emitter& e = function.emitter();
   PointEmitter points(function);
-  const Segments rows(function, sparse_loads(function.program().formula)[0]->id);
+  const Segments rows(function, sparse_loads(function.statement().formula)[0]->id);
   const Val zero = e.index(0);
   const Val counters = function.counters();
   const Val end = rows.start(function.extent(0));
@@ -53,7 +54,7 @@ void emit_transposition(KernelFunction& function, Phase phase) {
       });
       const Val column = rows.column(entry);
       const Val place = take_place(column);
-      e.store(e.from_index(row, function.program().result().type.index), function.indices(0, 1),
+      e.store(e.from_index(row, function.statement().result().type.index), function.indices(0, 1),
               place);
       e.store(points.epilogue({}, {{row, column}, entry}), function.values(0), place);
     });
@@ -62,6 +63,6 @@ void emit_transposition(KernelFunction& function, Phase phase) {
 
 } // namespace
 
-const Schedule transposition{"transposition", matches_transposition, emit_transposition};
+extern const Schedule transposition{"transposition", matches_transposition, emit_transposition};
 
 } // namespace spardial::kernels

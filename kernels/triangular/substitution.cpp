@@ -7,8 +7,8 @@
 // Why      The nearest entries wait for the rows just solved. The others need not wait with them.
 #include "ir/substitution.hpp"
 #include "compiler/emit/point_emitter.hpp"
+#include "compiler/emit/schedule.hpp"
 #include "compiler/emit/segments.hpp"
-#include "kernels/schedule.hpp"
 
 namespace spardial::kernels {
 namespace {
@@ -19,9 +19,9 @@ constexpr int row_chains = 4;
 
 void emit_substitution(KernelFunction& function, Phase /*phase*/) {
   Emitter& e = function.emitter();
-  Formula reduction = *function.program().reduction();
+  Formula reduction = *function.statement().reduction();
   const Formula filtered = reduction.operands[0];
-  const bool is_backward = filtered.operands[1].operands[0].id == 0;
+  const bool is_backward = detail::is_backward(function.statement());
   reduction.operands[0] = filtered.operands[0];
   const Segments rows(function, sparse_loads(reduction)[0]->id);
   PointEmitter points(function, reduction);
@@ -58,6 +58,7 @@ void emit_substitution(KernelFunction& function, Phase /*phase*/) {
 
 } // namespace
 
-const Schedule substitution{"substitution", detail::is_substitution, emit_substitution};
+extern const Schedule substitution{"substitution", detail::is_substitution, emit_substitution,
+                                   true};
 
 } // namespace spardial::kernels

@@ -37,10 +37,10 @@ Arguments Frame::tensors_of(const Step& step) const {
   return step_tensors_.data();
 }
 
-Point Frame::extents(int slot) const {
+Point extents_of(const Plan& plan, int slot, Arguments arguments) {
   Point extents{};
-  std::ranges::transform(plan_.slots[slot].extents, extents.begin(),
-                         [this](const ExtentRef& extent) { return extent.read(arguments_); });
+  std::ranges::transform(plan.slots[slot].extents, extents.begin(),
+                         [&](const ExtentRef& extent) { return extent.read(arguments); });
   return extents;
 }
 
@@ -51,6 +51,12 @@ OwnedTensor Frame::blank(int slot) const {
 OwnedTensor& Frame::hold(int slot, OwnedTensor tensor) {
   OwnedTensor& held = entries_[slot].owned.emplace(std::move(tensor));
   entries_[slot].current = &held.descriptor();
+  return held;
+}
+
+DeviceDescriptor& Frame::hold(int slot, DeviceDescriptor tensor) {
+  DeviceDescriptor& held = entries_[slot].on_device.emplace(std::move(tensor));
+  entries_[slot].current = &held.head;
   return held;
 }
 
@@ -72,25 +78,10 @@ RankedDescriptor<max_rank> Frame::outline(int slot) const {
 }
 
 void Frame::allocate_values(int slot) {
-  Entry& entry = entries_[slot];
-  entry.borrowed = outline(slot);
-  const ValueArray values = hold(slot, blank(slot)).allocate_values(entry.borrowed.head.size);
-  place_values(plan_.slots[slot].type, entry.borrowed.head, values[0], 0);
-  entry.current = &entry.borrowed.head;
-}
-
-void Frame::release_after(int step) {
-  for (int slot = plan_.argument_count; slot < std::ssize(plan_.slots); ++slot) {
-    if (plan_.slots[slot].last_use <= step) {
-      entries_[slot].owned.reset();
-    }
-  }
-}
-
-void Frame::hand_over(Descriptor& destination) noexcept {
-  if (std::optional<OwnedTensor>& result = entries_[0].owned) {
-    result->swap_with(destination);
-  }
+  Descriptor& tensor = entries_[slot].borrowed.emplace(outline(slot)).head;
+  const ValueArray values = hold(slot, blank(slot)).allocate_values(tensor.size);
+  place_values(type(slot), tensor, values[0], 0);
+  entries_[slot].current = &tensor;
 }
 
 std::int64_t values_before(const TensorType& type, const Descriptor& tensor, std::int64_t row) {

@@ -1,13 +1,18 @@
 // The tensors of one run of a plan: the arguments, and the temporaries while they are needed.
 #pragma once
 
-#include "planner/plan.hpp"
+#include "planner/plan/plan.hpp"
 #include "storage/owned_tensor.hpp"
+
+#include <spardial/detail/device_storage.hpp>
 
 #include <memory>
 #include <optional>
 
 namespace spardial::detail {
+
+/// The extents of a slot that a step writes.
+Point extents_of(const Plan& plan, int slot, Arguments arguments);
 
 class Frame {
 public:
@@ -15,6 +20,14 @@ public:
   Frame(const Frame&) = delete;
   Frame& operator=(const Frame&) = delete;
   ~Frame();
+
+  [[nodiscard]] const Plan& plan() const { return plan_; }
+  [[nodiscard]] Arguments arguments() const { return arguments_; }
+  [[nodiscard]] const TensorType& type(int slot) const { return plan_.slots[slot].type; }
+  [[nodiscard]] Point extents(int slot) const { return extents_of(plan_, slot, arguments_); }
+
+  /// The argument that the first result goes to.
+  [[nodiscard]] Descriptor& destination() const { return const_cast<Descriptor&>(*arguments_[0]); }
 
   [[nodiscard]] const Descriptor& operator[](int slot) const { return *entries_[slot].current; }
 
@@ -26,6 +39,13 @@ public:
 
   /// From now on the slot is this tensor.
   OwnedTensor& hold(int slot, OwnedTensor tensor);
+  DeviceDescriptor& hold(int slot, DeviceDescriptor tensor);
+
+  /// The tensor that a slot holds in the host's memory, and the one in a device's.
+  [[nodiscard]] std::optional<OwnedTensor>& on_host(int slot) { return entries_[slot].owned; }
+  [[nodiscard]] std::optional<DeviceDescriptor>& on_device(int slot) {
+    return entries_[slot].on_device;
+  }
 
   /// The slot's extents with the strides of a dense tensor, or the pattern of its owner, and with
   /// no values.
@@ -37,20 +57,17 @@ public:
   /// From now on the slot is the same tensor as another.
   void alias(int slot, int other) { entries_[slot].current = entries_[other].current; }
 
-  /// Frees the temporaries that no later step needs.
-  void release_after(int step);
-
-  /// Hands a sparse result that was built in slot 0 to the destination.
-  void hand_over(Descriptor& destination) noexcept;
-
 private:
   struct Entry {
+    // Not defaulted, since that would clear the room of the optionals.
+    Entry() {} // NOLINT(modernize-use-equals-default)
+
     const Descriptor* current = nullptr;
     std::optional<OwnedTensor> owned;
-    RankedDescriptor<max_rank> borrowed;
+    std::optional<DeviceDescriptor> on_device;
+    /// A temporary whose pattern is another slot's.
+    std::optional<RankedDescriptor<max_rank>> borrowed;
   };
-
-  [[nodiscard]] Point extents(int slot) const;
 
   const Plan& plan_;
   Arguments arguments_;

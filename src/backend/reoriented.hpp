@@ -1,6 +1,7 @@
+// Transposing the operand of a copy by its descriptor alone.
 #pragma once
 
-#include "planner/plan.hpp"
+#include "planner/plan/plan.hpp"
 
 #include <algorithm>
 

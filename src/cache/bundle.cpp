@@ -132,7 +132,7 @@ Code decode(const Bundle::StoredCode& stored) {
   const auto has_room = [size](const KernelImage::Import& import) {
     return import.offset < size && size - import.offset >= sizeof(void*);
   };
-  const bool has_entries = image.run_offset < size && image.count_offset.value_or(0) < size;
+  const bool has_entries = image.run_offset < size && image.symbolic_offset.value_or(0) < size;
   const bool is_for_device = size == 0 && !image.functions.empty();
   if (!(has_entries || is_for_device) || !std::ranges::all_of(image.imports, has_room)) {
     throw ParseError("a stored kernel has an offset outside its code");

@@ -118,7 +118,8 @@ RunnerConnection& lock_a_connection() {
 
 PluginReply compile_in_another_process(const std::string& runner, const std::string& plugin,
                                        const CompileRequest& request) {
-  const std::string question = serialise(RemoteRequest{*request.program, request});
+  const std::string question =
+      serialise(RemoteRequest{request.program == nullptr ? Program() : *request.program, request});
   RunnerConnection& connection = lock_a_connection();
   const std::lock_guard lock(connection.in_use, std::adopt_lock);
   std::optional<std::string> answer = connection.ask(question);

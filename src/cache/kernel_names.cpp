@@ -55,9 +55,10 @@ struct Symbol {
 };
 
 std::string kernel_name(const Program& program, std::string_view schedule) {
+  const Statement& first = program.statements[0];
   std::string name = fmt::format("spardial_{}", schedule);
-  for (std::size_t id = 1; id < program.tensors.size(); ++id) {
-    if (const TensorType& type = program.tensors[id].type; type.is_sparse()) {
+  for (std::size_t id = 1; id < first.tensors.size(); ++id) {
+    if (const TensorType& type = first.tensors[id].type; type.is_sparse()) {
       const std::string text = describe_type(type);
       const char* unnamed = type.is_blocked() ? "blocked" : "sparse";
       name += fmt::format("_{}", text[0] == '[' ? unnamed : text.substr(0, text.find('<')));
@@ -65,13 +66,13 @@ std::string kernel_name(const Program& program, std::string_view schedule) {
   }
   // The start of the hash by which SPARDIAL_DUMP names the kernel's files.
   const std::size_t hash = std::hash<std::string>{}(describe_program(program));
-  return fmt::format("{}_{}_{:04x}", name, name_of(program.result().type.element), hash >> 48U);
+  return fmt::format("{}_{}_{:04x}", name, name_of(first.result().type.element), hash >> 48U);
 }
 
 std::vector<Symbol> symbols_of(const std::string& name, const Kernel& kernel) {
   std::vector<Symbol> symbols{{name, reinterpret_cast<std::uintptr_t>(kernel.run)}};
-  if (kernel.count != nullptr) {
-    symbols.push_back({name + "_count", reinterpret_cast<std::uintptr_t>(kernel.count)});
+  if (kernel.symbolic != nullptr) {
+    symbols.push_back({name + "_count", reinterpret_cast<std::uintptr_t>(kernel.symbolic)});
   }
   std::ranges::sort(symbols, std::greater{}, &Symbol::address);
   auto end = reinterpret_cast<std::uintptr_t>(kernel.memory.data() + kernel.memory.size());

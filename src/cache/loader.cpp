@@ -79,8 +79,8 @@ Kernel load_kernel(const KernelImage& image, ImportFinder find_own) {
   __builtin___clear_cache(start, start + bytes.size());
   kernel.memory = {static_cast<const std::byte*>(memory), bytes.size()};
   kernel.run = reinterpret_cast<KernelEntry>(start + image.run_offset);
-  if (image.count_offset) {
-    kernel.count = reinterpret_cast<KernelEntry>(start + *image.count_offset);
+  if (image.symbolic_offset) {
+    kernel.symbolic = reinterpret_cast<KernelEntry>(start + *image.symbolic_offset);
   }
   return kernel;
 }

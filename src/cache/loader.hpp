@@ -8,8 +8,8 @@ namespace spardial::detail {
 struct Kernel {
   std::span<const std::byte> memory{};
   KernelEntry run = nullptr;
-  /// The first pass, where the result is counted before it is written.
-  KernelEntry count = nullptr;
+  /// The symbolic phase, where the result's entries are counted before they are written.
+  KernelEntry symbolic = nullptr;
   ScratchNeed scratch;
   Sharing sharing;
 };

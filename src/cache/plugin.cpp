@@ -46,6 +46,18 @@ std::string beside_library(const char* name) {
 // The library may have been loaded by a relative path, and the host may yet change its folder.
 [[gnu::constructor]] void find_folder_at_load() { beside_library(""); }
 
+void require_jit() {
+  if (!settings().jit) {
+    throw NoCompiler("SPARDIAL_JIT is off");
+  }
+}
+
+// MLIR's own tool serves unless the reproducer has one of our operations or passes.
+const char* tool_for(const std::string& reproducer) {
+  const auto has = [&](const char* word) { return reproducer.find(word) != std::string::npos; };
+  return has("\"spardial.") || has("(spardial-") ? "spardial-opt" : "mlir-opt";
+}
+
 PluginReply call_plugin(const CompileRequest& request) {
   const std::string plugin = beside_library(SPARDIAL_PLUGIN_FILE);
   try {
@@ -75,11 +87,21 @@ const std::string& compiler_identity() {
 
 bool compiler_was_replaced() { return is_replaced; }
 
+ImportedFunction import_linalg(std::string text, std::string_view label) {
+  const ForkGuard guard;
+  require_jit();
+  CompileResult result =
+      call_plugin({.target = {}, .last_stage = {}, .linalg = std::move(text)}).result;
+  if (!result.error.empty()) {
+    throw ParseError(
+        fmt::format("{}:{}: {}", label, std::max(result.error_line, 1), one_line(result.error)));
+  }
+  return std::move(result.imported);
+}
+
 CompileResult run_compiler(CompileRequest request) {
   const ForkGuard guard;
-  if (!settings().jit) {
-    throw NoCompiler("SPARDIAL_JIT is off");
-  }
+  require_jit();
   const std::string named = request.target.empty() ? settings().cpu : request.target;
   request.target = find_device_target(named) == nullptr ? resolve_cpu(named) : named;
   request.use_schedules = settings().schedules;
@@ -98,9 +120,11 @@ CompileResult run_compiler(CompileRequest request) {
   }
   if (!result.error.empty()) {
     const std::string file = reproducer.empty() ? "" : keep_reproducer(reproducer);
-    throw CompileError(
-        fmt::format("compiling {}: {}{}", formula_of(*request.program), one_line(result.error),
-                    file.empty() ? "" : "; replay it with mlir-opt --run-reproducer " + file));
+    throw CompileError(fmt::format(
+        "compiling {}: {}{}", formula_of(*request.program), one_line(result.error),
+        file.empty()
+            ? ""
+            : fmt::format("; replay it with {} --run-reproducer {}", tool_for(reproducer), file)));
   }
   return std::move(result);
 }

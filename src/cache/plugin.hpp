@@ -17,6 +17,10 @@ public:
 /// CompileError if the compiler reports a fault.
 CompileResult run_compiler(CompileRequest request);
 
+/// Reads the one function of a module of Linalg. Throws NoCompiler, or ParseError, which starts
+/// with `label` and the line.
+ImportedFunction import_linalg(std::string text, std::string_view label);
+
 /// Changes with the compiler's code, and is known without loading it. Empty if it is not installed.
 const std::string& compiler_identity();
 

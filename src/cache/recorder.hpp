@@ -1,7 +1,7 @@
 // What SPARDIAL_RECORD asks for.
 #pragma once
 
-#include "ir/program.hpp"
+#include "ir/statement.hpp"
 
 namespace spardial::detail {
 

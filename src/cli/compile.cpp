@@ -41,7 +41,7 @@ void add_listed(detail::BundleBuilder& builder, std::string_view line) {
     throw ParseError(error.what());
   }
   const EinsumCall call(options);
-  builder.add(call.assignment(), call.arguments());
+  builder.add(call.graph(), call.arguments());
 }
 
 bool is_output(const std::string& file, const CompileOptions& options) {

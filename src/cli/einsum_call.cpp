@@ -100,14 +100,15 @@ EinsumCall::EinsumCall(const EinsumOptions& options) : characters_(options.subsc
   text_.values = characters_.data();
   text_.size = std::ssize(characters_);
 
-  types_ = {result_type(options, indices), {detail::element_type_of<char>()}};
+  const int result = graph_.add_argument(result_type(options, indices));
+  std::vector<int> inputs{graph_.add_operand({detail::element_type_of<char>()})};
   arguments_ = {nullptr, &text_};
   for (std::size_t operand = 0; operand < operands.size(); ++operand) {
-    types_.push_back(operands[operand].storage.type);
+    inputs.push_back(graph_.add_operand(operands[operand].storage.type));
     arguments_.push_back(&placeholders_[operand].head);
   }
-  nodes_.resize(1 + operands.size());
-  nodes_.push_back({detail::Operation::einsum, static_cast<int>(nodes_.size())});
+  graph_.add_store(graph_.add({detail::Operation::einsum}, inputs), result,
+                   detail::Destination::owner);
 }
 
 } // namespace spardial::cli

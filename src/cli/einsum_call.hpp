@@ -3,7 +3,7 @@
 
 #include "placeholders.hpp"
 
-#include <spardial/detail/assignment.hpp>
+#include <spardial/detail/graph_builder.hpp>
 
 #include <CLI/CLI.hpp>
 
@@ -33,15 +33,14 @@ public:
   EinsumCall(const EinsumCall&) = delete;
   EinsumCall& operator=(const EinsumCall&) = delete;
 
-  [[nodiscard]] detail::Assignment assignment() const { return {nodes_, types_, true}; }
+  [[nodiscard]] detail::Graph graph() const { return graph_.graph(); }
   [[nodiscard]] detail::Arguments arguments() const { return arguments_.data(); }
 
 private:
   std::string characters_;
   detail::Descriptor text_;
   std::vector<Placeholder> placeholders_;
-  std::vector<detail::Node> nodes_;
-  std::vector<detail::TensorType> types_;
+  detail::GraphBuilder graph_;
   std::vector<const detail::Descriptor*> arguments_;
 };
 

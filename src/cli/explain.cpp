@@ -29,7 +29,7 @@ detail::Stage stage_named(const std::string& name) {
 
 std::string explanation(const ExplainOptions& options) {
   const EinsumCall call(options.einsum);
-  return detail::explain(call.assignment(), call.arguments(),
+  return detail::explain(call.graph(), call.arguments(),
                          {stage_named(options.stage), options.cpu, options.target, options.gpu});
 }
 

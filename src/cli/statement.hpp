@@ -3,7 +3,7 @@
 
 #include "any_tensor.hpp"
 
-#include <spardial/detail/assignment.hpp>
+#include <spardial/detail/graph.hpp>
 
 #include <vector>
 
@@ -24,11 +24,10 @@ public:
   /// The result is borrowed too, and is resized by each run.
   Statement(AnyTensor& result, detail::Operation operation, const std::vector<Argument>& operands);
 
-  void run() const { detail::evaluate(*site_, *result_, arguments_.data()); }
+  void run() const { detail::evaluate(*site_, arguments_.data()); }
 
 private:
   detail::CallSite* site_;
-  detail::Descriptor* result_;
   std::vector<const detail::Descriptor*> arguments_;
 };
 

@@ -82,6 +82,13 @@ Formula filter(Formula value, Formula condition) {
           .operands = {std::move(value), std::move(condition)}};
 }
 
+Formula densify(Formula value) {
+  if (!value.sparse) {
+    return value;
+  }
+  return {.kind = Kind::densify, .type = value.type, .operands = {std::move(value)}};
+}
+
 Formula masked(Formula mask, Formula value) {
   const ElementType type = value.type;
   return apply(placeholder(1, type), {std::move(mask), std::move(value)});

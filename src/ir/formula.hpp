@@ -29,6 +29,12 @@ inline void add_missing(Loops& loops, const Loops& more) {
   }
 }
 
+/// The loops of `order` that are among `loops`.
+inline Loops restricted(Loops order, const Loops& loops) {
+  std::erase_if(order, [&](int loop) { return !contains(loops, loop); });
+  return order;
+}
+
 inline int position_of(const Loops& loops, int loop) {
   return static_cast<int>(std::ranges::find(loops, loop) - loops.begin());
 }
@@ -36,6 +42,8 @@ inline int position_of(const Loops& loops, int loop) {
 struct Formula {
   enum class Kind : std::uint8_t {
     load,        ///< Tensor `id`, each dimension indexed by one of `loops`.
+    gather,      ///< Dense tensor `id`, at the coordinates that its operands compute.
+    densify,     ///< 0 where its operand is absent. Only Linalg from elsewhere has it.
     index,       ///< The coordinate of loop `id`.
     constant,    ///< An infinite one stands for an integer type's limit.
     placeholder, ///< Inside a body: its input `id`.
@@ -62,9 +70,17 @@ struct Formula {
   [[nodiscard]] bool is(Function other) const {
     return kind == Kind::function && function == other;
   }
+  [[nodiscard]] bool reads_tensor() const { return kind == Kind::load || kind == Kind::gather; }
   [[nodiscard]] bool is_number() const { return kind == Kind::load && loops.empty(); }
   [[nodiscard]] bool is_sum() const { return kind == Kind::reduce && operands.size() == 1; }
   [[nodiscard]] bool is_attention() const { return kind == Kind::reduce && operands.size() == 2; }
+
+  /// Whether it only changes the type of its one input.
+  [[nodiscard]] bool is_conversion() const {
+    return kind == Kind::apply && operands.size() == 2 && operands[1].is(Kind::placeholder);
+  }
+
+  friend bool operator==(const Formula&, const Formula&) = default;
 };
 
 using Kind = Formula::Kind;
@@ -82,6 +98,9 @@ Formula convert(Formula value, ElementType type);
 Formula unite(Function function, Formula left, Formula right);
 Formula without(Formula mask, Formula value);
 Formula filter(Formula value, Formula condition);
+
+/// A dense value as it is, or a sparse one with 0 where it is absent.
+Formula densify(Formula value);
 
 /// `value` wherever `mask` is present.
 Formula masked(Formula mask, Formula value);

@@ -1,10 +1,11 @@
 // The contract between the runtime and the compiler plugin, which always come from one build.
 #pragma once
 
+#include "ir/imported_function.hpp"
 #include "ir/parameters.hpp"
 #include "ir/program.hpp"
 
-#include <spardial/detail/assignment.hpp>
+#include <spardial/detail/graph.hpp>
 
 #include <cstddef>
 #include <cstdint>
@@ -26,7 +27,7 @@ struct ScratchNeed {
   Loops loops;
   /// It holds arrays as long as the one loop's padded_row().
   bool is_row = false;
-  /// Its counters are a range's notes: see range_workspace.hpp.
+  /// Its counters are the workspace of a range of rows, as range_workspace.hpp lays it out.
   bool has_workspace = false;
 };
 
@@ -46,7 +47,7 @@ constexpr std::int64_t padded_row(std::int64_t extent) {
   return (extent + (2 * row_padding) - 1) & -row_padding;
 }
 
-/// One pass of a kernel for a device. Its threads stride over the work, so that any number of
+/// One launch of a kernel for a device. Its threads stride over the work, so that any number of
 /// blocks does all of it. Each has its own part of every buffer of scratch.
 struct DeviceFunction {
   std::string name;
@@ -73,10 +74,10 @@ struct KernelImage {
   std::vector<std::byte> bytes;
   std::vector<Import> imports;
   std::size_t run_offset = 0;
-  std::optional<std::size_t> count_offset;
+  std::optional<std::size_t> symbolic_offset;
   ScratchNeed scratch;
   Sharing sharing;
-  /// In the order in which they run. If the result is counted, the first does that.
+  /// The functions in the order in which they run. A symbolic phase is the first.
   std::vector<DeviceFunction> functions;
 };
 
@@ -88,6 +89,8 @@ struct CompileRequest {
   /// If set, nothing after this stage is made, and the target need not be one that the host runs.
   std::optional<Stage> last_stage;
   bool keep_every_stage = false;
+  /// If there is no program: the text of a module of Linalg, whose function is to be read.
+  std::string linalg{};
 };
 
 struct CompileResult {
@@ -98,6 +101,9 @@ struct CompileResult {
   /// The text of each stage that was asked for, by Stage.
   std::array<std::string, 4> stages;
   KernelImage image;
+  ImportedFunction imported;
+  /// Where in the request's Linalg the error is, or 0.
+  int error_line = 0;
 };
 
 /// The plugin's one export. It may be called from many threads at once.

@@ -26,8 +26,8 @@ Epilogue make_epilogue(const Access& result, Formula formula, const std::vector<
   }
   const auto renumber = [&](int& loop) { loop = position_of(order, loop); };
   Epilogue epilogue;
-  Program& program = epilogue.program;
-  program.tensors.push_back(result);
+  Statement& statement = epilogue.statement;
+  statement.tensors.push_back(result);
   for_each_node(formula, [&](Formula& node) {
     std::ranges::for_each(node.loops, renumber);
     if (node.is(Kind::index)) {
@@ -35,17 +35,17 @@ Epilogue make_epilogue(const Access& result, Formula formula, const std::vector<
     } else if (node.is(Kind::load)) {
       if (!contains(epilogue.sources, node.id)) {
         epilogue.sources.push_back(node.id);
-        program.tensors.push_back(tensors[node.id]);
+        statement.tensors.push_back(tensors[node.id]);
       }
       node.id = 1 + position_of(epilogue.sources, node.id);
     }
   });
-  for (Access& tensor : program.tensors) {
+  for (Access& tensor : statement.tensors) {
     std::ranges::for_each(tensor.loops, renumber);
   }
-  program.extents.assign(order.size(), dynamic_extent);
-  program.formula = std::move(formula);
-  program.splittable = true;
+  statement.extents.assign(order.size(), dynamic_extent);
+  statement.formula = std::move(formula);
+  statement.splittable = true;
   return epilogue;
 }
 
@@ -69,8 +69,9 @@ bool is_square_bsr(const Access& tensor) {
 }
 
 // In the order that `by_rows` names, which takes a transposition if it is stored in the other.
-LibraryOperand dense_operand(const Program& program, int tensor, const Loops& loops, bool by_rows) {
-  if (loops.size() == 1 || program.tensors[tensor].has_unit_stride(loops[1]) == by_rows) {
+LibraryOperand dense_operand(const Statement& statement, int tensor, const Loops& loops,
+                             bool by_rows) {
+  if (loops.size() == 1 || statement.tensors[tensor].has_unit_stride(loops[1]) == by_rows) {
     return {tensor, loops};
   }
   return {tensor, {loops[1], loops[0]}, Transposition::plain};
@@ -78,12 +79,12 @@ LibraryOperand dense_operand(const Program& program, int tensor, const Loops& lo
 
 class LibraryMatcher {
 public:
-  LibraryMatcher(const Program& program, const Formula& sum)
-      : program_(program), sum_(sum), inner_(sum.loops[0]) {
+  LibraryMatcher(const Statement& statement, const Formula& sum)
+      : statement_(statement), sum_(sum), inner_(sum.loops[0]) {
     call_.computed = sum.type;
     call_.alpha = constant(1, sum.type);
     call_.beta = constant(0, sum.type);
-    call_.product = program.result();
+    call_.product = statement;
   }
 
   std::optional<LibraryCall> match() {
@@ -92,9 +93,9 @@ public:
         !find_factor(term.operands[0], left_) || !find_factor(term.operands[1], right_)) {
       return std::nullopt;
     }
-    const bool matches = (program_.output == Output::dense && match_dense_result()) ||
-                         (program_.output == Output::shared_pattern && match_sddmm()) ||
-                         (program_.output == Output::segments && match_spgemm());
+    const bool matches = (statement_.output == Output::dense && match_dense_result()) ||
+                         (statement_.output == Output::shared_pattern && match_sddmm()) ||
+                         (statement_.output == Output::segments && match_spgemm());
     return matches ? std::optional(std::move(call_)) : std::nullopt;
   }
 
@@ -107,7 +108,7 @@ private:
     const Access* operator->() const { return access; }
   };
 
-  // These give parts of the program, which outlives the matcher.
+  // These give parts of the statement, which outlives the matcher.
   // NOLINTBEGIN(bugprone-return-const-ref-from-parameter)
 
   // Moves the signs and numbers around a value into `scale`.
@@ -133,8 +134,7 @@ private:
   // The same, through a widening to the type of the sum.
   const Formula& bare(const Formula& value, Formula& scale) const {
     const Formula& core = unscaled(value, scale);
-    const bool widens = core.is(Kind::apply) && core.operands.size() == 2 &&
-                        core.operands[1].is(Kind::placeholder) && core.type == call_.computed &&
+    const bool widens = core.is_conversion() && core.type == call_.computed &&
                         promote(core.operands[0].type, core.type) == core.type;
     return widens ? bare(core.operands[0], scale) : core;
   }
@@ -143,10 +143,12 @@ private:
 
   bool find_factor(const Formula& value, Factor& factor) {
     const Formula* load = &bare(value, call_.alpha);
-    if (load->is(Kind::apply) && load->operands.size() == 2 &&
-        load->operands[1].is(Function::conj) &&
-        load->operands[1].operands[0].is(Kind::placeholder) &&
-        load->type == load->operands[0].type) {
+    // The planner spells it as a map, and Linalg as a plain function.
+    const bool is_conjugate =
+        load->is(Function::conj) || (load->is(Kind::apply) && load->operands.size() == 2 &&
+                                     load->operands[1].is(Function::conj) &&
+                                     load->operands[1].operands[0].is(Kind::placeholder));
+    if (is_conjugate && load->type == load->operands[0].type) {
       factor.conjugated = is_complex(load->type);
       load = load->operands.data();
     }
@@ -154,7 +156,7 @@ private:
       return false;
     }
     factor.id = load->id;
-    factor.access = &program_.tensors[load->id];
+    factor.access = &statement_.tensors[load->id];
     return contains(factor->loops, inner_) && factor->type.rank <= 2 &&
            factor->distinct_loops() == factor->loops && !factor->is_result &&
            (factor->type.is_sparse() ? !factor->layout.windowed && has_library_indices(factor->type)
@@ -175,13 +177,13 @@ private:
     const bool is_guarded = value.is(Function::select) && in[0].is(Function::equal) &&
                             in[0].operands[0].is_number() && in[2].is(Function::multiply);
     const Formula& old = is_guarded ? unscaled(in[2], beta) : value;
-    return old.is(Kind::load) && program_.tensors[old.id].is_result;
+    return old.is(Kind::load) && statement_.tensors[old.id].is_result;
   }
 
   // Whether the whole formula is alpha * sum + beta * result.
   bool find_scales() {
     Formula common = constant(1, call_.computed);
-    const Formula& core = unscaled(program_.formula, common);
+    const Formula& core = unscaled(statement_.formula, common);
     if (&core == &sum_) {
       call_.alpha = call(Function::multiply, {call_.alpha, common});
       return true;
@@ -203,20 +205,21 @@ private:
 
   // The sums go to a temporary, and the rest of the formula to a generated kernel.
   void leave_rest_to_epilogue() {
-    Access& sums = call_.product;
+    call_.product.formula = sum_;
+    Access& sums = call_.product.tensors[0];
     sums.type.element = call_.computed;
     if (sums.layout.unit_dimension < 0) {
       sums.layout.unit_dimension = static_cast<std::int8_t>(sums.type.rank - 1);
     }
-    Formula rest = program_.formula;
+    Formula rest = statement_.formula;
     for_each_node(rest, [&](Formula& node) {
       if (node.is(Kind::reduce)) {
         node = dense_load(0, sums);
       }
     });
-    std::vector<Access> tensors = program_.tensors;
+    std::vector<Access> tensors = statement_.tensors;
     tensors[0] = sums;
-    call_.epilogue = make_epilogue(program_.result(), std::move(rest), tensors);
+    call_.epilogue = make_epilogue(statement_.result(), std::move(rest), tensors);
   }
 
   [[nodiscard]] bool has_halves() const {
@@ -245,10 +248,10 @@ private:
     if (!left_->type.is_sparse()) {
       std::swap(left_, right_);
     }
-    const Access& result = program_.result();
+    const Access& result = statement_.result();
     const int rank = result.type.rank;
     if (!left_->type.is_sparse() || left_->type.rank != 2 || right_->type.rank != rank ||
-        sparse_loads(program_.formula).size() != 1 || program_.formula.sparse) {
+        sparse_loads(statement_.formula).size() != 1 || statement_.formula.sparse) {
       return false;
     }
     Loops right{inner_};
@@ -274,13 +277,13 @@ private:
       leave_rest_to_epilogue();
     }
     const Transposition turn = left_.conjugated ? Transposition::conjugate : Transposition::plain;
-    call_.operands = {
-        LibraryOperand{left_.id,
-                       {left_->loop_of_level(0), left_->loop_of_level(1)},
-                       transposed ? turn : Transposition::none,
-                       left_.id},
-        dense_operand(program_, right_.id, right, call_.product.has_unit_stride(product.back())),
-        LibraryOperand{0, product}};
+    call_.operands = {LibraryOperand{left_.id,
+                                     {left_->loop_of_level(0), left_->loop_of_level(1)},
+                                     transposed ? turn : Transposition::none,
+                                     left_.id},
+                      dense_operand(statement_, right_.id, right,
+                                    call_.product.result().has_unit_stride(product.back())),
+                      LibraryOperand{0, product}};
     return true;
   }
 
@@ -302,14 +305,14 @@ private:
   }
 
   bool match_sddmm() {
-    const Formula& core = unscaled(program_.formula, call_.alpha);
+    const Formula& core = unscaled(statement_.formula, call_.alpha);
     const Formula* sample = find_sample(core);
     if (sample == nullptr || !sample->is(Kind::load) || core.type != call_.computed ||
-        program_.result().type.element != call_.computed ||
+        statement_.result().type.element != call_.computed ||
         !(has_factors_of(call_.computed) || (has_halves() && has_factors_of(ElementType::f16)))) {
       return false;
     }
-    const Access& pattern = program_.tensors[sample->id];
+    const Access& pattern = statement_.tensors[sample->id];
     if (!pattern.type.is_segmented() || !has_library_indices(pattern.type) ||
         pattern.layout.windowed || pattern.is_result) {
       return false;
@@ -325,23 +328,34 @@ private:
       return false;
     }
     call_.function = LibraryFunction::sddmm;
-    call_.operands = {dense_operand(program_, left_.id, {entry[0], inner_}, true),
-                      dense_operand(program_, right_.id, {inner_, entry[1]}, true),
+    call_.operands = {dense_operand(statement_, left_.id, {entry[0], inner_}, true),
+                      dense_operand(statement_, right_.id, {inner_, entry[1]}, true),
                       LibraryOperand{0, entry, Transposition::none, sample->id}};
     if (core.is(Function::multiply)) {
-      std::vector<Access> vectors(program_.tensors.size(), dense_vector(sample->type));
-      vectors[0] = dense_vector(call_.computed);
-      call_.epilogue =
-          make_epilogue(vectors[0],
-                        call(Function::multiply, {dense_load(sample->id, vectors[sample->id]),
-                                                  dense_load(0, vectors[0])}),
-                        vectors);
+      leave_sample_to_epilogue(*sample);
     }
     return true;
   }
 
+  // The library only samples the sums. The rest of the formula runs on the vectors of values.
+  void leave_sample_to_epilogue(const Formula& sample) {
+    call_.product.formula = masked(sample, sum_);
+    std::vector<Access> vectors = statement_.tensors;
+    vectors[0] = dense_vector(call_.computed);
+    vectors[sample.id] = dense_vector(sample.type);
+    Formula rest = statement_.formula;
+    for_each_node(rest, [&](Formula& node) {
+      if (node.is(Kind::reduce) || (node.is(Kind::load) && node.sparse)) {
+        const int id = node.is(Kind::reduce) ? 0 : node.id;
+        node = dense_load(id, vectors[id]);
+      }
+      node.sparse = false;
+    });
+    call_.epilogue = make_epilogue(vectors[0], std::move(rest), vectors);
+  }
+
   bool match_spgemm() {
-    const Access& result = program_.result();
+    const Access& result = statement_.result();
     const Loops entry{result.loop_of_level(0), result.loop_of_level(1)};
     if (!contains(left_->loops, entry[0])) {
       std::swap(left_, right_);
@@ -353,7 +367,7 @@ private:
     };
     const Loops left{entry[0], inner_};
     const Loops right{inner_, entry[1]};
-    if (&program_.formula != &sum_ || !is_csr(left_, left) || !is_csr(right_, right) ||
+    if (&statement_.formula != &sum_ || !is_csr(left_, left) || !is_csr(right_, right) ||
         !has_factors_of(call_.computed) || result.type.element != call_.computed ||
         size_of(result.type.index) != 4) {
       return false;
@@ -362,7 +376,7 @@ private:
     call_.operands = {LibraryOperand{left_.id, left, Transposition::none, left_.id},
                       LibraryOperand{right_.id, right, Transposition::none, right_.id},
                       LibraryOperand{0, entry, Transposition::none, 0}};
-    call_.product.type.offset = ElementType::i32;
+    call_.product.tensors[0].type.offset = ElementType::i32;
     if (size_of(result.type.offset) != 4) {
       const Access narrow = dense_vector(ElementType::i32);
       call_.epilogue =
@@ -371,7 +385,7 @@ private:
     return true;
   }
 
-  const Program& program_;
+  const Statement& statement_;
   const Formula& sum_;
   int inner_;
   Factor left_;
@@ -381,13 +395,14 @@ private:
 
 } // namespace
 
-std::optional<LibraryCall> find_library_call(const Program& program) {
-  const Formula* sum = program.reduction();
+std::optional<LibraryCall> find_library_call(const Statement& statement) {
+  const Formula* sum = statement.reduction();
   if (sum == nullptr || !sum->is_sum() || sum->loops.size() != 1 || is_integer(sum->type) ||
-      program.packing() != Packing::none || program.tensors.size() >= LibraryCall::max_tensors) {
+      statement.packing() != Packing::none ||
+      statement.tensors.size() >= LibraryCall::max_tensors) {
     return std::nullopt;
   }
-  return LibraryMatcher(program, *sum).match();
+  return LibraryMatcher(statement, *sum).match();
 }
 
 } // namespace spardial::detail

@@ -1,7 +1,7 @@
-// Which programs cuSPARSE computes, and as which call.
+// Which statements cuSPARSE computes, and as which call.
 #pragma once
 
-#include "ir/program.hpp"
+#include "ir/statement.hpp"
 
 #include <array>
 #include <optional>
@@ -25,11 +25,11 @@ struct LibraryOperand {
   int pattern = -1;
 };
 
-/// A program of dense tensors that makes the result out of what the library wrote.
+/// A statement of dense tensors that makes the result out of what the library wrote.
 struct Epilogue {
-  Program program;
-  /// For each of its operands, a tensor of the whole program, or 0 for what the library wrote. The
-  /// values of a sparse tensor count as a vector.
+  Statement statement;
+  /// For each of its operands, a tensor of the whole statement, or 0 for what the library wrote.
+  /// The values of a sparse tensor count as a vector.
   std::vector<int> sources;
 };
 
@@ -38,18 +38,19 @@ struct LibraryCall {
   static constexpr std::size_t max_tensors = 16;
 
   LibraryFunction function = LibraryFunction::spmv;
-  /// Left, right and product.
+  /// The left factor, the right one, and the product.
   std::array<LibraryOperand, 3> operands;
   ElementType computed = ElementType::f64;
-  /// Of the program's numbers.
+  /// The scale factors, as formulas of the statement's numbers.
   Formula alpha;
   Formula beta;
-  /// What the library writes, as tensor 0. It is the result itself unless there is an epilogue.
-  Access product;
-  /// For SpGEMM it only converts the offsets.
+  /// What the library computes, with the same tensors but the result. It is the whole statement
+  /// unless there is an epilogue.
+  Statement product;
+  /// The epilogue of SpGEMM only converts the offsets.
   std::optional<Epilogue> epilogue;
 };
 
-std::optional<LibraryCall> find_library_call(const Program& program);
+std::optional<LibraryCall> find_library_call(const Statement& statement);
 
 } // namespace spardial::detail

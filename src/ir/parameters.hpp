@@ -3,8 +3,6 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
-#include <vector>
 
 namespace spardial::detail {
 
@@ -44,11 +42,6 @@ struct Parameter {
 
   [[nodiscard]] bool is_buffer() const { return role <= Role::scratch; }
   friend bool operator==(const Parameter&, const Parameter&) = default;
-};
-
-struct Signature {
-  std::string function;
-  std::vector<Parameter> parameters;
 };
 
 } // namespace spardial::detail

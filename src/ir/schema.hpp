@@ -5,6 +5,7 @@
 #pragma once
 
 #include "ir/plugin_call.hpp"
+#include "ir/signature.hpp"
 
 #include <array>
 #include <string_view>
@@ -86,6 +87,8 @@ constexpr auto names(Kind /*unused*/) {
   using enum Formula::Kind;
   return std::to_array<Name<Kind>>({
       {load, "load"},
+      {gather, "gather"},
+      {densify, "densify"},
       {index, "index"},
       {constant, "constant"},
       {placeholder, "placeholder"},
@@ -111,13 +114,19 @@ constexpr auto names(Output /*unused*/) {
   });
 }
 
-// Those that a device's function may have.
 constexpr auto names(Parameter::Role /*unused*/) {
   using enum Parameter::Role;
   return std::to_array<Name<Parameter::Role>>({
       {values, "values"},
       {offsets, "offsets"},
+      {counts, "counts"},
       {indices, "indices"},
+      {packed_array, "packed_array"},
+      {origin, "origin"},
+      {packed_number, "packed_number"},
+      {first_row, "first_row"},
+      {last_row, "last_row"},
+      {thread, "thread"},
       {counters, "counters"},
       {scratch, "scratch"},
       {stride, "stride"},
@@ -184,13 +193,14 @@ void fields(auto& field, Formula& formula) {
   field("operands", operands);
 }
 
-void fields(auto& field, Program& program) {
-  auto& [tensors, extents, formula, output, splittable] = program;
+void fields(auto& field, Statement& statement) {
+  auto& [tensors, extents, formula, output, splittable, arguments] = statement;
   field("tensors", tensors);
   field("extents", extents);
   field("formula", formula);
   field("output", output, Output::dense);
   field("splittable", splittable, false);
+  field("arguments", arguments);
 }
 
 void fields(auto& field, ScratchNeed& need) {
@@ -231,9 +241,9 @@ void fields(auto& field, DeviceFunction& function) {
 }
 
 void fields(auto& field, KernelImage& image) {
-  auto& [bytes, imports, run_offset, count_offset, scratch, sharing, functions] = image;
+  auto& [bytes, imports, run_offset, symbolic_offset, scratch, sharing, functions] = image;
   field("run_offset", run_offset, 0U);
-  field("count_offset", count_offset);
+  field("count_offset", symbolic_offset);
   field("scratch", scratch);
   field("sharing", sharing);
   field("imports", imports);
@@ -243,19 +253,66 @@ void fields(auto& field, KernelImage& image) {
 
 // The rest only pass between processes of one build.
 
+void fields(auto& field, SumBlocks& blocks) {
+  auto& [if_moderate, if_long, are_rare] = blocks;
+  field("if_moderate", if_moderate, 0);
+  field("if_long", if_long, 0);
+  field("are_rare", are_rare, false);
+}
+
+void fields(auto& field, Signature& signature) {
+  auto& [tensors, output, splittable, parameters, scratch, sharing, sums, is_scheduled, launch] =
+      signature;
+  field("tensors", tensors);
+  field("output", output, Output::dense);
+  field("splittable", splittable, false);
+  field("parameters", parameters);
+  field("scratch", scratch);
+  field("sharing", sharing);
+  field("sums", sums);
+  field("is_scheduled", is_scheduled, false);
+  field("launch", launch);
+}
+
+void fields(auto& field, ImportedExtent& extent) {
+  auto& [value, number] = extent;
+  field("value", value);
+  field("number", number);
+}
+
+void fields(auto& field, ImportedArgument& argument) {
+  auto& [type, extents] = argument;
+  field("type", type);
+  field("extents", extents);
+}
+
+void fields(auto& field, ImportedStatement& imported) {
+  auto& [statement, extents, line] = imported;
+  field("statement", statement);
+  field("extents", extents);
+  field("line", line);
+}
+
+void fields(auto& field, ImportedFunction& function) {
+  auto& [arguments, statements] = function;
+  field("arguments", arguments);
+  field("statements", statements);
+}
+
 void fields(auto& field, RemoteRequest& remote) {
   auto& [program, request] = remote;
-  auto& [address_of_program, target, use_schedules, last_stage, keep_every_stage] = request;
-  field("program", program);
+  auto& [address_of_program, target, use_schedules, last_stage, keep_every_stage, linalg] = request;
+  field("statements", program.statements);
   field("target", target);
   field("use_schedules", use_schedules);
   field("last_stage", last_stage);
   field("keep_every_stage", keep_every_stage);
+  field("linalg", linalg);
 }
 
 void fields(auto& field, PluginReply& reply) {
   auto& [result, reproducer] = reply;
-  auto& [error, schedule, target, stages, image] = result;
+  auto& [error, schedule, target, stages, image, imported, error_line] = result;
   auto& [linalg, loops, llvm, assembly] = stages;
   field("error", error);
   field("schedule", schedule);
@@ -265,6 +322,8 @@ void fields(auto& field, PluginReply& reply) {
   field("llvm", llvm);
   field("asm", assembly);
   field("image", image);
+  field("imported", imported);
+  field("error_line", error_line, 0);
   field("reproducer", reproducer);
 }
 

@@ -230,11 +230,26 @@ template <class T> T deserialise(std::string_view text) {
   return value;
 }
 
-template std::string serialise(const Program&);
+// Its statements stand side by side without brackets, so that a lone one is its own key.
+template <> std::string serialise(const Program& value) {
+  const std::string list = serialise(value.statements);
+  return list.substr(1, list.size() - 2);
+}
+
+template <> Program deserialise(std::string_view text) {
+  Program program{deserialise<std::vector<Statement>>('[' + std::string(text) + ']')};
+  if (program.statements.empty()) {
+    throw ParseError("a program has no statement");
+  }
+  return program;
+}
+
+template std::string serialise(const TensorType&);
 template std::string serialise(const KernelImage&);
+template std::string serialise(const Signature&);
+template Signature deserialise(std::string_view);
 template std::string serialise(const RemoteRequest&);
 template std::string serialise(const PluginReply&);
-template Program deserialise(std::string_view);
 template KernelImage deserialise(std::string_view);
 template RemoteRequest deserialise(std::string_view);
 template PluginReply deserialise(std::string_view);

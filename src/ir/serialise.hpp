@@ -12,10 +12,13 @@ namespace spardial::detail {
 /// misread what it is given: KernelEntry, a descriptor, a packed layout, the scratch, the counters.
 inline constexpr int calling_convention = 1;
 
-/// For Program, KernelImage, RemoteRequest and PluginReply. Equal values have equal texts.
+/// For the types that serialise.cpp lists. Equal values have equal texts.
 template <class T> std::string serialise(const T& value);
 
 /// Throws ParseError, also for a name that this release does not know.
 template <class T> T deserialise(std::string_view text);
+
+template <> std::string serialise(const Program& value);
+template <> Program deserialise(std::string_view text);
 
 } // namespace spardial::detail

@@ -5,41 +5,45 @@
 
 namespace spardial::detail {
 
-Program substitution_program(const TensorType& matrix, bool is_backward) {
+Statement substitution_statement(const TensorType& matrix, bool from_last_row) {
   constexpr int row = 0;
   constexpr int column = 1;
   const ElementType element = matrix.element;
   const TensorType vector = make_tensor_type(element, std::array{level::dense(0)});
   const Layout contiguous{.unit_dimension = 0};
-  Program program;
-  program.tensors = {{vector, contiguous, {row}},
-                     {matrix, {}, {row, column}},
-                     {vector, contiguous, {row}},
-                     {vector, contiguous, {row}, true},
-                     {vector, contiguous, {column}, true}};
-  program.extents = {dynamic_extent, dynamic_extent};
+  Statement statement;
+  statement.tensors = {{vector, contiguous, {row}},
+                       {matrix, {}, {row, column}},
+                       {vector, contiguous, {row}},
+                       {vector, contiguous, {row}, true},
+                       {vector, contiguous, {column}, true}};
+  statement.extents = {dynamic_extent, dynamic_extent};
 
   const auto load = [&](int id) {
-    const Access& tensor = program.tensors[id];
+    const Access& tensor = statement.tensors[id];
     return Formula{.kind = Kind::load,
                    .type = element,
                    .sparse = tensor.type.is_sparse(),
                    .id = id,
                    .loops = tensor.loops};
   };
-  const Formula is_solved = call(Function::less, {loop_index(is_backward ? row : column),
-                                                  loop_index(is_backward ? column : row)});
+  const Formula is_solved = call(Function::less, {loop_index(from_last_row ? row : column),
+                                                  loop_index(from_last_row ? column : row)});
   const Formula sum{.kind = Kind::reduce,
                     .type = element,
                     .loops = {column},
                     .operands = {filter(call(Function::multiply, {load(1), load(4)}), is_solved)}};
-  program.formula = call(Function::multiply, {call(Function::subtract, {load(3), sum}), load(2)});
-  return program;
+  statement.formula = call(Function::multiply, {call(Function::subtract, {load(3), sum}), load(2)});
+  return statement;
 }
 
-bool is_substitution(const Program& program) {
-  return std::ranges::any_of(program.tensors, [&](const Access& tensor) {
-    return tensor.is_result && tensor.loops != program.result().loops;
+bool is_backward(const Statement& substitution) {
+  return find_node(substitution.formula, Kind::index)->id == 0;
+}
+
+bool is_substitution(const Statement& statement) {
+  return std::ranges::any_of(statement.tensors, [&](const Access& tensor) {
+    return tensor.is_result && tensor.loops != statement.result().loops;
   });
 }
 

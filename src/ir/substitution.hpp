@@ -1,14 +1,17 @@
-// The program of a triangular solve: the only one that reads its result where it is not about to
+// The statement of a triangular solve: the only one that reads its result where it is not about to
 // write it. The planner never makes it.
 #pragma once
 
-#include "ir/program.hpp"
+#include "ir/statement.hpp"
 
 namespace spardial::detail {
 
 /// As detail::Substitution describes it. Its tensors are x, S, the inverse diagonal, and x twice.
-Program substitution_program(const TensorType& matrix, bool is_backward);
+Statement substitution_statement(const TensorType& matrix, bool from_last_row);
 
-bool is_substitution(const Program& program);
+bool is_substitution(const Statement& statement);
+
+/// Whether a substitution starts from the last row.
+bool is_backward(const Statement& substitution);
 
 } // namespace spardial::detail

@@ -15,10 +15,9 @@ enum class InGaps : std::uint8_t { absent, zero, zero_or_nan, unknown };
 
 class GapAnalysis {
 public:
-  GapAnalysis(const Assignment& assignment, Arguments arguments, std::int64_t affordable)
-      : assignment_(assignment), arguments_(arguments), affordable_(affordable) {}
+  explicit GapAnalysis(std::int64_t affordable) : affordable_(affordable) {}
 
-  std::optional<std::int64_t> run(const Syntax& expression) {
+  std::optional<std::int64_t> run(Value expression) {
     in_gaps(expression);
     return counts_gaps_ ? std::nullopt : std::optional(min_gap_);
   }
@@ -27,47 +26,45 @@ private:
   using Known = std::vector<InGaps>;
 
   [[nodiscard]] bool is_hypersparse(std::int64_t extent) const { return extent > affordable_; }
-  [[nodiscard]] auto hypersparse_dimensions(const Syntax& value) const {
-    return std::ranges::count_if(value.shape,
+  [[nodiscard]] auto hypersparse_dimensions(Value value) const {
+    return std::ranges::count_if(value.shape(),
                                  [this](auto extent) { return is_hypersparse(extent); });
   }
 
-  [[nodiscard]] std::complex<double> number(const Syntax& operand) const {
-    return with_element_type(assignment_.types[operand.argument].element, [&]<class T>(T) {
+  static std::complex<double> number(Value operand) {
+    return with_element_type(operand.type().element, [&]<class T>(T) {
       return convert_number<std::complex<double>>(
-          *static_cast<const T*>(arguments_[operand.argument]->values));
+          *static_cast<const T*>(operand.type().data->values));
     });
   }
 
-  // Of a product or a quotient of something with `factor`, which may be a number.
-  [[nodiscard]] InGaps scaled(InGaps input, const Syntax& factor) const {
-    const bool is_plain = factor.node.operation == Operation::operand && factor.rank() == 0 &&
+  // What is known of a product or a quotient with `factor`, which may be a number.
+  [[nodiscard]] InGaps scaled(InGaps input, Value factor) const {
+    const bool is_plain = factor.is(Operation::operand) && factor.rank() == 0 &&
                           std::isnormal(std::abs(number(factor)));
     return is_plain || input == InGaps::absent ? input : std::max(input, InGaps::zero_or_nan);
   }
 
-  [[nodiscard]] InGaps of_formula(const Syntax& formula, InGaps inputs) const {
-    if (formula.node.operation == Operation::placeholder) {
+  [[nodiscard]] InGaps of_formula(Value formula, InGaps inputs) const {
+    if (formula.is(Operation::placeholder)) {
       return inputs;
     }
-    if (formula.node.operation == Operation::operand) {
+    if (formula.is(Operation::operand)) {
       return number(formula) == 0.0 ? InGaps::zero : InGaps::unknown;
     }
-    const std::vector<Syntax>& in = formula.children;
+    const std::vector<Value> in = formula.inputs();
     Known known;
-    for (const Syntax& operand : in) {
+    for (Value operand : in) {
       known.push_back(of_formula(operand, inputs));
     }
     const InGaps worst = std::ranges::max(known);
-    switch (formula.node.function) {
+    switch (formula.node().function) {
     case Function::multiply:
       return std::min({worst, scaled(known[0], in[1]), scaled(known[1], in[0])});
     case Function::divide:
       return scaled(known[0], in[1]);
     case Function::pow:
-      return in[1].node.operation == Operation::operand && number(in[1]).real() > 0
-                 ? known[0]
-                 : InGaps::unknown;
+      return in[1].is(Operation::operand) && number(in[1]).real() > 0 ? known[0] : InGaps::unknown;
     case Function::select:
       return known[0] == InGaps::zero ? known[2] : std::max(known[1], known[2]);
     case Function::less:
@@ -87,19 +84,21 @@ private:
     }
   }
 
-  // A sum of products, with a letter for each dimension.
-  InGaps contraction(std::span<const Syntax> factors, std::span<const InGaps> known,
-                     const std::vector<std::string>& inputs, std::string_view output) {
+  // A sum of products of the inputs that have subscripts.
+  InGaps contraction(Value value, Known known) {
+    const std::vector<Value> factors = value.inputs();
+    const auto& [inputs, output] = value.type().subscripts;
+    known.resize(inputs.size());
     // An absent entry meets no infinity.
     const auto is_zero = [](InGaps factor) {
       return factor == InGaps::zero || factor == InGaps::zero_or_nan;
     };
     InGaps result = std::ranges::any_of(known, is_zero) ? InGaps::zero_or_nan : InGaps::zero;
-    for (std::size_t factor = 0; factor < factors.size(); ++factor) {
+    for (std::size_t factor = 0; factor < inputs.size(); ++factor) {
       for (int dimension = 0; dimension < factors[factor].rank(); ++dimension) {
         const char label = inputs[factor][dimension];
-        bool has_terms = is_hypersparse(factors[factor].shape[dimension]);
-        for (std::size_t other = 0; other < factors.size(); ++other) {
+        bool has_terms = is_hypersparse(factors[factor].shape()[dimension]);
+        for (std::size_t other = 0; other < inputs.size(); ++other) {
           has_terms &= known[other] == InGaps::unknown || inputs[other].find(label) == npos;
         }
         counts_gaps_ |= has_terms && output.find(label) == npos;
@@ -109,98 +108,86 @@ private:
     return result;
   }
 
-  InGaps matrix_product(const Syntax& value, Known known) {
-    const std::span<const Syntax> factors = std::span(value.children).first(2);
-    const bool is_sum = value.node.operation == Operation::product;
-    // In another semiring, 0 is a term like any other.
+  // In another semiring than the usual one, 0 is a term like any other.
+  InGaps semiring_product(Value value, Known known) {
     for (InGaps& factor : known) {
-      factor = is_sum || factor == InGaps::absent ? factor : InGaps::unknown;
+      factor = factor == InGaps::absent ? factor : InGaps::unknown;
     }
-    const InGaps result =
-        contraction(factors, known, {factors[0].rank() == 2 ? "ik" : "k", "kj"}, "ij");
-    return is_sum ? result : InGaps::unknown;
+    contraction(value, known);
+    return InGaps::unknown;
   }
 
-  InGaps reduction(const Syntax& value, InGaps input) {
-    counts_gaps_ |= input == InGaps::unknown && value.node.function == Function::add &&
-                    hypersparse_dimensions(value.children[0]) > hypersparse_dimensions(value);
+  InGaps reduction(Value value, InGaps input) {
+    counts_gaps_ |= input == InGaps::unknown && value.node().function == Function::add &&
+                    hypersparse_dimensions(value.input(0)) > hypersparse_dimensions(value);
     return std::max(input, InGaps::zero);
   }
 
-  InGaps elementwise(const Syntax& value, Known known) {
-    using enum Operation;
-    const std::vector<Syntax>& in = value.children;
+  InGaps elementwise(Value value, Known known) {
+    const std::vector<Value> in = value.inputs();
     // What is broadcast along a hypersparse dimension may be anything in its gaps.
     for (std::size_t k = 0; k < in.size(); ++k) {
       known[k] = hypersparse_dimensions(in[k]) < hypersparse_dimensions(value) ? InGaps::unknown
                                                                                : known[k];
     }
-    switch (value.node.operation) {
-    case add:
-    case subtract:
+    switch (form_of(value)) {
+    case Form::union_of:
       return std::ranges::max(known);
-    case scale:
-    case divide:
-    case hadamard:
-    case scale_rows:
-    case scale_cols:
-      return std::min(scaled(known[0], in[1]), scaled(known[1], in[0]));
-    case mask:
+    case Form::intersection:
+      return in.size() == 1 ? known[0] : std::min(scaled(known[0], in[1]), scaled(known[1], in[0]));
+    case Form::mask:
       return known[0] == InGaps::absent ? known[0] : known[1];
-    case mask_complement:
+    case Form::complement:
       return known[1];
-    case map:
+    case Form::map:
       known.pop_back();
       if (std::ranges::min(known) == InGaps::absent) {
         return InGaps::absent;
       }
       return of_formula(in.back(), std::ranges::max(known));
-    case row_softmax:
-      counts_gaps_ |= known[0] != InGaps::absent && is_hypersparse(value.shape[1]);
+    case Form::softmax:
+      counts_gaps_ |= known[0] != InGaps::absent && is_hypersparse(value.shape()[1]);
       return known[0] == InGaps::absent ? InGaps::absent : InGaps::unknown;
-    case upper_triangle:
-    case lower_triangle:
+    case Form::triangle:
       // Entries that lie further apart than the diagonal's number must stay so.
       min_gap_ = std::max(min_gap_,
                           static_cast<std::int64_t>(std::min(std::abs(number(in[1])) + 2, 0x1p62)));
       return known[0];
-    default:
+    case Form::permutation:
+    case Form::prune:
       return known[0];
+    default:
+      // Nothing is known of other forms, and some depend on the coordinates themselves.
+      counts_gaps_ = true;
+      return InGaps::unknown;
     }
   }
 
-  InGaps in_gaps(const Syntax& value) {
-    using enum Operation;
-    const std::vector<Syntax>& in = value.children;
+  InGaps in_gaps(Value value) {
     Known known;
-    for (const Syntax& child : in) {
-      const InGaps own = in_gaps(child);
-      known.push_back(hypersparse_dimensions(child) > 0 ? own : InGaps::unknown);
+    for (const Value input : value.inputs()) {
+      const InGaps own = in_gaps(input);
+      known.push_back(hypersparse_dimensions(input) > 0 ? own : InGaps::unknown);
     }
-    switch (value.node.operation) {
-    case operand:
+    switch (form_of(value)) {
+    case Form::operand:
       return InGaps::absent;
-    case placeholder:
-    case function:
+    case Form::scalar:
       return InGaps::unknown;
-    case product:
-    case semiring_product:
-      return matrix_product(value, known);
-    case sddmm:
-      contraction(in, known, {"ij", "ik", "jk"}, "ij");
-      return known[0];
-    case einsum:
-      return value.has_formula() ? InGaps::unknown
-                                 : contraction(value.tensors(), std::span(known).subspan(1),
-                                               value.subscripts.inputs, value.subscripts.output);
-    case dot:
+    case Form::contraction: {
+      const InGaps sums = contraction(value, known);
+      return value.is(Operation::sddmm) ? known[0] : sums;
+    }
+    case Form::semiring:
+      return semiring_product(value, known);
+    case Form::einsum:
+      return has_formula(value.inputs()) ? InGaps::unknown : contraction(value, known);
+    case Form::dot:
       return reduction(value, std::ranges::min(known));
-    case reduce_rows:
-    case reduce_cols:
-    case reduce_all:
-    case norm:
+    case Form::reduction:
+    case Form::norm:
       return reduction(value, known[0]);
-    case diagonal:
+    case Form::diagonal:
       return std::max(known[0], InGaps::zero);
     default:
       return elementwise(value, known);
@@ -209,19 +196,17 @@ private:
 
   static constexpr std::size_t npos = std::string::npos;
 
-  const Assignment& assignment_;
-  Arguments arguments_;
   std::int64_t affordable_;
   bool counts_gaps_ = false;
-  /// As the distance between entries. One coordinate stays, for a maximum or a minimum to see.
+  /// The distance between entries that a gap keeps. One coordinate stays, for a maximum or a
+  /// minimum to see.
   std::int64_t min_gap_ = 2;
 };
 
 } // namespace
 
-std::optional<std::int64_t> min_gap(const Syntax& expression, const Assignment& assignment,
-                                    Arguments arguments, std::int64_t affordable) {
-  return GapAnalysis(assignment, arguments, affordable).run(expression);
+std::optional<std::int64_t> min_gap(Value expression, std::int64_t affordable) {
+  return GapAnalysis(affordable).run(expression);
 }
 
 } // namespace spardial::detail

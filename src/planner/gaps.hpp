@@ -2,7 +2,7 @@
 // not depend on how long the gaps are.
 #pragma once
 
-#include "ir/graph/syntax_tree.hpp"
+#include "ir/graph/operations.hpp"
 
 #include <optional>
 
@@ -10,7 +10,6 @@ namespace spardial::detail {
 
 /// The length to which gaps can be cut without changing the expression's values. None where a sum
 /// has terms other than 0 in them. Dimensions longer than `affordable` are hypersparse.
-std::optional<std::int64_t> min_gap(const Syntax& expression, const Assignment& assignment,
-                                    Arguments arguments, std::int64_t affordable);
+std::optional<std::int64_t> min_gap(Value expression, std::int64_t affordable);
 
 } // namespace spardial::detail

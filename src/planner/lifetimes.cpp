@@ -6,10 +6,10 @@ namespace spardial::detail {
 namespace {
 
 bool keeps_every_entry(const Step& step) {
-  const Formula& formula = step.program.formula;
-  if (step.kind != Step::Kind::kernel || formula.is(Kind::unite)) {
+  if (step.kind != Step::Kind::kernel || step.statement().formula.is(Kind::unite)) {
     return true;
   }
+  const Formula& formula = step.statement().formula;
   return sparse_loads(formula).size() == 1 && !formula.is(Kind::filter) &&
          !formula.is(Kind::reduce);
 }

@@ -1,7 +1,7 @@
 // What a finished list of steps implies for its temporaries.
 #pragma once
 
-#include "planner/plan.hpp"
+#include "planner/plan/plan.hpp"
 
 namespace spardial::detail {
 

@@ -8,30 +8,33 @@ namespace spardial::detail {
 namespace {
 
 // A slice's lanes differ in both row and column, which a dense matrix cannot be loaded by.
-bool terms_suit_slices(const Program& program) {
+bool terms_suit_slices(const Statement& statement) {
   bool suit = true;
-  for_each_node(*program.reduction(), [&](const Formula& node) {
+  for_each_node(*statement.reduction(), [&](const Formula& node) {
     suit = suit && (!node.is(Kind::load) || node.sparse || !covers(node.loops, {0, 1}));
   });
   return suit;
 }
 
 bool has_schedule(const Step& step, Packing packing) {
-  const Program& program = step.program;
-  if (step.kind != Step::Kind::kernel || !is_schedulable_reduction(program) ||
-      !program.splittable || program.output != Output::dense) {
+  if (step.kind != Step::Kind::kernel) {
     return false;
   }
-  const auto loads = sparse_loads(program.formula);
-  const Loops& reduced = program.reduction()->loops;
+  const Statement& statement = step.statement();
+  if (!is_schedulable_reduction(statement) || !statement.splittable ||
+      statement.output != Output::dense) {
+    return false;
+  }
+  const auto loads = sparse_loads(statement.formula);
+  const Loops& reduced = statement.reduction()->loops;
   if (loads.size() != 1 || reduced.size() != 1 || loads[0]->loops != Loops{0, reduced[0]}) {
     return false;
   }
-  const int rank = program.result().type.rank;
+  const int rank = statement.result().type.rank;
   if (packing != Packing::row_groups) {
-    return rank == 1 && terms_suit_slices(program);
+    return rank == 1 && terms_suit_slices(statement);
   }
-  return rank == 2 && terms_are_contiguous(program, 3 - reduced[0]);
+  return rank == 2 && terms_are_contiguous(statement, 3 - reduced[0]);
 }
 
 } // namespace
@@ -39,7 +42,7 @@ bool has_schedule(const Step& step, Packing packing) {
 void use_packed_operands(Plan& plan) {
   for (int argument = 1; argument < plan.argument_count; ++argument) {
     const Packing packing = plan.slots[argument].layout.packing;
-    if (packing == Packing::none || packing == Packing::listed_rows) {
+    if (!needs_unpacking(packing)) {
       continue;
     }
     const auto can_read = [&](const Step& step) {
@@ -51,9 +54,9 @@ void use_packed_operands(Plan& plan) {
     }
     for (Step& step : plan.steps) {
       if (contains(step.slots, argument)) {
-        step.program.tensors[position_of(step.slots, argument)].layout.packing = packing;
+        step.statement().tensors[position_of(step.slots, argument)].layout.packing = packing;
         // Its threads share panels, not ranges of rows.
-        step.program.splittable = false;
+        step.statement().splittable = false;
         step.row_loop = -1;
       }
     }

@@ -1,7 +1,7 @@
 // Plans are made as if optimized matrices were CSR. This then decides how each is read.
 #pragma once
 
-#include "planner/plan.hpp"
+#include "planner/plan/plan.hpp"
 
 namespace spardial::detail {
 

@@ -10,8 +10,8 @@ bool is_by_rows(const Access& tensor) {
 }
 
 bool can_join(const Step& step) {
-  const Output output = step.program.output;
-  return step.row_loop >= 0 && (output == Output::dense || output == Output::shared_pattern);
+  return step.row_loop >= 0 && (step.statement().output == Output::dense ||
+                                step.statement().output == Output::shared_pattern);
 }
 
 // Whether the steps from `first` to `last` can run panel by panel, leaving only the last's result.
@@ -24,13 +24,13 @@ bool forms_pipeline(const Plan& plan, int first, int last) {
     const Slot& written = plan.slots[step.slots[0]];
     const bool has_own_pattern = written.type.is_sparse() && written.pattern_owner < 0;
     if (position < last &&
-        (written.last_use > last || has_own_pattern || !is_by_rows(step.program.result()))) {
+        (written.last_use > last || has_own_pattern || !is_by_rows(step.statement().result()))) {
       return false;
     }
     for (std::size_t tensor = 1; tensor < step.slots.size(); ++tensor) {
       const int slot = step.slots[tensor];
       for (int writer = first; writer < position; ++writer) {
-        if (plan.steps[writer].slots[0] == slot && !is_by_rows(step.program.tensors[tensor])) {
+        if (plan.steps[writer].slots[0] == slot && !is_by_rows(step.statement().tensors[tensor])) {
           return false;
         }
       }
@@ -55,6 +55,10 @@ bool overlaps_destination(const Plan& plan, int first, int last) {
 } // namespace
 
 void join_panels(Plan& plan) {
+  // A panel's values are never stored whole, which a result's must be.
+  if (plan.result_count > 1) {
+    return;
+  }
   for (int last = static_cast<int>(plan.steps.size()) - 1; last > 0; --last) {
     for (int first = 0; first < last; ++first) {
       if (!forms_pipeline(plan, first, last) || overlaps_destination(plan, first, last)) {

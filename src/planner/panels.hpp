@@ -2,7 +2,7 @@
 // panel of rows at a time, and what passes between them is never stored whole.
 #pragma once
 
-#include "planner/plan.hpp"
+#include "planner/plan/plan.hpp"
 
 namespace spardial::detail {
 

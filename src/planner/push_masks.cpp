@@ -1,82 +1,79 @@
 #include "planner/push_masks.hpp"
 
+#include "ir/graph/operations.hpp"
+
 #include <algorithm>
-#include <utility>
 
 namespace spardial::detail {
 namespace {
 
-// How many of an operation's first children it combines element by element.
-std::size_t elementwise_children(const Syntax& value) {
-  using enum Operation;
-  switch (value.node.operation) {
-  case add:
-  case subtract:
-  case hadamard:
+bool can_enter(Value value) {
+  return value.rank() > 1 && elementwise_inputs(value) > 0 && may_fill_in(value);
+}
+
+int under_mask(TypedGraph& graph, int pattern, Value value) {
+  if (!can_enter(value) || value.rank() < graph[pattern].rank()) {
+    return graph.add({Operation::sample}, {pattern, value.id()});
+  }
+  if (value.is(Operation::transpose)) {
+    pattern = graph.add({Operation::transpose}, {pattern});
+  }
+  std::vector<int> inputs;
+  for (const Value input : value.inputs()) {
+    const bool is_entered = std::ssize(inputs) < elementwise_inputs(value);
+    inputs.push_back(is_entered ? under_mask(graph, pattern, input) : input.id());
+  }
+  return graph.add_like(value, inputs);
+}
+
+} // namespace
+
+int elementwise_inputs(Value value) {
+  switch (form_of(value)) {
+  case Form::union_of:
     return 2;
-  case map:
-    return value.children.size() - 1;
-  case transpose:
-  case negate:
-  case scale:
-  case divide:
-  case scale_rows:
-  case scale_cols:
+  case Form::map:
+    return value.node().arity - 1;
+  case Form::permutation:
     return 1;
+  case Form::intersection:
+    // The others' second input is a number, or a vector of factors.
+    return value.is(Operation::hadamard) ? 2 : 1;
   default:
     return 0;
   }
 }
 
-// Whether computing all of a value may take far more than reading its operands.
-bool may_fill_in(const Syntax& value) {
-  using enum Operation;
-  const Operation operation = value.node.operation;
-  const auto fills = [&](const Syntax& child) {
-    return child.rank() < value.rank() || may_fill_in(child);
-  };
-  return operation == product || operation == semiring_product || operation == einsum ||
-         std::ranges::any_of(std::span(value.children).first(elementwise_children(value)), fills);
-}
-
-bool can_enter(const Syntax& value) {
-  return value.rank() > 1 && elementwise_children(value) > 0 && may_fill_in(value);
-}
-
-Syntax under_mask(Syntax pattern, Syntax value) {
-  if (!can_enter(value) || value.rank() < pattern.rank()) {
-    Shape shape = pattern.shape;
-    return {{Operation::mask, 2}, 0, {std::move(pattern), std::move(value)}, std::move(shape)};
-  }
-  if (value.node.operation == Operation::transpose) {
-    pattern = {{Operation::transpose, 1}, 0, {std::move(pattern)}, value.children[0].shape};
-  }
-  for (Syntax& child : std::span(value.children).first(elementwise_children(value))) {
-    child = under_mask(pattern, std::move(child));
-  }
-  return value;
-}
-
-} // namespace
-
-Syntax push_masks(Syntax expression, std::span<const TensorType> types) {
-  using enum Operation;
-  std::vector<Syntax>& in = expression.children;
-  for (Syntax& child : in) {
-    child = push_masks(std::move(child), types);
-  }
-  const Operation operation = expression.node.operation;
-  if (operation == mask) {
-    return under_mask(std::move(in[0]), std::move(in[1]));
-  }
-  // A sparse factor masks the other.
-  for (std::size_t side = 0; (operation == hadamard || operation == dot) && side < 2; ++side) {
-    if (in[side].node.operation == operand && types[in[side].argument].is_sparse() &&
-        can_enter(in[1 - side])) {
-      in[1 - side] = under_mask(in[side], std::move(in[1 - side]));
+bool may_fill_in(Value value) {
+  for (int position = 0; position < elementwise_inputs(value); ++position) {
+    const Value input = value.input(position);
+    if (input.rank() < value.rank() || may_fill_in(input)) {
+      return true;
     }
   }
-  return expression;
+  return value.is(Operation::product) || value.is(Operation::semiring_product) ||
+         value.is(Operation::einsum);
+}
+
+TypedGraph push_masks(const TypedGraph& graph) {
+  TypedGraph pushed = graph.without_nodes();
+  std::vector<int> images;
+  for (int id = 0; id < graph.size(); ++id) {
+    const Value value = graph[id];
+    std::vector<int> in = images_of_inputs(value, images);
+    // A sparse factor masks the other.
+    const bool multiplies = value.is(Operation::hadamard) || value.is(Operation::dot);
+    for (std::size_t side = 0; multiplies && side < 2; ++side) {
+      const Value factor = pushed[in[side]];
+      if (factor.is(Operation::operand) && factor.type().is_sparse &&
+          can_enter(pushed[in[1 - side]])) {
+        in[1 - side] = under_mask(pushed, in[side], pushed[in[1 - side]]);
+      }
+    }
+    images.push_back(value.is(Operation::mask) ? under_mask(pushed, in[0], pushed[in[1]])
+                                               : pushed.add_like(value, in));
+  }
+  return pushed;
 }
 
 } // namespace spardial::detail

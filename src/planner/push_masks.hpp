@@ -2,11 +2,16 @@
 // mask(M, A - U * V) then costs M's entries, and not a dense matrix.
 #pragma once
 
-#include "ir/graph/syntax_tree.hpp"
+#include <spardial/detail/graph_builder.hpp>
 
 namespace spardial::detail {
 
-/// An equal expression. In it a vector may stand under a matrix's mask, as it did in a sum.
-Syntax push_masks(Syntax expression, std::span<const TensorType> types);
+TypedGraph push_masks(const TypedGraph& graph);
+
+/// How many of a node's first inputs it combines element by element. A mask passes into those.
+int elementwise_inputs(Value value);
+
+/// Whether computing all of a value may take far more than reading its operands.
+bool may_fill_in(Value value);
 
 } // namespace spardial::detail

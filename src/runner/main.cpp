@@ -24,7 +24,7 @@ bool request_arrives() {
 
 PluginReply answer(const Plugin& plugin, const std::string& question) try {
   auto remote = deserialise<RemoteRequest>(question);
-  remote.request.program = &remote.program;
+  remote.request.program = remote.program.statements.empty() ? nullptr : &remote.program;
   return plugin.call(remote.request);
 } catch (const std::bad_alloc&) {
   throw;

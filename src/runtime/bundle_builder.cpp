@@ -6,7 +6,7 @@
 #include "cache/plugin.hpp"
 #include "ir/library_call.hpp"
 #include "ir/serialise.hpp"
-#include "planner/plan.hpp"
+#include "planner/passes.hpp"
 #include "runtime/host_operands.hpp"
 #include "support/atomic_file.hpp"
 #include "support/messages.hpp"
@@ -58,10 +58,9 @@ bool is_for_a_device(const Bundle::StoredCode& code) {
 
 } // namespace
 
-void BundleBuilder::add(const Assignment& assignment, Arguments arguments) {
-  const Plan plan = target_ == "cpu"
-                        ? make_plan(assignment, check_expression(assignment, arguments), arguments)
-                        : plan_for_device(assignment, arguments, false);
+void BundleBuilder::add(const Graph& graph, Arguments arguments) {
+  const Plan plan = target_ == "cpu" ? make_plan({graph, arguments}, arguments)
+                                     : plan_for_device(graph, arguments, false);
   for (const Step& step : plan.steps) {
     if (step.kind == Step::Kind::kernel) {
       programs_.insert(serialise(step.program));
@@ -104,11 +103,16 @@ std::vector<std::string> BundleBuilder::write(const std::string& path,
                                               const std::vector<std::string>& models) const {
   const std::vector<std::string_view> kinds = kinds_of(target_, models);
   std::set<std::string> keys = programs_;
+  std::set<std::string> library_keys;
   for (const std::string& key : programs_) {
     const auto program = deserialise<Program>(key);
-    const auto call = suits(target_, program) ? library_call_for(target_, program) : std::nullopt;
+    const auto call =
+        suits(target_, program) ? library_call_for(target_, program.statements[0]) : std::nullopt;
+    if (call) {
+      library_keys.insert(*keys.insert(serialise(Program{{call->product}})).first);
+    }
     if (call && call->epilogue) {
-      keys.insert(serialise(call->epilogue->program));
+      keys.insert(serialise(Program{{call->epilogue->statement}}));
     }
   }
   io::AtomicFile file("compile", path);
@@ -124,7 +128,7 @@ std::vector<std::string> BundleBuilder::write(const std::string& path,
     }
     // A generated kernel stands in for the library where a call's sizes do not suit that.
     std::ranges::for_each(kinds, add);
-    if (library_call_for(target_, program)) {
+    if (library_keys.contains(key)) {
       add("cusparse");
     }
   }

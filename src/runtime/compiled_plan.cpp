@@ -1,155 +1,83 @@
 #include "runtime/compiled_plan.hpp"
 
-#include "backend/cpu/pipeline.hpp"
-#include "backend/cpu/sparse_results.hpp"
-#include "backend/reoriented.hpp"
-#include "cache/kernel_cache.hpp"
-#include "runtime/hypersparse.hpp"
-#include "runtime/norm_check.hpp"
 #include "storage/narrowing.hpp"
-#include "storage/pack.hpp"
-#include "support/settings.hpp"
+
+#include <spardial/error.hpp>
+
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <ranges>
-#include <tuple>
 
 namespace spardial::detail {
 namespace {
 
-void order(const Step& step, const TensorType& type, Frame& frame) {
-  const Descriptor& view = frame[step.slots[1]];
-  if (is_ordered(type, view)) {
-    frame.alias(step.slots[0], step.slots[1]);
-    return;
-  }
-  OwnedTensor& copy = frame.hold(step.slots[0], repack("assignment", type, view, type));
-  if (view.layout.windowed) {
-    // The kernels were compiled for the view's layout.
-    const std::int64_t segments = level_extent(type.level(0), view);
-    const IntegerReader offsets(copy.descriptor().axis(1).offsets, type.offset);
-    const IntegerWriter counts = copy.allocate_counts(1, segments);
-    for (std::int64_t segment = 0; segment < segments; ++segment) {
-      counts.set(segment, offsets[segment + 1] - offsets[segment]);
-    }
-    copy.descriptor().layout.windowed = true;
+void require_coordinates(std::span<const std::int64_t> coordinates, std::int64_t extent) {
+  const auto wrong = std::ranges::find_if(coordinates, [extent](std::int64_t coordinate) {
+    return coordinate < 0 || coordinate >= extent;
+  });
+  if (wrong != coordinates.end()) {
+    throw ShapeError(fmt::format("slice: index {} is {}, but the extent is {}",
+                                 wrong - coordinates.begin(), *wrong, extent));
   }
 }
 
-void move_entries(const Plan& plan, const Step& step, Frame& frame, Descriptor& destination) {
-  const TensorType& type = plan.slots[step.slots[0]].type;
-  if (step.kind == Step::Kind::order) {
-    order(step, type, frame);
-    return;
-  }
-  const Reoriented source(step, plan.slots[step.slots[1]].type, frame[step.slots[1]]);
-  if (step.kind == Step::Kind::convert) {
-    frame.hold(step.slots[0], repack("conversion", source.type, source.tensor.head, type));
-  } else {
-    require_ordered(type, destination);
-    fit_into_pattern(source.type, source.tensor.head, type, destination);
-  }
-}
-
-void check_integers(const Plan& plan, int slot, const Descriptor& tensor) {
-  const TensorType& type = plan.slots[slot].type;
-  require_fit(ValueArray(tensor.values, type.element)[values_before(type, tensor, 0)], tensor.size,
-              type.element, plan.slots[0].type.element);
-}
-
-// For a result whose size is known before its kernel runs.
-void prepare_result(const Plan& plan, const Step& step, Frame& frame, Arguments arguments) {
+void check(const Backend& backend, Frame& frame, const Step& step) {
   const int slot = step.slots[0];
-  if (step.program.output == Output::shared_pattern && plan.slots[slot].pattern_owner < 0) {
-    adopt_operand_pattern(plan, step, frame, arguments);
-  } else if (slot != 0) {
-    frame.allocate_values(slot);
+  WorkArray<std::byte> buffer;
+  const void* values = backend.read(frame, slot, buffer);
+  if (step.kind == Step::Kind::check_fit) {
+    require_fit(values, frame[slot].size, frame.type(slot).element, frame.type(0).element);
+  } else {
+    require_coordinates(
+        {static_cast<const std::int64_t*>(values), static_cast<std::size_t>(frame[slot].size)},
+        step.bound.read(frame.arguments()));
   }
 }
 
 } // namespace
 
-CompiledPlan::CompiledPlan(Plan made, CallSite& own_site) : plan(std::move(made)), site(own_site) {
-  for (const Step& step : plan.steps) {
-    launchers.push_back(
-        step.kind == Step::Kind::kernel
-            ? Launcher(step.program, *kernels.emplace_back(kernel_for(step.program)))
-            : Launcher());
-  }
-  const Step& only = plan.steps.front();
-  const bool is_one_kernel =
-      plan.steps.size() == 1 && plan.unpacked.empty() && !plan.slots[0].type.is_sparse() &&
-      std::ranges::equal(only.slots, std::views::iota(0, plan.argument_count));
-  is_direct = is_one_kernel && !plan.is_unscaled_norm;
-  if (is_one_kernel && plan.is_unscaled_norm && kernels[0]->scratch.bytes == 0) {
-    direct_norm = kernels[0]->run;
+CompiledPlan::CompiledPlan(Plan made, const Backend& backend, const PlanOptions& options)
+    : plan(std::move(made)), kernels(backend.load(plan)), context(backend.context()),
+      scales_norm(options.scales_norm) {
+  if (backend.placement() == Placement::cpu && plan.steps.size() == 1 && plan.unpacked.empty() &&
+      !plan.slots[0].type.is_sparse() &&
+      std::ranges::equal(plan.steps[0].slots, std::views::iota(0, plan.argument_count))) {
+    only_kernel = static_cast<const Launcher*>(kernels[0].get());
+    is_direct = !plan.is_unscaled_norm && plan.fresh_results.empty();
   }
 }
 
-std::shared_ptr<const CompiledPlan> CompiledPlan::scaled_norm(Arguments arguments) const {
-  std::shared_ptr<const CompiledPlan> known = scaled_.find(arguments);
-  if (!known) {
-    const Syntax expression = check_expression(site.assignment, arguments);
-    known = std::make_shared<const CompiledPlan>(
-        make_plan(site.assignment, expression, arguments,
-                  {.specialises_widths = false, .scales_norm = true}),
-        site);
-    scaled_.add(known);
-  }
-  return known;
-}
-
-void CompiledPlan::record_rare_kernels(Arguments arguments) const {
-  if (plan.is_unscaled_norm && !settings().recording.empty()) {
-    std::ignore = scaled_norm(arguments);
-  }
-}
-
-void CompiledPlan::run(Descriptor& destination, Arguments arguments) const {
-  if (plan.has_hypersparse_temporary && evaluate_renumbered(site, plan, destination, arguments)) {
+void CompiledPlan::run(const Backend& backend, Arguments arguments) const {
+  if (only_kernel != nullptr) {
+    only_kernel->run_all(arguments);
     return;
   }
-  if (plan.is_unscaled_norm) {
-    with_norm_check(
-        destination, [&] { run_steps(destination, arguments); },
-        [&] { run_scaled_norm(destination, arguments); });
-  } else {
-    run_steps(destination, arguments);
-  }
-}
-
-void CompiledPlan::run_scaled_norm(Descriptor& destination, Arguments arguments) const {
-  scaled_norm(arguments)->run_steps(destination, arguments);
-}
-
-void CompiledPlan::run_steps(Descriptor& destination, Arguments arguments) const {
+  const std::unique_lock lock = backend.lock();
   Frame frame(plan, arguments);
-  for (int position = 0; position < std::ssize(plan.steps); ++position) {
-    const int first = position;
+  for (std::size_t position = 0; position < plan.steps.size(); ++position) {
+    const std::size_t first = position;
     while (plan.steps[position].joins_next) {
       ++position;
     }
     const Step& step = plan.steps[position];
-    const Launcher& launcher = launchers[position];
-    if (step.kind == Step::Kind::check) {
-      check_integers(plan, step.slots[0], frame[step.slots[0]]);
+    if (step.is_check()) {
+      check(backend, frame, step);
     } else if (step.kind != Step::Kind::kernel) {
-      move_entries(plan, step, frame, destination);
-    } else if (counts_first(step.program.output)) {
-      run_with_new_pattern(plan, step, launcher, frame, destination);
-    } else if (step.program.output == Output::given_pattern) {
-      run_with_given_pattern(step, launcher, frame, destination);
+      backend.copy(frame, step);
     } else {
-      prepare_result(plan, step, frame, arguments);
-      if (first < position) {
-        run_pipeline(*this, first, position, frame);
-      } else {
-        launcher.run(launcher.kernel().run, frame.tensors_of(step));
+      const std::size_t count = position + 1 - first;
+      backend.allocate(frame, step);
+      backend.launch(frame, std::span(plan.steps).subspan(first, count),
+                     std::span(kernels).subspan(first, count));
+    }
+    for (int slot = plan.argument_count; slot < std::ssize(plan.slots); ++slot) {
+      if (plan.slots[slot].last_use == static_cast<int>(position)) {
+        backend.release(frame, slot);
       }
     }
-    frame.release_after(position);
   }
-  frame.hand_over(destination);
+  backend.hand_over(frame);
 }
 
 } // namespace spardial::detail

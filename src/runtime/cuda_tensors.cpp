@@ -1,7 +1,9 @@
 // What cuda.hpp's tensors and views ask of the runtime.
 #include "backend/cuda/cuda_queue.hpp"
+#include "backend/cusparse/cusparse_kernel.hpp"
 #include "backend/device/device_arrays.hpp"
-#include "backend/device/device_plan.hpp"
+#include "backend/device/device_backend.hpp"
+#include "runtime/evaluate.hpp"
 
 #include <spardial/error.hpp>
 
@@ -188,25 +190,25 @@ DeviceDescriptor make_cuda_sparse_view(const TensorType& type, std::int64_t rows
   return view;
 }
 
-void evaluate_in_cuda_memory(CallSite& site, Descriptor& destination, Arguments arguments) {
-  const std::span<const TensorType> types = site.assignment.types;
+void evaluate_in_cuda_memory(CallSite& site, Arguments arguments) {
+  const std::span<const TensorType> types = site.graph.types;
   for (std::size_t argument = 1; argument < types.size(); ++argument) {
     if (types[argument].is_sparse() && has_no_arrays(on_device(*arguments[argument]))) {
       const DeviceDescriptor empty =
           make_cuda_zeros(types[argument], first_of(Point{}, types[argument].rank));
       std::vector<const Descriptor*> redirected(arguments, arguments + types.size());
       redirected[argument] = &empty.head;
-      evaluate_in_cuda_memory(site, destination, redirected.data());
+      evaluate_in_cuda_memory(site, redirected.data());
       return;
     }
   }
   const std::shared_ptr<CudaQueue> queue = cuda_queue();
   for (std::size_t argument = 0; argument < types.size(); ++argument) {
     if (types[argument].rank > 0) {
-      check_owner(*queue, on_device(argument == 0 ? destination : *arguments[argument]));
+      check_owner(*queue, on_device(*arguments[argument]));
     }
   }
-  evaluate_on_queue(*queue, site, site.assignment, Home::device, destination, arguments);
+  evaluate_with(DeviceBackend(*queue, Home::device, cuda_kernel), site, site.graph, arguments);
 }
 
 } // namespace spardial::detail

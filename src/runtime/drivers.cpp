@@ -1,16 +1,13 @@
 #include "runtime/drivers.hpp"
 
 #include "backend/cuda/cuda_queue.hpp"
+#include "backend/opencl/opencl.hpp"
+#include "backend/vulkan/vulkan.hpp"
 #include "cache/cpu.hpp"
 #include "support/fork_guard.hpp"
 #include "support/settings.hpp"
 
 #include <spardial/device.hpp>
-#include <spardial/error.hpp>
-
-#include <unistd.h>
-
-#include <atomic>
 
 namespace spardial {
 namespace detail {
@@ -24,14 +21,6 @@ template <auto open> std::shared_ptr<DeviceQueue> only_queue() {
 }
 
 } // namespace
-
-void refuse_after_fork() {
-  static constinit std::atomic<pid_t> owner{0};
-  const pid_t process = ::getpid();
-  if (pid_t known = 0; !owner.compare_exchange_strong(known, process) && known != process) {
-    throw DeviceError("a device cannot be used after fork, if the parent has used one");
-  }
-}
 
 std::shared_ptr<DeviceQueue> queue_of(Device device) {
   if (device == Device::cuda) {

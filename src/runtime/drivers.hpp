@@ -10,11 +10,4 @@ namespace spardial::detail {
 /// Throws DeviceError, which says what is missing. The device is not the CPU.
 std::shared_ptr<DeviceQueue> queue_of(Device device);
 
-/// Of the best device that can run the kernels. They throw likewise.
-std::shared_ptr<DeviceQueue> open_opencl();
-std::shared_ptr<DeviceQueue> open_vulkan();
-
-/// Throws DeviceError in a child of the process that first called this. No driver survives a fork.
-void refuse_after_fork();
-
 } // namespace spardial::detail

@@ -1,141 +1,182 @@
-// The way in: find a plan whose guards hold, or make one. The first takes no lock.
-#include "runtime/compiled_plan.hpp"
+#include "runtime/evaluate.hpp"
+
+#include "backend/cpu/cpu_backend.hpp"
+#include "cache/plugin.hpp"
+#include "planner/index_notation/reductions.hpp"
+#include "planner/passes.hpp"
 #include "runtime/host_operands.hpp"
-#include "runtime/norm_check.hpp"
-#include "runtime/planning.hpp"
-#include "storage/owned_tensor.hpp"
+#include "runtime/hypersparse.hpp"
+#include "runtime/plan_cache.hpp"
 #include "support/settings.hpp"
 
+#include <spardial/detail/foreign.hpp>
 #include <spardial/device.hpp>
 
-#include <memory>
+#include <fmt/format.h>
+
+#include <exception>
+#include <limits>
 
 namespace spardial::detail {
 namespace {
 
-bool may_specialise(const CallSite& site) {
-  SpecialisedWidths widths;
-  for (const CompiledPlan* known = site.plans.load(std::memory_order_acquire); known != nullptr;
-       known = known->next.load(std::memory_order_acquire)) {
-    widths.note(known->plan);
+/// One call of a site on a back end.
+struct SiteCall {
+  const Backend& backend;
+  CallSite& site;
+  const Graph& graph;
+  Arguments arguments;
+
+  [[nodiscard]] Descriptor& destination() const { return const_cast<Descriptor&>(*arguments[0]); }
+
+  [[nodiscard]] std::shared_ptr<const CompiledPlan> compile(const TypedGraph& typed,
+                                                            PlanOptions options) const {
+    options.placement = backend.placement();
+    auto made =
+        std::make_unique<CompiledPlan>(make_plan(typed, arguments, options), backend, options);
+    return PlanCache::of(site).add(std::move(made), backend, arguments);
   }
-  return widths.have_room();
-}
 
-// Nobody knows who is reading a site's list, so its plans are never freed. Einsum strings that are
-// made at run time could fill it without end; plans beyond this number are kept only while in use.
-constexpr int max_lasting_plans = 64;
-
-RecentPlans* recent_plans(const CallSite& site) {
-  for (const CompiledPlan* known = site.plans.load(std::memory_order_acquire); known != nullptr;
-       known = known->next.load(std::memory_order_acquire)) {
-    if (known->recent) {
-      return known->recent.get();
+  // Whether a plan gets kernels for its widths depends on the calls before. So where there is no
+  // compiler, a bundle may hold the other choice.
+  [[nodiscard]] std::shared_ptr<const CompiledPlan> compile(const TypedGraph& typed) const {
+    const bool specialises = PlanCache::of(site).may_specialise_widths();
+    try {
+      return compile(typed, {.specialises_widths = specialises});
+    } catch (const NoCompiler&) {
+      const std::exception_ptr first_error = std::current_exception();
+      try {
+        return compile(typed, {.specialises_widths = !specialises});
+      } catch (const NoCompiler&) {
+        std::rethrow_exception(first_error);
+      }
     }
   }
-  return nullptr;
-}
 
-// At the end, so that a call keeps meeting the plan that it met before. If another thread has just
-// added one that serves, that is run instead.
-void publish_and_run(CallSite& site, std::unique_ptr<CompiledPlan> made, Descriptor& destination,
-                     Arguments arguments) {
-  std::atomic<CompiledPlan*>* link = &site.plans;
-  CompiledPlan* occupant = nullptr;
-  for (int place = 1; place <= max_lasting_plans; ++place, link = &occupant->next) {
-    if (place == max_lasting_plans) {
-      made->recent = std::make_unique<RecentPlans>();
+  [[gnu::noinline, gnu::cold]] void run_scaled_norm() const {
+    std::shared_ptr<const CompiledPlan> known = PlanCache::of(site).find(backend, arguments, true);
+    if (!known) {
+      known = compile({graph, arguments}, {.specialises_widths = false, .scales_norm = true});
     }
-    occupant = nullptr;
-    if (link->compare_exchange_strong(occupant, made.get(), std::memory_order_acq_rel)) {
-      made.release()->run(destination, arguments);
+    known->run(backend, arguments);
+  }
+
+  // Squares of doubles may overflow or vanish, but that is rare and shows in the result. So a norm
+  // is first computed as it is, and again with scaled elements only where that cannot be trusted.
+  template <class Unscaled> void run_norm(const Unscaled& unscaled) const {
+    double& norm = *static_cast<double*>(destination().values);
+    const double old = norm;
+    unscaled();
+    if (norm < min_unscaled_norm || norm > std::numeric_limits<double>::max()) {
+      norm = old;
+      run_scaled_norm();
+    }
+  }
+
+  void run(const CompiledPlan& known) const {
+    const Plan& plan = known.plan;
+    if (plan.has_hypersparse_temporary && backend.placement() == Placement::cpu &&
+        evaluate_renumbered(site, plan, arguments)) {
       return;
     }
-    if (occupant->plan.guards.hold(arguments)) {
-      occupant->run(destination, arguments);
-      return;
+    allocate_fresh_results(plan, arguments);
+    if (plan.is_unscaled_norm) {
+      run_norm([&] { known.run(backend, arguments); });
+    } else {
+      known.run(backend, arguments);
     }
   }
-  const std::shared_ptr<const CompiledPlan> shared = std::move(made);
-  occupant->recent->add(shared);
-  shared->run(destination, arguments);
-}
 
-void evaluate_resized(CallSite& site, Descriptor& destination, Arguments arguments,
-                      const Shape& shape) {
-  OwnedTensor result("assignment", site.assignment.types[0], as_point(shape), Source::heap);
-  result.allocate_dense();
-  std::vector<const Descriptor*> redirected(arguments, arguments + site.assignment.types.size());
-  redirected[0] = &result.descriptor();
-  evaluate_on(Device::cpu, site, result.descriptor(), redirected.data());
-  result.swap_with(destination);
-}
-
-void evaluate_unplanned(CallSite& site, Descriptor& destination, Arguments arguments) {
-  RecentPlans* recent = recent_plans(site);
-  if (const auto known = recent == nullptr ? nullptr : recent->find(arguments)) {
-    known->run(destination, arguments);
-    return;
+  void run_resized(const Shape& shape) const {
+    backend.replace(graph.types[0], as_point(shape), destination(), [&](const Descriptor& fresh) {
+      std::vector<const Descriptor*> redirected(arguments, arguments + graph.types.size());
+      redirected[0] = &fresh;
+      evaluate_with(backend, site, graph, redirected.data());
+    });
   }
-  const Assignment& assignment = site.assignment;
-  const Syntax expression = check_expression(assignment, arguments);
-  if (needs_new_values(assignment, expression, destination)) {
-    evaluate_resized(site, destination, arguments, expression.shape);
-    return;
-  }
-  const auto compile = [&](const PlanOptions& options) {
-    return std::make_unique<CompiledPlan>(make_plan(assignment, expression, arguments, options),
-                                          site);
-  };
-  auto made = with_fallbacks({recent == nullptr && may_specialise(site)}, compile);
-  made->record_rare_kernels(arguments);
-  publish_and_run(site, std::move(made), destination, arguments);
-}
+};
 
-[[gnu::always_inline]] inline const CompiledPlan* find_plan(const CallSite& site,
-                                                            Arguments arguments) {
-  const CompiledPlan* known = site.plans.load(std::memory_order_acquire);
-  while (known != nullptr && !known->plan.guards.hold(arguments)) {
-    known = known->next.load(std::memory_order_acquire);
-  }
-  return known;
-}
-
-// Apart from evaluate(), which then ends in a jump on every path.
-[[gnu::noinline]] void run_direct_norm(const CompiledPlan& known, Descriptor& destination,
+// These two stand apart from evaluate(), which then ends in a jump on every path.
+[[gnu::noinline]] void run_direct_norm(CallSite& site, const CompiledPlan& known,
                                        Arguments arguments) {
-  with_norm_check(
-      destination, [&] { known.direct_norm(arguments, 0, 1, nullptr, nullptr); },
-      [&] { known.run_scaled_norm(destination, arguments); });
+  SiteCall{cpu_backend(), site, site.graph, arguments}.run_norm(
+      [&] { known.only_kernel->run_all(arguments); });
+}
+
+[[gnu::noinline]] void run_steps(CallSite& site, const CompiledPlan& known, Arguments arguments) {
+  SiteCall{cpu_backend(), site, site.graph, arguments}.run(known);
 }
 
 } // namespace
 
-[[gnu::noinline]] void evaluate_on(Device device, CallSite& site, Descriptor& destination,
-                                   Arguments arguments) {
-  if (device != Device::cpu) {
-    evaluate_with_copies(device, site, destination, arguments);
-  } else if (const CompiledPlan* known = find_plan(site, arguments)) {
-    known->run(destination, arguments);
-  } else {
-    evaluate_unplanned(site, destination, arguments);
+bool needs_new_values(Value store, const Descriptor& destination) {
+  const TensorType type = store.stored_type();
+  if (store.node().destination == Destination::fresh) {
+    return false;
+  }
+  const Point extents = extents_of(type, destination);
+  if (!std::ranges::equal(store.shape(), first_of(extents, type.rank))) {
+    if (store.node().destination == Destination::view) {
+      throw ShapeError(fmt::format(
+          "assignment: the result has shape {}, but the view has {}, and a view cannot be resized",
+          describe_extents(store.shape()), describe_extents(first_of(extents, type.rank))));
+    }
+    return !type.is_sparse();
+  }
+  if (!type.is_sparse() && destination.layout.has_repeats) {
+    throw StructureError(fmt::format(
+        "assignment: with strides of {}, elements of the destination share their memory",
+        type.rank == 1
+            ? "0"
+            : fmt::format("{} and {}", destination.axis(0).stride, destination.axis(1).stride)));
+  }
+  return false;
+}
+
+void allocate_fresh_results(const Plan& plan, Arguments arguments) {
+  for (const int slot : plan.fresh_results) {
+    const TensorType& type = plan.slots[slot].type;
+    make_unfilled(type, first_of(extents_of(plan, slot, arguments), type.rank),
+                  const_cast<Descriptor&>(*arguments[slot]));
   }
 }
 
+void evaluate_with(const Backend& backend, CallSite& site, const Graph& graph,
+                   Arguments arguments) {
+  const SiteCall call{backend, site, graph, arguments};
+  if (const CompiledPlan* listed =
+          backend.placement() == Placement::cpu ? find_listed_plan(site, arguments) : nullptr) {
+    call.run(*listed);
+    return;
+  }
+  std::shared_ptr<const CompiledPlan> known = PlanCache::of(site).find(backend, arguments, false);
+  if (!known) {
+    const TypedGraph typed(graph, arguments);
+    if (const Value store = typed[typed.size() - 1]; needs_new_values(store, call.destination())) {
+      call.run_resized(store.shape());
+      return;
+    }
+    known = call.compile(typed);
+  }
+  call.run(*known);
+}
+
+[[gnu::noinline]] void evaluate_on(Device device, CallSite& site, Arguments arguments) {
+  device == Device::cpu ? evaluate_with(cpu_backend(), site, site.graph, arguments)
+                        : evaluate_with_copies(device, site, arguments);
+}
+
 // Under SPARDIAL_DEVICE a site gets no plans for the CPU, so a warm call need not ask.
-void evaluate(CallSite& site, Descriptor& destination, Arguments arguments) {
-  const CompiledPlan* known = find_plan(site, arguments);
+void evaluate(CallSite& site, Arguments arguments) {
+  const CompiledPlan* known = find_listed_plan(site, arguments);
   if (known == nullptr) {
-    evaluate_on(settings().device, site, destination, arguments);
-  } else if (!known->is_direct) {
-    known->direct_norm != nullptr ? run_direct_norm(*known, destination, arguments)
-                                  : known->run(destination, arguments);
-  } else if (const Launcher& launcher = known->launchers[0];
-             launcher.kernel().scratch.bytes == 0 &&
-             launcher.work(arguments) < 2 * min_work_per_thread) {
-    launcher.kernel().run(arguments, 0, launcher.rows(arguments), nullptr, nullptr);
+    evaluate_on(settings().device, site, arguments);
+  } else if (known->is_direct) {
+    known->only_kernel->run_all(arguments);
+  } else if (known->only_kernel != nullptr && known->plan.fresh_results.empty()) {
+    run_direct_norm(site, *known, arguments);
   } else {
-    launcher.run(launcher.kernel().run, arguments);
+    run_steps(site, *known, arguments);
   }
 }
 

@@ -1,6 +1,9 @@
+#include "runtime/explain.hpp"
+
 #include "backend/device/targets.hpp"
 #include "cache/plugin.hpp"
 #include "ir/library_call.hpp"
+#include "planner/passes.hpp"
 #include "runtime/host_operands.hpp"
 #include "support/settings.hpp"
 
@@ -39,11 +42,12 @@ std::string device_assembly(const Plan& plan, std::string_view target) {
   std::set<std::string> seen;
   std::string text;
   for (const Step& step : plan.steps) {
-    if (step.kind != Step::Kind::kernel || !seen.insert(describe_program(step.program)).second) {
-      continue;
-    }
-    std::istringstream lines(
-        run_compiler({&step.program, std::string(target), true, Stage::assembly}).stages.back());
+    const std::string kernel =
+        step.kind == Step::Kind::kernel
+            ? run_compiler({&step.program, std::string(target), true, Stage::assembly})
+                  .stages.back()
+            : "";
+    std::istringstream lines(seen.insert(kernel).second ? kernel : "");
     for (std::string line; std::getline(lines, line);) {
       const bool is_header = line.starts_with(".version") || line.starts_with(".target") ||
                              line.starts_with(".address_size");
@@ -71,9 +75,9 @@ std::string explain_on_device(const Plan& plan, std::string_view target, std::st
     if (step.kind != Step::Kind::kernel) {
       const bool sorts = step.kind == Step::Kind::convert || step.kind == Step::Kind::order;
       text += sorts ? commented("  path: a sort on the host", stage) : "";
-    } else if (const auto call = library_call_for(target, step.program)) {
-      text += explain_kernel(step.program, "cusparse", stage, "  path: cuSPARSE\n");
-      text += call->epilogue ? direct(call->epilogue->program) : "";
+    } else if (const auto call = library_call_for(target, step.statement())) {
+      text += explain_kernel({{call->product}}, "cusparse", stage, "  path: cuSPARSE\n");
+      text += call->epilogue ? direct({{call->epilogue->statement}}) : "";
     } else {
       text += direct(step.program);
     }
@@ -81,9 +85,18 @@ std::string explain_on_device(const Plan& plan, std::string_view target, std::st
   return text;
 }
 
-std::string explain_on_cpu(const Assignment& assignment, Arguments arguments,
+std::string explain_copies(Device device, const Graph& graph, Arguments arguments,
                            const ExplainOptions& options) {
-  const Plan plan = make_plan(assignment, check_expression(assignment, arguments), arguments);
+  constexpr std::array targets{"cpu", "cusparse", "spirv", "vulkan"};
+  return device == Device::cpu ? explain_on_cpu(make_plan({graph, arguments}, arguments), options)
+                               : explain_on_device(plan_for_device(graph, arguments, true),
+                                                   targets[static_cast<std::size_t>(device)],
+                                                   options.gpu, options.stage);
+}
+
+} // namespace
+
+std::string explain_on_cpu(const Plan& plan, const ExplainOptions& options) {
   std::string text;
   for (std::size_t position = 0; position < plan.steps.size(); ++position) {
     const Step& step = plan.steps[position];
@@ -95,29 +108,17 @@ std::string explain_on_cpu(const Assignment& assignment, Arguments arguments,
   return text;
 }
 
-std::string explain_copies(Device device, const Assignment& assignment, Arguments arguments,
-                           const ExplainOptions& options) {
-  constexpr std::array targets{"cpu", "cusparse", "spirv", "vulkan"};
-  return device == Device::cpu ? explain_on_cpu(assignment, arguments, options)
-                               : explain_on_device(plan_for_device(assignment, arguments, true),
-                                                   targets[static_cast<std::size_t>(device)],
-                                                   options.gpu, options.stage);
-}
-
-} // namespace
-
-std::string explain(const Assignment& assignment, Arguments arguments,
-                    const ExplainOptions& options) {
+std::string explain(const Graph& graph, Arguments arguments, const ExplainOptions& options) {
   if (options.target.empty() || options.target == "cpu") {
-    return explain_copies(options.target.empty() ? settings().device : Device::cpu, assignment,
+    return explain_copies(options.target.empty() ? settings().device : Device::cpu, graph,
                           arguments, options);
   }
-  return explain_on_device(plan_for_device(assignment, arguments, false), options.target,
-                           options.gpu, options.stage);
+  return explain_on_device(plan_for_device(graph, arguments, false), options.target, options.gpu,
+                           options.stage);
 }
 
-std::string explain_on(Device device, const Assignment& assignment, Arguments arguments) {
-  return explain_copies(device, assignment, arguments, {});
+std::string explain_on(Device device, const Graph& graph, Arguments arguments) {
+  return explain_copies(device, graph, arguments, {});
 }
 
 } // namespace spardial::detail

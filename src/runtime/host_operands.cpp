@@ -1,19 +1,23 @@
 #include "runtime/host_operands.hpp"
 
 #include "backend/cpu/sparse_results.hpp"
+#include "backend/cusparse/cusparse_kernel.hpp"
 #include "backend/device/device_arrays.hpp"
-#include "backend/device/device_plan.hpp"
+#include "backend/device/device_backend.hpp"
+#include "backend/device/generated_kernel.hpp"
+#include "planner/passes.hpp"
 #include "runtime/drivers.hpp"
-#include "runtime/planning.hpp"
+#include "runtime/evaluate.hpp"
 #include "storage/pack.hpp"
+
+#include <spardial/detail/foreign.hpp>
 
 namespace spardial::detail {
 namespace {
 
 // A view keeps its pattern, which the zeros that fill blocks would not fit.
-TensorType type_on_device(const Assignment& assignment) {
-  const TensorType& type = assignment.types[0];
-  if (assignment.owns_destination || !type.is_blocked()) {
+TensorType type_on_device(const TensorType& type, Destination destination) {
+  if (destination != Destination::view || !type.is_blocked()) {
     return type;
   }
   std::vector<Level> levels;
@@ -88,27 +92,37 @@ private:
 
 } // namespace
 
-void evaluate_with_copies(Device device, CallSite& site, Descriptor& destination,
-                          Arguments arguments) {
-  const Assignment& assignment = site.assignment;
-  const TensorType& type = assignment.types[0];
-  const Syntax expression = check_expression(assignment, arguments);
-  const bool is_replaced = needs_new_values(assignment, expression, destination) ||
-                           (type.is_sparse() && assignment.owns_destination);
+void evaluate_with_copies(Device device, CallSite& site, Arguments arguments) {
+  const TensorType& type = site.graph.types[0];
+  auto& destination = const_cast<Descriptor&>(*arguments[0]);
+  const TypedGraph typed(site.graph, arguments);
+  const Value store = typed[typed.size() - 1];
+  const Destination kind = store.node().destination;
+  const bool is_replaced = needs_new_values(store, destination) || kind == Destination::fresh ||
+                           (type.is_sparse() && kind == Destination::owner);
   if (type.is_sparse() && !is_replaced) {
     require_ordered(type, destination);
   }
-  std::vector<TensorType> types(assignment.types.begin(), assignment.types.end());
-  types[0] = type_on_device(assignment);
+  if (type.rank == 0 && kind == Destination::fresh) {
+    make_unfilled(type, {}, destination);
+  }
+  // On the device the result is a tensor of its own, or the host's number.
+  std::vector<TensorType> types(site.graph.types.begin(), site.graph.types.end());
+  std::vector<Node> nodes(site.graph.nodes.begin(), site.graph.nodes.end());
+  types[0] = type_on_device(type, kind);
+  nodes.back().destination = type.rank > 0 ? Destination::owner : Destination::view;
+  Graph graph = site.graph;
+  graph.types = types;
+  graph.nodes = nodes;
 
   const std::shared_ptr<DeviceQueue> queue = queue_of(device);
   Copies copies(*queue, types, arguments);
   std::unique_lock lock(queue->lock());
-  copies.upload(as_point(expression.shape));
+  copies.upload(as_point(store.shape()));
   lock.unlock();
-  evaluate_on_queue(*queue, site,
-                    {assignment.nodes, types, type.rank > 0, assignment.wraps_integers}, Home::host,
-                    type.rank == 0 ? destination : copies.result().head, copies.arguments());
+  evaluate_with(
+      DeviceBackend(*queue, Home::host, device == Device::cuda ? cuda_kernel : generated_kernel),
+      site, graph, copies.arguments());
   lock.lock();
   if (type.rank > 0) {
     OwnedTensor result = download_tensor(*queue, types[0], copies.result());
@@ -123,12 +137,12 @@ void evaluate_with_copies(Device device, CallSite& site, Descriptor& destination
   copies.recycle();
 }
 
-Plan plan_for_device(const Assignment& assignment, Arguments arguments, bool as_copies) {
-  std::vector<DeviceDescriptor> copies(assignment.types.size());
-  std::vector<const Descriptor*> planned(arguments, arguments + assignment.types.size());
+Plan plan_for_device(const Graph& graph, Arguments arguments, bool as_copies) {
+  std::vector<DeviceDescriptor> copies(graph.types.size());
+  std::vector<const Descriptor*> planned(arguments, arguments + graph.types.size());
   planned[0] = nullptr;
   for (std::size_t argument = 1; argument < planned.size(); ++argument) {
-    const TensorType& type = assignment.types[argument];
+    const TensorType& type = graph.types[argument];
     const Layout layout = arguments[argument]->layout;
     if (type.rank > 0 && (as_copies || layout.windowed || layout.packing != Packing::none)) {
       Descriptor& copy =
@@ -140,8 +154,7 @@ Plan plan_for_device(const Assignment& assignment, Arguments arguments, bool as_
       planned[argument] = &copy;
     }
   }
-  return make_plan(assignment, check_expression(assignment, planned.data()), planned.data(),
-                   {.placement = Placement::device});
+  return make_plan({graph, planned.data()}, planned.data(), {.placement = Placement::device});
 }
 
 } // namespace spardial::detail

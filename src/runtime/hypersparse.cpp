@@ -1,8 +1,9 @@
 #include "runtime/hypersparse.hpp"
 
+#include "cache/plugin.hpp"
 #include "planner/gaps.hpp"
-#include "planner/shape_environment.hpp"
-#include "runtime/planning.hpp"
+#include "planner/plan/shape_environment.hpp"
+#include "runtime/evaluate.hpp"
 #include "storage/pack.hpp"
 
 #include <spardial/device.hpp>
@@ -84,16 +85,21 @@ private:
 
 } // namespace
 
-bool evaluate_renumbered(CallSite& site, const Plan& plan, Descriptor& destination,
-                         Arguments arguments) try {
-  const Assignment& assignment = site.assignment;
-  const Syntax expression = check_expression(assignment, arguments);
-  const std::int64_t affordable = affordable_extent(assignment.types, arguments);
-  const std::optional<std::int64_t> gap = min_gap(expression, assignment, arguments, affordable);
-  const Point shape = as_point(expression.shape);
+bool has_hypersparse_rows(const Graph& graph, Arguments arguments) {
+  return TypedGraph(graph, arguments).stored_value().shape()[0] >
+         affordable_extent(graph.types, arguments);
+}
+
+bool evaluate_renumbered(CallSite& site, const Plan& plan, Arguments arguments) try {
+  const Graph& graph = site.graph;
+  const TypedGraph typed(graph, arguments);
+  const Value expression = typed.stored_value();
+  const std::int64_t affordable = affordable_extent(graph.types, arguments);
+  const std::optional<std::int64_t> gap = min_gap(expression, affordable);
+  const Point shape = as_point(expression.shape());
   const bool is_result_hypersparse = std::ranges::max(shape) > affordable;
-  if (!gap || !lists_hypersparse_dimensions(assignment.types[0], shape, affordable) ||
-      (is_result_hypersparse && !assignment.owns_destination)) {
+  if (!gap || !lists_hypersparse_dimensions(graph.types[0], shape, affordable) ||
+      (is_result_hypersparse && graph.nodes.back().destination == Destination::view)) {
     return false;
   }
 
@@ -112,7 +118,7 @@ bool evaluate_renumbered(CallSite& site, const Plan& plan, Descriptor& destinati
     }
     if (std::ranges::max(extents) > affordable) {
       const Packing packing = operand.layout.packing;
-      const bool is_packed = packing != Packing::none && packing != Packing::listed_rows;
+      const bool is_packed = needs_unpacking(packing);
       copies.push_back(
           repack("assignment", type, is_packed ? unpacked_matrix(operand).head : operand, type));
       copies.back().descriptor().layout.packing = is_packed ? Packing::none : packing;
@@ -127,19 +133,19 @@ bool evaluate_renumbered(CallSite& site, const Plan& plan, Descriptor& destinati
     numbering.apply(copy);
   }
   if (!is_result_hypersparse) {
-    evaluate_on(Device::cpu, site, destination, renumbered.data());
+    evaluate_on(Device::cpu, site, renumbered.data());
     return true;
   }
 
-  OwnedTensor result("assignment", assignment.types[0], shape, Source::heap);
+  OwnedTensor result("assignment", graph.types[0], shape, Source::heap);
   const Point no_extents{};
   make_zeros(result.type(), first_of(no_extents, expression.rank()), result.descriptor());
   renumbered[0] = &result.descriptor();
-  evaluate_on(Device::cpu, site, result.descriptor(), renumbered.data());
+  evaluate_on(Device::cpu, site, renumbered.data());
   if (!numbering.undo(result)) {
     return false;
   }
-  result.swap_with(destination);
+  result.swap_with(const_cast<Descriptor&>(*arguments[0]));
   return true;
 } catch (const NoCompiler&) {
   return false; // A bundle may hold only the kernels of the plan as it is.

@@ -3,13 +3,12 @@
 // order.
 #pragma once
 
-#include "planner/plan.hpp"
+#include "planner/plan/plan.hpp"
 
 namespace spardial::detail {
 
 /// Carries out the assignment on renumbered operands. False, with nothing changed, where that would
 /// give another result, or the result is hypersparse itself.
-bool evaluate_renumbered(CallSite& site, const Plan& plan, Descriptor& destination,
-                         Arguments arguments);
+bool evaluate_renumbered(CallSite& site, const Plan& plan, Arguments arguments);
 
 } // namespace spardial::detail

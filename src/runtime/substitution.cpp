@@ -8,7 +8,7 @@
 namespace spardial::detail {
 
 Substitution::Substitution(const TensorType& matrix, bool is_backward)
-    : kernel_(kernel_for(substitution_program(matrix, is_backward))) {}
+    : kernel_(kernel_for({{substitution_statement(matrix, is_backward)}})) {}
 
 void Substitution::run(const Descriptor& S, const Descriptor& inverse, Descriptor& x,
                        std::int64_t first, std::int64_t last) const {

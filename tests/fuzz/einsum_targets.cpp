@@ -4,7 +4,7 @@
 
 #include "cli/indices.hpp"
 #include "cli/placeholders.hpp"
-#include "planner/plan.hpp"
+#include "planner/passes.hpp"
 #include "support/text_lines.hpp"
 
 namespace fuzz {
@@ -27,25 +27,24 @@ void plan_einsum_text(std::string_view input) {
   }
   const spardial::cli::Indices indices = spardial::cli::split_indices(spelled_out);
 
-  std::vector<TensorType> types{next_format(indices.result).type, {}};
+  GraphBuilder graph;
+  const int result = graph.add_argument(next_format(indices.result).type);
+  std::vector<int> inputs{graph.add_operand({})};
   std::vector<spardial::cli::IndexedStorage> operands;
   for (const std::string& operand : indices.operands) {
     operands.push_back({operand, next_format(operand)});
-    types.push_back(operands.back().storage.type);
+    inputs.push_back(graph.add_operand(operands.back().storage.type));
   }
   Descriptor text;
   text.values = subscripts.data();
   text.size = std::ssize(subscripts);
   std::vector<const Descriptor*> arguments{nullptr, &text};
   const auto placeholders = spardial::cli::make_placeholders(operands, 8);
-  for (const auto& fallback : placeholders) {
-    arguments.push_back(&fallback.head);
+  for (const auto& placeholder : placeholders) {
+    arguments.push_back(&placeholder.head);
   }
-  std::vector<Node> nodes(1 + operands.size());
-  nodes.push_back({Operation::einsum, static_cast<int>(nodes.size())});
-  const Assignment assignment{nodes, types, true};
-  const Plan plan =
-      make_plan(assignment, check_expression(assignment, arguments.data()), arguments.data());
+  graph.add_store(graph.add({Operation::einsum}, inputs), result, Destination::owner);
+  const Plan plan = make_plan({graph.graph(), arguments.data()}, arguments.data());
   require(!plan.steps.empty(), "a plan has a step");
 }
 

@@ -4,13 +4,15 @@
 #include "case.hpp"
 #include "tensor.hpp"
 
+#include <spardial/detail/graph_builder.hpp>
+
 #include <deque>
 #include <string>
 #include <vector>
 
 namespace random_test {
 
-/// The assignment and the arguments of one round.
+/// The graph and the arguments of one round.
 class Call {
 public:
   Call(const Case& test, const Round& round, const Descriptor& destination,
@@ -30,12 +32,9 @@ private:
     std::string text;
   };
 
-  void flatten(const Expression& node, const Case& test,
-               const std::vector<const Descriptor*>& operands);
+  int add(const Expression& node, const Case& test, const std::vector<const Descriptor*>& operands);
 
-  bool owns_destination_;
-  std::vector<spardial::detail::Node> nodes_;
-  std::vector<TensorType> types_;
+  spardial::detail::GraphBuilder graph_;
   std::vector<const Descriptor*> arguments_;
   std::deque<Constant> constants_;
 };

@@ -19,7 +19,7 @@ struct Repeatable {
         call(test, test.rounds[0], scene.destination().descriptor().head, scene.operands()),
         site(call.make_site()) {}
 
-  void run() { evaluate(site, scene.destination().descriptor().head, call.arguments()); }
+  void run() { evaluate(site, call.arguments()); }
 
   Case test;
   Scene scene;

@@ -3,7 +3,7 @@
 
 #include "number.hpp"
 
-#include <spardial/detail/assignment.hpp>
+#include <spardial/detail/graph.hpp>
 
 #include <cstddef>
 #include <string>

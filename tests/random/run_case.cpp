@@ -18,11 +18,10 @@ namespace {
 using spardial::detail::CallSite;
 
 // Lets any exception but the expected one through.
-void evaluate_expecting(Outcome expected, CallSite& site, Descriptor& destination, const Call& call,
-                        std::int64_t failing) {
+void evaluate_expecting(Outcome expected, CallSite& site, const Call& call, std::int64_t failing) {
   try {
     const test::FailingAllocation failure(failing);
-    evaluate(site, destination, call.arguments());
+    evaluate(site, call.arguments());
   } catch (const spardial::ShapeError&) {
     if (expected != Outcome::shape_error) {
       throw;
@@ -47,7 +46,7 @@ void evaluate_expecting(Outcome expected, CallSite& site, Descriptor& destinatio
 
 void print_plan(const CallSite& site, const Call& call) {
   try {
-    std::cout << explain(site.assignment, call.arguments()) << '\n' << std::flush;
+    std::cout << explain(site.graph, call.arguments()) << '\n' << std::flush;
   } catch (const spardial::Error& error) {
     std::cout << "no plan: " << error.what() << '\n' << std::flush;
   }
@@ -70,7 +69,7 @@ void run_round(const Case& test, const Round& round, CallSite*& site, const RunO
 
   bool has_result = expected.outcome == Outcome::result;
   try {
-    evaluate_expecting(expected.outcome, *site, destination.descriptor().head, call, failing);
+    evaluate_expecting(expected.outcome, *site, call, failing);
   } catch (const std::bad_alloc&) {
     if (!test::allocation_failed()) {
       throw;

@@ -1,6 +1,7 @@
 // Expressions at the stated limits, and past them. Only a front end makes such large ones.
 #include "support/catch.hpp"
 
+#include <spardial/detail/graph_builder.hpp>
 #include <spardial/spardial.hpp>
 
 #include <deque>
@@ -15,60 +16,65 @@ struct BuiltAssignment {
   sd::Vector<double> y{7, 7};
   std::string subscripts;
   sd::detail::Descriptor text;
-  std::vector<sd::detail::Node> nodes;
-  std::vector<sd::detail::TensorType> types{sd::detail::tensor_type<double, sd::Dense<1>>};
+  sd::detail::GraphBuilder graph;
+  int result = graph.add_argument(sd::detail::tensor_type<double, sd::Dense<1>>);
   std::vector<const sd::detail::Descriptor*> arguments{&y.head()};
   sd::detail::CallSite site;
 
-  void add_operand() {
-    nodes.emplace_back();
-    types.push_back(types[0]);
+  int add_operand() {
     arguments.push_back(&x.head());
+    return graph.add_operand(sd::detail::tensor_type<double, sd::Dense<1>>);
   }
 
-  void add_chain(int depth) {
-    add_operand();
+  int add_chain(int depth) {
+    int sum = add_operand();
     for (int level = 0; level < depth; ++level) {
-      add_operand();
-      nodes.push_back({Operation::add, 2});
+      sum = graph.add({Operation::add}, {sum, add_operand()});
     }
+    return sum;
   }
 
-  void add_tree(int operands) {
+  int add_negations(int depth) {
+    int value = add_operand();
+    for (int level = 0; level < depth; ++level) {
+      value = graph.add({Operation::negate}, {value});
+    }
+    return value;
+  }
+
+  int add_tree(int operands) {
     if (operands == 1) {
-      add_operand();
-      return;
+      return add_operand();
     }
-    add_tree(operands / 2);
-    add_tree(operands - (operands / 2));
-    nodes.push_back({Operation::add, 2});
+    return graph.add({Operation::add},
+                     {add_tree(operands / 2), add_tree(operands - (operands / 2))});
   }
 
-  void add_einsum(int operands) {
-    nodes.emplace_back();
-    types.emplace_back();
+  int add_einsum(int operands) {
+    std::vector<int> inputs{graph.add_operand({})};
     arguments.push_back(&text);
     for (int operand = 0; operand < operands; ++operand) {
-      add_operand();
+      inputs.push_back(add_operand());
       subscripts += operand + 1 < operands ? "i," : "i->i";
     }
     text.values = subscripts.data();
     text.size = std::ssize(subscripts);
-    nodes.push_back({Operation::einsum, operands + 1});
+    return graph.add({Operation::einsum}, inputs);
   }
 
   double evaluate() {
-    site.assignment = {nodes, types, true};
-    sd::detail::evaluate(site, y.head(), arguments.data());
+    sd::detail::evaluate(site, arguments.data());
     return y[1];
   }
 };
 
 /// A site lasts as long as the process.
-BuiltAssignment& built(void (BuiltAssignment::*add)(int), int size) {
+BuiltAssignment& built(int (BuiltAssignment::*add)(int), int size) {
   static auto* const all = new std::deque<BuiltAssignment>;
-  (all->emplace_back().*add)(size);
-  return all->back();
+  BuiltAssignment& made = all->emplace_back();
+  made.graph.add_store((made.*add)(size), made.result, sd::detail::Destination::owner);
+  made.site.graph = made.graph.graph();
+  return made;
 }
 
 } // namespace
@@ -87,7 +93,5 @@ TEST_CASE("An expression past a limit is refused, and its destination stays", "[
   check_refused(built(&BuiltAssignment::add_chain, 257), "depth is 257, but the limit is 256");
   check_refused(built(&BuiltAssignment::add_tree, 1025), "1025, but the limit is 1024");
   check_refused(built(&BuiltAssignment::add_einsum, 65), "65, but the limit is 64");
-  BuiltAssignment& negations = built(&BuiltAssignment::add_tree, 1);
-  negations.nodes.resize(1'000'001, {Operation::negate, 1});
-  check_refused(negations, "depth is 1000000");
+  check_refused(built(&BuiltAssignment::add_negations, 1'000'000), "depth is 1000000");
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sample_matrices.hpp"
+#include "storage/packing/forced_layout.hpp"
 #include "support/catch.hpp"
 
 #include <spardial/spardial.hpp>
@@ -18,7 +19,7 @@
 namespace test {
 
 /// What optimize() would choose, and then the layouts that it keeps for large matrices.
-inline constexpr std::array<sd::detail::Insistence, 5> insistences{
+inline constexpr std::array<sd::detail::ForcedLayout, 5> forced_layouts{
     {{},
      {.packs = true},
      {.packs = true, .tiles = true},
@@ -49,15 +50,17 @@ template <class Matrix = sd::CsrMatrix<double>> Matrix matrix_of(const Sample& s
 template <class T, class Index, class Offset>
 sd::OptimizedMatrix<T, Index, Offset> packed(const sd::Tensor<T, sd::Csr<Index, Offset>>& A,
                                              std::int64_t width = 0,
-                                             sd::detail::Insistence insistence = {.packs = true}) {
-  return sd::OptimizedMatrix<T, Index, Offset>(A, {.dense_width = width}, insistence);
+                                             sd::detail::ForcedLayout forced = {.packs = true}) {
+  return sd::OptimizedMatrix<T, Index, Offset>(
+      sd::detail::pack_matrix(sd::detail::tensor_type<T, sd::Csr<Index, Offset>>,
+                              A.descriptor().head, {.dense_width = width}, forced));
 }
 
 /// Calls `check` with the matrix in each layout for that width.
 template <class Matrix, class Check>
 void for_each_layout(const Matrix& A, std::int64_t width, const Check& check) {
-  for (const sd::detail::Insistence insistence : insistences) {
-    auto F = packed(A, width, insistence);
+  for (const sd::detail::ForcedLayout forced : forced_layouts) {
+    auto F = packed(A, width, forced);
     CAPTURE(width, F.layout());
     check(F);
   }

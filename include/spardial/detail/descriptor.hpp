@@ -26,6 +26,11 @@ struct Axis {
 /// those are the arrays of DCSR.
 enum class Packing : std::uint32_t { none, slices, coded_slices, row_groups, listed_rows };
 
+/// Whether a matrix needs a schedule for its packing, or must first be unpacked.
+constexpr bool needs_unpacking(Packing packing) {
+  return packing != Packing::none && packing != Packing::listed_rows;
+}
+
 /// What a kernel may assume of a tensor beyond its type.
 struct Layout {
   /// A dimension whose stride is 1, or -1.

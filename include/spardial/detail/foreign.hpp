@@ -6,9 +6,6 @@
 
 #include <cstdint>
 #include <span>
-#include <string>
-#include <string_view>
-#include <vector>
 
 namespace spardial::detail {
 
@@ -25,16 +22,5 @@ SPARDIAL_API void recycle(const TensorType& type, Descriptor& tensor) noexcept;
 /// It does not search for repeats: a kernel reads an unordered view as it lies only if it is linear
 /// in it, and then sums them. With `skips_order`, CSR and CSC count as unordered unseen.
 SPARDIAL_API void check_contents(const TensorType& type, Descriptor& view, bool skips_order);
-
-struct EinsumShape {
-  std::vector<std::int64_t> extents;
-  /// One character for each dimension of each operand, and of the result.
-  std::vector<std::string> inputs;
-  std::string output;
-};
-
-/// Throws ParseError, ShapeError or LimitError, as the einsum's assignment would.
-SPARDIAL_API EinsumShape check_einsum(std::string_view subscripts,
-                                      std::span<const std::vector<std::int64_t>> shapes);
 
 } // namespace spardial::detail

@@ -49,6 +49,15 @@ struct TensorType {
            level(0).kind == (rank == 1 ? LevelKind::compressed : LevelKind::repeated);
   }
 
+  /// COO, DCSR or CSF, which a kernel can write entry by entry.
+  [[nodiscard]] constexpr bool is_appendable() const {
+    bool all_compressed = !is_blocked();
+    for (int position = 0; position < level_count; ++position) {
+      all_compressed = all_compressed && level(position).kind == LevelKind::compressed;
+    }
+    return is_list() || all_compressed;
+  }
+
   /// Whether a level has an array of offsets. A list has none: its one segment is all of it.
   [[nodiscard]] constexpr bool has_offsets(int position) const {
     const LevelKind kind = level(position).kind;

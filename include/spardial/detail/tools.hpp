@@ -1,8 +1,8 @@
 // What the command and the CMake function ask of the runtime, for bundles and the disk cache.
 #pragma once
 
-#include <spardial/detail/assignment.hpp>
 #include <spardial/detail/export.hpp>
+#include <spardial/detail/graph.hpp>
 
 #include <cstdint>
 #include <functional>
@@ -28,8 +28,8 @@ public:
   /// `target` is one of target_names().
   explicit BundleBuilder(std::string target = "cpu") : target_(std::move(target)) {}
 
-  /// The kernels of an assignment, whose arguments are as for explain().
-  void add(const Assignment& assignment, Arguments arguments);
+  /// The kernels of a graph, which is as for explain().
+  void add(const Graph& graph, Arguments arguments);
 
   /// The kernels of a bundle or a recording. Any other line goes to the handler. Throws IoError, or
   /// ParseError with the line's number. Returns whether the file has code for a device.

@@ -39,48 +39,62 @@ bool is_sliced(const Descriptor& matrix) {
   return matrix.layout.packing == Packing::slices || matrix.layout.packing == Packing::coded_slices;
 }
 
-ExtentRef find_extent(const Program& program, int loop) {
-  const auto [tensor, dimension] = program.source_of(loop);
-  return {tensor, dimension};
+ExtentRef find_extent(const Statement& statement, int loop) {
+  const auto [tensor, dimension] = statement.source_of(loop);
+  return {statement.argument(tensor), dimension};
+}
+
+// The statement with the most loops has most of the work.
+const Statement& heaviest(const Program& program) {
+  return *std::ranges::max_element(program.statements, {}, &Statement::loop_count);
 }
 
 } // namespace
 
-Launcher::Launcher(const Program& program, const Kernel& kernel)
-    : kernel_(&kernel), is_shared_(program.splittable || kernel.sharing.loop >= 0) {
+Launcher::Launcher(const Program& program, std::shared_ptr<const Kernel> kernel)
+    : kernel_(std::move(kernel)), has_row_blocks_(program.has_row_blocks()),
+      is_bare_(kernel_->scratch.bytes == 0 && !has_row_blocks_), partial_sums_(program) {
+  const Statement& statement = heaviest(program);
+  is_shared_ = statement.splittable || kernel_->sharing.loop >= 0;
   Loops sparse_loops;
-  for (int id = 1; id < std::ssize(program.tensors); ++id) {
-    const Access& tensor = program.tensors[id];
+  for (int id = 1; id < std::ssize(statement.tensors); ++id) {
+    const Access& tensor = statement.tensors[id];
     if (!tensor.type.is_sparse()) {
       continue;
     }
-    sparse_.push_back(id);
+    sparse_.push_back(statement.argument(id));
     sparse_loops.insert(sparse_loops.end(), tensor.loops.begin(), tensor.loops.end());
-    if (program.splittable && lead_ == 0 && contains(tensor.loops, 0)) {
-      lead_ = id;
+    if (statement.splittable && lead_ == 0 && contains(tensor.loops, 0)) {
+      lead_ = statement.argument(id);
       lead_offset_ = tensor.type.offset;
     }
   }
+  passes_over_rows_ = sparse_.empty() || lead_ > 0 ? std::ssize(program.statements) : 0;
   if (is_shared_) {
-    rows_ = find_extent(program, std::max(kernel.sharing.loop, 0));
-    reread_ = find_extent(program, 0);
+    rows_ = find_extent(statement, std::max(kernel_->sharing.loop, 0));
+    reread_ = find_extent(statement, 0);
   }
-  for (int loop = sparse_.empty() && program.splittable ? 1 : 0; loop < program.loop_count();
+  for (int loop = sparse_.empty() && statement.splittable ? 1 : 0; loop < statement.loop_count();
        ++loop) {
     if (!contains(sparse_loops, loop)) {
-      widths_.push_back(find_extent(program, loop));
+      widths_.push_back(find_extent(statement, loop));
     }
   }
-  for (const int loop : kernel.scratch.loops) {
-    if (loop == 0 && program.splittable && !kernel.scratch.is_row) {
+  for (const int loop : kernel_->scratch.loops) {
+    if (loop == 0 && statement.splittable && !kernel_->scratch.is_row) {
       scratch_grows_with_rows_ = true;
     } else {
-      scratch_extents_.push_back(find_extent(program, loop));
+      scratch_extents_.push_back(find_extent(statement, loop));
     }
   }
 }
 
 std::int64_t Launcher::first_row(Arguments tensors, int task, int tasks) const {
+  const std::int64_t row = balanced_row(tensors, task, tasks);
+  return has_row_blocks_ && task < tasks ? row / block_rows * block_rows : row;
+}
+
+std::int64_t Launcher::balanced_row(Arguments tensors, int task, int tasks) const {
   const std::int64_t count = rows(tensors);
   if (task == 0 || task == tasks) {
     return task == 0 ? 0 : count;
@@ -126,6 +140,13 @@ std::int64_t Launcher::scratch_bytes(Arguments tensors, int tasks) const {
 
 void Launcher::run_range(KernelEntry entry, Arguments tensors, std::int64_t first,
                          std::int64_t last, std::byte* scratch, std::int64_t* counters) const {
+  if (has_row_blocks_) {
+    for (; first < last; first += block_rows) {
+      entry(tensors, first, std::min(first + block_rows, last), scratch,
+            counters + partial_sums_.words_before(first));
+    }
+    return;
+  }
   const std::int64_t step = scratch_grows_with_rows_ ? rows_per_call(tensors) : last - first;
   for (; first < last; first += step) {
     entry(tensors, first, std::min(first + step, last), scratch, counters);
@@ -142,6 +163,17 @@ int Launcher::count_tasks(Arguments tensors, double total) const {
 }
 
 void Launcher::run(KernelEntry entry, Arguments tensors, std::int64_t* counters) const {
+  if (partial_sums_.empty()) {
+    share_rows(entry, tensors, counters);
+    return;
+  }
+  const std::int64_t count = rows(tensors);
+  const WorkArray<std::int64_t> sums(partial_sums_.words_before(count + block_rows - 1));
+  share_rows(entry, tensors, sums.data());
+  partial_sums_.add_up(sums.data(), count, tensors);
+}
+
+void Launcher::share_rows(KernelEntry entry, Arguments tensors, std::int64_t* counters) const {
   const double total = work(tensors);
   const int tasks = count_tasks(tensors, total);
   const std::int64_t bytes = scratch_bytes(tensors, tasks);

@@ -1,8 +1,10 @@
 // Running one kernel: how much work it is, how its rows are shared out, and its scratch.
 #pragma once
 
+#include "backend/backend.hpp"
+#include "backend/cpu/partial_sums.hpp"
 #include "cache/loader.hpp"
-#include "planner/guards.hpp"
+#include "planner/plan/guards.hpp"
 #include "support/threads.hpp"
 
 #include <cstdint>
@@ -10,11 +12,10 @@
 
 namespace spardial::detail {
 
-/// A kernel, and where to read the sizes that a launch needs among the program's tensors.
-class Launcher {
+/// A kernel, and where to read the sizes that a launch needs among its arguments.
+class Launcher final : public Executable {
 public:
-  Launcher() = default;
-  Launcher(const Program& program, const Kernel& kernel);
+  Launcher(const Program& program, std::shared_ptr<const Kernel> kernel);
 
   [[nodiscard]] const Kernel& kernel() const { return *kernel_; }
 
@@ -23,7 +24,7 @@ public:
   }
 
   [[nodiscard]] double work(Arguments tensors) const {
-    std::int64_t entries = sparse_.empty() || lead_ > 0 ? rows(tensors) : 0;
+    std::int64_t entries = passes_over_rows_ * rows(tensors);
     for (const int tensor : sparse_) {
       entries += tensors[tensor]->size;
     }
@@ -48,12 +49,28 @@ public:
   /// Runs all rows. It throws only before any has run.
   void run(KernelEntry entry, Arguments tensors, std::int64_t* counters = nullptr) const;
 
+  /// Runs all rows of a kernel that has no symbolic phase. A small one is a single jump.
+  [[gnu::always_inline]] void run_all(Arguments tensors) const {
+    if (is_bare_ && work(tensors) < 2 * min_work_per_thread) {
+      kernel_->run(tensors, 0, rows(tensors), nullptr, nullptr);
+    } else {
+      run(kernel_->run, tensors);
+    }
+  }
+
 private:
+  void share_rows(KernelEntry entry, Arguments tensors, std::int64_t* counters) const;
+  [[nodiscard]] std::int64_t balanced_row(Arguments tensors, int task, int tasks) const;
   [[nodiscard]] int count_tasks(Arguments tensors, double total) const;
   [[nodiscard]] std::int64_t scratch_per_row(Arguments tensors) const;
   [[nodiscard]] std::int64_t rows_per_call(Arguments tensors) const;
 
-  const Kernel* kernel_ = nullptr;
+  std::shared_ptr<const Kernel> kernel_;
+  bool has_row_blocks_;
+  /// Whether the kernel needs neither scratch nor blocks.
+  bool is_bare_;
+  std::int64_t passes_over_rows_ = 0;
+  PartialSums partial_sums_;
   /// Whether threads can share it, by its program or by its schedule.
   bool is_shared_ = false;
   bool scratch_grows_with_rows_ = false;

@@ -12,14 +12,16 @@ namespace {
 // often drive each other's dense operands out of it.
 constexpr std::int64_t panel_bytes = std::int64_t{128} << 10U;
 
+using Launchers = std::span<const std::shared_ptr<const Executable>>;
 using Outline = RankedDescriptor<max_rank>;
 
 // Each task has its own temporaries, its own list of each step's tensors, and its own scratch.
 class Pipeline {
 public:
-  Pipeline(const CompiledPlan& compiled, int first, int last, Frame& frame)
-      : plan_(compiled.plan), steps_(&plan_.steps[first]), launchers_(&compiled.launchers[first]),
-        temporaries_(last - first), outlines_(temporaries_), capacities_(temporaries_) {
+  Pipeline(Frame& frame, std::span<const Step> steps, Launchers launchers)
+      : plan_(frame.plan()), steps_(steps), launchers_(launchers),
+        temporaries_(static_cast<int>(steps.size()) - 1), outlines_(temporaries_),
+        capacities_(temporaries_) {
     for (int step = 0; step <= temporaries_; ++step) {
       widest_ = std::max(widest_, std::ssize(steps_[step].slots));
     }
@@ -35,12 +37,12 @@ public:
     std::int64_t scratch_bytes = 0;
     int heaviest = 0;
     for (int step = 0; step <= temporaries_; ++step) {
-      const double here = launchers_[step].work(tensors(step));
-      heaviest = here > launchers_[heaviest].work(tensors(heaviest)) ? step : heaviest;
+      const double here = launcher(step).work(tensors(step));
+      heaviest = here > launcher(heaviest).work(tensors(heaviest)) ? step : heaviest;
       work += here;
-      scratch_bytes = std::max(scratch_bytes, launchers_[step].scratch_bytes(tensors(step)));
+      scratch_bytes = std::max(scratch_bytes, launcher(step).scratch_bytes(tensors(step)));
     }
-    const std::int64_t rows = launchers_[0].rows(tensors(0));
+    const std::int64_t rows = launcher(0).rows(tensors(0));
     std::int64_t task_bytes = scratch_bytes;
     for (int step = 0; step < temporaries_; ++step) {
       capacities_[step] = capacity(step, rows);
@@ -56,7 +58,7 @@ public:
       const Descriptor** list = &lists[task * list_size()];
       std::uninitialized_copy_n(outlines_.data(), temporaries_, own);
       list_tensors(frame, own, list);
-      const Launcher& lead = launchers_[heaviest];
+      const Launcher& lead = launcher(heaviest);
       run_rows(lead.first_row(tensors(heaviest), task, tasks),
                lead.first_row(tensors(heaviest), task + 1, tasks), own, list,
                memory.data() + (task * task_bytes), scratch_bytes);
@@ -64,6 +66,9 @@ public:
   }
 
 private:
+  [[nodiscard]] const Launcher& launcher(int step) const {
+    return static_cast<const Launcher&>(*launchers_[step]);
+  }
   [[nodiscard]] std::int64_t list_size() const { return widest_ * (temporaries_ + 1); }
   [[nodiscard]] Arguments tensors(int step) const { return &shared_[step * widest_]; }
   [[nodiscard]] const TensorType& type(int step) const {
@@ -134,17 +139,16 @@ private:
           place_values(type(step), own[step].head, values, first);
           values += capacities_[step];
         }
-        const Launcher& launcher = launchers_[step];
-        launcher.run_range(launcher.kernel().run, list + (step * widest_), first, end, memory,
-                           nullptr);
+        launcher(step).run_range(launcher(step).kernel().run, list + (step * widest_), first, end,
+                                 memory, nullptr);
       }
       first = end;
     }
   }
 
   const Plan& plan_;
-  const Step* steps_;
-  const Launcher* launchers_;
+  std::span<const Step> steps_;
+  Launchers launchers_;
   int temporaries_;
   std::int64_t widest_ = 0;
   WorkArray<Outline> outlines_;
@@ -154,8 +158,8 @@ private:
 
 } // namespace
 
-void run_pipeline(const CompiledPlan& compiled, int first, int last, Frame& frame) {
-  Pipeline(compiled, first, last, frame).run(frame);
+void run_pipeline(Frame& frame, std::span<const Step> steps, Launchers launchers) {
+  Pipeline(frame, steps, launchers).run(frame);
 }
 
 } // namespace spardial::detail

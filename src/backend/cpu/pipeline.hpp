@@ -1,12 +1,12 @@
-// Running joined steps panel by panel.
+// Runs consecutive kernels on one panel of rows at a time.
 #pragma once
 
-#include "backend/frame.hpp"
-#include "runtime/compiled_plan.hpp"
+#include "backend/cpu/launch.hpp"
 
 namespace spardial::detail {
 
-/// Runs the steps from `first` to `last`. The last one's result has its arrays already.
-void run_pipeline(const CompiledPlan& compiled, int first, int last, Frame& frame);
+/// The last step's result must have its arrays. The others' exist only panel by panel.
+void run_pipeline(Frame& frame, std::span<const Step> steps,
+                  std::span<const std::shared_ptr<const Executable>> launchers);
 
 } // namespace spardial::detail

@@ -25,10 +25,10 @@ int count_ranges(double work, int tasks) {
   return tasks == 1 ? 1 : tasks * static_cast<int>(each);
 }
 
-std::int64_t entries_before(const Program& program, Arguments tensors, std::int64_t row) {
+std::int64_t entries_before(const Statement& statement, Arguments tensors, std::int64_t row) {
   std::int64_t entries = 0;
-  for (int id = 1; id < std::ssize(program.tensors); ++id) {
-    const Access& tensor = program.tensors[id];
+  for (int id = 1; id < std::ssize(statement.tensors); ++id) {
+    const Access& tensor = statement.tensors[id];
     if (tensor.type.is_sparse() && contains(tensor.loops, 0)) {
       const IntegerReader offsets(tensors[id]->axis(1).offsets, tensor.type.offset);
       entries += offsets[row] - offsets[0];
@@ -48,8 +48,8 @@ void move_row_ends(const void* offsets, std::int64_t first, std::int64_t last, s
 
 } // namespace
 
-RowRanges::RowRanges(const Program& program, const Launcher& launcher, Arguments tensors)
-    : kernel_(launcher.kernel()), tensors_(tensors), offset_type_(program.result().type.offset),
+RowRanges::RowRanges(const Statement& statement, const Launcher& launcher, Arguments tensors)
+    : kernel_(launcher.kernel()), tensors_(tensors), offset_type_(statement.result().type.offset),
       tasks_(task_count(launcher.work(tensors), launcher.rows(tensors))),
       range_count_(count_ranges(launcher.work(tensors), tasks_)), ranges_(range_count_ + 1),
       scratch_bytes_(launcher.scratch_bytes(tensors)),
@@ -57,10 +57,10 @@ RowRanges::RowRanges(const Program& program, const Launcher& launcher, Arguments
   for (int range = 0; range <= range_count_; ++range) {
     const std::int64_t row = launcher.first_row(tensors, range, range_count_);
     const std::int64_t for_entries =
-        entries_before(program, tensors, row) / range_workspace::entries_per_word;
+        entries_before(statement, tensors, row) / range_workspace::entries_per_word;
     ranges_[range] = {row, row + for_entries + (range * spare_words)};
   }
-  notes_ = WorkArray<std::int64_t>(ranges_[range_count_].first_word);
+  workspace_ = WorkArray<std::int64_t>(ranges_[range_count_].first_word);
 }
 
 template <class Prepare> void RowRanges::run(KernelEntry entry, const Prepare& prepare) const {
@@ -73,32 +73,32 @@ template <class Prepare> void RowRanges::run(KernelEntry entry, const Prepare& p
       const std::int64_t last = ranges_[range + 1].first_row;
       prepare(range, first, last);
       if (first < last) {
-        note(range, range_workspace::has_new_scratch) =
+        word(range, range_workspace::has_new_scratch) =
             std::exchange(is_first, false) ? new_scratch : 0;
         // An entry point moves the counters on to its first row.
         entry(tensors_, first, last, scratch_.data() + (task * scratch_bytes_),
-              &note(range, 0) - first);
+              &word(range, 0) - first);
       }
     }
   });
 }
 
-std::int64_t RowRanges::count() const noexcept {
-  run(kernel_.count, [&](int range, std::int64_t /*first*/, std::int64_t /*last*/) {
-    note(range, range_workspace::entries) = 0;
+std::int64_t RowRanges::run_symbolic_phase() const noexcept {
+  run(kernel_.symbolic, [&](int range, std::int64_t /*first*/, std::int64_t /*last*/) {
+    word(range, range_workspace::entries) = 0;
   });
   std::int64_t total = 0;
   for (int range = 0; range < range_count_; ++range) {
-    total += std::exchange(note(range, range_workspace::entries), total);
+    total += std::exchange(word(range, range_workspace::entries), total);
   }
   return total;
 }
 
-void RowRanges::write() const noexcept {
+void RowRanges::run_numeric_phase() const noexcept {
   const auto move =
       size_of(offset_type_) == 4 ? move_row_ends<std::uint32_t> : move_row_ends<std::uint64_t>;
   run(kernel_.run, [&](int range, std::int64_t first, std::int64_t last) {
-    if (const std::int64_t start = note(range, range_workspace::entries); start > 0) {
+    if (const std::int64_t start = word(range, range_workspace::entries); start > 0) {
       move(tensors_[0]->axis(1).offsets, first, last, start);
     }
   });

@@ -1,4 +1,5 @@
-// The two passes of a kernel that keeps notes, as range_workspace.hpp describes them.
+// The two phases of a kernel with a workspace for each range of rows, as range_workspace.hpp has
+// it.
 #pragma once
 
 #include "backend/cpu/launch.hpp"
@@ -8,14 +9,14 @@ namespace spardial::detail {
 
 class RowRanges {
 public:
-  /// Makes every allocation that the passes need.
-  RowRanges(const Program& program, const Launcher& launcher, Arguments tensors);
+  /// Makes every allocation that the phases need.
+  RowRanges(const Statement& statement, const Launcher& launcher, Arguments tensors);
 
   /// The result must have room for its offsets. Returns its number of entries.
-  [[nodiscard]] std::int64_t count() const noexcept;
+  [[nodiscard]] std::int64_t run_symbolic_phase() const noexcept;
 
   /// The result must have room for those entries.
-  void write() const noexcept;
+  void run_numeric_phase() const noexcept;
 
 private:
   struct Range {
@@ -23,8 +24,8 @@ private:
     std::int64_t first_word;
   };
 
-  [[nodiscard]] std::int64_t& note(int range, int word) const {
-    return notes_[ranges_[range].first_word + word];
+  [[nodiscard]] std::int64_t& word(int range, int position) const {
+    return workspace_[ranges_[range].first_word + position];
   }
   template <class Prepare> void run(KernelEntry entry, const Prepare& prepare) const;
 
@@ -35,7 +36,7 @@ private:
   int range_count_;
   /// One more than there are, for where the last ends.
   WorkArray<Range> ranges_;
-  WorkArray<std::int64_t> notes_;
+  WorkArray<std::int64_t> workspace_;
   std::int64_t scratch_bytes_;
   WorkArray<std::byte> scratch_;
 };

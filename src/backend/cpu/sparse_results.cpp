@@ -51,7 +51,7 @@ bool equal_on_threads(const void* a, const void* b, std::int64_t bytes) {
 // the first, and no operand shares its values.
 bool can_keep_arrays(const Plan& plan, int source, const Frame& frame, Arguments arguments) {
   const TensorType& type = plan.slots[0].type;
-  if (arguments[0] == nullptr || !type.is_segmented()) {
+  if (!type.is_segmented()) {
     return false;
   }
   const Descriptor& old = *arguments[0];
@@ -77,7 +77,7 @@ bool can_keep_arrays(const Plan& plan, int source, const Frame& frame, Arguments
 void fill_fibres(const Launcher& launcher, Arguments tensors, OwnedTensor& result) {
   const int levels = result.type().level_count;
   Point sizes{};
-  launcher.run(launcher.kernel().count, tensors, sizes.data());
+  launcher.run(launcher.kernel().symbolic, tensors, sizes.data());
   for (int level = 0; level < levels; ++level) {
     const std::int64_t segments = level == 0 ? 1 : sizes[level - 1];
     result.allocate_indices(level, sizes[level]);
@@ -90,14 +90,14 @@ void fill_fibres(const Launcher& launcher, Arguments tensors, OwnedTensor& resul
   launcher.run(launcher.kernel().run, tensors, places.data());
 }
 
-bool reads_entries_of(const Descriptor& owner, const Program& program, Arguments tensors) {
+bool reads_entries_of(const Descriptor& owner, const Statement& statement, Arguments tensors) {
   const auto is_owned = [&](const void* array) {
     return holds(owner.values, array) || holds(owner.axis(1).indices, array);
   };
   bool reads = false;
-  for (int id = 1; id < std::ssize(program.tensors); ++id) {
+  for (int id = 1; id < std::ssize(statement.tensors); ++id) {
     reads = reads || is_owned(tensors[id]->values);
-    for (int level = 0; level < program.tensors[id].type.level_count; ++level) {
+    for (int level = 0; level < statement.tensors[id].type.level_count; ++level) {
       const Axis& axis = tensors[id]->axis(level);
       reads = reads || is_owned(axis.offsets) || is_owned(axis.indices) || is_owned(axis.counts);
     }
@@ -116,39 +116,39 @@ void check_fits_destination(const Plan& plan, const Step& step, const OwnedTenso
 void fill_ranges(const Plan& plan, const Step& step, const Launcher& launcher, Arguments tensors,
                  OwnedTensor& result, Descriptor& destination) {
   result.allocate_offsets(1, launcher.rows(tensors)).set(0, 0);
-  const RowRanges ranges(step.program, launcher, tensors);
-  const std::int64_t entries = ranges.count();
+  const RowRanges ranges(step.statement(), launcher, tensors);
+  const std::int64_t entries = ranges.run_symbolic_phase();
   check_fits_destination(plan, step, result, entries);
   check_entry_count(result.operation(), result.type(), entries);
   // Nothing can fail from here on, so the destination's own arrays may serve: no fresh page is
   // touched, however large they are.
-  if (step.slots[0] != 0 || reads_entries_of(destination, step.program, tensors) ||
+  if (step.slots[0] != 0 || reads_entries_of(destination, step.statement(), tensors) ||
       !result.take_room(destination, entries)) {
     result.allocate_indices(1, entries);
     result.allocate_values(entries);
   }
-  ranges.write();
+  ranges.run_numeric_phase();
 }
 
 } // namespace
 
-void run_with_new_pattern(const Plan& plan, const Step& step, const Launcher& launcher,
-                          Frame& frame, Descriptor& destination) {
+void run_with_new_pattern(const Step& step, const Launcher& launcher, Frame& frame) {
+  const Plan& plan = frame.plan();
   OwnedTensor& result = frame.hold(step.slots[0], frame.blank(step.slots[0]));
   Arguments tensors = frame.tensors_of(step);
-  if (step.program.output == Output::fibres) {
+  if (step.statement().output == Output::fibres) {
     fill_fibres(launcher, tensors, result);
     return;
   }
   if (launcher.kernel().scratch.has_workspace) {
-    fill_ranges(plan, step, launcher, tensors, result, destination);
+    fill_ranges(plan, step, launcher, tensors, result, frame.destination());
     return;
   }
   const TensorType& type = result.type();
   const std::int64_t segments =
       type.is_list() ? 1 : level_extent(type.level(0), result.descriptor());
   const WorkArray<std::int64_t> counters = zeroed_counters(segments);
-  launcher.run(launcher.kernel().count, tensors, counters.data());
+  launcher.run(launcher.kernel().symbolic, tensors, counters.data());
 
   const std::int64_t entries = std::reduce(counters.data(), counters.data() + segments);
   check_fits_destination(plan, step, result, entries);
@@ -169,11 +169,10 @@ void run_with_new_pattern(const Plan& plan, const Step& step, const Launcher& la
   launcher.run(launcher.kernel().run, tensors, counters.data());
 }
 
-void adopt_operand_pattern(const Plan& plan, const Step& step, Frame& frame, Arguments arguments) {
-  const int source =
-      plan.pattern_of(*std::find_if(step.slots.begin() + 1, step.slots.end(),
-                                    [&](int slot) { return plan.slots[slot].type.is_sparse(); }));
-  if (step.slots[0] == 0 && can_keep_arrays(plan, source, frame, arguments)) {
+void adopt_operand_pattern(const Step& step, Frame& frame) {
+  const Plan& plan = frame.plan();
+  const int source = plan.pattern_of(plan.sparse_operand_of(step));
+  if (step.slots[0] == 0 && can_keep_arrays(plan, source, frame, frame.arguments())) {
     return;
   }
   OwnedTensor& result = frame.hold(step.slots[0], frame.blank(step.slots[0]));
@@ -188,9 +187,9 @@ void require_ordered(const TensorType& type, const Descriptor& view) {
   }
 }
 
-void run_with_given_pattern(const Step& step, const Launcher& launcher, Frame& frame,
-                            Descriptor& view) {
-  const TensorType& type = step.program.result().type;
+void run_with_given_pattern(const Step& step, const Launcher& launcher, Frame& frame) {
+  const Descriptor& view = frame.destination();
+  const TensorType& type = step.statement().result().type;
   require_ordered(type, view);
   const std::int64_t segments = level_extent(type.level(0), view);
   const std::int64_t bytes = view.size * size_of(type.element);

@@ -9,16 +9,14 @@ namespace spardial::detail {
 
 /// Leaves the result in the step's first slot. If that is the destination's, it may have taken the
 /// destination's arrays, and must be handed over.
-void run_with_new_pattern(const Plan& plan, const Step& step, const Launcher& launcher,
-                          Frame& frame, Descriptor& destination);
+void run_with_new_pattern(const Step& step, const Launcher& launcher, Frame& frame);
 
 /// Gives the step's first slot a copy of the pattern of its sparse operand, and room for values.
 /// A destination that has that pattern already may keep its arrays.
-void adopt_operand_pattern(const Plan& plan, const Step& step, Frame& frame, Arguments arguments);
+void adopt_operand_pattern(const Step& step, Frame& frame);
 
 /// Writes the values of a view. Throws StructureError, before writing, if it lacks an entry.
-void run_with_given_pattern(const Step& step, const Launcher& launcher, Frame& frame,
-                            Descriptor& view);
+void run_with_given_pattern(const Step& step, const Launcher& launcher, Frame& frame);
 
 /// Throws StructureError if a view that is to be written has unsorted or repeated indices.
 void require_ordered(const TensorType& type, const Descriptor& view);

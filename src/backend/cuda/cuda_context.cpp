@@ -1,9 +1,5 @@
 #include "backend/cuda/cuda_context.hpp"
 
-#include "backend/cusparse/cusparse_kernel.hpp"
-#include "backend/device/targets.hpp"
-#include "runtime/drivers.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -72,11 +68,6 @@ std::unique_ptr<LoadedFunction> CudaContext::load(const DeviceFunction& function
   check_cuda(driver_.find_function(&loaded->entry, loaded->module, function.name.c_str()),
              "finding a kernel");
   return loaded;
-}
-
-std::shared_ptr<const DeviceKernel> CudaContext::kernel_for(const Program& program) {
-  const std::optional<LibraryCall> call = library_call_for("cusparse", program);
-  return call ? cusparse_kernel(*this, program, *call) : DeviceContext::kernel_for(program);
 }
 
 CudaFunction::~CudaFunction() {

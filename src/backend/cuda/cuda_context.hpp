@@ -19,7 +19,6 @@ public:
   void free(void* address) noexcept override { release(driver_.free, address); }
   std::unique_ptr<LoadedFunction> load(const DeviceFunction& function) override;
   void unload(void* module) const noexcept { release(driver_.unload_module, module); }
-  std::shared_ptr<const DeviceKernel> kernel_for(const Program& program) override;
 
   /// Calls a function that frees an object of this context, on any thread.
   void release(CudaDriver::Call<void*> call, void* object) const noexcept;

@@ -4,6 +4,7 @@
 #include "backend/device/device_arrays.hpp"
 #include "backend/device/generated_kernel.hpp"
 #include "backend/device/shared_kernels.hpp"
+#include "backend/device/targets.hpp"
 #include "cache/bundle.hpp"
 #include "cache/kernel_cache.hpp"
 #include "storage/memory.hpp"
@@ -25,14 +26,15 @@ DeviceDescriptor vector_at(const void* values, std::int64_t size) {
 
 class CusparseKernel final : public DeviceKernel {
 public:
-  CusparseKernel(DeviceContext& context, const Program& program, LibraryCall call)
-      : context_(context), program_(program), call_(std::move(call)), rows_(program.source_of(0)) {
+  CusparseKernel(DeviceContext& context, const Statement& statement, LibraryCall call)
+      : context_(context), statement_(statement), call_(std::move(call)),
+        rows_(statement.source_of(0)) {
     if (call_.epilogue) {
-      epilogue_ = generated_kernel(context, call_.epilogue->program);
+      epilogue_ = generated_kernel(context, call_.epilogue->statement);
       sources_ = call_.epilogue->sources;
     }
     const std::array targets{find_device_target("cusparse")};
-    code_ = load_kernel(code_for(program, targets).image, cusparse::Session::find_import);
+    code_ = load_kernel(code_for({{call_.product}}, targets).image, cusparse::Session::find_import);
   }
   CusparseKernel(const CusparseKernel&) = delete;
   CusparseKernel& operator=(const CusparseKernel&) = delete;
@@ -60,7 +62,7 @@ private:
     };
     const auto* first = pattern(call_.function == LibraryFunction::sddmm ? 2 : 0);
     if (call_.function == LibraryFunction::spgemm) {
-      cusparse::Session session(queue, {first, pattern(1)}, program_.result().type.offset);
+      cusparse::Session session(queue, {first, pattern(1)}, statement_.result().type.offset);
       return run_spgemm(session, queue, result, tensors);
     }
     cusparse::Session session(queue, {first, first}, ElementType::i32);
@@ -74,7 +76,7 @@ private:
 
   [[nodiscard]] TensorList with_product(Arguments tensors, const DeviceDescriptor& product) const {
     TensorList list{&product.head};
-    std::copy(tensors + 1, tensors + program_.tensors.size(), list.begin() + 1);
+    std::copy(tensors + 1, tensors + statement_.tensors.size(), list.begin() + 1);
     return list;
   }
 
@@ -82,12 +84,12 @@ private:
   [[nodiscard]] DeviceDescriptor sums_for(CudaQueue& queue, const DeviceDescriptor& result) const {
     DeviceDescriptor sums{};
     sums.head.size = result.head.size;
-    const int rank = call_.product.type.rank;
+    const int rank = call_.product.result().type.rank;
     for (int dimension = 0; dimension < rank; ++dimension) {
       sums.axes[dimension].extent = result.axes[dimension].extent;
     }
     if (call_.function != LibraryFunction::sddmm) {
-      sums.head.layout.unit_dimension = call_.product.layout.unit_dimension;
+      sums.head.layout.unit_dimension = call_.product.result().layout.unit_dimension;
       const int unit = sums.head.layout.unit_dimension == 0 ? 0 : 1;
       sums.head.size = sums.axes[0].extent * (rank == 2 ? sums.axes[1].extent : 1);
       sums.axes[1 - unit].stride = sums.axes[unit].extent;
@@ -98,18 +100,28 @@ private:
     return sums;
   }
 
+  // The epilogue of SDDMM takes the values of each sparse tensor as a vector.
+  void run_on_values(CudaQueue& queue, const DeviceDescriptor& result,
+                     const TensorList& given) const {
+    const auto values_of = [](const Descriptor& of) { return vector_at(of.values, of.size); };
+    DeviceDescriptor products = values_of(result.head);
+    std::array<DeviceDescriptor, 2> vectors;
+    auto* next = vectors.begin();
+    TensorList operands{&products.head};
+    std::ranges::transform(sources_, operands.begin() + 1, [&](int id) {
+      return statement_.tensors[id].type.rank == 0 ? given[id]
+                                                   : &(*next++ = values_of(*given[id])).head;
+    });
+    epilogue_->run(queue, products, operands.data());
+  }
+
   bool run_with_epilogue(cusparse::Session& session, CudaQueue& queue, DeviceDescriptor& result,
                          Arguments tensors) const {
     DeviceDescriptor sums = sums_for(queue, result);
     const TensorList given = with_product(tensors, sums);
     const bool has_run = session.run(code_.run, given.data(), rows(tensors));
     if (has_run && call_.function == LibraryFunction::sddmm) {
-      const auto values_of = [](const Descriptor& of) { return vector_at(of.values, of.size); };
-      DeviceDescriptor products = values_of(result.head);
-      const DeviceDescriptor first = values_of(*given[sources_[0]]);
-      const DeviceDescriptor second = values_of(*given[sources_[1]]);
-      const std::array<const Descriptor*, 3> vectors{&products.head, &first.head, &second.head};
-      epilogue_->run(queue, products, vectors.data());
+      run_on_values(queue, result, given);
     } else if (has_run) {
       TensorList operands{&result.head};
       std::ranges::transform(sources_, operands.begin() + 1, [&](int id) { return given[id]; });
@@ -122,10 +134,10 @@ private:
   // The first result's pattern is kept, and shared by every later one.
   bool run_spgemm(cusparse::Session& session, CudaQueue& queue, DeviceDescriptor& result,
                   Arguments tensors) const {
-    const TensorType& type = program_.result().type;
+    const TensorType& type = statement_.result().type;
     DeviceDescriptor product = blank_tensor(type, extents_of(type, result.head));
     const TensorList given = with_product(tensors, product);
-    if (!session.run(code_.count, given.data(), rows(tensors))) {
+    if (!session.run(code_.symbolic, given.data(), rows(tensors))) {
       return false;
     }
     cusparse::KeptProduct& kept = session.product();
@@ -158,17 +170,17 @@ private:
     }
   }
 
-  // Most programs never need it, so it is not compiled until one does.
+  // Most statements never need it, so it is not compiled until one does.
   [[nodiscard]] const DeviceKernel& fallback() const {
     const std::lock_guard lock(finding_fallback_);
     if (!fallback_) {
-      fallback_ = generated_kernel(context_, program_);
+      fallback_ = generated_kernel(context_, statement_);
     }
     return *fallback_;
   }
 
   DeviceContext& context_;
-  Program program_;
+  Statement statement_;
   LibraryCall call_;
   /// The tensor and the dimension of loop 0.
   std::pair<int, int> rows_;
@@ -181,12 +193,16 @@ private:
 
 } // namespace
 
-std::shared_ptr<const DeviceKernel> cusparse_kernel(DeviceContext& context, const Program& program,
-                                                    const LibraryCall& call) {
+std::shared_ptr<const DeviceKernel> cuda_kernel(DeviceContext& context,
+                                                const Statement& statement) {
+  const std::optional<LibraryCall> call = library_call_for("cusparse", statement);
+  if (!call) {
+    return generated_kernel(context, statement);
+  }
   // Before any compilation, which would be in vain without the library.
   cusparse::library();
-  return shared_kernel(context, "cusparse", program,
-                       [&] { return std::make_unique<CusparseKernel>(context, program, call); });
+  return shared_kernel(context, "cusparse", statement,
+                       [&] { return std::make_unique<CusparseKernel>(context, statement, *call); });
 }
 
 } // namespace spardial::detail

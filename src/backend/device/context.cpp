@@ -1,11 +1,13 @@
 #include "backend/device/context.hpp"
 
-#include "backend/device/generated_kernel.hpp"
 #include "storage/memory.hpp"
 
 #include <spardial/error.hpp>
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <atomic>
 #include <utility>
 
 namespace spardial::detail {
@@ -16,8 +18,12 @@ constexpr std::int64_t granule = 256;
 
 } // namespace
 
-std::shared_ptr<const DeviceKernel> DeviceContext::kernel_for(const Program& program) {
-  return generated_kernel(*this, program);
+void refuse_after_fork() {
+  static constinit std::atomic<pid_t> owner{0};
+  const pid_t process = ::getpid();
+  if (pid_t known = 0; !owner.compare_exchange_strong(known, process) && known != process) {
+    throw DeviceError("a device cannot be used after fork, if the parent has used one");
+  }
 }
 
 DeviceMemory DeviceQueue::take(std::int64_t bytes) {

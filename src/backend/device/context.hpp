@@ -1,6 +1,7 @@
 // What the executor needs of a driver. Every failure is a DeviceError that names the call.
 #pragma once
 
+#include "backend/backend.hpp"
 #include "ir/device_targets.hpp"
 #include "ir/kernel_image.hpp"
 
@@ -20,14 +21,12 @@ public:
   virtual ~LoadedFunction() = default;
 };
 
-/// A way to compute one program. Several threads may use it, each with a queue of its own.
-class DeviceKernel {
+/// A way to compute one statement. Several threads may use it, each with a queue of its own.
+class DeviceKernel : public Executable {
 public:
-  virtual ~DeviceKernel() = default;
-
-  /// `tensors` are the program's, and `result` is the first of them. The values of an operand of
+  /// `tensors` are the statement's, and `result` is the first of them. The values of an operand of
   /// rank 0 are the host's; every other is a DeviceDescriptor. The result has its arrays, unless
-  /// the program counts first: then it has only extents, and is given them.
+  /// the statement counts first: then it has only extents, and is given them.
   virtual void run(DeviceQueue& queue, DeviceDescriptor& result, Arguments tensors) const = 0;
 };
 
@@ -38,7 +37,7 @@ public:
 
   [[nodiscard]] virtual std::string name() const = 0;
 
-  /// Those whose code it runs, the best first.
+  /// The targets whose code it runs, the best first.
   [[nodiscard]] virtual std::span<const DeviceTarget* const> targets() const = 0;
 
   /// Whether what allocate() gives can be added to. Otherwise it is a handle.
@@ -48,9 +47,6 @@ public:
   virtual void free(void* address) noexcept = 0;
 
   virtual std::unique_ptr<LoadedFunction> load(const DeviceFunction& function) = 0;
-
-  /// The generated kernel, unless the device has a library that does better.
-  virtual std::shared_ptr<const DeviceKernel> kernel_for(const Program& program);
 };
 
 struct DeviceBlock {
@@ -97,7 +93,7 @@ public:
   /// A spare block of about this size, or else a new one. It is never empty.
   DeviceMemory take(std::int64_t bytes);
 
-  /// Never a spare. If the device is full, those are freed first.
+  /// A block that is never a spare. If the device is full, those are freed first.
   std::unique_ptr<DeviceBlock> new_block(std::int64_t bytes);
 
   /// Keeps a block that only work on this queue still uses, unless somebody else holds it too.
@@ -110,7 +106,10 @@ private:
   std::array<DeviceMemory, 32> spares_;
 };
 
-/// Of an argument whose rank is not 0, or of a kernel's result.
+/// Throws DeviceError in a child of the process that first called this. No driver survives a fork.
+void refuse_after_fork();
+
+/// The whole descriptor of an argument whose rank is not 0, or of a kernel's result.
 inline const DeviceDescriptor& on_device(const Descriptor& tensor) {
   return static_cast<const DeviceDescriptor&>(
       reinterpret_cast<const RankedDescriptor<max_rank>&>(tensor));

@@ -26,8 +26,9 @@ struct Workspace {
 
 class GeneratedKernel final : public DeviceKernel {
 public:
-  GeneratedKernel(DeviceContext& context, Program program)
-      : program_(std::move(program)), image_(code_for(program_, context.targets()).image) {
+  GeneratedKernel(DeviceContext& context, Statement statement)
+      : statement_(std::move(statement)),
+        image_(code_for({{statement_}}, context.targets()).image) {
     for (DeviceFunction& function : image_.functions) {
       loaded_.push_back(function.name.empty() ? nullptr : context.load(function));
       function.code = {};
@@ -37,7 +38,7 @@ public:
   void run(DeviceQueue& queue, DeviceDescriptor& result, Arguments tensors) const override {
     Workspace workspace;
     for (std::size_t pass = 0; pass < loaded_.size(); ++pass) {
-      if (counts_first(program_.output)) {
+      if (has_symbolic_phase(statement_.output)) {
         pass == 0 ? clear_counters(queue, result, workspace) : make_room(queue, result, workspace);
       }
       launch(queue, pass, tensors, workspace);
@@ -50,7 +51,7 @@ public:
 
 private:
   [[nodiscard]] std::int64_t counter_count(const DeviceDescriptor& result) const {
-    const TensorType& type = program_.result().type;
+    const TensorType& type = statement_.result().type;
     return type.is_segmented() ? level_extent(type.level(0), result.head) : type.level_count;
   }
 
@@ -61,7 +62,7 @@ private:
 
   // The host must learn the size to allocate it, and sums the counts while it has them.
   void make_room(DeviceQueue& queue, DeviceDescriptor& result, const Workspace& work) const {
-    const TensorType& type = program_.result().type;
+    const TensorType& type = statement_.result().type;
     const std::int64_t count = counter_count(result);
     std::vector<std::int64_t> counters(count + 1);
     if (count > 0) {
@@ -99,14 +100,14 @@ private:
   }
 
   [[nodiscard]] std::int64_t extent(int loop, Arguments tensors) const {
-    const auto [tensor, dimension] = program_.source_of(loop);
+    const auto [tensor, dimension] = statement_.source_of(loop);
     return tensors[tensor]->axis(dimension).extent;
   }
 
   // About two entries for each thread, where rows are equally long.
   [[nodiscard]] std::int64_t lanes(const DeviceFunction& function, int tensor,
                                    Arguments tensors) const {
-    const std::int64_t rows = extent(program_.tensors[tensor].loop_of_level(0), tensors);
+    const std::int64_t rows = extent(statement_.tensors[tensor].loop_of_level(0), tensors);
     const std::int64_t mean = tensors[tensor]->size / std::max<std::int64_t>(rows, 1);
     return static_cast<std::int64_t>(std::bit_floor(
         static_cast<std::uint64_t>(std::clamp<std::int64_t>(mean * 2 / 3, 1, function.threads))));
@@ -116,7 +117,7 @@ private:
     std::int64_t points = 1;
     for (const int loop : image_.scratch.loops) {
       points =
-          checked_product(points, loop == 0 && program_.splittable ? 1 : extent(loop, tensors));
+          checked_product(points, loop == 0 && statement_.splittable ? 1 : extent(loop, tensors));
     }
     return points;
   }
@@ -154,7 +155,7 @@ private:
   [[nodiscard]] std::uint64_t number(Parameter word, Arguments tensors) const {
     std::array<std::uint64_t, 2> words{};
     copy_bytes(words.data(), tensors[word.tensor]->values,
-               size_of(program_.tensors[word.tensor].type.element));
+               size_of(statement_.tensors[word.tensor].type.element));
     return words[word.position];
   }
 
@@ -199,7 +200,7 @@ private:
     queue.launch(*loaded_[pass], {values.data(), function.parameters.size()}, blocks);
   }
 
-  Program program_;
+  Statement statement_;
   KernelImage image_;
   /// Null for a pass that has nothing to do.
   std::vector<std::unique_ptr<LoadedFunction>> loaded_;
@@ -208,9 +209,9 @@ private:
 } // namespace
 
 std::shared_ptr<const DeviceKernel> generated_kernel(DeviceContext& context,
-                                                     const Program& program) {
-  return shared_kernel(context, "generated", program,
-                       [&] { return std::make_unique<GeneratedKernel>(context, program); });
+                                                     const Statement& statement) {
+  return shared_kernel(context, "generated", statement,
+                       [&] { return std::make_unique<GeneratedKernel>(context, statement); });
 }
 
 } // namespace spardial::detail

@@ -7,6 +7,6 @@ namespace spardial::detail {
 
 /// Loads or compiles on the first request. The last owner frees the kernel.
 std::shared_ptr<const DeviceKernel> generated_kernel(DeviceContext& context,
-                                                     const Program& program);
+                                                     const Statement& statement);
 
 } // namespace spardial::detail

@@ -35,10 +35,11 @@ std::shared_ptr<Entry> entry_for(const Key& key) {
 } // namespace
 
 std::shared_ptr<const DeviceKernel>
-shared_kernel(const DeviceContext& context, const char* path, const Program& program,
+shared_kernel(const DeviceContext& context, const char* path, const Statement& statement,
               const std::function<std::unique_ptr<DeviceKernel>()>& load) {
   const ForkGuard guard;
-  const std::shared_ptr<Entry> entry = entry_for({&context, path + serialise(program)});
+  const std::shared_ptr<Entry> entry =
+      entry_for({&context, path + serialise(Program{{statement}})});
   const std::lock_guard loading(entry->loading);
   if (!entry->kernel) {
     entry->kernel = load();

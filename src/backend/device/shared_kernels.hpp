@@ -1,4 +1,4 @@
-// The kernels that are loaded on devices, which all plans with the same program share.
+// The kernels that are loaded on devices, which all plans with the same statement share.
 #pragma once
 
 #include "backend/device/context.hpp"
@@ -10,7 +10,7 @@ namespace spardial::detail {
 /// Calls `load` unless somebody holds that path's kernel already. Only those who need the same
 /// kernel wait meanwhile. The last owner frees it.
 std::shared_ptr<const DeviceKernel>
-shared_kernel(const DeviceContext& context, const char* path, const Program& program,
+shared_kernel(const DeviceContext& context, const char* path, const Statement& statement,
               const std::function<std::unique_ptr<DeviceKernel>()>& load);
 
 } // namespace spardial::detail

@@ -61,8 +61,8 @@ std::vector<const DeviceTarget*> generated_targets(std::string_view target,
   return targets;
 }
 
-std::optional<LibraryCall> library_call_for(std::string_view target, const Program& program) {
-  return target == "cusparse" && settings().schedules ? find_library_call(program) : std::nullopt;
+std::optional<LibraryCall> library_call_for(std::string_view target, const Statement& statement) {
+  return target == "cusparse" && settings().schedules ? find_library_call(statement) : std::nullopt;
 }
 
 } // namespace spardial::detail

@@ -14,7 +14,7 @@ namespace spardial::detail {
 std::vector<const DeviceTarget*> generated_targets(std::string_view target,
                                                    const std::vector<std::string>& gpus);
 
-/// Nothing unless, for that `--target`, the program takes the library path.
-std::optional<LibraryCall> library_call_for(std::string_view target, const Program& program);
+/// Nothing unless, for that `--target`, the statement takes the library path.
+std::optional<LibraryCall> library_call_for(std::string_view target, const Statement& statement);
 
 } // namespace spardial::detail

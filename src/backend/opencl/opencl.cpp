@@ -1,5 +1,5 @@
 // OpenCL, through whatever loader is installed. Only its headers are needed to build.
-#include "runtime/drivers.hpp"
+#include "backend/opencl/opencl.hpp"
 #include "support/shared_library.hpp"
 
 #if __has_include(<CL/cl.h>)

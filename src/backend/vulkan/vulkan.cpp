@@ -1,5 +1,5 @@
 // Copies and launches on Vulkan. Every command is waited for: each call copies its operands anyway.
-#include "runtime/drivers.hpp"
+#include "backend/vulkan/vulkan.hpp"
 
 #include <spardial/error.hpp>
 

@@ -65,11 +65,13 @@ public:
   Emitter(mlir::ImplicitLocOpBuilder& builder, const Target& target)
       : builder_(builder), target_(target) {}
 
+  virtual ~Emitter() = default;
+
   [[nodiscard]] mlir::ImplicitLocOpBuilder& builder() const { return builder_; }
   [[nodiscard]] const Target& target() const { return target_; }
 
   /// Booleans are bytes, and halves 16-bit integers, so that LLVM never computes in either.
-  [[nodiscard]] mlir::Type type(ElementType element, int lanes = 1) const;
+  [[nodiscard]] virtual mlir::Type type(ElementType element, int lanes = 1) const;
   [[nodiscard]] int lanes_of(ElementType element) const;
 
   Val index(std::int64_t value);
@@ -110,19 +112,21 @@ public:
   Vals fold_bits(Val bits, Vals initial, const Body& body);
 
   // Arithmetic on scalars and vectors alike; a scalar beside a vector is broadcast.
-  Val constant(double value, ElementType element);
-  Val convert(Val value, ElementType from, ElementType to);
-  /// The same bits as elements of another type, of which there may be more or fewer.
+  virtual Val constant(double value, ElementType element);
+  virtual Val convert(Val value, ElementType from, ElementType to);
+  /// A value's bits as elements of another type, of which there may be more or fewer.
   Val reinterpret(Val value, ElementType to);
   /// The operands, but for a condition, have the type in which the function is computed.
-  Val call(Function function, ElementType computed, Vals operands);
+  virtual Val call(Function function, ElementType computed, Vals operands);
   /// a * b + c, rounded once where the target can.
   Val multiply_add(Val a, Val b, Val c, ElementType element);
   /// An i1 that says whether a value is not 0.
-  Val is_true(Val value, ElementType element);
+  virtual Val is_true(Val value, ElementType element);
+
+protected:
+  Val wrap(mlir::Value value);
 
 private:
-  Val wrap(mlir::Value value);
   void match_lanes(Vals& values);
 
   mlir::ImplicitLocOpBuilder& builder_;

@@ -14,11 +14,11 @@ struct Stretch {
 };
 
 inline Stretch offsets_from(KernelFunction& function, int tensor, Val row) {
-  return {function.offsets(tensor, 1), function.program().tensors[tensor].type.offset, row};
+  return {function.offsets(tensor, 1), function.statement().tensors[tensor].type.offset, row};
 }
 
 inline Stretch indices_from(KernelFunction& function, int tensor, Val entry) {
-  return {function.indices(tensor, 1), function.program().tensors[tensor].type.index, entry};
+  return {function.indices(tensor, 1), function.statement().tensors[tensor].type.index, entry};
 }
 
 /// Whether a[k] == b[k] + shift for each k below `length`. Nothing beyond is read.

@@ -1,5 +1,6 @@
 #include "compiler/emit/kernel_function.hpp"
 
+#include "compiler/emit/long_sums.hpp"
 #include "support/element_types.hpp"
 
 #include <mlir/IR/Builders.h>
@@ -27,20 +28,20 @@ Val KernelFunction::parameter(Parameter wanted, mlir::Type element) {
 
 Val KernelFunction::values(int tensor) {
   // One buffer under one name, since the buffers are promised not to alias.
-  const Access& access = program_.tensors[tensor];
+  const Access& access = statement_.tensors[tensor];
   return parameter({Role::values, access.is_result ? 0 : tensor}, e_.type(access.type.element));
 }
 
 Val KernelFunction::offsets(int tensor, int level) {
-  return parameter({Role::offsets, tensor, level}, e_.type(program_.tensors[tensor].type.offset));
+  return parameter({Role::offsets, tensor, level}, e_.type(statement_.tensors[tensor].type.offset));
 }
 
 Val KernelFunction::indices(int tensor, int level) {
-  return parameter({Role::indices, tensor, level}, e_.type(program_.tensors[tensor].type.index));
+  return parameter({Role::indices, tensor, level}, e_.type(statement_.tensors[tensor].type.index));
 }
 
 Val KernelFunction::counts(int tensor) {
-  return parameter({Role::counts, tensor, 1}, e_.type(program_.tensors[tensor].type.offset));
+  return parameter({Role::counts, tensor, 1}, e_.type(statement_.tensors[tensor].type.offset));
 }
 
 Val KernelFunction::workspace() {
@@ -52,7 +53,7 @@ Val KernelFunction::counters() { return parameter({Role::counters}, e_.builder()
 
 Val KernelFunction::packed(int tensor, detail::PackedArray array) {
   using enum ElementType;
-  const std::array elements{i64, i32, u16, i64, program_.tensors[tensor].type.element, u8, i32};
+  const std::array elements{i64, i32, u16, i64, statement_.tensors[tensor].type.element, u8, i32};
   const auto which = static_cast<int>(array);
   return parameter({Role::packed_array, tensor, which}, e_.type(elements[which]));
 }
@@ -62,8 +63,9 @@ Val KernelFunction::packed(int tensor, detail::PackedNumber number) {
 }
 
 Val KernelFunction::row_scratch(mlir::Type element, int bytes) {
-  const int loop = program_.result().type.is_sparse() ? std::ranges::max(program_.result().loops)
-                                                      : program_.loop_count() - 1;
+  const int loop = statement_.result().type.is_sparse()
+                       ? std::ranges::max(statement_.result().loops)
+                       : statement_.loop_count() - 1;
   const auto before = static_cast<int>(scratch_.bytes);
   scratch_ = {before + bytes, {loop}, true, scratch_.has_workspace};
   return parameter({Role::scratch, loop, before}, element);
@@ -74,7 +76,7 @@ Val KernelFunction::row_scratch(ElementType element) {
 }
 
 Val KernelFunction::result_scratch(ElementType element) {
-  return fixed_scratch(element, 1, program_.result().loops);
+  return fixed_scratch(element, 1, statement_.result().loops);
 }
 
 Val KernelFunction::fixed_scratch(ElementType element, std::int64_t length, detail::Loops loops) {
@@ -104,12 +106,12 @@ std::pair<Val, Val> KernelFunction::share_parts(int loop, Val parts) {
 }
 
 Val KernelFunction::extent(int loop) {
-  const std::int64_t known = program_.extents[loop];
+  const std::int64_t known = statement_.extents[loop];
   return known == detail::dynamic_extent ? parameter({Role::extent, 0, loop}, {}) : e_.index(known);
 }
 
 Val KernelFunction::stride(int tensor, int dimension) {
-  const Access& access = program_.tensors[tensor];
+  const Access& access = statement_.tensors[tensor];
   if (access.layout.unit_dimension == dimension) {
     return e_.index(1);
   }
@@ -128,16 +130,24 @@ Val KernelFunction::number(int tensor) {
 }
 
 Val KernelFunction::coordinate(int loop, Val in_range) {
-  const bool is_shifted = loop == 0 && program_.splittable;
+  const bool is_shifted = loop == 0 && statement_.splittable;
   return e_.from_index(is_shifted ? in_range + parameter({Role::first_row}, {}) : in_range,
                        ElementType::i64);
 }
 
-void KernelFunction::finish() {
+Signature KernelFunction::finish() {
   body_.eraseArguments(0, body_.getNumArguments() - static_cast<unsigned>(parameters_.size()));
   mlir::cast<mlir::FunctionOpInterface>(body_.getParentOp())
       .setFunctionTypeAttr(
           mlir::TypeAttr::get(e_.builder().getFunctionType(body_.getArgumentTypes(), {})));
+  return {.tensors = statement_.tensors,
+          .output = statement_.output,
+          .splittable = statement_.splittable,
+          .parameters = parameters_,
+          .scratch = scratch_,
+          .sharing = sharing_,
+          .sums = sum_blocks_for(statement_),
+          .launch = launch_};
 }
 
 } // namespace spardial::compiler

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "compiler/emit/emitter.hpp"
-#include "ir/kernel_image.hpp"
-#include "ir/parameters.hpp"
+#include "ir/signature.hpp"
 #include "storage/packing/packed_format.hpp"
 
 namespace mlir {
@@ -14,22 +13,28 @@ namespace spardial::compiler {
 
 using detail::Access;
 using detail::Parameter;
-using detail::Program;
 using detail::Signature;
+using detail::Statement;
 
-/// Of a kernel whose result is counted before it is written. Any other has only the second.
+/// A kernel that finds a new pattern counts its entries first. Any other has only a numeric phase.
 enum class Phase : std::uint8_t { symbolic, numeric };
 
 class KernelFunction {
 public:
   /// `body` is the entry block of a func.func.
-  KernelFunction(Emitter& emitter, const Program& program, mlir::Block& body)
-      : e_(emitter), program_(program), body_(body) {}
+  KernelFunction(Emitter& emitter, const Statement& statement, mlir::Block& body,
+                 int launch_number = 0)
+      : e_(emitter), statement_(statement), body_(body), launch_number_(launch_number) {
+    launch_.block = std::max(emitter.target().block(), 1);
+  }
 
   [[nodiscard]] Emitter& emitter() const { return e_; }
-  [[nodiscard]] const Program& program() const { return program_; }
+  [[nodiscard]] const Statement& statement() const { return statement_; }
   [[nodiscard]] mlir::Block& body() const { return body_; }
-  [[nodiscard]] const std::vector<Parameter>& parameters() const { return parameters_; }
+
+  /// On a device: the threads that there is work for, and which of the kernel's launches this is.
+  [[nodiscard]] detail::DeviceFunction& launch() { return launch_; }
+  [[nodiscard]] int launch_number() const { return launch_number_; }
 
   Val values(int tensor);
   Val offsets(int tensor, int level);
@@ -52,15 +57,12 @@ public:
   /// The scratch as one buffer of a fixed length, times the extents of some loops.
   Val fixed_scratch(ElementType element, std::int64_t length, detail::Loops loops = {});
 
-  [[nodiscard]] const detail::ScratchNeed& scratch() const { return scratch_; }
-
-  /// Lets threads share a program that is not splittable, and gives this call's range of the loop.
+  /// Lets threads share a statement that is not splittable, and gives this call's range of the
+  /// loop.
   std::pair<Val, Val> share(detail::Sharing sharing);
 
-  /// The same, as this call's range of `parts` pieces of equal work.
+  /// As share(), but gives this call's range of `parts` pieces of equal work.
   std::pair<Val, Val> share_parts(int loop, Val parts);
-
-  [[nodiscard]] detail::Sharing sharing() const { return sharing_; }
 
   Val extent(int loop);
   Val stride(int tensor, int dimension);
@@ -77,14 +79,16 @@ public:
   Val coordinate(int loop, Val in_range);
 
   /// Erases the arguments that the function had before, and sets its type.
-  void finish();
+  Signature finish();
 
 private:
   Val parameter(Parameter wanted, mlir::Type element);
 
   Emitter& e_;
-  const Program& program_;
+  const Statement& statement_;
   mlir::Block& body_;
+  int launch_number_;
+  detail::DeviceFunction launch_;
   std::vector<Parameter> parameters_;
   detail::ScratchNeed scratch_;
   detail::Sharing sharing_;

@@ -4,16 +4,16 @@ namespace spardial::compiler {
 
 using detail::contains;
 
-std::optional<ProductShape> product_shape(const Program& program) {
-  const auto loads = sparse_loads(program.formula);
-  if (!is_schedulable_reduction(program) || program.output != detail::Output::dense ||
+std::optional<ProductShape> product_shape(const Statement& statement) {
+  const auto loads = sparse_loads(statement.formula);
+  if (!is_schedulable_reduction(statement) || statement.output != detail::Output::dense ||
       loads.size() != 1) {
     return {};
   }
-  const Access& sparse = program.tensors[loads[0]->id];
-  const detail::Loops& kept = program.result().loops;
+  const Access& sparse = statement.tensors[loads[0]->id];
+  const detail::Loops& kept = statement.result().loops;
   const auto in_sparse = [&](int loop) { return contains(sparse.loops, loop); };
-  const int widths = program.loop_count() - sparse.type.rank;
+  const int widths = statement.loop_count() - sparse.type.rank;
   if (sparse.type.rank < 2 || sparse.layout.unordered || sparse.layout.windowed || widths > 1 ||
       std::ssize(kept) != 1 + widths || std::ranges::count_if(kept, in_sparse) != 1) {
     return {};
@@ -29,7 +29,7 @@ std::optional<ProductShape> product_shape(const Program& program) {
 }
 
 Point LevelWalker::root() const {
-  return {Vals(f_.program().loop_count(), e_.index(0)), e_.index(0)};
+  return {Vals(f_.statement().loop_count(), e_.index(0)), e_.index(0)};
 }
 
 LevelWalker::Range LevelWalker::children(int level, Val parent) const {

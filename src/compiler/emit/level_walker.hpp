@@ -1,4 +1,4 @@
-// The levels of a program's one sparse operand, of any rank, in a product with dense tensors.
+// The levels of a statement's one sparse operand, of any rank, in a product with dense tensors.
 #pragma once
 
 #include "compiler/emit/width_tiles.hpp"
@@ -18,7 +18,7 @@ struct ProductShape {
 
 /// None unless the operand is sorted and not windowed, and one reduction gives a vector or a
 /// matrix.
-std::optional<ProductShape> product_shape(const Program& program);
+std::optional<ProductShape> product_shape(const Statement& statement);
 
 class LevelWalker {
 public:
@@ -28,7 +28,7 @@ public:
 
   LevelWalker(KernelFunction& function, int tensor)
       : f_(function), e_(function.emitter()), tensor_(tensor),
-        access_(function.program().tensors[tensor]) {}
+        access_(function.statement().tensors[tensor]) {}
 
   /// The point above the first level.
   [[nodiscard]] Point root() const;

@@ -35,14 +35,6 @@ constexpr std::int64_t moderate_length = 8192;
 // A larger nest of loops gets no copy for short ranges: blocks cost little beside its body.
 constexpr int max_copied_operations = 400;
 
-// In steps of a loop.
-struct Blocks {
-  std::int64_t if_moderate;
-  std::int64_t if_long;
-  /// Whether few loops are longer than a block, as among the rows of a sparse matrix.
-  bool are_rare;
-};
-
 Value zero_like(mlir::ImplicitLocOpBuilder& b, Value model) {
   if (const auto type = mlir::dyn_cast<mlir::ComplexType>(model.getType())) {
     const mlir::Attribute zero = b.getZeroAttr(type.getElementType());
@@ -128,7 +120,7 @@ private:
 
 class Compensation {
 public:
-  Compensation(Emitter& e, Blocks blocks) : e_(e), b_(e.builder()), blocks_(blocks) {}
+  Compensation(Emitter& e, detail::SumBlocks blocks) : e_(e), b_(e.builder()), blocks_(blocks) {}
 
   void rewrite(scf::ForOp loop) {
     llvm::SmallVector<unsigned> sums;
@@ -296,18 +288,8 @@ private:
 
   Emitter& e_;
   mlir::ImplicitLocOpBuilder& b_;
-  Blocks blocks_;
+  detail::SumBlocks blocks_;
 };
-
-Blocks blocks_for(const detail::Program& program) {
-  const Formula& reduction = *program.reduction();
-  const bool is_double = real_type(reduction.type) == ElementType::f64;
-  const bool is_matrix_product = sums_products(reduction) && program.result().type.rank > 0;
-  const bool has_long_blocks = is_matrix_product || (is_double && sums_products(reduction));
-  return {has_long_blocks ? product_block : exact_block,
-          has_long_blocks && is_double ? product_block : exact_block,
-          is_matrix_product && !sparse_loads(program.formula).empty()};
-}
 
 } // namespace
 
@@ -317,7 +299,6 @@ Val rarely(Val condition) {
     return condition;
   }
   mlir::ImplicitLocOpBuilder& b = e.builder();
-  b.getContext()->loadDialect<mlir::LLVM::LLVMDialect>();
   return {e,
           mlir::LLVM::ExpectOp::create(b, condition.get(), arith::ConstantIntOp::create(b, 0, 1))};
 }
@@ -341,17 +322,30 @@ void add_compensated(Val& total, Val& lost, Val part) {
   total = {e, next};
 }
 
-void compensate_long_sums(Emitter& e, mlir::Operation* module, const detail::Program& program) {
-  const Formula* reduction = program.reduction();
-  const ElementType stored = program.result().type.element;
-  if (reduction == nullptr ||
-      (real_type(reduction->type) == ElementType::f64 && real_type(stored) == ElementType::f32)) {
-    return; // A sum in double precision has digits to spare for a result in single.
+detail::SumBlocks sum_blocks_for(const detail::Statement& statement) {
+  if (statement.reduction() == nullptr) {
+    return {};
+  }
+  const Formula& reduction = *statement.reduction();
+  const bool is_double = real_type(reduction.type) == ElementType::f64;
+  if (is_double && real_type(statement.result().type.element) == ElementType::f32) {
+    return {}; // A sum in double precision has digits to spare for a result in single.
+  }
+  const bool is_matrix_product = sums_products(reduction) && statement.result().type.rank > 0;
+  const bool has_long_blocks = is_matrix_product || (is_double && sums_products(reduction));
+  return {has_long_blocks ? product_block : exact_block,
+          has_long_blocks && is_double ? product_block : exact_block,
+          is_matrix_product && !sparse_loads(statement.formula).empty()};
+}
+
+void compensate_long_sums(Emitter& e, mlir::Operation* function, detail::SumBlocks blocks) {
+  if (blocks.if_moderate == 0) {
+    return;
   }
   const mlir::OpBuilder::InsertionGuard guard(e.builder());
-  Compensation compensation(e, blocks_for(program));
+  Compensation compensation(e, blocks);
   llvm::SmallVector<mlir::Operation*> innermost_first;
-  module->walk([&](mlir::LoopLikeOpInterface loop) { innermost_first.push_back(loop); });
+  function->walk([&](mlir::LoopLikeOpInterface loop) { innermost_first.push_back(loop); });
   for (mlir::Operation* op : innermost_first) {
     if (auto loop = mlir::dyn_cast<scf::ForOp>(op)) {
       compensation.rewrite(loop);
@@ -361,22 +355,22 @@ void compensate_long_sums(Emitter& e, mlir::Operation* module, const detail::Pro
   }
 }
 
-detail::Program with_wide_sums(detail::Program program) {
-  auto* sum = const_cast<Formula*>(program.reduction());
+detail::Statement with_wide_sums(detail::Statement statement) {
+  auto* sum = const_cast<Formula*>(statement.reduction());
   if (sum == nullptr || !sum->is_sum() || real_type(sum->type) != ElementType::f32) {
-    return program;
+    return statement;
   }
   const ElementType narrow = std::exchange(sum->type, promote(sum->type, ElementType::f64));
-  if (sum != &program.formula) {
+  if (sum != &statement.formula) {
     *sum = convert(*sum, narrow);
   }
-  return program;
+  return statement;
 }
 
-bool sparsifier_carries_sums(const detail::Program& program) {
-  const auto loads = sparse_loads(program.formula);
-  const detail::Loops& kept = program.result().loops;
-  return !loads.empty() && !program.tensors[loads[0]->id].type.is_blocked() &&
+bool sparsifier_carries_sums(const detail::Statement& statement) {
+  const auto loads = sparse_loads(statement.formula);
+  const detail::Loops& kept = statement.result().loops;
+  return !loads.empty() && !statement.tensors[loads[0]->id].type.is_blocked() &&
          std::ranges::all_of(kept, [&](int loop) { return loop < std::ssize(kept); });
 }
 

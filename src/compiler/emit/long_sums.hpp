@@ -3,7 +3,7 @@
 #pragma once
 
 #include "compiler/emit/emitter.hpp"
-#include "ir/program.hpp"
+#include "ir/signature.hpp"
 
 namespace mlir {
 class Operation;
@@ -13,9 +13,11 @@ namespace spardial::compiler {
 
 /// Cuts each long loop that carries floating-point sums into blocks, and adds the blocks' sums with
 /// Kahan's compensation. The blocks depend only on the loop's bounds. Short loops stay as they are.
-void compensate_long_sums(Emitter& e, mlir::Operation* module, const detail::Program& program);
+void compensate_long_sums(Emitter& e, mlir::Operation* function, detail::SumBlocks blocks);
 
-/// The same condition, marked so that what it guards does not take the usual path's registers.
+detail::SumBlocks sum_blocks_for(const detail::Statement& statement);
+
+/// Marks a condition so that what it guards does not take the usual path's registers.
 Val rarely(Val condition);
 
 /// Whether a reduction's terms are products of tensors, or squares.
@@ -24,11 +26,11 @@ bool sums_products(const detail::Formula& reduction);
 /// Adds a block's sum to a total. What rounding takes from the total goes into `lost`.
 void add_compensated(Val& total, Val& lost, Val part);
 
-/// The same program with a single-precision sum made in double precision. This is for sums that
+/// Makes a single-precision sum in double precision. This is for sums that
 /// are kept in memory, where no loop carries them.
-detail::Program with_wide_sums(detail::Program program);
+detail::Statement with_wide_sums(detail::Statement statement);
 
-/// Whether the sparsifier's loops carry the program's reduction from its first term to its last.
-bool sparsifier_carries_sums(const detail::Program& program);
+/// Whether the sparsifier's loops carry the statement's reduction from its first term to its last.
+bool sparsifier_carries_sums(const detail::Statement& statement);
 
 } // namespace spardial::compiler

@@ -7,7 +7,7 @@ namespace spardial::compiler {
 using detail::contains;
 
 std::pair<Val, Val> PointEmitter::address(int tensor, const Point& point) {
-  const detail::Loops& loops = program_.tensors[tensor].loops;
+  const detail::Loops& loops = statement_.tensors[tensor].loops;
   Val start = e_.index(0);
   Val step = start;
   for (int dimension = 0; dimension < std::ssize(loops); ++dimension) {
@@ -24,7 +24,7 @@ std::pair<Val, Val> PointEmitter::address(int tensor, const Point& point) {
 }
 
 Val PointEmitter::load(int tensor, const Point& point) {
-  const Access& access = program_.tensors[tensor];
+  const Access& access = statement_.tensors[tensor];
   const int lanes = contains(access.loops, point.along) ? point.lanes : 1;
   if (access.type.rank == 0) {
     return f_.number(tensor);
@@ -65,7 +65,7 @@ void PointEmitter::prefetch_terms(const Point& point, int loop) {
 void PointEmitter::store_dense(Val value, const Point& point) {
   const auto [start, step] = address(0, point);
   value = e_.broadcast(value, point.lanes);
-  if (point.lanes == 1 || program_.result().has_unit_stride(point.along)) {
+  if (point.lanes == 1 || statement_.result().has_unit_stride(point.along)) {
     e_.store(value, f_.values(0), start, point.mask);
     return;
   }
@@ -112,7 +112,7 @@ Val PointEmitter::narrow(Val partial) {
 }
 
 Val PointEmitter::epilogue(Val reduced, const Point& point) {
-  return emit_as(e_, program_.formula, program_.result().type.element, leaves(point, reduced));
+  return emit_as(e_, statement_.formula, statement_.result().type.element, leaves(point, reduced));
 }
 
 } // namespace spardial::compiler

@@ -1,4 +1,4 @@
-// A program's formula at a point of its loops, on scalars or on vectors. With it a schedule only
+// A statement's formula at a point of its loops, on scalars or on vectors. With it a schedule only
 // arranges loops, and serves every element type, term, reduction and epilogue.
 #pragma once
 
@@ -29,18 +29,18 @@ struct Point {
 
 class PointEmitter {
 public:
-  static bool applies(const Program& program, bool on_vectors = true) {
-    return is_schedulable_reduction(program, on_vectors);
+  static bool applies(const Statement& statement, bool on_vectors = true) {
+    return is_schedulable_reduction(statement, on_vectors);
   }
 
   explicit PointEmitter(KernelFunction& function)
-      : PointEmitter(function, function.program().reduction() != nullptr
-                                   ? *function.program().reduction()
+      : PointEmitter(function, function.statement().reduction() != nullptr
+                                   ? *function.statement().reduction()
                                    : Formula()) {}
 
-  /// With another reduction in place of the program's.
+  /// With another reduction in place of the statement's.
   PointEmitter(KernelFunction& function, Formula reduction)
-      : f_(function), e_(function.emitter()), program_(function.program()),
+      : f_(function), e_(function.emitter()), statement_(function.statement()),
         reduction_(std::move(reduction)) {}
 
   [[nodiscard]] KernelFunction& function() const { return f_; }
@@ -75,7 +75,7 @@ private:
 
   KernelFunction& f_;
   Emitter& e_;
-  const Program& program_;
+  const Statement& statement_;
   Formula reduction_;
 };
 

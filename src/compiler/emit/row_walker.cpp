@@ -2,23 +2,24 @@
 
 namespace spardial::compiler {
 
-bool RowWalker::applies(const Program& program) {
-  const auto loads = sparse_loads(program.formula);
-  return PointEmitter::applies(program) && program.splittable && loads.size() == 1 &&
-         program.tensors[loads[0]->id].type.is_segmented() && detail::contains(loads[0]->loops, 0);
+bool RowWalker::applies(const Statement& statement) {
+  const auto loads = sparse_loads(statement.formula);
+  return PointEmitter::applies(statement) && statement.splittable && loads.size() == 1 &&
+         statement.tensors[loads[0]->id].type.is_segmented() &&
+         detail::contains(loads[0]->loops, 0);
 }
 
 RowWalker::RowWalker(KernelFunction& function)
-    : PointEmitter(function), rows_(function, sparse_loads(function.program().formula)[0]->id) {}
+    : PointEmitter(function), rows_(function, sparse_loads(function.statement().formula)[0]->id) {}
 
 // The instruction takes the stored indices as they are, and as signed.
 bool RowWalker::can_gather() const {
   return !rows_.access().layout.windowed && rows_.access().type.index != ElementType::u32 &&
-         terms_are_contiguous(function().program(), column_loop());
+         terms_are_contiguous(function().statement(), column_loop());
 }
 
-bool RowWalker::ignores_columns(const Program& program, const Formula& formula) {
-  const int column = program.tensors[sparse_loads(program.formula)[0]->id].loop_of_level(1);
+bool RowWalker::ignores_columns(const Statement& statement, const Formula& formula) {
+  const int column = statement.tensors[sparse_loads(statement.formula)[0]->id].loop_of_level(1);
   bool ignores = true;
   for_each_node(formula, [&](const Formula& node) {
     ignores =
@@ -36,7 +37,7 @@ void RowWalker::for_each_row(Val first, Val last,
   Emitter& e = function().emitter();
   const Val zero = e.index(0);
   e.fold(first, last, 1, {rows_.start(first)}, [&](Val row, const Vals& start) {
-    Point point{Vals(function().program().loop_count(), zero)};
+    Point point{Vals(function().statement().loop_count(), zero)};
     point.coordinates[0] = row;
     const Val next = rows_.start(row + 1);
     body(point, start[0], rows_.end(row, start[0], next));

@@ -1,4 +1,4 @@
-// The rows and entries of a program's one sparse operand, which is CSR or CSC.
+// The rows and entries of a statement's one sparse operand, which is CSR or CSC.
 #pragma once
 
 #include "compiler/emit/point_emitter.hpp"
@@ -9,7 +9,7 @@ namespace spardial::compiler {
 class RowWalker : public PointEmitter {
 public:
   /// Whether, beyond what PointEmitter needs, there is one such operand, whose rows are loop 0.
-  static bool applies(const Program& program);
+  static bool applies(const Statement& statement);
 
   explicit RowWalker(KernelFunction& function);
 
@@ -33,7 +33,7 @@ public:
 
   /// Whether no dense tensor of a formula depends on the column, so that there is nothing to
   /// gather.
-  static bool ignores_columns(const Program& program, const Formula& formula);
+  static bool ignores_columns(const Statement& statement, const Formula& formula);
 
 private:
   Segments rows_;

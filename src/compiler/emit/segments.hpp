@@ -12,7 +12,7 @@ public:
   Segments(KernelFunction& function, int tensor) : f_(function), tensor_(tensor) {}
 
   [[nodiscard]] int tensor() const { return tensor_; }
-  [[nodiscard]] const Access& access() const { return f_.program().tensors[tensor_]; }
+  [[nodiscard]] const Access& access() const { return f_.statement().tensors[tensor_]; }
 
   [[nodiscard]] Val start(Val row) const {
     return f_.emitter().to_index(f_.emitter().load(f_.offsets(tensor_, 1), row));

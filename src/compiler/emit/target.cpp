@@ -31,16 +31,41 @@ Target avx512(bool has_fast_gather) {
   return target;
 }
 
+Target describe_device(const detail::DeviceTarget& device) {
+  using detail::DeviceCode;
+  const std::string name(device.name);
+  // The calls of cuSPARSE are code for any host.
+  Target target = device.code == DeviceCode::cusparse ? portable() : Target{name, name, ""};
+  target.name = name;
+  target.device = device.code;
+  if (device.code == DeviceCode::cusparse) {
+    return target;
+  }
+  if (device.code == DeviceCode::nvptx) {
+    // The oldest PTX that has the GPU, so that old drivers take it.
+    target.features =
+        device.capability < 80 ? "+ptx63" : (device.capability < 90 ? "+ptx70" : "+ptx78");
+  }
+  // Vulkan does not promise that its fma rounds once.
+  target.has_fma = device.code != DeviceCode::vulkan;
+  target.converts_halves = !target.is_spirv();
+  target.team = device.code == DeviceCode::rocdl ? 64 : 32;
+  return target;
+}
+
 } // namespace
 
 // Nothing here may depend on the machine that compiles: stored kernels are keyed by the name alone.
 Target find_target(const std::string& name) {
+  if (const detail::DeviceTarget* device = detail::find_device_target(name)) {
+    return describe_device(*device);
+  }
   for (const Target& target : {portable(), avx2(), avx512(false), avx512(true)}) {
     if (target.name == name) {
       return target;
     }
   }
-  throw std::runtime_error("the CPU target \"" + name + "\" is unknown");
+  throw std::runtime_error("the target \"" + name + "\" is unknown");
 }
 
 } // namespace spardial::compiler

@@ -1,16 +1,19 @@
 // What the compiler knows of a machine. Schedules take every choice that depends on one from here.
 #pragma once
 
+#include "ir/device_targets.hpp"
+
+#include <optional>
 #include <string>
 
 namespace spardial::compiler {
 
-/// In bytes, on every CPU that is supported.
+/// The bytes of a cache line, on every CPU that is supported.
 inline constexpr int cache_line = 64;
 
 struct Target {
   std::string name;
-  /// LLVM's names.
+  /// LLVM's names for the processor and its features.
   std::string cpu;
   std::string features;
 
@@ -24,9 +27,18 @@ struct Target {
   bool converts_halves = false;
   /// On a device, the threads that can exchange values: a warp, or its like. 0 on a CPU.
   int team = 0;
+  /// The kind of device. There is none for a CPU.
+  std::optional<detail::DeviceCode> device{};
+
+  [[nodiscard]] bool is_spirv() const {
+    return device == detail::DeviceCode::opencl || device == detail::DeviceCode::vulkan;
+  }
+
+  /// The threads of a block. In SPIR-V a team is a whole block, since it meets at barriers.
+  [[nodiscard]] int block() const { return is_spirv() ? team : 4 * team; }
 };
 
-/// `name` is host, avx512, avx2 or portable. Throws std::runtime_error for another.
+/// `name` is a kind of CPU, or one of device_targets.hpp. Throws std::runtime_error for another.
 Target find_target(const std::string& name);
 
 } // namespace spardial::compiler

@@ -14,11 +14,11 @@ constexpr int vectors_per_dynamic_tile = 4;
 WidthTiles::WidthTiles(PointEmitter& points, int loop)
     : points_(points), e_(points.function().emitter()), loop_(loop),
       extent_(loop < 0 ? e_.index(1) : points.function().extent(loop)),
-      width_(loop < 0 ? 1 : points.function().program().extents[loop]),
-      lanes_(loop >= 0 && terms_are_contiguous(points.function().program(), loop)
+      width_(loop < 0 ? 1 : points.function().statement().extents[loop]),
+      lanes_(loop >= 0 && terms_are_contiguous(points.function().statement(), loop)
                  ? e_.lanes_of(points.reduction().type)
                  : 1),
-      can_mask_(all_are_contiguous(points.function().program(), loop)) {}
+      can_mask_(all_are_contiguous(points.function().statement(), loop)) {}
 
 int WidthTiles::vectors(int rows) const {
   if (is_scalar()) {

@@ -1,7 +1,11 @@
 // log, pow and their kin, which a GPU has no instruction for, as calls of its vendor's library.
 #pragma once
 
-#include "compiler/llvm/passes.hpp"
+#include "compiler/llvm/reproducer.hpp"
+
+namespace llvm {
+class Module;
+} // namespace llvm
 
 namespace spardial::compiler {
 

@@ -1,5 +1,6 @@
 #include "compiler/gpu/parallel_loops.hpp"
 
+#include "compiler/dialect/attributes.hpp"
 #include "compiler/emit/lanes.hpp"
 #include "kernels/device/threads.hpp"
 #include "support/element_types.hpp"
@@ -78,11 +79,12 @@ private:
 
 class ParallelBuilder {
 public:
-  ParallelBuilder(Compilation& compilation, const Signature& signature, Work work)
-      : e_(compilation.emitter()), b_(e_.builder()), program_(compilation.program()),
-        function_(compilation.module().lookupSymbol<mlir::func::FuncOp>(signature.function)),
+  // A schedule shares out the work itself. The sparsifier's loops get a thread for each row, or one
+  // thread in all if they are not splittable.
+  ParallelBuilder(Emitter& emitter, mlir::func::FuncOp function, const Signature& signature)
+      : e_(emitter), b_(e_.builder()), signature_(signature), function_(function),
         entry_(function_.front()), parameters_(signature.parameters),
-        is_by_rows_(work == Work::of_a_range && program_.splittable), work_(work) {}
+        is_by_rows_(!signature.is_scheduled && signature.splittable) {}
 
   std::vector<Parameter> run(std::int64_t block) {
     function_.walk([&](memref::DimOp extent) { resolve(extent); });
@@ -142,7 +144,7 @@ private:
     const Val in_block = enter_parallel(width);
     thread_ = (block_number * block) + in_block;
     threads_ = blocks * block;
-    if (work_ == Work::of_a_range) {
+    if (!signature_.is_scheduled) {
       const Val rows = is_by_rows_ ? index_argument({Role::extent, 0, 0}) : e_.index(1);
       auto loop = mlir::scf::ForOp::create(b_, thread_.get(), rows.get(), threads_.get());
       b_.setInsertionPointToStart(loop.getBody());
@@ -157,7 +159,7 @@ private:
 
   // Where a range that starts at the thread's row begins, as entry_point.cpp has it for a CPU.
   Val start_of(const Parameter& buffer) {
-    const Access& tensor = program_.tensors[buffer.role == Role::counters ? 0 : buffer.tensor];
+    const Access& tensor = signature_.tensors[buffer.role == Role::counters ? 0 : buffer.tensor];
     const bool is_row_of_offsets =
         buffer.role == Role::offsets && buffer.position == 1 && tensor.loop_of_level(0) == 0;
     if (is_by_rows_ && (buffer.role == Role::counters || is_row_of_offsets)) {
@@ -177,7 +179,7 @@ private:
   }
 
   Val number(int tensor) {
-    const ElementType type = program_.tensors[tensor].type.element;
+    const ElementType type = signature_.tensors[tensor].type.element;
     const ElementType real = detail::real_type(type);
     const auto part = [&](std::int64_t first_byte) {
       const Val word = index_argument({Role::number, tensor, static_cast<int>(first_byte / 8)});
@@ -197,7 +199,7 @@ private:
 
   void bind(Parameter parameter, Value argument, Operation* around_body) {
     if (parameter.role == Role::values && parameter.tensor > 0 &&
-        program_.tensors[parameter.tensor].type.rank == 0) {
+        signature_.tensors[parameter.tensor].type.rank == 0) {
       const Value value = number(parameter.tensor).get();
       for (Operation* load : argument.getUsers()) {
         load->getResult(0).replaceAllUsesWith(value);
@@ -218,7 +220,7 @@ private:
     const mlir::Type element = mlir::cast<mlir::MemRefType>(argument.getType()).getElementType();
     const bool is_scratch = parameter.role == Role::scratch;
     // The threads' parts of the scratch are interleaved, so that their accesses coalesce.
-    const bool is_interleaved = is_scratch && work_ == Work::of_a_range;
+    const bool is_interleaved = is_scratch && !signature_.is_scheduled;
     const Val start = is_interleaved ? thread_ : (is_scratch ? e_.index(0) : start_of(parameter));
     if (is_scratch) {
       parameter = {Role::scratch, parameter.position, PlainArray::bytes_of(element)};
@@ -280,12 +282,11 @@ private:
 
   Emitter& e_;
   mlir::ImplicitLocOpBuilder& b_;
-  const Program& program_;
+  const Signature& signature_;
   mlir::func::FuncOp function_;
   mlir::Block& entry_;
   std::vector<Parameter> parameters_;
   bool is_by_rows_;
-  Work work_;
   Val thread_;
   Val threads_;
   Val row_;
@@ -294,9 +295,17 @@ private:
 
 } // namespace
 
-std::vector<Parameter> make_parallel(Compilation& compilation, const Signature& signature,
-                                     std::int64_t block, Work work) {
-  return ParallelBuilder(compilation, signature, work).run(block);
+void map_to_threads(Emitter& e, mlir::Operation* function) {
+  Signature signature = signature_of(function);
+  if (!signature.is_scheduled) {
+    // Where each thread has a row of scratch, small blocks let the runtime use fewer.
+    const int block = signature.scratch.is_row ? e.target().team : e.target().block();
+    signature.launch.block = signature.splittable ? block : 1;
+    signature.launch.loops.resize(signature.splittable ? 1 : 0);
+  }
+  signature.parameters = ParallelBuilder(e, mlir::cast<mlir::func::FuncOp>(function), signature)
+                             .run(signature.launch.block);
+  set_signature(function, signature);
 }
 
 } // namespace spardial::compiler

@@ -1,6 +1,6 @@
 // Kernels for OpenCL and Vulkan, through MLIR's SPIR-V dialect. Unlike LLVM's back end for SPIR-V,
 // that serves both, and reports what it cannot do instead of aborting.
-#include "compiler/gpu/device_path.hpp"
+#include "compiler/gpu/device_code.hpp"
 #include "compiler/gpu/spirv_legalisation.hpp"
 #include "compiler/llvm/pipeline.hpp"
 
@@ -125,8 +125,8 @@ void pin_shared_loads(spirv::ModuleOp module) {
 
 } // namespace
 
-void generate_spirv(Compilation& compilation, const detail::DeviceTarget& device) {
-  const bool is_vulkan = device.code == detail::DeviceCode::vulkan;
+void generate_spirv(Compilation& compilation) {
+  const bool is_vulkan = compilation.target().device == detail::DeviceCode::vulkan;
   mlir::ModuleOp module = compilation.module();
   mlir::MLIRContext* context = module.getContext();
   context->loadDialect<spirv::SPIRVDialect>();
@@ -140,13 +140,15 @@ void generate_spirv(Compilation& compilation, const detail::DeviceTarget& device
   if (is_vulkan) {
     refuse_what_vulkan_lacks(compilation);
   }
+  mlir::ImplicitLocOpBuilder builder(module.getLoc(), context);
+  Emitter emitter(builder, compilation.target());
+  legalise_for_spirv(emitter, module);
   std::vector<detail::DeviceFunction*> functions;
   for (detail::DeviceFunction& function : compilation.result().image.functions) {
     if (!function.name.empty()) {
       functions.push_back(&function);
       auto kernel =
           *module.lookupSymbol<gpu::GPUModuleOp>(function.name).getOps<gpu::GPUFuncOp>().begin();
-      legalise_for_spirv(compilation.emitter(), kernel, is_vulkan);
       const std::array block{static_cast<std::int32_t>(function.block), 1, 1};
       kernel->setAttr(spirv::getEntryPointABIAttrName(),
                       spirv::getEntryPointABIAttr(context, block));

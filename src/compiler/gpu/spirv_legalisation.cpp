@@ -122,9 +122,8 @@ void gather_words(Emitter& e, gpu::GPUFuncOp kernel) {
   report_cut_loops(e, kernel, words);
 }
 
-} // namespace
-
-void legalise_for_spirv(Emitter& e, gpu::GPUFuncOp kernel, bool is_vulkan) {
+void legalise_kernel(Emitter& e, gpu::GPUFuncOp kernel) {
+  const bool is_vulkan = e.target().device == detail::DeviceCode::vulkan;
   for (const Value argument : kernel.getArguments()) {
     if (!argument.getType().isIndex()) {
       place(argument, is_vulkan ? StorageClass::StorageBuffer : StorageClass::CrossWorkgroup);
@@ -141,6 +140,16 @@ void legalise_for_spirv(Emitter& e, gpu::GPUFuncOp kernel, bool is_vulkan) {
   }
   for (const auto select : all_in<mlir::arith::SelectOp>(kernel)) {
     split_select(e.builder(), select);
+  }
+}
+
+} // namespace
+
+void legalise_for_spirv(Emitter& e, mlir::Operation* module) {
+  llvm::SmallVector<gpu::GPUFuncOp> kernels;
+  module->walk([&](gpu::GPUFuncOp kernel) { kernels.push_back(kernel); });
+  for (const gpu::GPUFuncOp kernel : kernels) {
+    legalise_kernel(e, kernel);
   }
 }
 

@@ -7,6 +7,7 @@
 
 namespace spardial::compiler {
 
-void legalise_for_spirv(Emitter& e, mlir::gpu::GPUFuncOp kernel, bool is_vulkan);
+/// Rewrites every gpu.func of the module for the emitter's target.
+void legalise_for_spirv(Emitter& e, mlir::Operation* module);
 
 } // namespace spardial::compiler

@@ -1,5 +1,5 @@
 // Kernels for NVIDIA and AMD: the gpu dialect to NVVM or ROCDL, and LLVM's back end for that.
-#include "compiler/gpu/device_path.hpp"
+#include "compiler/gpu/device_code.hpp"
 #include "compiler/gpu/math_library.hpp"
 #include "compiler/llvm/code_generator.hpp"
 #include "compiler/llvm/pipeline.hpp"
@@ -103,8 +103,8 @@ void convert_to_llvm_dialect(Compilation& compilation, bool is_nvidia) {
 
 } // namespace
 
-void generate_through_llvm(Compilation& compilation, const detail::DeviceTarget& device) {
-  const bool is_nvidia = device.code == detail::DeviceCode::nvptx;
+void generate_through_llvm(Compilation& compilation) {
+  const bool is_nvidia = compilation.target().device == detail::DeviceCode::nvptx;
   compilation.module().walk(place_buffers);
   convert_to_llvm_dialect(compilation, is_nvidia);
   const CodeGenerator generator(compilation.target(),
@@ -130,7 +130,7 @@ void generate_through_llvm(Compilation& compilation, const detail::DeviceTarget&
     if (compilation.keeps(Stage::assembly)) {
       compilation.text(Stage::assembly) += generator.assembly(*llvm::CloneModule(*module));
     }
-    if (!compilation.request().last_stage) {
+    if (compilation.makes_image()) {
       const std::string code = is_nvidia ? generator.assembly(*module) : generator.object(*module);
       const auto bytes = std::as_bytes(std::span(code));
       function.code.assign(bytes.begin(), bytes.end());

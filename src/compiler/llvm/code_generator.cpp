@@ -25,7 +25,7 @@ constexpr const char* tidying =
     "instcombine<no-verify-fixpoint>,simplifycfg,adce)";
 
 constexpr const char* vectorising =
-    ",cgscc(inline),globaldce,function(loop-vectorize,instcombine<no-verify-fixpoint>,simplifycfg,"
+    "function(loop-vectorize,instcombine<no-verify-fixpoint>,simplifycfg,"
     "loop(loop-unroll-full),early-cse,loop-mssa(licm),instcombine<no-verify-fixpoint>,simplifycfg)";
 
 std::string emit(llvm::TargetMachine& machine, llvm::Module& module, llvm::CodeGenFileType kind) {
@@ -118,17 +118,22 @@ void CodeGenerator::adopt(llvm::Module& module) const {
   }
 }
 
-void CodeGenerator::optimize(llvm::Module& module, bool is_scheduled) const {
+void CodeGenerator::optimize(llvm::Module& module,
+                             const std::vector<std::string>& unscheduled) const {
   adopt(module);
   for (llvm::Function& function : module) {
     if (!function.isDeclaration()) {
       prepare_for_cpu(function, target_);
     }
   }
-  run_passes(module,
-             "function(lower-expect)," + std::string(tidying) + (is_scheduled ? "" : vectorising));
-  if (is_scheduled) {
-    llvm::for_each(module, pin_address_bases);
+  run_passes(module, "function(lower-expect)," + std::string(tidying) +
+                         (unscheduled.empty() ? "" : ",cgscc(inline),globaldce"));
+  for (llvm::Function& function : module) {
+    if (llvm::is_contained(unscheduled, function.getName())) {
+      run_passes(function, vectorising);
+    } else if (!function.isDeclaration()) {
+      pin_address_bases(function);
+    }
   }
 }
 
@@ -138,7 +143,8 @@ void CodeGenerator::optimize_kernel(llvm::Module& module, const std::function<vo
   run_passes(module, "default<O3>");
 }
 
-void CodeGenerator::run_passes(llvm::Module& module, const std::string& pipeline) const {
+template <class Unit>
+void CodeGenerator::run_passes(Unit& unit, const std::string& pipeline) const {
   llvm::LoopAnalysisManager loops;
   llvm::FunctionAnalysisManager functions;
   llvm::CGSCCAnalysisManager components;
@@ -149,11 +155,11 @@ void CodeGenerator::run_passes(llvm::Module& module, const std::string& pipeline
   builder.registerFunctionAnalyses(functions);
   builder.registerLoopAnalyses(loops);
   builder.crossRegisterProxies(loops, functions, components, modules);
-  llvm::ModulePassManager passes;
+  llvm::PassManager<Unit> passes;
   if (llvm::Error error = builder.parsePassPipeline(passes, pipeline)) {
     throw std::runtime_error(llvm::toString(std::move(error)));
   }
-  passes.run(module, modules);
+  passes.run(unit, std::get<llvm::AnalysisManager<Unit>&>(std::tie(functions, modules)));
 }
 
 std::string CodeGenerator::object(llvm::Module& module) const {

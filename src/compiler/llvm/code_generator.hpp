@@ -7,6 +7,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <vector>
 
 namespace llvm {
 class Module;
@@ -24,8 +25,8 @@ public:
   CodeGenerator& operator=(const CodeGenerator&) = delete;
   ~CodeGenerator();
 
-  /// A schedule's loops are as it wants them; only the general path's are vectorised and unrolled.
-  void optimize(llvm::Module& module, bool is_scheduled) const;
+  /// A schedule's loops are as it wants them; only the named functions are vectorised and unrolled.
+  void optimize(llvm::Module& module, const std::vector<std::string>& unscheduled) const;
 
   /// For a GPU. `link` is called once the module has its target.
   void optimize_kernel(llvm::Module& module, const std::function<void()>& link) const;
@@ -36,7 +37,7 @@ public:
 
 private:
   void adopt(llvm::Module& module) const;
-  void run_passes(llvm::Module& module, const std::string& pipeline) const;
+  template <class Unit> void run_passes(Unit& unit, const std::string& pipeline) const;
 
   const Target& target_;
   std::unique_ptr<llvm::TargetMachine> machine_;

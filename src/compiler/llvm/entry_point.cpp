@@ -21,14 +21,14 @@ using Role = Parameter::Role;
 
 class EntryBuilder {
 public:
-  EntryBuilder(llvm::Function& entry, const detail::Program& program)
-      : b_(llvm::BasicBlock::Create(entry.getContext(), "entry", &entry)), program_(program),
-        tensors_(entry.getArg(0)), first_(entry.getArg(1)), last_(entry.getArg(2)),
-        scratch_(entry.getArg(3)), counters_(entry.getArg(4)) {}
+  EntryBuilder(llvm::Function& entry, const LoweredFunction& function)
+      : b_(llvm::BasicBlock::Create(entry.getContext(), "entry", &entry)), function_(function),
+        signature_(function.signature), tensors_(entry.getArg(0)), first_(entry.getArg(1)),
+        last_(entry.getArg(2)), scratch_(entry.getArg(3)), counters_(entry.getArg(4)) {}
 
-  void call(llvm::Function& kernel, const std::vector<Parameter>& parameters) {
+  void call(llvm::Function& kernel) {
     llvm::SmallVector<llvm::Value*> arguments;
-    for (const Parameter& parameter : parameters) {
+    for (const Parameter& parameter : signature_.parameters) {
       if (!parameter.is_buffer()) {
         arguments.push_back(index(parameter));
         continue;
@@ -44,8 +44,8 @@ public:
 
 private:
   llvm::Value* field(llvm::Type* type, int tensor, std::size_t offset) {
-    llvm::Value* descriptor =
-        b_.CreateLoad(b_.getPtrTy(), b_.CreateConstGEP1_64(b_.getPtrTy(), tensors_, tensor));
+    llvm::Value* descriptor = b_.CreateLoad(
+        b_.getPtrTy(), b_.CreateConstGEP1_64(b_.getPtrTy(), tensors_, function_.arguments[tensor]));
     return b_.CreateLoad(type, b_.CreateConstGEP1_64(b_.getInt8Ty(), descriptor, offset));
   }
 
@@ -63,14 +63,14 @@ private:
                         b_.getInt64(-detail::row_padding));
   }
 
-  [[nodiscard]] bool is_split(int loop) const { return loop == 0 && program_.splittable; }
+  [[nodiscard]] bool is_split(int loop) const { return loop == 0 && signature_.splittable; }
 
   llvm::Value* index(const Parameter& parameter) {
     llvm::Type* type = b_.getInt64Ty();
     const auto [role, tensor, position] = parameter;
     switch (role) {
     case Role::stride:
-      return program_.tensors[tensor].layout.unit_dimension == position
+      return signature_.tensors[tensor].layout.unit_dimension == position
                  ? b_.getInt64(1)
                  : axis_field(type, tensor, position, offsetof(Axis, stride));
     case Role::origin:
@@ -78,7 +78,7 @@ private:
     case Role::size:
       return field(type, tensor, offsetof(Descriptor, size));
     case Role::extent: {
-      const auto [source, dimension] = program_.source_of(position);
+      const auto [source, dimension] = source_of(signature_.tensors, position);
       return is_split(position) ? b_.CreateSub(last_, first_)
                                 : axis_field(type, source, dimension, offsetof(Axis, extent));
     }
@@ -93,7 +93,11 @@ private:
   }
 
   llvm::Value* values(int id) {
-    const Access& tensor = program_.tensors[id];
+    const Access& tensor = signature_.tensors[id];
+    if (id == 0 && tensor.type.rank == 0 && signature_.splittable) {
+      return b_.CreateConstGEP1_64(b_.getInt64Ty(), counters_,
+                                   function_.statement * detail::words_per_partial_sum);
+    }
     llvm::Value* pointer = field(b_.getPtrTy(), id, offsetof(Descriptor, values));
     for (int dimension = 0; !tensor.type.is_sparse() && dimension < tensor.type.rank; ++dimension) {
       if (is_split(tensor.loops[dimension])) {
@@ -120,7 +124,7 @@ private:
       return position == 0 ? scratch_
                            : advanced(scratch_, padded(index({Role::extent, 0, tensor})), position);
     default: {
-      const Access& access = program_.tensors[tensor];
+      const Access& access = signature_.tensors[tensor];
       llvm::Value* pointer =
           axis_field(b_.getPtrTy(), tensor, position,
                      role == Role::counts ? offsetof(Axis, counts) : offsetof(Axis, offsets));
@@ -132,7 +136,8 @@ private:
   }
 
   llvm::IRBuilder<> b_;
-  const detail::Program& program_;
+  const LoweredFunction& function_;
+  const detail::Signature& signature_;
   llvm::Value* tensors_;
   llvm::Value* first_;
   llvm::Value* last_;
@@ -140,20 +145,46 @@ private:
   llvm::Value* counters_;
 };
 
-} // namespace
-
-void add_entry_point(llvm::Module& module, const detail::Program& program,
-                     const detail::Signature& signature, const std::string& name) {
-  llvm::Function& kernel = *module.getFunction(signature.function);
-  kernel.addFnAttr(llvm::Attribute::AlwaysInline);
+llvm::Function& declare_entry(llvm::Module& module, const std::string& name,
+                              llvm::GlobalValue::LinkageTypes linkage) {
   llvm::IRBuilder<> types(module.getContext());
   llvm::Type* pointer = types.getPtrTy();
   auto* type = llvm::FunctionType::get(
       types.getVoidTy(), {pointer, types.getInt64Ty(), types.getInt64Ty(), pointer, pointer},
       false);
-  llvm::Function* entry =
-      llvm::Function::Create(type, llvm::GlobalValue::ExternalLinkage, name, module);
-  EntryBuilder(*entry, program).call(kernel, signature.parameters);
+  return *llvm::Function::Create(type, linkage, name, module);
+}
+
+} // namespace
+
+std::vector<std::string> add_entry_point(llvm::Module& module,
+                                         std::span<const LoweredFunction> functions,
+                                         const std::string& name) {
+  std::vector<std::string> unscheduled;
+  const auto fill = [&](llvm::Function& entry, const LoweredFunction& function) {
+    llvm::Function& kernel = *module.getFunction(function.name);
+    kernel.addFnAttr(llvm::Attribute::AlwaysInline);
+    EntryBuilder(entry, function).call(kernel);
+    if (!function.signature.is_scheduled) {
+      unscheduled.push_back(entry.getName().str());
+    }
+  };
+  llvm::Function& entry = declare_entry(module, name, llvm::GlobalValue::ExternalLinkage);
+  if (functions.size() == 1) {
+    fill(entry, functions[0]);
+    return unscheduled;
+  }
+  // Each statement stays a function, so that LLVM vectorises only the loops that no schedule wrote.
+  llvm::IRBuilder<> b(llvm::BasicBlock::Create(module.getContext(), "entry", &entry));
+  for (const LoweredFunction& function : functions) {
+    llvm::Function& step =
+        declare_entry(module, function.name + "_block", llvm::GlobalValue::InternalLinkage);
+    step.addFnAttr(llvm::Attribute::NoInline);
+    fill(step, function);
+    b.CreateCall(&step, llvm::to_vector_of<llvm::Value*>(llvm::make_pointer_range(entry.args())));
+  }
+  b.CreateRetVoid();
+  return unscheduled;
 }
 
 } // namespace spardial::compiler

@@ -1,8 +1,9 @@
-// Gives a kernel's function the runtime's calling convention, KernelEntry.
+// Gives a kernel's functions the runtime's calling convention, KernelEntry.
 #pragma once
 
-#include "ir/parameters.hpp"
-#include "ir/program.hpp"
+#include "compiler/llvm/compilation.hpp"
+
+#include <span>
 
 namespace llvm {
 class Module;
@@ -10,9 +11,11 @@ class Module;
 
 namespace spardial::compiler {
 
-/// Adds the function `name`, which reads the parameters from the descriptors, and into which the
-/// kernel's function is to be inlined.
-void add_entry_point(llvm::Module& module, const detail::Program& program,
-                     const detail::Signature& signature, const std::string& name);
+/// Adds the function `name`, which calls the functions in order on one range of rows, with
+/// parameters from the descriptors. Returns the names of those that will hold the sparsifier's
+/// loops.
+std::vector<std::string> add_entry_point(llvm::Module& module,
+                                         std::span<const LoweredFunction> functions,
+                                         const std::string& name);
 
 } // namespace spardial::compiler

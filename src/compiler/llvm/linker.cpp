@@ -86,8 +86,8 @@ detail::KernelImage link_image(const std::string& object, const std::vector<std:
     std::memcpy(&image.bytes[section.offset], section.bytes.data(), section.bytes.size() - 1);
   }
   image.run_offset = linker.getSymbol(run_symbol).getAddress();
-  if (linker.getSymbolLocalAddress(count_symbol) != nullptr) {
-    image.count_offset = linker.getSymbol(count_symbol).getAddress();
+  if (linker.getSymbolLocalAddress(symbolic_symbol) != nullptr) {
+    image.symbolic_offset = linker.getSymbol(symbolic_symbol).getAddress();
   }
   for (const std::string& name : imports) {
     image.imports.push_back({name, linker.getSymbol(import_slot(name)).getAddress()});

@@ -9,7 +9,7 @@
 namespace spardial::compiler {
 
 inline constexpr const char* run_symbol = "spardial_run";
-inline constexpr const char* count_symbol = "spardial_count";
+inline constexpr const char* symbolic_symbol = "spardial_symbolic";
 
 /// Throws std::runtime_error if the object refers to anything outside itself.
 detail::KernelImage link_image(const std::string& object, const std::vector<std::string>& imports);

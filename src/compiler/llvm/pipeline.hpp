@@ -1,7 +1,7 @@
 // A run of MLIR passes that leaves a reproducer, and throws std::runtime_error if it fails.
 #pragma once
 
-#include "compiler/llvm/passes.hpp"
+#include "compiler/llvm/reproducer.hpp"
 
 #include <mlir/Pass/Pass.h>
 #include <mlir/Pass/PassManager.h>

@@ -34,7 +34,7 @@ class Binder {
 public:
   Binder(const LinalgFunction& source, KernelFunction& function, Phase phase)
       : source_(source), f_(function), e_(function.emitter()), b_(e_.builder()),
-        program_(function.program()), body_(source.function->getRegion(0).front()),
+        statement_(function.statement()), body_(source.function->getRegion(0).front()),
         writer_(function, phase) {}
 
   void run() {
@@ -51,7 +51,7 @@ public:
   }
 
 private:
-  // The program's tensor, or the accumulator, that an SSA tensor is a state of.
+  // The statement's tensor, or the accumulator, that an SSA tensor is a state of.
   int identify(Value tensor) {
     if (const auto argument = mlir::dyn_cast<mlir::BlockArgument>(tensor);
         argument && argument.getOwner() == &body_) {
@@ -70,7 +70,7 @@ private:
     return 0;
   }
 
-  const Access& access(int id) { return program_.tensors[id == accumulator ? 0 : id]; }
+  const Access& access(int id) { return statement_.tensors[id == accumulator ? 0 : id]; }
 
   void bind_plain_arguments() {
     for (unsigned position = 0; position < source_.arguments.size(); ++position) {
@@ -111,7 +111,7 @@ private:
       strides.push_back(mlir::getAsOpFoldResult(stride_along(id, loop).get()));
     }
     const Val flat =
-        id == accumulator ? f_.result_scratch(program_.reduction()->type) : f_.values(id);
+        id == accumulator ? f_.result_scratch(statement_.reduction()->type) : f_.values(id);
     return mlir::memref::ReinterpretCastOp::create(b_, flat.get(), b_.getIndexAttr(0), sizes,
                                                    strides);
   }
@@ -119,7 +119,7 @@ private:
   Val level_extent(Value tensor, std::int64_t position) {
     const int id = identify(tensor);
     const Access& owner = access(id);
-    const bool is_turned = id == 0 && program_.output == detail::Output::scattered_segments;
+    const bool is_turned = id == 0 && statement_.output == detail::Output::scattered_segments;
     const Level level = owner.type.level(static_cast<int>(is_turned ? 1 - position : position));
     return level.part == LevelPart::within ? e_.index(level.block)
                                            : f_.extent(owner.loops[level.dimension]) / level.block;
@@ -174,6 +174,15 @@ private:
     });
   }
 
+  void bind_gather(mlir::tensor::ExtractOp op) {
+    const int id = identify(op.getTensor());
+    Val position = e_.index(0);
+    for (const auto [dimension, coordinate] : llvm::enumerate(op.getIndices())) {
+      position = position + (Val(e_, coordinate) * f_.stride(id, static_cast<int>(dimension)));
+    }
+    replace(op, e_.load(f_.values(id), position).get());
+  }
+
   // What the sparsifier has left is dense, and goes on in place.
   void bind_structured(mlir::linalg::LinalgOp op) {
     if (op->getNumResults() == 0) {
@@ -217,6 +226,7 @@ private:
           replace(op, dense_buffer(identify(op.getTensor())));
         })
         .Case([&](mlir::linalg::LinalgOp op) { bind_structured(op); })
+        .Case([&](mlir::tensor::ExtractOp op) { bind_gather(op); })
         .Case([&](mlir::tensor::InsertOp op) {
           writer_.insert(wrap_all(op.getIndices()), {e_, op.getScalar()});
           dead_.push_back(op);
@@ -278,7 +288,7 @@ private:
   KernelFunction& f_;
   Emitter& e_;
   mlir::ImplicitLocOpBuilder& b_;
-  const Program& program_;
+  const Statement& statement_;
   mlir::Block& body_;
   ResultWriter writer_;
   std::vector<std::pair<Value, Value>> replacements_;

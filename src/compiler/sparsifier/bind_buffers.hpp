@@ -5,7 +5,7 @@
 #pragma once
 
 #include "compiler/emit/kernel_function.hpp"
-#include "compiler/sparsifier/linalg_builder.hpp"
+#include "compiler/sparsifier/legal_linalg.hpp"
 
 namespace spardial::compiler {
 

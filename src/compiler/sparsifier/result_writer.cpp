@@ -1,7 +1,7 @@
 #include "compiler/sparsifier/result_writer.hpp"
 
 #include "compiler/emit/segments.hpp"
-#include "compiler/sparsifier/linalg_builder.hpp"
+#include "compiler/sparsifier/legal_linalg.hpp"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
 #include <mlir/Dialect/MemRef/IR/MemRef.h>
@@ -35,16 +35,17 @@ Val ResultWriter::local_array(int length, const std::function<Val()>& initial) {
 Val ResultWriter::next_place(const Vals& coordinates) {
   Val counter = f_.counters();
   Val which = e_.index(0);
-  if (program_.output == Output::scattered_segments) {
+  if (statement_.output == Output::scattered_segments) {
     which = coordinates[1];
   } else if (phase_ == Phase::symbolic) {
-    which = program_.output == Output::segments ? coordinates[0] : which;
+    which = statement_.output == Output::segments ? coordinates[0] : which;
   } else {
     if (!cursor_) {
       cursor_ = local_array(1, [&] {
         const Val zero = e_.index(0);
-        return program_.result().type.is_segmented() ? e_.to_index(e_.load(f_.offsets(0, 1), zero))
-                                                     : zero;
+        return statement_.result().type.is_segmented()
+                   ? e_.to_index(e_.load(f_.offsets(0, 1), zero))
+                   : zero;
       });
     }
     counter = cursor_;
@@ -57,7 +58,7 @@ Val ResultWriter::next_place(const Vals& coordinates) {
 // An entry opens a position at the first level where it differs from the last entry, and at every
 // level below. Counter k holds the positions of level k so far.
 void ResultWriter::insert_into_fibres(const Vals& coordinates, Val value) {
-  const detail::TensorType& type = program_.result().type;
+  const detail::TensorType& type = statement_.result().type;
   if (!last_coordinates_) {
     last_coordinates_ = local_array(type.rank, [&] { return e_.index(-1); });
   }
@@ -114,16 +115,16 @@ void ResultWriter::insert_into_pattern(Val row, Val column, Val value) {
 }
 
 Val ResultWriter::rounded(Val value) {
-  return e_.convert(value, inserted_type(program_), program_.result().type.element);
+  return e_.convert(value, inserted_type(statement_), statement_.result().type.element);
 }
 
 void ResultWriter::insert(const Vals& coordinates, Val value) {
   value = rounded(value);
-  if (program_.output == Output::given_pattern) {
+  if (statement_.output == Output::given_pattern) {
     insert_into_pattern(coordinates[0], coordinates[1], value);
     return;
   }
-  if (program_.output == Output::fibres) {
+  if (statement_.output == Output::fibres) {
     insert_into_fibres(coordinates, value);
     return;
   }
@@ -133,20 +134,21 @@ void ResultWriter::insert(const Vals& coordinates, Val value) {
   }
   e_.store(value, f_.values(0), place);
   const auto store_index = [&](int level, Val coordinate) {
-    e_.store(e_.from_index(coordinate, program_.result().type.index), f_.indices(0, level), place);
+    e_.store(e_.from_index(coordinate, statement_.result().type.index), f_.indices(0, level),
+             place);
   };
-  if (program_.output == Output::list) {
+  if (statement_.output == Output::list) {
     for (int level = 0; level < std::ssize(coordinates); ++level) {
       store_index(level, coordinates[level]);
     }
-  } else if (program_.output != Output::shared_pattern) {
-    store_index(1, coordinates[program_.output == Output::segments ? 1 : 0]);
+  } else if (statement_.output != Output::shared_pattern) {
+    store_index(1, coordinates[statement_.output == Output::segments ? 1 : 0]);
   }
 }
 
 Workspace ResultWriter::workspace() {
-  const ElementType type = inserted_type(program_);
-  const int loop = std::ranges::max(program_.result().loops);
+  const ElementType type = inserted_type(statement_);
+  const int loop = std::ranges::max(statement_.result().loops);
   workspace_ = {f_.row_scratch(type), f_.row_scratch(e_.builder().getI1Type(), 1),
                 f_.row_scratch(e_.builder().getIndexType(), sizeof(std::int64_t))};
   // On a device this function runs for each row, so the runtime clears the scratch instead.
@@ -185,10 +187,10 @@ void ResultWriter::gather_by_pattern(Val row) {
 }
 
 void ResultWriter::compress(const Vals& outer_coordinates, Val count) {
-  const bool is_given = program_.output == Output::given_pattern;
+  const bool is_given = statement_.output == Output::given_pattern;
   if (is_given) {
     gather_by_pattern(outer_coordinates[0]);
-  } else if (phase_ == Phase::numeric && program_.output != Output::scattered_segments) {
+  } else if (phase_ == Phase::numeric && statement_.output != Output::scattered_segments) {
     sort_added(count);
   }
   e_.loop(e_.index(0), count, 1, [&](Val at) {
@@ -200,7 +202,7 @@ void ResultWriter::compress(const Vals& outer_coordinates, Val count) {
     } else {
       insert(coordinates, e_.load(workspace_.values, coordinates.back()));
     }
-    e_.store(e_.constant(0, inserted_type(program_)), workspace_.values, coordinates.back());
+    e_.store(e_.constant(0, inserted_type(statement_)), workspace_.values, coordinates.back());
     e_.store(truth(e_, false), workspace_.filled, coordinates.back());
   });
 }

@@ -15,7 +15,7 @@ struct Workspace {
 class ResultWriter {
 public:
   ResultWriter(KernelFunction& function, Phase phase)
-      : f_(function), e_(function.emitter()), program_(function.program()), phase_(phase) {}
+      : f_(function), e_(function.emitter()), statement_(function.statement()), phase_(phase) {}
 
   /// Emits the arrival of an entry. Its coordinates are in the order of the loops.
   void insert(const Vals& coordinates, Val value);
@@ -41,7 +41,7 @@ private:
 
   KernelFunction& f_;
   Emitter& e_;
-  const Program& program_;
+  const Statement& statement_;
   Phase phase_;
   Val cursor_;
   Val last_coordinates_;

@@ -1,5 +1,6 @@
 #include "planner/index_notation/integer_rules.hpp"
 
+#include "ir/graph/operations.hpp"
 #include "storage/narrowing.hpp"
 
 #include <algorithm>
@@ -8,9 +9,15 @@
 namespace spardial::detail {
 namespace {
 
-bool multiplies_matrices(const Node& node) {
-  return node.operation == Operation::product || node.operation == Operation::sddmm ||
-         node.operation == Operation::semiring_product;
+// Whether a value is only element-wise arithmetic on integers that `stored` holds.
+bool stays_short(Value value, ElementType stored) {
+  const ElementType element = value.type().element;
+  if (value.is(Operation::operand) || value.is(Operation::store)) {
+    return value.rank() == 0 || !is_integer(element) || always_fits(element, stored);
+  }
+  return form_of(value) != Form::contraction && form_of(value) != Form::semiring &&
+         std::ranges::all_of(value.inputs(),
+                             [&](Value input) { return stays_short(input, stored); });
 }
 
 } // namespace
@@ -26,7 +33,7 @@ ElementType IntegerRules::of_sum(const Types& factors) const {
 
 ElementType IntegerRules::of_product(const Types& factors, bool is_whole_expression) const {
   const ElementType own = own_type(factors);
-  const ElementType stored = assignment_.types[0].element;
+  const ElementType stored = destination_.element;
   if (wraps_ || own >= ElementType::i64 || stored == own || stored == ElementType::boolean) {
     return own;
   }
@@ -37,21 +44,15 @@ ElementType IntegerRules::of_product(const Types& factors, bool is_whole_express
 }
 
 bool IntegerRules::may_not_fit(ElementType result) const {
-  const TensorType& destination = assignment_.types[0];
-  const ElementType stored = destination.element;
-  if (wraps_ || destination.rank < 0 || stored == ElementType::boolean || !is_integer(stored) ||
+  const ElementType stored = destination_.element;
+  if (wraps_ || destination_.rank < 0 || stored == ElementType::boolean || !is_integer(stored) ||
       !is_integer(result) || always_fits(result, stored)) {
     return false;
   }
   // Short integers are computed as int. Their element-wise arithmetic still wraps in their own
   // type.
-  const auto is_as_short = [&](const TensorType& operand) {
-    return operand.rank == 0 || !is_integer(operand.element) ||
-           always_fits(operand.element, stored);
-  };
   return result != ElementType::i32 || size_of(stored) >= 4 ||
-         std::ranges::any_of(assignment_.nodes, multiplies_matrices) ||
-         !std::ranges::all_of(assignment_.types.subspan(1), is_as_short);
+         !stays_short(store_.input(0), stored);
 }
 
 } // namespace spardial::detail

@@ -1,29 +1,32 @@
 // The types in which integers are summed and multiplied, and when their result must be checked.
 #pragma once
 
-#include <spardial/detail/assignment.hpp>
+#include <spardial/detail/graph_builder.hpp>
 
 #include <vector>
 
 namespace spardial::detail {
 
-/// Other numbers keep their own type.
+/// The rules for one statement. Numbers that are not integers keep their own type.
 class IntegerRules {
 public:
-  /// With `wraps`, all keeps its operands' type and nothing is checked.
-  IntegerRules(const Assignment& assignment, bool wraps) : assignment_(assignment), wraps_(wraps) {}
+  /// Where the graph wraps integers, each keeps its operands' type and nothing is checked.
+  explicit IntegerRules(Value store)
+      : store_(store), destination_(store.stored_type()),
+        wraps_(store.graph().graph().wraps_integers) {}
 
   using Types = std::vector<ElementType>;
 
   [[nodiscard]] bool wraps() const { return wraps_; }
 
-  /// Of a product of the factors in their own type.
+  /// The type of a product of the factors by C++'s own rules.
   static ElementType own_type(const Types& factors);
 
   [[nodiscard]] ElementType of_sum(const Types& factors) const;
 
-  /// 64 bits, unless the destination has the factors' own type. Only a whole expression is computed
-  /// in floating point, since an operation after the product may need its integers.
+  /// A product has 64 bits, unless the destination has the factors' own type. Only a whole
+  /// expression is computed in floating point, since an operation after the product may need its
+  /// integers.
   [[nodiscard]] ElementType of_product(const Types& factors, bool is_whole_expression) const;
 
   [[nodiscard]] Function function_for(Function function) const {
@@ -34,7 +37,8 @@ public:
   [[nodiscard]] bool may_not_fit(ElementType result) const;
 
 private:
-  const Assignment& assignment_;
+  Value store_;
+  TensorType destination_;
   bool wraps_;
 };
 

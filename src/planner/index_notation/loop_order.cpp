@@ -119,23 +119,6 @@ std::vector<Loops> candidate_orders(const LoopNest& nest) {
 
 } // namespace
 
-Loops restricted(const Loops& order, const Loops& loops) {
-  Loops kept;
-  std::ranges::copy_if(order, std::back_inserter(kept),
-                       [&](int loop) { return contains(loops, loop); });
-  return kept;
-}
-
-Loops level_loops(const Access& tensor) {
-  Loops loops;
-  for (int level = 0; level < tensor.type.level_count; ++level) {
-    if (tensor.type.level(level).part != LevelPart::within) {
-      loops.push_back(tensor.loop_of_level(level));
-    }
-  }
-  return loops;
-}
-
 bool needs_random_access(const LoopNest& nest, std::size_t operand, const Loops& order,
                          ShapeEnvironment& shapes) {
   const Access& tensor = nest.sparse[operand];

@@ -1,8 +1,8 @@
 // The order of a kernel's loops.
 #pragma once
 
-#include "ir/program.hpp"
-#include "planner/shape_environment.hpp"
+#include "ir/statement.hpp"
+#include "planner/plan/shape_environment.hpp"
 
 #include <vector>
 
@@ -24,12 +24,6 @@ struct LoopNest {
 
 /// The order with the best asymptotic cost, then the fewest conversions, then the best strides.
 Loops choose_loop_order(const LoopNest& nest, ShapeEnvironment& shapes);
-
-/// The loops of `order` that are among `loops`.
-Loops restricted(const Loops& order, const Loops& loops);
-
-/// The loops of a tensor's levels, outermost first, each once.
-Loops level_loops(const Access& tensor);
 
 /// Whether, in this order, another operand chooses which segments of an operand are visited, so
 /// that its outermost level must be dense for them to be found without a scan.

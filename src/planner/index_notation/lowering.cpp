@@ -1,13 +1,10 @@
-// From the user's operations to index notation.
+#include "planner/index_notation/lowering.hpp"
+
+#include "ir/graph/operations.hpp"
 #include "planner/index_notation/einsum.hpp"
 #include "planner/index_notation/integer_rules.hpp"
 #include "planner/index_notation/reductions.hpp"
 #include "planner/index_notation/tropical.hpp"
-#include "planner/lifetimes.hpp"
-#include "planner/packed_operands.hpp"
-#include "planner/panels.hpp"
-#include "planner/plan.hpp"
-#include "planner/push_masks.hpp"
 #include "support/element_types.hpp"
 #include "support/settings.hpp"
 
@@ -41,11 +38,10 @@ IntegerRules::Types types_of(const std::vector<Term>& terms) {
   return types;
 }
 
-bool is_plain_addition(const Syntax& formula) {
-  return formula.node.operation == Operation::function && formula.node.function == Function::add &&
-         std::ranges::all_of(formula.children, [](const Syntax& input) {
-           return input.node.operation == Operation::placeholder;
-         });
+bool adds_its_inputs(Value formula) {
+  return formula.is(Operation::function) && formula.node().function == Function::add &&
+         std::ranges::all_of(formula.inputs(),
+                             [](Value input) { return input.is(Operation::placeholder); });
 }
 
 void require_sparse(const Formula& pattern) {
@@ -55,25 +51,26 @@ void require_sparse(const Formula& pattern) {
   }
 }
 
+/// Lowers the value of one store.
 class Lowering {
 public:
-  Lowering(const Assignment& assignment, Arguments arguments, const PlanOptions& options)
-      : shapes_(assignment, arguments, options.specialises_widths), steps_(assignment, shapes_),
-        fusion_(steps_, shapes_), options_(options),
-        integers_(assignment, assignment.wraps_integers || options.release < Release::current),
-        stored_(assignment.types[0].element) {}
+  Lowering(Value store, ShapeEnvironment& shapes, StepBuilder& steps, const PlanOptions& options)
+      : store_(store), shapes_(shapes), steps_(steps), fusion_(steps, shapes), options_(options),
+        integers_(store), stored_(store.type().element) {}
 
-  Plan plan(const Syntax& expression, bool sparse_destination, bool destination_exists) {
-    const Loops axes = new_loops(expression.rank());
-    Formula value = lower(expression, axes,
-                          sparse_destination ? Use::sparse_destination : Use::dense_destination);
+  void add_steps() {
+    steps_.begin(store_.node().parameter);
+    const Loops axes = new_loops(store_.rank());
+    const bool is_sparse = store_.stored_type().is_sparse();
+    Formula value =
+        lower(store_.input(0), axes, is_sparse ? Use::sparse_destination : Use::dense_destination);
     if (integers_.may_not_fit(value.type)) {
       value = steps_.checked(std::move(value), axes);
     }
-    Plan made = steps_.finish(std::move(value), axes, destination_exists);
-    made.is_unscaled_norm = is_unscaled_norm_;
-    return made;
+    steps_.store(std::move(value), axes, store_.node().destination);
   }
+
+  [[nodiscard]] bool is_unscaled_norm() const { return is_unscaled_norm_; }
 
 private:
   Loops new_loops(int count) {
@@ -82,63 +79,123 @@ private:
     return loops;
   }
 
-  // A number has no axes, and a vector beside a matrix has the last.
-  Term term(const Syntax& value, const Loops& axes) {
-    Loops own(axes.end() - value.rank(), axes.end());
-    return {lower(value, own), own};
+  // The loops of each input, by the node's subscripts. An index that the result lacks is a new
+  // loop.
+  std::vector<Loops> input_loops(Value value, const Loops& axes) {
+    const Subscripts& subscripts = value.type().subscripts;
+    std::map<char, int> loops;
+    for (int dimension = 0; dimension < value.rank(); ++dimension) {
+      loops[subscripts.output[dimension]] = axes[dimension];
+    }
+    std::vector<Loops> inputs;
+    for (const std::string& indices : subscripts.inputs) {
+      Loops& own = inputs.emplace_back();
+      for (const char index : indices) {
+        own.push_back(loops.contains(index) ? loops[index] : (loops[index] = shapes_.new_loop()));
+      }
+    }
+    return inputs;
   }
 
-  Formula body(const Syntax& formula, const std::vector<ElementType>& inputs) {
-    if (formula.node.operation == Operation::placeholder) {
-      return placeholder(formula.node.input, inputs[formula.node.input]);
+  Term term(Value value, const Loops& axes) { return {lower(value, axes), axes}; }
+
+  // The first `count` inputs of a node, or all.
+  std::vector<Term> terms(Value value, const Loops& axes, int count = -1) {
+    const std::vector<Loops> loops = input_loops(value, axes);
+    std::vector<Term> inputs;
+    for (int input = 0; input < (count < 0 ? value.node().arity : count); ++input) {
+      inputs.push_back(term(value.input(input), loops[input]));
     }
-    if (formula.node.operation == Operation::operand) {
-      return steps_.load(formula.argument, {});
+    return inputs;
+  }
+
+  Formula number(Value operand) { return steps_.load(operand.node().parameter, {}); }
+
+  Formula body(Value formula, const std::vector<ElementType>& inputs) {
+    const Node& node = formula.node();
+    if (formula.is(Operation::placeholder)) {
+      return placeholder(node.parameter, inputs[node.parameter]);
+    }
+    if (!formula.is(Operation::function)) {
+      return lower(formula, {});
     }
     Formulas operands;
-    for (const Syntax& child : formula.children) {
-      operands.push_back(body(child, inputs));
+    for (const Value input : formula.inputs()) {
+      operands.push_back(body(input, inputs));
     }
-    return call(integers_.function_for(formula.node.function), std::move(operands));
+    return call(integers_.function_for(node.function), std::move(operands));
   }
 
-  Fusion::Join applying(const Syntax& formula) {
-    return [this, &formula](Formulas in) {
+  Fusion::Join applying(Value formula) {
+    return [this, formula](Formulas in) {
       std::vector<ElementType> types;
       std::ranges::transform(in, std::back_inserter(types), &Formula::type);
       return apply(body(formula, types), std::move(in));
     };
   }
 
-  Formula elementwise(std::span<const Syntax> operands, const Loops& axes,
-                      const Fusion::Join& join) {
-    std::vector<Term> inputs;
-    for (const Syntax& operand : operands) {
-      inputs.push_back(term(operand, axes));
-    }
-    return fusion_.combine(std::move(inputs), axes, join);
-  }
-
-  Formula operand(const Syntax& value, const Loops& axes) {
+  // An operand, or the result of an earlier store.
+  Formula argument(Value value, const Loops& axes) {
+    const int slot = value.node().parameter;
     for (int dimension = 0; dimension < value.rank(); ++dimension) {
-      shapes_.bind(axes[dimension], {value.argument, dimension});
+      shapes_.bind(axes[dimension], value.is(Operation::store)
+                                        ? steps_.slot(slot).extents[dimension]
+                                        : ExtentRef{slot, dimension});
     }
-    return steps_.load(value.argument, axes);
+    return steps_.load(slot, axes);
   }
 
-  Formula scale(const Syntax& value, const Loops& axes) {
-    const Syntax& tensor = value.children[0];
-    if (tensor.node.operation != Operation::operand ||
-        shapes_.overlap(tensor.argument) != Overlap::same) {
-      return elementwise(value.children, axes, calling(Function::multiply));
+  Formula range(Value value, int loop) {
+    shapes_.bind(loop, {value.node().parameter, 0});
+    return call(Function::add, {loop_index(loop), number(value)});
+  }
+
+  // A range is an offset in the index expression. Any other selector is a vector to gather by.
+  Formula slice(Value value, const Loops& axes) {
+    const Loops whole = new_loops(value.rank());
+    const Formula source = steps_.stored(lower(value.input(0), whole), whole);
+    // A stored value's dimensions may be in another order than the loops that were asked for.
+    Formula gathered{.kind = Kind::gather, .type = source.type, .id = source.id};
+    for (const int loop : source.loops) {
+      const int dimension = position_of(whole, loop);
+      const Value selector = value.input(1 + dimension);
+      if (selector.is(Operation::range)) {
+        shapes_.rely_on_bounds(selector.node().parameter, shapes_.source_of(loop));
+        gathered.operands.push_back(range(selector, axes[dimension]));
+      } else {
+        gathered.operands.push_back(steps_.checked_coordinates(
+            lower(selector, {axes[dimension]}), axes[dimension], shapes_.source_of(loop)));
+      }
+    }
+    return gathered;
+  }
+
+  // No tensor that such a value reads has the extents of its loops, so only a destination can.
+  Formula with_own_extents(Formula value, const Loops& axes, Use use) {
+    return use == Use::operand ? steps_.densified(std::move(value), axes) : value;
+  }
+
+  Formula intersection(Value value, const Loops& axes) {
+    const Value first = value.input(0);
+    if (!value.is(Operation::scale) || !first.is(Operation::operand) ||
+        steps_.overlap(first.node().parameter) != Overlap::same) {
+      return fusion_.combine(terms(value, axes), axes,
+                             calling(rules_of(value.operation()).function));
     }
     // As with BLAS's beta, a factor of 0 drops the destination's old contents, NaNs included.
-    return elementwise(value.children, axes, [](Formulas in) {
+    return fusion_.combine(terms(value, axes), axes, [](Formulas in) {
       const Formula factor = in[1];
       Formula product = call(Function::multiply, std::move(in));
       const ElementType type = product.type;
       return select(is_zero(factor), constant(0, type), std::move(product));
     });
+  }
+
+  Formula mask(Value value, const Loops& axes) {
+    std::vector<Term> in = terms(value, axes);
+    require_sparse(in[0].formula);
+    return form_of(value) == Form::mask ? fusion_.mask(std::move(in[0]), std::move(in[1]))
+                                        : fusion_.mask_out(std::move(in[0]), std::move(in[1]));
   }
 
   [[nodiscard]] ElementType product_type(const std::vector<Term>& factors, Use use) const {
@@ -159,44 +216,48 @@ private:
     return terms;
   }
 
-  Formula product(const Syntax& value, const Loops& axes, Use use) {
-    const std::vector<Syntax>& in = value.children;
-    const int inner = shapes_.new_loop();
-    const bool may_attend = options_.placement == Placement::device && settings().schedules &&
-                            value.node.operation == Operation::product &&
-                            in[0].node.operation == Operation::row_softmax && in[1].rank() == 2;
-    const int semirings = value.node.operation == Operation::semiring_product ? 1 : 0;
-    open_semirings_ += semirings;
-    std::vector<Term> factors{
-        term(may_attend ? in[0].children[0] : in[0], {axes.front(), inner}),
-        term(in[1], in[1].rank() == 2 ? Loops{inner, axes.back()} : Loops{inner})};
-    open_semirings_ -= semirings;
-    if (may_attend) {
-      if (std::optional<Formula> fused = attention(fusion_, factors[0], factors[1])) {
-        return use == Use::dense_destination ? std::move(*fused)
-                                             : steps_.densified(std::move(*fused), axes);
-      }
-      factors[0].formula = row_softmax(fusion_, factors[0]);
+  // On a device, a softmax and its product with a matrix may be one kernel.
+  Formula softmax_product(Value value, const Loops& axes, Use use) {
+    const std::vector<Loops> loops = input_loops(value, axes);
+    std::vector<Term> factors{term(value.input(0).input(0), loops[0]),
+                              term(value.input(1), loops[1])};
+    if (std::optional<Formula> fused = attention(fusion_, factors[0], factors[1])) {
+      return use == Use::dense_destination ? std::move(*fused)
+                                           : steps_.densified(std::move(*fused), axes);
     }
-    const bool sparse = factors[0].formula.sparse && factors[1].formula.sparse;
-    if (value.node.operation == Operation::product) {
-      const ElementType type = product_type(factors, use);
-      return fusion_.sum_of_products(std::move(factors), axes, sparse, type);
-    }
-    return semiring_product(value, std::move(factors), axes, use);
+    factors[0].formula = row_softmax(fusion_, factors[0]);
+    return contract(std::move(factors), value, axes, use);
   }
 
-  Formula semiring_product(const Syntax& value, std::vector<Term> factors, const Loops& axes,
-                           Use use) {
-    const std::vector<Syntax>& in = value.children;
+  // Any dense factor makes a product dense, but for those of an SDDMM.
+  Formula contract(std::vector<Term> factors, Value value, const Loops& axes, Use use) {
+    const bool sparse =
+        factors[0].formula.sparse && (value.is(Operation::sddmm) || factors[1].formula.sparse);
+    const ElementType type = product_type(factors, use);
+    return fusion_.sum_of_products(std::move(factors), axes, sparse, type);
+  }
+
+  Formula contraction(Value value, const Loops& axes, Use use) {
+    const bool may_attend = options_.placement == Placement::device && settings().schedules &&
+                            value.is(Operation::product) &&
+                            value.input(0).is(Operation::row_softmax) && value.input(1).rank() == 2;
+    return may_attend ? softmax_product(value, axes, use)
+                      : contract(terms(value, axes), value, axes, use);
+  }
+
+  Formula semiring_product(Value value, const Loops& axes, Use use) {
+    ++open_semirings_;
+    std::vector<Term> factors = terms(value, axes, 2);
+    --open_semirings_;
+    const std::vector<Value> in = value.inputs();
     const IntegerRules::Types types = types_of(factors);
     const bool sparse = factors[0].formula.sparse && factors[1].formula.sparse;
     Formula product = body(in[3], types);
     ElementType type = is_half(product.type) ? ElementType::f32 : product.type;
-    Formula identity = steps_.load(in[4].argument, {});
+    Formula identity = number(in[4]);
 
     const bool is_sum =
-        !integers_.wraps() && is_plain_addition(in[2]) && type != ElementType::boolean;
+        !integers_.wraps() && adds_its_inputs(in[2]) && type != ElementType::boolean;
     const std::optional<Tropical> tropical = integers_.wraps() ? std::nullopt : Tropical::of(value);
     const ElementType wide = use == Use::operand ? type : product_type(factors, use);
     if (is_integer(type) && size_of(stored_) > size_of(type) && size_of(wide) > size_of(type)) {
@@ -225,22 +286,13 @@ private:
     });
   }
 
-  Formula sddmm(const std::vector<Syntax>& in, const Loops& axes, Use use) {
-    const int inner = shapes_.new_loop();
-    std::vector<Term> factors{term(in[0], axes), term(in[1], {axes[0], inner}),
-                              term(in[2], {axes[1], inner})};
-    const ElementType type = product_type(factors, use);
-    return fusion_.sum_of_products(std::move(factors), axes, true, type);
-  }
-
-  Formula diagonal(const Syntax& matrix, const Loops& axes, Use use) {
+  Formula diagonal(Value matrix, const Loops& axes, Use use) {
     const Loops sides = new_loops(2);
     Term value = term(matrix, sides);
     const bool by_rows =
         shapes_.is_at_most(shapes_.source_of(sides[0]), shapes_.source_of(sides[1]));
     const int shorter = sides[by_rows ? 0 : 1];
-    if ((options_.placement == Placement::device || options_.release > Release::v0_2) &&
-        value.formula.is(Kind::load) && steps_.outermost_dense_loop(value.formula) >= 0) {
+    if (value.formula.is(Kind::load) && steps_.outermost_dense_loop(value.formula) >= 0) {
       // Summing zeros beside each diagonal entry takes one pass, where a filter takes three.
       const Formula on_it = call(Function::equal, {loop_index(sides[0]), loop_index(sides[1])});
       value.formula = zero_unless(on_it, {steps_.cleaned(std::move(value.formula))});
@@ -264,32 +316,29 @@ private:
     return result;
   }
 
-  Formula einsum(const Syntax& value, const Loops& axes, Use use) {
-    shapes_.rely_on_text(value.children[0].argument);
-    std::map<char, int> loops;
-    for (int dimension = 0; dimension < value.rank(); ++dimension) {
-      loops[value.subscripts.output[dimension]] = axes[dimension];
-    }
+  Formula einsum(Value value, const Loops& axes, Use use) {
+    const std::vector<Value> in = value.inputs();
+    shapes_.rely_on_text(in[0].node().parameter);
+    const std::vector<Loops> loops = input_loops(value, axes);
     std::vector<Term> factors;
-    for (std::size_t position = 1; position <= value.tensors().size(); ++position) {
+    for (std::size_t position = 1; position < loops.size(); ++position) {
       Loops own;
       std::vector<std::pair<int, int>> repeats;
-      for (const char label : value.subscripts.inputs[position - 1]) {
-        const int loop = loops.contains(label) ? loops[label] : (loops[label] = shapes_.new_loop());
+      for (const int loop : loops[position]) {
         own.push_back(contains(own, loop) ? shapes_.new_loop() : loop);
         if (own.back() != loop) {
           repeats.emplace_back(loop, own.back());
         }
       }
-      Term factor = inside_sum([&] { return term(value.children[position], own); });
+      Term factor = inside_sum([&] { return term(in[position], own); });
       for (const auto& [loop, repeat] : repeats) {
         shapes_.require_equal(loop, repeat);
         factor = on_diagonal(fusion_, std::move(factor), loop, repeat);
       }
       factors.push_back(std::move(factor));
     }
-    if (value.has_formula()) {
-      return fusion_.combine(std::move(factors), axes, applying(value.children.back()));
+    if (has_formula(in)) {
+      return fusion_.combine(std::move(factors), axes, applying(in.back()));
     }
     const ElementType as_product = product_type(factors, use);
     const ElementType type =
@@ -297,19 +346,20 @@ private:
     return plan_einsum(std::move(factors), axes, use, type, fusion_, steps_, shapes_);
   }
 
-  Formula reduce(const Syntax& value, const Loops& loops, const Loops& axes, bool sparse) {
-    const auto lower_input = [&] { return term(value.children[0], loops); };
-    if (value.node.function != Function::add) {
-      return extremum(fusion_, lower_input(), axes, value.node.function, sparse);
+  Formula reduce(Value value, const Loops& axes, Use use) {
+    const bool sparse = use == Use::sparse_destination;
+    const auto lower_input = [&] { return std::move(terms(value, axes)[0]); };
+    if (value.node().function != Function::add) {
+      return extremum(fusion_, lower_input(), axes, value.node().function, sparse);
     }
     Term input = inside_sum(lower_input);
     const ElementType type = integers_.of_sum({input.formula.type});
     return fusion_.total(std::move(input), axes, sparse, type);
   }
 
-  Formula norm_of(const Syntax& tensor, Use use) {
+  Formula norm_of(Value tensor, Use use) {
     Term input = inside_sum([&] { return term(tensor, new_loops(tensor.rank())); });
-    if (real_type(input.formula.type) != ElementType::f64 || options_.release < Release::current) {
+    if (real_type(input.formula.type) != ElementType::f64) {
       return norm(fusion_, std::move(input));
     }
     is_unscaled_norm_ = use != Use::operand && stored_ == ElementType::f64 && !options_.scales_norm;
@@ -317,29 +367,30 @@ private:
                              : scaled_norm(fusion_, std::move(input));
   }
 
-  Formula dot(const std::vector<Syntax>& in) {
-    const Loops loops = new_loops(in[0].rank());
-    const auto multiply = [this](Formulas pair) {
-      const IntegerRules::Types types{pair[0].type, pair[1].type};
-      if (is_complex(pair[0].type)) {
-        pair[0] = call(Function::conj, {pair[0]});
+  Formula dot(Value value) {
+    std::vector<Term> pair = inside_sum([&] { return terms(value, {}); });
+    const Loops loops = pair[0].axes;
+    const auto multiply = [this](Formulas in) {
+      const IntegerRules::Types types{in[0].type, in[1].type};
+      if (is_complex(in[0].type)) {
+        in[0] = call(Function::conj, {in[0]});
       } else if (integers_.of_sum(types) != IntegerRules::own_type(types)) {
-        pair[0] = convert(std::move(pair[0]), integers_.of_sum(types));
+        in[0] = convert(std::move(in[0]), integers_.of_sum(types));
       }
-      return call(Function::multiply, std::move(pair));
+      return call(Function::multiply, std::move(in));
     };
-    Formula products = inside_sum([&] { return elementwise(in, loops, multiply); });
+    Formula products = fusion_.combine(std::move(pair), loops, multiply);
     return fusion_.reduce({std::move(products), loops}, {}, false);
   }
 
-  Formula triangle(const Syntax& value, const Loops& axes) {
-    Formulas sides{steps_.load(value.children[1].argument, {}),
+  Formula triangle(Value value, const Loops& axes) {
+    Formulas sides{number(value.input(1)),
                    call(Function::subtract, {loop_index(axes[1]), loop_index(axes[0])})};
-    if (value.node.operation == Operation::lower_triangle) {
+    if (value.is(Operation::lower_triangle)) {
       std::swap(sides[0], sides[1]);
     }
     const Formula inside = call(Function::less_equal, std::move(sides));
-    Term matrix = term(value.children[0], axes);
+    Term matrix = term(value.input(0), axes);
     if (matrix.formula.sparse) {
       return filter(fusion_.pointwise(std::move(matrix)), inside);
     }
@@ -347,105 +398,93 @@ private:
                            [&](Formulas one) { return zero_unless(inside, std::move(one)); });
   }
 
-  Formula prune(const std::vector<Syntax>& in, const Loops& axes) {
+  Formula prune(const std::vector<Value>& in, const Loops& axes) {
     Formula value = fusion_.pointwise(term(in[0], axes));
     const Formula magnitude =
         call(Function::abs, {convert(placeholder(0, value.type), floating_type(value.type))});
-    Formula keeps =
-        is_zero(call(Function::less_equal, {magnitude, steps_.load(in[1].argument, {})}));
+    Formula keeps = is_zero(call(Function::less_equal, {magnitude, number(in[1])}));
     return filter(std::move(value), std::move(keeps));
   }
 
-  Formula lower(const Syntax& value, const Loops& axes, Use use = Use::operand) {
-    const bool prefer_sparse = use == Use::sparse_destination;
-    const std::vector<Syntax>& in = value.children;
-    switch (const Operation operation = value.node.operation) {
-    case Operation::operand:
-      return operand(value, axes);
-    case Operation::transpose:
-      return lower(in[0], {axes[1], axes[0]});
-    case Operation::add:
-    case Operation::subtract:
-      return fusion_.sum(operation == Operation::add ? Function::add : Function::subtract,
-                         {term(in[0], axes), term(in[1], axes)}, axes);
-    case Operation::negate:
-      return elementwise(in, axes, calling(Function::negate));
-    case Operation::scale:
-      return scale(value, axes);
-    case Operation::divide:
-      return elementwise(in, axes, calling(Function::divide));
-    case Operation::hadamard:
-    case Operation::scale_cols:
-      return elementwise(in, axes, calling(Function::multiply));
-    case Operation::scale_rows:
-      return fusion_.combine({term(in[0], axes), term(in[1], {axes[0]})}, axes,
-                             calling(Function::multiply));
-    case Operation::map:
-      return elementwise(std::span(in).first(in.size() - 1), axes, applying(in.back()));
-    case Operation::mask:
-    case Operation::mask_complement: {
-      Term pattern = term(in[0], axes);
-      require_sparse(pattern.formula);
-      return operation == Operation::mask ? fusion_.mask(std::move(pattern), term(in[1], axes))
-                                          : fusion_.mask_out(std::move(pattern), term(in[1], axes));
+  Formula lower(Value value, const Loops& axes, Use use = Use::operand) {
+    switch (form_of(value)) {
+    case Form::operand:
+    case Form::store:
+      return argument(value, axes);
+    case Form::range:
+      return with_own_extents(range(value, axes[0]), axes, use);
+    case Form::slice:
+      return with_own_extents(slice(value, axes), axes, use);
+    case Form::materialize:
+      return steps_.materialize_as(lower(value.input(0), axes), axes, value.stored_type());
+    case Form::permutation:
+      return lower(value.input(0), input_loops(value, axes)[0]);
+    case Form::intersection:
+      return intersection(value, axes);
+    case Form::union_of:
+      return fusion_.sum(rules_of(value.operation()).function, terms(value, axes), axes);
+    case Form::map: {
+      const int tensors = value.node().arity - 1;
+      return fusion_.combine(terms(value, axes, tensors), axes, applying(value.input(tensors)));
     }
-    case Operation::product:
-    case Operation::semiring_product:
-      return product(value, axes, use);
-    case Operation::sddmm:
-      return sddmm(in, axes, use);
-    case Operation::einsum:
+    case Form::mask:
+    case Form::complement:
+      return mask(value, axes);
+    case Form::contraction:
+      return contraction(value, axes, use);
+    case Form::semiring:
+      return semiring_product(value, axes, use);
+    case Form::einsum:
       return einsum(value, axes, use);
-    case Operation::reduce_rows:
-      return reduce(value, {axes[0], shapes_.new_loop()}, axes, prefer_sparse);
-    case Operation::reduce_cols:
-      return reduce(value, {shapes_.new_loop(), axes[0]}, axes, prefer_sparse);
-    case Operation::reduce_all:
-      return reduce(value, new_loops(in[0].rank()), axes, false);
-    case Operation::dot:
-      return dot(in);
-    case Operation::norm:
-      return norm_of(in[0], use);
-    case Operation::diagonal:
-      return diagonal(in[0], axes, use);
-    case Operation::upper_triangle:
-    case Operation::lower_triangle:
+    case Form::reduction:
+      return reduce(value, axes, use);
+    case Form::dot:
+      return dot(value);
+    case Form::norm:
+      return norm_of(value.input(0), use);
+    case Form::diagonal:
+      return diagonal(value.input(0), axes, use);
+    case Form::triangle:
       return triangle(value, axes);
-    case Operation::prune:
-      return prune(in, axes);
-    case Operation::row_softmax:
-      return row_softmax(fusion_, term(in[0], axes));
-    case Operation::placeholder:
-    case Operation::function:
+    case Form::prune:
+      return prune(value.inputs(), axes);
+    case Form::softmax:
+      return row_softmax(fusion_, term(value.input(0), axes));
+    case Form::view:
+    case Form::scalar:
       break;
     }
-    throw InternalError("planner: a scalar formula stands where a tensor should");
+    throw InternalError("planner: a view or a scalar formula stands where a tensor should");
   }
 
-  ShapeEnvironment shapes_;
-  StepBuilder steps_;
+  Value store_;
+  ShapeEnvironment& shapes_;
+  StepBuilder& steps_;
   Fusion fusion_;
   PlanOptions options_;
   IntegerRules integers_;
   /// The destination's type.
   ElementType stored_;
   bool is_unscaled_norm_ = false;
-  /// How many of each lie around what is being lowered.
+  /// How many sums, and how many semiring products, lie around what is being lowered.
   int open_sums_ = 0;
   int open_semirings_ = 0;
 };
 
 } // namespace
 
-Plan make_plan(const Assignment& assignment, const Syntax& expression, Arguments arguments,
-               const PlanOptions& options) {
-  Plan plan = Lowering(assignment, arguments, options)
-                  .plan(push_masks(expression, assignment.types), assignment.types[0].is_sparse(),
-                        arguments[0] != nullptr);
-  use_packed_operands(plan);
-  find_last_uses(plan);
-  find_parts_of_result(plan);
-  join_panels(plan);
+Plan lower_to_steps(const TypedGraph& graph, ShapeEnvironment& shapes, const PlanOptions& options) {
+  StepBuilder steps(graph.graph(), shapes);
+  bool is_unscaled_norm = false;
+  for (int id = 0; id < graph.size(); ++id) {
+    if (graph[id].is(Operation::store)) {
+      Lowering statement(graph[id], shapes, steps, options);
+      statement.add_steps();
+      is_unscaled_norm = statement.is_unscaled_norm();
+    }
+  }
+  Plan plan = std::move(steps).finish();
+  plan.is_unscaled_norm = is_unscaled_norm;
   return plan;
 }
 

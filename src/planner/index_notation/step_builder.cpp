@@ -1,6 +1,6 @@
 #include "planner/index_notation/step_builder.hpp"
 
-#include "planner/index_notation/make_program.hpp"
+#include "planner/index_notation/kernel_step.hpp"
 #include "support/element_types.hpp"
 
 #include <spardial/format.hpp>
@@ -30,15 +30,6 @@ Layout natural_layout(const TensorType& type) {
   return layout;
 }
 
-// The type that has the same arrays as `tensor`, for a tensor whose dimensions are `axes`.
-TensorType relabelled(const Access& tensor, const Loops& axes) {
-  TensorType type = tensor.type;
-  for (int level = 0; level < type.level_count; ++level) {
-    type.levels[level].dimension = position_of(axes, tensor.loop_of_level(level));
-  }
-  return type;
-}
-
 // Whether the term is the load times other factors.
 bool is_linear_in(const Formula& term, const Formula& load) {
   const auto is_linear = [&](const Formula& factor) { return is_linear_in(factor, load); };
@@ -55,14 +46,6 @@ bool is_standard_blocked(const TensorType& type) {
     });
   };
   return is_like(Bsr<2, 2>{}) || is_like(Bsc<2, 2>{}) || is_like(TwoOfFour<>{});
-}
-
-// Whether a kernel can write it entry by entry: COO, DCSR or CSF.
-bool is_appendable(const TensorType& type) {
-  const auto is_compressed = [](Level level) { return level.kind == LevelKind::compressed; };
-  return type.is_list() ||
-         (!type.is_blocked() &&
-          std::all_of(type.levels.begin(), type.levels.begin() + type.rank, is_compressed));
 }
 
 // Its schedule, without which a long row of the mask costs its length squared, writes CSR or CSC.
@@ -88,17 +71,11 @@ bool needs_sparse_result(const Formula& value) {
 
 } // namespace
 
-bool keeps_pattern(const Formula& value, const Loops& axes) {
-  const auto loads = sparse_loads(value);
-  return value.sparse && loads.size() == 1 && covers(loads[0]->loops, axes) &&
-         covers(axes, loads[0]->loops) && !value.is(Kind::filter) && !value.is(Kind::reduce);
-}
-
-StepBuilder::StepBuilder(const Assignment& assignment, ShapeEnvironment& shapes) : shapes_(shapes) {
-  plan_.argument_count = static_cast<int>(assignment.types.size());
-  plan_.owns_destination = assignment.owns_destination;
+StepBuilder::StepBuilder(const Graph& graph, ShapeEnvironment& shapes) : shapes_(shapes) {
+  plan_.argument_count = static_cast<int>(graph.types.size());
+  plan_.result_count = shapes.result_count();
   for (int argument = 0; argument < plan_.argument_count; ++argument) {
-    plan_.slots.push_back({assignment.types[argument], shapes.layout(argument)});
+    plan_.slots.push_back({graph.types[argument], shapes.layout(argument)});
     if (Slot& slot = plan_.slots.back(); slot.layout.packing == Packing::listed_rows) {
       slot.type.levels[0].kind = LevelKind::compressed;
     }
@@ -194,7 +171,7 @@ Formula StepBuilder::cleaned(Formula load) {
   }
   if (tensor.layout.unordered) {
     // A view that is merely passed on would hide that the destination overlaps it.
-    const bool must_copy = shapes_.overlap(load.id) != Overlap::none;
+    const bool must_copy = overlap(load.id) != Overlap::none;
     const int slot = add_temporary(tensor.type, load.loops);
     plan_.slots[slot].layout.windowed = tensor.layout.windowed && !must_copy;
     add_move(must_copy ? Step::Kind::convert : Step::Kind::order, slot, load.loops, load);
@@ -306,7 +283,7 @@ void StepBuilder::write_sparse(int slot, Formula value, const Loops& axes) {
     const bool kernel_can =
         !source.type.is_blocked() &&
         (type.is_segmented() || relabelled(source, axes).levels == type.levels ||
-         (is_appendable(type) && level_loops(source) == wanted));
+         (type.is_appendable() && level_loops(source) == wanted));
     if (!kernel_can) {
       add_move(Step::Kind::convert, slot, axes, value);
       return;
@@ -324,7 +301,7 @@ void StepBuilder::write_sparse(int slot, Formula value, const Loops& axes) {
   } else if (type_fits && !(keeps && reduces) && type.is_segmented()) {
     add_kernel(slot, std::move(value), axes, order,
                in_order ? Output::segments : Output::scattered_segments);
-  } else if (type_fits && !(keeps && reduces) && is_appendable(type) && in_order &&
+  } else if (type_fits && !(keeps && reduces) && type.is_appendable() && in_order &&
              !is_masked_product(value)) {
     add_kernel(slot, std::move(value), axes, order, type.is_list() ? Output::list : Output::fibres);
   } else {
@@ -370,64 +347,84 @@ Formula StepBuilder::stored(Formula value, const Loops& axes) {
 // A temporary's values are contiguous, and have no repeats whose sum could pass the check unseen.
 Formula StepBuilder::checked(Formula value, const Loops& axes) {
   Formula temporary = materialize(std::move(value), axes);
-  plan_.steps.push_back({Step::Kind::check, {temporary.id}});
+  plan_.steps.push_back({Step::Kind::check_fit, {temporary.id}});
   return temporary;
+}
+
+Formula StepBuilder::checked_coordinates(Formula value, int loop, ExtentRef bound) {
+  Formula temporary = densified(convert(std::move(value), ElementType::i64), {loop});
+  plan_.steps.push_back(
+      {.kind = Step::Kind::check_bounds, .slots = {temporary.id}, .bound = bound});
+  return temporary;
+}
+
+Formula StepBuilder::materialize_as(Formula value, const Loops& axes, const TensorType& type) {
+  const int slot = add_temporary(type, axes);
+  type.is_sparse() ? write_sparse(slot, without_zeros(std::move(value), axes), axes)
+                   : write_dense(slot, std::move(value), axes);
+  return load(slot, axes);
+}
+
+// A dense value loses its zeros in a sparse tensor.
+Formula StepBuilder::without_zeros(Formula value, const Loops& axes) {
+  if (value.sparse) {
+    return value;
+  }
+  const ElementType type = value.type;
+  return filter(stored(std::move(value), axes),
+                call(Function::not_equal, {placeholder(0, type), constant(0, type)}));
 }
 
 // A kernel may read the destination only at the element that it is about to write.
 bool StepBuilder::reads_destination_elsewhere(const Formula& value, const Loops& axes) const {
   bool unsafe = false;
-  const auto overlap = [&](const Formula& node) {
-    return node.is(Kind::load) && is_argument(node) ? shapes_.overlap(node.id) : Overlap::none;
+  const auto lies = [&](const Formula& node) {
+    return node.reads_tensor() ? overlap(node.id) : Overlap::none;
   };
   for_each_node(value, [&](const Formula& node) {
     // A sparse value is written over zeros, which would replace the operand.
-    unsafe = unsafe || overlap(node) == Overlap::partial ||
-             (overlap(node) == Overlap::same && (node.loops != axes || value.sparse));
+    unsafe = unsafe || lies(node) == Overlap::partial ||
+             (lies(node) == Overlap::same && (node.loops != axes || value.sparse));
     if (node.is(Kind::reduce)) {
-      for_each_node(
-          node, [&](const Formula& term) { unsafe = unsafe || overlap(term) != Overlap::none; });
+      for_each_node(node,
+                    [&](const Formula& term) { unsafe = unsafe || lies(term) != Overlap::none; });
     }
   });
   return unsafe;
 }
 
-Plan StepBuilder::finish(Formula value, const Loops& axes, bool destination_exists) {
-  Slot& destination = plan_.slots[0];
-  if (destination.type.rank < 0) {
-    destination.type = value.sparse
-                           ? sparse_type(value.type, axes, axes,
-                                         axes.size() == 2 ? LevelKind::dense : LevelKind::repeated)
-                           : dense_type(value.type, axes);
+void StepBuilder::store(Formula value, const Loops& axes, Destination destination) {
+  Slot& result = plan_.slots[result_];
+  if (result.type.rank < 0) {
+    result.type = value.sparse
+                      ? sparse_type(value.type, axes, axes,
+                                    axes.size() == 2 ? LevelKind::dense : LevelKind::repeated)
+                      : dense_type(value.type, axes);
   }
-  if (!destination_exists) {
-    destination.layout = natural_layout(destination.type);
+  if (shapes_.is_new(result_)) {
+    result.layout = natural_layout(result.type);
   }
-  const bool sparse = destination.type.is_sparse();
+  const bool sparse = result.type.is_sparse();
   for (int dimension = 0; dimension < std::ssize(axes); ++dimension) {
-    destination.extents.push_back(shapes_.source_of(axes[dimension]));
-    if (!sparse || !plan_.owns_destination) {
-      shapes_.bind(axes[dimension], {0, dimension});
+    result.extents.push_back(shapes_.source_of(axes[dimension]));
+    if (!shapes_.is_new(result_) && (!sparse || destination == Destination::view)) {
+      shapes_.bind(axes[dimension], {result_, dimension});
     }
   }
 
-  if (!sparse) {
-    if (reads_destination_elsewhere(value, axes)) {
-      value = densified(std::move(value), axes);
-    }
-    write_dense(0, std::move(value), axes);
-  } else {
-    if (!value.sparse) {
-      const ElementType type = value.type;
-      value = filter(stored(std::move(value), axes),
-                     call(Function::not_equal, {placeholder(0, type), constant(0, type)}));
-    }
-    plan_.owns_destination ? write_sparse(0, std::move(value), axes)
-                           : write_view(std::move(value), axes);
+  if (sparse) {
+    value = without_zeros(std::move(value), axes);
+    destination == Destination::view ? write_view(std::move(value), axes)
+                                     : write_sparse(result_, std::move(value), axes);
+    return;
   }
-  plan_.guards = shapes_.guards();
-  plan_.specialised_width = shapes_.specialised_width();
-  return std::move(plan_);
+  if (destination == Destination::fresh) {
+    plan_.fresh_results.push_back(result_);
+  }
+  if (reads_destination_elsewhere(value, axes)) {
+    value = densified(std::move(value), axes);
+  }
+  write_dense(result_, std::move(value), axes);
 }
 
 } // namespace spardial::detail

@@ -3,15 +3,15 @@
 #pragma once
 
 #include "planner/index_notation/loop_order.hpp"
-#include "planner/plan.hpp"
-#include "planner/shape_environment.hpp"
+#include "planner/plan/plan.hpp"
+#include "planner/plan/shape_environment.hpp"
 
 namespace spardial::detail {
 
 /// Here a load's id is a slot, and loops have the numbers that ShapeEnvironment gave them.
 class StepBuilder {
 public:
-  StepBuilder(const Assignment& assignment, ShapeEnvironment& shapes);
+  StepBuilder(const Graph& graph, ShapeEnvironment& shapes);
 
   [[nodiscard]] Formula load(int slot, Loops axes) const;
 
@@ -27,13 +27,29 @@ public:
   /// A load of the same tensor with sorted, unique indices and no blocks.
   Formula cleaned(Formula load);
 
-  /// The same integers, once it is known that the destination's type holds them.
+  /// As materialize, but into a temporary of this type.
+  Formula materialize_as(Formula value, const Loops& axes, const TensorType& type);
+
+  /// A load of the same integers, once it is known that the destination's type holds them.
   Formula checked(Formula value, const Loops& axes);
+
+  /// A load of a dense vector of integers, once it is known that all are coordinates below `bound`.
+  Formula checked_coordinates(Formula value, int loop, ExtentRef bound);
 
   void note_hypersparse_temporary() { plan_.has_hypersparse_temporary = true; }
 
-  /// Ends the plan by writing the destination.
-  Plan finish(Formula value, const Loops& axes, bool destination_exists);
+  /// Starts the statement that writes this result.
+  void begin(int result) { result_ = result; }
+
+  /// Ends the statement by writing its result.
+  void store(Formula value, const Loops& axes, Destination destination);
+
+  [[nodiscard]] Plan finish() && { return std::move(plan_); }
+
+  [[nodiscard]] const Slot& slot(int number) const { return plan_.slots[number]; }
+
+  /// How a slot lies to the current statement's result.
+  [[nodiscard]] Overlap overlap(int slot) const { return shapes_.overlap(result_, slot); }
 
   /// The loop over the rows of a value's first sparse operand, if that is CSR or CSC, or else -1.
   [[nodiscard]] int outermost_dense_loop(const Formula& value) const;
@@ -52,6 +68,7 @@ private:
   TensorType sparse_type(ElementType element, const Loops& axes, const Loops& order,
                          LevelKind outermost);
 
+  Formula without_zeros(Formula value, const Loops& axes);
   Loops arrange(Formula& value, const Loops& axes, int slot);
   Formula reordered(const Formula& source, const Loops& order, bool dense_first);
 
@@ -65,9 +82,7 @@ private:
 
   ShapeEnvironment& shapes_;
   Plan plan_;
+  int result_ = 0;
 };
-
-/// Whether a value has just the pattern of its one sparse operand.
-bool keeps_pattern(const Formula& value, const Loops& axes);
 
 } // namespace spardial::detail

@@ -5,14 +5,11 @@
 
 namespace spardial::detail {
 
-std::optional<Tropical> Tropical::of(const Syntax& value) {
-  if (value.node.operation != Operation::semiring_product) {
-    return std::nullopt;
-  }
-  const Syntax& term = value.children[3];
-  const bool saturates = term.node.function == Function::select &&
-                         term.children[2].node.function == Function::saturating_add;
-  return saturates ? std::optional(Tropical(value.children[2].node.function)) : std::nullopt;
+std::optional<Tropical> Tropical::of(Value value) {
+  const Value term = value.input(3);
+  const bool saturates = term.node().function == Function::select &&
+                         term.input(2).node().function == Function::saturating_add;
+  return saturates ? std::optional(Tropical(value.input(2).node().function)) : std::nullopt;
 }
 
 Formula Tropical::infinity(ElementType type) const {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ir/formula.hpp"
-#include "ir/graph/syntax_tree.hpp"
+#include "ir/graph/operations.hpp"
 
 #include <optional>
 
@@ -10,11 +10,11 @@ namespace spardial::detail {
 
 class Tropical {
 public:
-  /// None unless the value is such a product, as the headers spell it.
-  static std::optional<Tropical> of(const Syntax& value);
+  /// None unless a semiring product is one of these, as the headers spell it.
+  static std::optional<Tropical> of(Value value);
 
   /// The part of the product's formula that says whether a factor is infinite.
-  static const Syntax& is_endless(const Syntax& product) { return product.children[3].children[0]; }
+  static Value is_endless(Value product) { return product.input(3).input(0); }
 
   /// Whether infinity is the greatest value.
   [[nodiscard]] bool is_upwards() const { return sum_ == Function::min; }

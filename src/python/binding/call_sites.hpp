@@ -1,7 +1,7 @@
 // The call sites of assignments that are spelt out at run time.
 #pragma once
 
-#include <spardial/detail/assignment.hpp>
+#include <spardial/detail/graph.hpp>
 
 #include <string>
 #include <string_view>

@@ -186,12 +186,11 @@ void add_panels(GroupBuilder& builder, const Rows& rows, const RowOrder& order,
 
 } // namespace
 
-RowGroups group_rows(const Rows& rows, std::int64_t width, Insistence insistence) {
+RowGroups group_rows(const Rows& rows, std::int64_t width, ForcedLayout forced) {
   const std::int64_t row_bytes = std::min(width, far_cache_bytes) * rows.element_bytes;
   RowGroups made;
   GroupBuilder builder(rows, row_bytes, made);
-  if (const std::int64_t tile =
-          insistence.tiles ? (rows.cols / 3) + 1 : tile_columns(rows, row_bytes);
+  if (const std::int64_t tile = forced.tiles ? (rows.cols / 3) + 1 : tile_columns(rows, row_bytes);
       tile > 0) {
     std::int64_t first = 0;
     for (const std::int64_t last : cut_into_panels(
@@ -199,7 +198,7 @@ RowGroups group_rows(const Rows& rows, std::int64_t width, Insistence insistence
       builder.add_tiled_panel(std::exchange(first, last), last, tile);
     }
   } else {
-    const RowOrder order = choose_row_order(rows, row_bytes, insistence.clusters);
+    const RowOrder order = choose_row_order(rows, row_bytes, forced.clusters);
     made.is_clustered = !order.rows.empty();
     add_panels(builder, rows, order, row_bytes);
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "storage/packing/array.hpp"
+#include "storage/packing/forced_layout.hpp"
 #include "storage/packing/packed_format.hpp"
 #include "storage/packing/rows.hpp"
 #include "support/element_types.hpp"
@@ -29,7 +30,7 @@ struct RowGroups {
 };
 
 /// `width` is that of the dense matrix.
-RowGroups group_rows(const Rows& rows, std::int64_t width, Insistence insistence);
+RowGroups group_rows(const Rows& rows, std::int64_t width, ForcedLayout forced);
 
 /// By slot. `source` has the values of `rows`, which has the pattern.
 SizedArray<std::byte> pack_values(const RowGroups& groups, const Rows& rows, const void* source,

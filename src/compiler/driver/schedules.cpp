@@ -1,0 +1,53 @@
+#include "compiler/driver/schedules.hpp"
+
+#include <array>
+
+namespace spardial::kernels {
+
+extern const Schedule substitution;
+extern const Schedule sliced_spmv;
+extern const Schedule grouped_spmm;
+extern const Schedule spmv;
+extern const Schedule spmm;
+extern const Schedule multihead_spmm;
+extern const Schedule sddmm;
+extern const Schedule entrywise;
+extern const Schedule block_product;
+extern const Schedule fibre_product;
+extern const Schedule scattered_product;
+extern const Schedule spgemm;
+extern const Schedule masked_product;
+extern const Schedule sparse_sum;
+extern const Schedule transposition;
+extern const Schedule dense_product;
+extern const Schedule dense_reduction;
+extern const Schedule device_attention;
+extern const Schedule device_spmv;
+extern const Schedule device_sddmm;
+extern const Schedule device_total;
+extern const Schedule device_points;
+extern const Schedule cusparse_spmv;
+extern const Schedule cusparse_spmm;
+extern const Schedule cusparse_sddmm;
+extern const Schedule cusparse_spgemm;
+
+std::span<const Schedule* const> schedules_for(const compiler::Target& target) {
+  static constexpr std::array on_cpu{
+      &substitution,      &sliced_spmv,    &grouped_spmm,   &spmv,          &spmm,
+      &multihead_spmm,    &sddmm,          &entrywise,      &block_product, &fibre_product,
+      &scattered_product, &spgemm,         &masked_product, &sparse_sum,    &transposition,
+      &dense_product,     &dense_reduction};
+  static constexpr std::array on_device{&device_attention, &device_spmv, &device_sddmm,
+                                        &device_total, &device_points};
+  static constexpr std::array in_cusparse{&cusparse_spmv, &cusparse_spmm, &cusparse_sddmm,
+                                          &cusparse_spgemm};
+  if (!target.device) {
+    return on_cpu;
+  }
+  if (target.device == detail::DeviceCode::cusparse) {
+    return in_cusparse;
+  }
+  return on_device;
+}
+
+} // namespace spardial::kernels

@@ -1,0 +1,95 @@
+// The table of operations. A row has all the rules of one operation.
+#pragma once
+
+#include <spardial/detail/graph_builder.hpp>
+
+#include <limits>
+
+namespace spardial::detail {
+
+/// How an operation's inputs make its value in index notation. The planner lowers each form, so an
+/// operation of a form that exists needs only its row.
+enum class Form : std::uint8_t {
+  operand,
+  range,
+  store,
+  materialize,
+  view,
+  slice,
+  permutation,  ///< The input, with its dimensions in the order of the subscripts.
+  intersection, ///< The row's function of the inputs, where all are present.
+  union_of,     ///< The row's function of two inputs, where either is present.
+  map,          ///< A formula of the inputs, where all are present.
+  mask,
+  complement,
+  contraction, ///< The sum of the inputs' products, over the indices that the result lacks.
+  einsum,
+  semiring,
+  reduction, ///< The node's function of one input, over the indices that the result lacks.
+  dot,
+  norm,
+  diagonal,
+  triangle,
+  prune,
+  softmax,
+  scalar, ///< A part of a formula.
+};
+
+/// A node whose type is being inferred.
+struct Application {
+  const Graph& graph;
+  const Node& node;
+  /// What messages call the operation.
+  std::string_view title;
+  std::vector<Value> in;
+};
+
+struct OperationRules {
+  static constexpr int any_number = std::numeric_limits<int>::max();
+
+  Operation operation;
+  /// For front ends and recordings. It never changes.
+  std::string_view name;
+  /// For messages.
+  std::string_view title;
+  int min_arity;
+  int max_arity;
+  Form form;
+  /// Checks the inputs' shapes. An index has the least extent of the dimensions that it labels.
+  Subscripts (*subscripts)(const Application&);
+  ElementType (*element)(const Application&);
+  bool (*is_sparse)(const Application&, const Subscripts&);
+  /// Of the forms intersection and union_of.
+  Function function = Function::add;
+};
+
+const OperationRules& rules_of(Operation operation);
+
+inline Form form_of(Value value) { return rules_of(value.operation()).form; }
+
+/// The inputs that a node has in a copy of its graph, given the number that each node has there.
+inline std::vector<int> images_of_inputs(Value value, const std::vector<int>& images) {
+  std::vector<int> inputs;
+  for (const Value input : value.inputs()) {
+    inputs.push_back(images[input.id()]);
+  }
+  return inputs;
+}
+
+/// Whether a formula follows an einsum's tensors, and takes the place of their product.
+bool has_formula(const std::vector<Value>& einsum_inputs);
+
+/// The inputs of an einsum that are tensors.
+std::vector<Value> tensors_of(const std::vector<Value>& einsum_inputs);
+
+inline std::string_view text_of(const Descriptor& argument) {
+  return {static_cast<const char*>(argument.values), static_cast<std::size_t>(argument.size)};
+}
+
+/// Whether a range's integers are all coordinates of a dimension of this extent.
+inline bool lies_within(const Descriptor& range, std::int64_t extent) {
+  const std::int64_t first = *static_cast<const std::int64_t*>(range.values);
+  return first >= 0 && first <= extent - range.axis(0).extent;
+}
+
+} // namespace spardial::detail

@@ -1,0 +1,61 @@
+#include "planner/passes.hpp"
+
+#include "planner/fuse_statements.hpp"
+#include "planner/index_notation/lowering.hpp"
+#include "planner/lifetimes.hpp"
+#include "planner/packed_operands.hpp"
+#include "planner/panels.hpp"
+#include "planner/push_masks.hpp"
+#include "planner/temporaries.hpp"
+
+#include <array>
+
+namespace spardial::detail {
+namespace {
+
+using GraphPass = TypedGraph (*)(const TypedGraph& graph);
+using PlanPass = void (*)(Plan& plan);
+
+// These run once on a graph that a front end has built at run time.
+constexpr std::array<GraphPass, 2> whole_graph_passes{remove_dead_values,
+                                                      materialize_shared_values};
+
+// These run on the graph of a call site, for each of its plans.
+constexpr std::array<GraphPass, 1> site_passes{push_masks};
+
+// These place the temporaries of the finished steps.
+constexpr std::array<PlanPass, 2> placement_passes{find_last_uses, find_parts_of_result};
+
+TypedGraph run_passes(const TypedGraph& graph, std::span<const GraphPass> passes) {
+  TypedGraph result = passes[0](graph);
+  for (const GraphPass pass : passes.subspan(1)) {
+    result = pass(result);
+  }
+  return result;
+}
+
+} // namespace
+
+Partition plan_parts(const TypedGraph& graph) {
+  return partition(run_passes(graph, whole_graph_passes).graph(), false);
+}
+
+Plan make_plan(const TypedGraph& graph, Arguments arguments, const PlanOptions& options) {
+  ShapeEnvironment shapes(graph.graph(), arguments, options);
+  Plan plan = lower_to_steps(run_passes(graph, site_passes), shapes, options);
+  use_packed_operands(plan);
+  if (options.fuses_statements) {
+    fuse_statements(plan, shapes);
+  }
+  plan.guards = shapes.guards();
+  plan.specialised_width = shapes.specialised_width();
+  for (const PlanPass pass : placement_passes) {
+    pass(plan);
+  }
+  if (options.placement == Placement::cpu) {
+    join_panels(plan);
+  }
+  return plan;
+}
+
+} // namespace spardial::detail

@@ -1,0 +1,16 @@
+// The planner. It needs no LLVM, so a program whose kernels are stored never loads that.
+#pragma once
+
+#include "planner/partition.hpp"
+#include "planner/plan/plan.hpp"
+
+namespace spardial::detail {
+
+/// Divides a whole graph among call sites. It depends on the graph's structure alone.
+Partition plan_parts(const TypedGraph& graph);
+
+/// Plans the graph of one call site for these arguments. `arguments[0]` may be null, for a new
+/// tensor. Any other dense destination, and any view, has the shape of its value.
+Plan make_plan(const TypedGraph& graph, Arguments arguments, const PlanOptions& options = {});
+
+} // namespace spardial::detail

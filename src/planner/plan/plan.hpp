@@ -1,0 +1,112 @@
+// A graph as a list of steps. The planner converts, reorders, splits and fuses, so that the
+// sparsifier is given only what it compiles well.
+#pragma once
+
+#include "ir/program.hpp"
+#include "planner/plan/guards.hpp"
+
+#include <string>
+#include <vector>
+
+namespace spardial::detail {
+
+/// A result, an operand or a temporary. They are numbered in that order, so an argument's slot has
+/// the argument's number. Only slot 0 may be a sparse result.
+struct Slot {
+  TensorType type;
+  Layout layout;
+  /// Where the extents of a slot that a step writes come from.
+  std::vector<ExtentRef> extents{};
+  /// The slot whose offsets and indices a temporary uses as its own, or -1.
+  int pattern_owner = -1;
+  /// The last step that needs the slot.
+  int last_use = 0;
+  /// Whether the result has at least as many entries as this slot.
+  bool is_part_of_result = false;
+};
+
+struct Step {
+  enum class Kind : std::uint8_t {
+    kernel,
+    convert,   ///< Repacks a sparse tensor into another format.
+    order,     ///< Passes a view on if its indices are sorted and unique, or else a copy that is.
+    fit,       ///< Writes a sparse tensor's values into the destination's own pattern.
+    check_fit, ///< Throws unless the destination's type holds the integers of its one slot.
+    check_bounds, ///< Throws unless the integers of its one slot are coordinates below `bound`.
+  };
+
+  Kind kind = Kind::kernel;
+  /// A kernel's arguments. A copy has the slot that it writes, and then the one that it reads.
+  std::vector<int> slots;
+  Program program{};
+  /// For each dimension that a copy writes, the one that it reads.
+  std::vector<int> source_dimensions{};
+  ExtentRef bound{};
+  /// The plan's own number for a splittable kernel's loop 0, or -1.
+  int row_loop = -1;
+  /// This step and the next run together, so only one panel of its result's rows exists at a time.
+  bool joins_next = false;
+
+  /// A kernel's first statement, which writes `slots[0]`.
+  [[nodiscard]] const Statement& statement() const { return program.statements[0]; }
+  [[nodiscard]] Statement& statement() { return program.statements[0]; }
+
+  [[nodiscard]] bool is_check() const {
+    return kind == Kind::check_fit || kind == Kind::check_bounds;
+  }
+
+  /// The slot of one of a statement's tensors.
+  [[nodiscard]] int slot_of(const Statement& own, int tensor) const {
+    return slots[own.argument(tensor)];
+  }
+};
+
+struct Plan {
+  int result_count = 0;
+  int argument_count = 0;
+  std::vector<Slot> slots;
+  std::vector<Step> steps;
+  /// The dense results that need values before the first step.
+  std::vector<int> fresh_results;
+  /// The optimized arguments that are read as CSR.
+  std::vector<int> unpacked;
+  Guards guards;
+  /// Identifies the dense widths that the kernels were made for, if any.
+  std::int64_t specialised_width = dynamic_extent;
+  /// A temporary grows with a hypersparse extent, so the operands should be renumbered first.
+  bool has_hypersparse_temporary = false;
+  /// The result is a norm in double whose squares were not scaled, so it must be checked.
+  bool is_unscaled_norm = false;
+
+  /// The slot that holds a sparse slot's offsets and indices.
+  [[nodiscard]] int pattern_of(int slot) const {
+    return slots[slot].pattern_owner < 0 ? slot : pattern_of(slots[slot].pattern_owner);
+  }
+
+  /// The first sparse slot that a kernel reads.
+  [[nodiscard]] int sparse_operand_of(const Step& step) const {
+    return *std::find_if(step.slots.begin() + 1, step.slots.end(),
+                         [this](int slot) { return slots[slot].type.is_sparse(); });
+  }
+
+  [[nodiscard]] ExtentRef extent_of(int slot, int dimension) const {
+    return slots[slot].extents.empty() ? ExtentRef{slot, dimension}
+                                       : slots[slot].extents[dimension];
+  }
+};
+
+enum class Placement : std::uint8_t { cpu, device };
+
+struct PlanOptions {
+  bool specialises_widths = true;
+  Placement placement = Placement::cpu;
+  /// Whether a norm that is the whole expression scales its elements. Any other norm always does.
+  bool scales_norm = false;
+  /// Whether statements should share kernels, and sums run block by block.
+  bool fuses_statements = false;
+};
+
+/// One line on a step, for people.
+std::string describe_step(const Plan& plan, std::size_t position);
+
+} // namespace spardial::detail

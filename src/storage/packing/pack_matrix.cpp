@@ -1,0 +1,139 @@
+// The choice of a layout, and the functions behind OptimizedMatrix.
+#include "storage/packing/packed_matrix.hpp"
+#include "storage/packing/unpack.hpp"
+
+#include <spardial/error.hpp>
+#include <spardial/optimize.hpp>
+
+#include <fmt/format.h>
+
+#include <limits>
+
+namespace spardial::detail {
+namespace {
+
+// A matrix's rows with 32-bit columns, which are a copy if its own are wider.
+class NarrowRows : public Rows {
+public:
+  static bool can_hold(const Descriptor& matrix) {
+    constexpr std::int64_t most = std::numeric_limits<std::int32_t>::max();
+    return matrix.axis(0).extent <= most && matrix.axis(1).extent <= most;
+  }
+
+  NarrowRows(const TensorType& type, const Descriptor& matrix)
+      : Rows{matrix.axis(0).extent, matrix.axis(1).extent, size_of(type.element),
+             IntegerReader(matrix.axis(1).offsets, type.offset),
+             static_cast<const std::int32_t*>(matrix.axis(1).indices)} {
+    if (size_of(type.index) > 4) {
+      const IntegerReader wide(matrix.axis(1).indices, type.index);
+      copy_ = WorkArray<std::int32_t>(offsets[count], Source::heap);
+      for (std::int64_t entry = offsets[0]; entry < offsets[count]; ++entry) {
+        copy_[entry] = static_cast<std::int32_t>(wide[entry]);
+      }
+      columns = copy_.data();
+    }
+  }
+
+private:
+  WorkArray<std::int32_t> copy_;
+};
+
+PackedHandle make(const TensorType& type, const Descriptor& source, const Rows& rows,
+                  PackedMatrix::Inspection inspection) {
+  const auto matrix =
+      std::make_shared<const PackedMatrix>(type, source, rows, std::move(inspection));
+  return {matrix, &matrix->descriptor()};
+}
+
+// With a few entries for each row, or a few rows, headers and padding outweigh what is saved.
+bool is_small_enough(std::int64_t pattern_bytes, std::int64_t values, const TensorType& type,
+                     const Descriptor& source) {
+  return pattern_bytes + (values * size_of(type.element)) <= csr_bytes(type, source) / 5 * 7;
+}
+
+} // namespace
+
+PackedHandle pack_matrix(const TensorType& type, const Descriptor& source, const OptimizeHint& hint,
+                         ForcedLayout forced) {
+  if (hint.dense_width < 0) {
+    throw ShapeError(fmt::format("optimize: dense_width is {}; give the columns of the dense "
+                                 "operand, or 0 for a vector",
+                                 hint.dense_width));
+  }
+  if (!type.is_segmented() || is_complex(type.element) || source.size == 0 ||
+      !NarrowRows::can_hold(source)) {
+    return make(type, source, {}, {});
+  }
+  const NarrowRows rows(type, source);
+  PackedMatrix::Inspection inspection{.always_codes = forced.codes};
+  if (hint.dense_width > 1) {
+    auto groups = std::make_shared<RowGroups>(group_rows(rows, hint.dense_width, forced));
+    // Short rows run no faster than in CSR.
+    const bool gains = groups->entries[row_groups::short_rows] < source.size / 4 * 3;
+    if (forced.packs || (gains && is_small_enough(groups->bytes(), source.size, type, source))) {
+      inspection.groups = std::move(groups);
+    }
+  } else {
+    auto pattern = std::make_shared<SlicePattern>(make_slices(rows, forced.tiles));
+    const std::int64_t bytes = pattern->bytes() + (8 * pattern->total(slices::place));
+    const std::int64_t max_values = pattern->total(slices::slot) + (pattern->census.runs / 4 * 5);
+    if (forced.packs || is_small_enough(bytes, max_values, type, source)) {
+      inspection.slices = std::move(pattern);
+    }
+  }
+  return make(type, source, rows, std::move(inspection));
+}
+
+PackedHandle pack_matrix(const TensorType& type, const Descriptor& source,
+                         const OptimizeHint& hint) {
+  return pack_matrix(type, source, hint, {});
+}
+
+PackedHandle repack_values(const Descriptor& packed, const Descriptor& source) {
+  const PackedMatrix& old = PackedMatrix::of(packed);
+  const TensorType& type = old.type();
+  if (extents_of(type, source) != extents_of(type, packed)) {
+    throw ShapeError(fmt::format("set_values: the matrix is {}, but the optimized one is {}",
+                                 describe_extents(first_of(extents_of(type, source), 2)),
+                                 describe_extents(first_of(extents_of(type, packed), 2))));
+  }
+  const auto require_same = [&](bool is_same) {
+    if (!is_same) {
+      throw StructureError(fmt::format("set_values: the pattern, of {} entries, is not the one of "
+                                       "{} that was optimized; call optimize again",
+                                       source.size, packed.size));
+    }
+  };
+  require_same(source.size == packed.size);
+  if (const auto& known = old.inspection(); known.slices || known.groups) {
+    const NarrowRows rows(type, source);
+    require_same(known.slices ? has_pattern(rows, *known.slices)
+                              : has_pattern(rows, *known.groups));
+    return make(type, source, rows, known);
+  }
+  PackedHandle made = make(type, source, {}, old.inspection());
+  const auto agree = [](const void* a, const void* b, std::int64_t bytes) {
+    return bytes == 0 || std::memcmp(a, b, static_cast<std::size_t>(bytes)) == 0;
+  };
+  const auto rows_of = [&](const Descriptor& matrix) { return level_size(type, matrix, 0); };
+  const std::int64_t listed = type.is_segmented() ? 0 : rows_of(packed);
+  require_same(
+      rows_of(source) == rows_of(packed) &&
+      agree(made->axes[0].indices, packed.axis(0).indices, listed * size_of(type.index)) &&
+      agree(made->axes[1].offsets, packed.axis(1).offsets,
+            (rows_of(packed) + 1) * size_of(type.offset)) &&
+      agree(made->axes[1].indices, packed.axis(1).indices, packed.size * size_of(type.index)));
+  return made;
+}
+
+const RankedDescriptor<2>& unpacked_matrix(const Descriptor& packed) {
+  return reinterpret_cast<const RankedDescriptor<2>&>(PackedMatrix::of(packed).unpacked());
+}
+
+std::int64_t packed_bytes(const Descriptor& packed) { return PackedMatrix::of(packed).bytes(); }
+
+std::string describe_packing(const Descriptor& packed) {
+  return PackedMatrix::of(packed).describe();
+}
+
+} // namespace spardial::detail
