@@ -1,0 +1,43 @@
+// Which columns of an edge list hold an edge's nodes and its value.
+#pragma once
+
+#include "io/graphs/cells.hpp"
+#include "io/text/line_reader.hpp"
+
+#include <spardial/io.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace spardial::io {
+
+using TableRow = std::vector<Cell>;
+
+struct EdgeColumns {
+  std::size_t source = 0;
+  std::size_t target = 1;
+  std::optional<std::size_t> weight;
+  /// Gephi says in this column whether an edge is directed.
+  std::optional<std::size_t> direction;
+  /// One for each column, or none. A column of row names has an empty one.
+  std::vector<std::string> headings;
+};
+
+/// A heading is known as a whole, as "source" is, or by a word, as "from_station" is.
+enum class HeadingMatch : std::uint8_t { whole, word };
+
+/// Whether a row has known headings for both nodes, or one that the options name.
+[[nodiscard]] bool names_both_nodes(const TableRow& row, const EdgeListOptions& options,
+                                    HeadingMatch match = HeadingMatch::word);
+
+/// `headings` may be empty, and `edges` are the first rows below them. Throws a ParseError about
+/// the given line if the choice is in doubt.
+[[nodiscard]] EdgeColumns choose_columns(const TableRow& headings, std::span<const TableRow> edges,
+                                         const EdgeListOptions& options, const LineReader& lines,
+                                         std::int64_t line);
+
+} // namespace spardial::io

@@ -1,0 +1,57 @@
+// How one triangle of a matrix follows from the other.
+#pragma once
+
+#include "io/text/line_reader.hpp"
+
+#include <spardial/io.hpp>
+
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+
+namespace spardial::io {
+
+/// False only in a skew-symmetric matrix, for an integer whose negative T cannot hold.
+template <class T> bool has_mirror_image(MatrixMarketSymmetry symmetry, T value) {
+  if constexpr (std::is_integral_v<T>) {
+    return symmetry != MatrixMarketSymmetry::skew_symmetric ||
+           (std::is_signed_v<T> ? value != std::numeric_limits<T>::min() : value == T{});
+  } else {
+    return true;
+  }
+}
+
+/// The value at (j, i), given that at (i, j). Subtracting from zero keeps a zero positive.
+template <class T> T mirror_image(MatrixMarketSymmetry symmetry, T value) {
+  if constexpr (detail::is_complex_type<T>) {
+    if (symmetry == MatrixMarketSymmetry::hermitian) {
+      return {value.real(), 0 - value.imag()};
+    }
+  }
+  return symmetry == MatrixMarketSymmetry::skew_symmetric ? static_cast<T>(T{} - value) : value;
+}
+
+/// A skew-symmetric matrix has zeros on its diagonal, and a Hermitian one real numbers.
+template <class T> bool may_lie_on_diagonal(MatrixMarketSymmetry symmetry, T value) {
+  if constexpr (detail::is_complex_type<T>) {
+    if (symmetry == MatrixMarketSymmetry::hermitian) {
+      return value.imag() == 0;
+    }
+  }
+  return symmetry != MatrixMarketSymmetry::skew_symmetric || value == T{};
+}
+
+/// These throw the ParseError for a value that fails the tests above. Positions count from 0.
+[[noreturn]] void fail_on_diagonal(const LineReader& lines, MatrixMarketSymmetry symmetry,
+                                   std::int64_t row);
+[[noreturn]] void fail_on_mirror_image(const LineReader& lines, std::int64_t row, std::int64_t col);
+
+/// The first row of a column that a file with this symmetry lists.
+inline std::int64_t first_listed_row(MatrixMarketSymmetry symmetry, std::int64_t col) {
+  if (symmetry == MatrixMarketSymmetry::general) {
+    return 0;
+  }
+  return symmetry == MatrixMarketSymmetry::skew_symmetric ? col + 1 : col;
+}
+
+} // namespace spardial::io
