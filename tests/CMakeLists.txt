@@ -20,7 +20,7 @@ target_link_libraries(spardial-test-main PUBLIC spardial::spardial Threads::Thre
                                                 Catch2::Catch2)
 
 function(add_catch_program folder)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_executable(spardial-test-${folder} ${sources})
   target_link_libraries(spardial-test-${folder} PRIVATE spardial-test-main spardial-test-cache ${ARGN})
   spardial_warnings(spardial-test-${folder})

@@ -1,5 +1,5 @@
 // Edge lists as data frames, spreadsheets and graph collections save them.
-#include "files.hpp"
+#include "io/files.hpp"
 
 #include <map>
 #include <utility>

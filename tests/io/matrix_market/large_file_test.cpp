@@ -1,5 +1,5 @@
 // Files of many blocks of lines, which threads read and pack.
-#include "files.hpp"
+#include "io/files.hpp"
 #include "support/thread_limit.hpp"
 
 #include <map>
