@@ -1,3 +1,4 @@
+find_package(FastFloat REQUIRED)
 find_package(Iconv REQUIRED)
 find_package(LibArchive REQUIRED)
 
@@ -6,7 +7,7 @@ spardial_folder(library io/streams USES storage LINKS ZLIB::ZLIB LibArchive::Lib
 spardial_folder(library io/text USES io/streams LINKS Iconv::Iconv)
 spardial_folder(library io/entries USES io/text)
 
-spardial_folder(library io/matrix_market USES io/entries)
+spardial_folder(library io/matrix_market USES io/entries LINKS FastFloat::fast_float)
 spardial_folder(library io/harwell_boeing USES io/matrix_market)
 spardial_folder(library io/frostt USES io/entries)
 spardial_folder(library io/npz USES io/entries)

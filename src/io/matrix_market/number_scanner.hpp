@@ -3,9 +3,7 @@
 
 #include "io/text/words.hpp"
 
-#if __has_include(<fast_float/fast_float.h>)
 #include <fast_float/fast_float.h>
-#endif
 
 #include <algorithm>
 #include <bit>
@@ -16,13 +14,6 @@
 #include <string_view>
 
 namespace spardial::io {
-
-// The standard library's gives the same number in twice the time.
-#if __has_include(<fast_float/fast_float.h>)
-namespace real_numbers = fast_float;
-#else
-namespace real_numbers = std;
-#endif
 
 /// The text ends in a line feed, at which every step stops. False is for anything unusual.
 class PlainText {
@@ -88,7 +79,7 @@ public:
 private:
   template <class Number> auto parse(Number& number) const {
     if constexpr (std::is_floating_point_v<Number>) {
-      return real_numbers::from_chars(at_, end_, number);
+      return fast_float::from_chars(at_, end_, number);
     } else {
       return std::from_chars(at_, end_, number);
     }
