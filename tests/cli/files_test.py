@@ -15,6 +15,7 @@ import tarfile
 import tempfile
 import time
 import unittest
+import unittest.mock
 import zipfile
 import zlib
 from pathlib import Path
@@ -183,7 +184,38 @@ class Convert(CommandTest):
         whole = bytearray(path.read_bytes())
         struct.pack_into("<I", whole, whole.index(b"PK\1\2") + 24, 4_000_000_000)
         path.write_bytes(whole)
+        self.refuses(1, "4000000000", "info", path)
+        # The member's own header now agrees with the directory.
+        struct.pack_into("<I", whole, 22, 4_000_000_000)
+        path.write_bytes(whole)
         self.refuses(1, "4000000000 bytes promised", "info", path)
+
+    def test_a_member_of_an_npz_unpacks_only_within_the_limits(self) -> None:
+        path = self.folder / "a.npz"
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr("format.npy", bytes(1 << 22))
+            archive.writestr("filler", np.random.default_rng(1).bytes(1 << 20))
+        whole = bytearray(path.read_bytes())
+        for size, cause in [(100, "the 100 bytes promised"), (900 << 20, "the limit is 512 MiB")]:
+            for place in (22, whole.rindex(b"format.npy") - 22):
+                struct.pack_into("<I", whole, place, size)
+            path.write_bytes(whole)
+            self.refuses(1, cause, "info", path)
+
+    def test_an_npz_is_read_with_zip64_records_and_other_members(self) -> None:
+        A = sp.csr_matrix(sample(6, 8))
+        path = self.folder / "a.npz"
+        for compressed in (False, True):
+            with unittest.mock.patch("zipfile.ZIP64_LIMIT", 10):
+                sp.save_npz(path, A, compressed)
+            self.assertIn(b"PK\6\6", path.read_bytes())
+            self.same(self.printed("convert", path, "-"), A)
+        with zipfile.ZipFile(path, "a") as archive:
+            archive.writestr("größe.txt", "6 x 8")
+            with self.assertWarnsRegex(UserWarning, "Duplicate name"):
+                with archive.open("data.npy", "w") as member:
+                    np.save(member, 2 * A.data)
+        self.same(self.printed("convert", path, "-"), 2 * A)
 
     def test_huge_extents_take_no_memory(self) -> None:
         name = self.text("a.tns", f"{1 << 40} 2 3\n2 {1 << 40} 4\n")

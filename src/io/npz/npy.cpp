@@ -1,6 +1,5 @@
 #include "io/npz/npy.hpp"
 
-#include "io/npz/zip_format.hpp"
 #include "io/text/number_parsing.hpp"
 #include "support/messages.hpp"
 
@@ -83,7 +82,10 @@ private:
 std::string_view npy_header_text(std::string_view bytes, const std::string& label) {
   if (bytes.starts_with(npy_magic) && bytes.size() >= 12 && bytes[6] >= 1 && bytes[6] <= 3) {
     const std::size_t width = bytes[6] == 1 ? 2 : 4;
-    const std::uint64_t length = zip::little_endian(bytes.substr(8, width));
+    std::size_t length = 0; // It is stored little-endian.
+    for (std::size_t place = width; place-- > 0;) {
+      length = (length << 8U) | static_cast<unsigned char>(bytes[8 + place]);
+    }
     if (length <= bytes.size() - 8 - width) {
       return bytes.substr(8 + width, length);
     }

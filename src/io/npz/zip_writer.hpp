@@ -1,6 +1,7 @@
-// Writing a zip archive, whole or not at all.
+// Writes a zip archive through libarchive. The file appears whole or not at all.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <span>
 #include <string>
@@ -8,11 +9,13 @@
 
 namespace spardial::io {
 
-/// Its contents are `head`, then `body`.
+/// A member's contents are `head` followed by `body`.
 struct ZipMember {
   std::string name;
   std::string head;
   std::string_view body;
+
+  [[nodiscard]] std::int64_t size() const { return std::ssize(head) + std::ssize(body); }
 };
 
 /// The same members always give the same bytes. Throws IoError.

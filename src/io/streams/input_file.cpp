@@ -31,7 +31,7 @@ InputFile::InputFile(std::string_view operation, const std::filesystem::path& pa
   }
   refill();
   if (std::string_view(unread_.data(), unread_.size()).starts_with("\x1f\x8b")) {
-    gzip_ = start_inflation(gzip_window_bits);
+    gzip_ = start_inflation();
   }
 }
 

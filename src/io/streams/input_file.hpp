@@ -1,7 +1,7 @@
 // The bytes of a file or pipe, decompressed if they start as gzip does.
 #pragma once
 
-#include "io/streams/zlib_streams.hpp"
+#include "io/streams/gzip_streams.hpp"
 #include "support/file_descriptor.hpp"
 
 #include <cstddef>

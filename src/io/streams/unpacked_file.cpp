@@ -11,7 +11,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <new>
 #include <utility>
 
 namespace spardial::io {
@@ -70,10 +69,7 @@ void UnpackedFile::open(std::string_view operation, const std::filesystem::path&
   if (!is_packed({unread_.data(), unread_.size()})) {
     return;
   }
-  archive_.reset(archive_read_new());
-  if (!archive_) {
-    throw std::bad_alloc();
-  }
+  archive_ = new_archive_reader();
   for (const auto support :
        {archive_read_support_filter_bzip2, archive_read_support_filter_xz,
         archive_read_support_filter_zstd, archive_read_support_format_tar,
@@ -162,10 +158,7 @@ void UnpackedFile::check(std::int64_t status) const {
     std::rethrow_exception(fault_);
   }
   if (status < 0) {
-    const char* const cause = archive_error_string(archive_.get());
-    throw ParseError(
-        fmt::format("{}: the archive cannot be unpacked ({}); copy or download the file again",
-                    label(), excerpt(cause != nullptr ? cause : "it is cut short or damaged")));
+    throw_archive_error(label(), archive_.get());
   }
 }
 

@@ -1,6 +1,7 @@
 // The text of a file that may be compressed, or be the main member of a tar or zip archive.
 #pragma once
 
+#include "io/streams/archive_handle.hpp"
 #include "io/streams/input_file.hpp"
 
 #include <cstddef>
@@ -12,8 +13,6 @@
 #include <string>
 #include <string_view>
 #include <vector>
-
-struct archive;
 
 namespace spardial::io {
 
@@ -45,7 +44,7 @@ private:
   std::uint64_t unpacked_bytes_ = 0;
   /// An exception must not pass through libarchive, so it waits here.
   std::exception_ptr fault_;
-  std::unique_ptr<::archive, int (*)(::archive*)> archive_;
+  ArchiveHandle archive_;
 };
 
 } // namespace spardial::io

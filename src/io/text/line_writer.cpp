@@ -11,7 +11,7 @@ LineWriter::LineWriter(std::string_view operation, const std::filesystem::path& 
     : file_(operation, path), text_(buffer_size) {
   if (path.native().ends_with(".gz")) {
     compressed_.resize(buffer_size);
-    gzip_ = start_deflation(gzip_window_bits, Z_DEFAULT_COMPRESSION);
+    gzip_ = start_deflation();
   }
 }
 

@@ -1,7 +1,7 @@
 // Lines of text and numbers, written to a file that is gzipped if its name ends in ".gz".
 #pragma once
 
-#include "io/streams/zlib_streams.hpp"
+#include "io/streams/gzip_streams.hpp"
 #include "io/text/nan_payload.hpp"
 #include "support/atomic_file.hpp"
 

@@ -1,4 +1,4 @@
-// Ownership of zlib's streams.
+// Owners of zlib's streams in the gzip format.
 #pragma once
 
 #include <zlib.h>
@@ -9,8 +9,6 @@
 namespace spardial::io {
 
 inline constexpr int gzip_window_bits = MAX_WBITS + 16;
-/// Without a header or a checksum, as inside a zip archive.
-inline constexpr int raw_window_bits = -MAX_WBITS;
 
 template <int (*end)(z_stream*)> struct EndStream {
   void operator()(z_stream* stream) const {
@@ -22,18 +20,18 @@ template <int (*end)(z_stream*)> struct EndStream {
 using Inflation = std::unique_ptr<z_stream, EndStream<inflateEnd>>;
 using Deflation = std::unique_ptr<z_stream, EndStream<deflateEnd>>;
 
-inline Inflation start_inflation(int window_bits) {
+inline Inflation start_inflation() {
   Inflation stream(new z_stream{});
-  if (inflateInit2(stream.get(), window_bits) != Z_OK) {
+  if (inflateInit2(stream.get(), gzip_window_bits) != Z_OK) {
     throw std::bad_alloc();
   }
   return stream;
 }
 
-inline Deflation start_deflation(int window_bits, int level) {
+inline Deflation start_deflation() {
   constexpr int memory_level = 8;
   Deflation stream(new z_stream{});
-  if (deflateInit2(stream.get(), level, Z_DEFLATED, window_bits, memory_level,
+  if (deflateInit2(stream.get(), Z_DEFAULT_COMPRESSION, Z_DEFLATED, gzip_window_bits, memory_level,
                    Z_DEFAULT_STRATEGY) != Z_OK) {
     throw std::bad_alloc();
   }
