@@ -18,6 +18,7 @@ dependencies:
   - libiconv
   - libarchive
   - cli11
+  - libpng
   - opencl-headers
   - libvulkan-headers
   # Tests, benchmarks and the demo

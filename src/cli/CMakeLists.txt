@@ -1,4 +1,5 @@
 find_package(CLI11 2.1 REQUIRED)
+find_package(PNG 1.6 REQUIRED)
 
 file(GLOB command_sources CONFIGURE_DEPENDS *.cpp)
 add_executable(spardial-command ${command_sources})
@@ -7,7 +8,7 @@ target_compile_definitions(spardial-command PRIVATE SPARDIAL_VERSION="${PROJECT_
 # The time goes inside the library, so optimising CLI11 harder only slows the build.
 target_compile_options(spardial-command PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
 target_link_libraries(spardial-command PRIVATE spardial::spardial CLI11::CLI11 fmt::fmt
-                                               Threads::Threads ZLIB::ZLIB)
+                                               Threads::Threads PNG::PNG)
 spardial_warnings(spardial-command)
 spardial_unity_build(spardial-command)
 

@@ -1,39 +1,31 @@
 #include "spy.hpp"
 
-#include <zlib.h>
+#include <spardial/error.hpp>
+
+#include <png.h>
 
 #include <algorithm>
 #include <cmath>
-#include <new>
 
 namespace spardial::cli {
 namespace {
 
 constexpr std::int64_t max_pixels = 1024;
 
-std::string big_endian(std::uint64_t number) {
-  return {static_cast<char>(number >> 24U), static_cast<char>(number >> 16U),
-          static_cast<char>(number >> 8U), static_cast<char>(number)};
-}
-
-/// `text` is the chunk's four letters, then its data.
-std::string png_chunk(const std::string& text) {
-  return big_endian(text.size() - 4) + text +
-         big_endian(crc32_z(0, reinterpret_cast<const Bytef*>(text.data()), text.size()));
-}
-
-/// Each line of pixels follows a zero, which says that it is not filtered.
-std::string grey_png(std::int64_t width, std::int64_t height, const std::string& lines) {
-  uLongf size = compressBound(lines.size());
-  std::string packed(size, '\0');
-  if (compress(reinterpret_cast<Bytef*>(packed.data()), &size,
-               reinterpret_cast<const Bytef*>(lines.data()), lines.size()) != Z_OK) {
-    throw std::bad_alloc();
+std::string grey_png(std::int64_t width, std::int64_t height, const std::string& pixels) {
+  png_image image{};
+  image.version = PNG_IMAGE_VERSION;
+  image.width = static_cast<png_uint_32>(width);
+  image.height = static_cast<png_uint_32>(height);
+  image.format = PNG_FORMAT_GRAY;
+  image.flags = PNG_IMAGE_FLAG_FAST;
+  png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
+  std::string bytes(size, '\0');
+  if (png_image_write_to_memory(&image, bytes.data(), &size, 0, pixels.data(), 0, nullptr) == 0) {
+    throw Error(std::string("--spy: cannot encode the picture: ") + image.message);
   }
-  const std::string eight_bit_grey{8, 0, 0, 0, 0};
-  return "\x89PNG\r\n\x1a\n" +
-         png_chunk("IHDR" + big_endian(width) + big_endian(height) + eight_bit_grey) +
-         png_chunk("IDAT" + packed.substr(0, size)) + png_chunk("IEND");
+  bytes.resize(size);
+  return bytes;
 }
 
 /// Of an extent, in cells of `size`; at least one.
@@ -65,14 +57,13 @@ std::string spy_picture(const AnyTensor& list) {
     const double darkness = fullest > 0 ? std::log(static_cast<double>(count)) / fullest : 1;
     return static_cast<char>(count == 0 ? 255 : std::lround(lightest * (1 - darkness)));
   };
-  std::string lines;
+  std::string pixels;
   for (std::int64_t line = 0; line < rows * zoom; ++line) {
-    lines += '\0';
     for (std::int64_t col = 0; col < cols; ++col) {
-      lines.append(zoom, grey(counts[(line / zoom * cols) + col]));
+      pixels.append(zoom, grey(counts[(line / zoom * cols) + col]));
     }
   }
-  return grey_png(cols * zoom, rows * zoom, lines);
+  return grey_png(cols * zoom, rows * zoom, pixels);
 }
 
 } // namespace spardial::cli

@@ -41,14 +41,17 @@ def elements(matrix: Any) -> Any:
 
 
 def pixels_of(png: bytes) -> Any:
-    """Of an 8-bit grey picture without filters."""
+    """Decodes an 8-bit grey picture without filters."""
     assert png.startswith(b"\x89PNG\r\n\x1a\n")
-    chunks, rest = {}, png[8:]
+    chunks: dict[bytes, bytes] = {}
+    rest = png[8:]
     while rest:
         end = 8 + int.from_bytes(rest[:4])
         assert zlib.crc32(rest[4:end]) == int.from_bytes(rest[end : end + 4])
-        chunks[rest[4:8]], rest = rest[8:end], rest[end + 4 :]
-    assert list(chunks) == [b"IHDR", b"IDAT", b"IEND"]
+        chunks[rest[4:8]] = chunks.get(rest[4:8], b"") + rest[8:end]
+        rest = rest[end + 4 :]
+    # A chunk whose name starts in lower case is optional.
+    assert [name for name in chunks if name[:1].isupper()] == [b"IHDR", b"IDAT", b"IEND"]
     width, height, *kind = struct.unpack(">II5B", chunks[b"IHDR"])
     lines = np.frombuffer(zlib.decompress(chunks[b"IDAT"]), "u1").reshape(height, 1 + width)
     assert kind == [8, 0, 0, 0, 0] and not lines[:, 0].any()
