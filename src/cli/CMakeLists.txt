@@ -1,14 +1,22 @@
 find_package(CLI11 2.1 REQUIRED)
 find_package(PNG 1.6 REQUIRED)
 
+# Reports, the progress bar and signals. They know nothing of tensors or subcommands.
+file(GLOB terminal_sources CONFIGURE_DEPENDS terminal/*.cpp)
+add_library(spardial-command-terminal OBJECT ${terminal_sources})
+target_compile_options(spardial-command-terminal PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
+target_link_libraries(spardial-command-terminal PRIVATE spardial::spardial fmt::fmt Threads::Threads)
+spardial_warnings(spardial-command-terminal)
+spardial_unity_build(spardial-command-terminal)
+
 file(GLOB command_sources CONFIGURE_DEPENDS *.cpp)
 add_executable(spardial-command ${command_sources})
 add_executable(spardial::command ALIAS spardial-command)
 target_compile_definitions(spardial-command PRIVATE SPARDIAL_VERSION="${PROJECT_VERSION}")
 # The time goes inside the library, so optimising CLI11 harder only slows the build.
 target_compile_options(spardial-command PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
-target_link_libraries(spardial-command PRIVATE spardial::spardial CLI11::CLI11 fmt::fmt
-                                               Threads::Threads PNG::PNG)
+target_link_libraries(spardial-command PRIVATE spardial-command-terminal spardial::spardial
+                                               CLI11::CLI11 fmt::fmt Threads::Threads PNG::PNG)
 spardial_warnings(spardial-command)
 spardial_unity_build(spardial-command)
 

@@ -1,10 +1,10 @@
 // spardial bench: what the common kernels cost on a matrix, before and after optimize.
 #include "formats.hpp"
-#include "progress_bar.hpp"
 #include "side_files.hpp"
 #include "statement.hpp"
 #include "subcommands.hpp"
 #include "tensor_files.hpp"
+#include "terminal/progress_bar.hpp"
 
 #include <spardial/control.hpp>
 #include <spardial/optimize.hpp>

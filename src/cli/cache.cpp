@@ -1,6 +1,6 @@
 // spardial cache info|clear: the disk cache.
-#include "report.hpp"
 #include "subcommands.hpp"
+#include "terminal/report.hpp"
 
 #include <spardial/detail/tools.hpp>
 

@@ -1,7 +1,7 @@
 // spardial compile: a bundle from recordings, lists of einsums and other bundles.
 #include "einsum_call.hpp"
-#include "progress_bar.hpp"
 #include "subcommands.hpp"
+#include "terminal/progress_bar.hpp"
 
 #include <spardial/detail/tools.hpp>
 #include <spardial/error.hpp>

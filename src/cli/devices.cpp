@@ -1,6 +1,6 @@
 // spardial devices: where expressions can run.
-#include "report.hpp"
 #include "subcommands.hpp"
+#include "terminal/report.hpp"
 
 #include <spardial/device.hpp>
 #include <spardial/error.hpp>

@@ -1,11 +1,11 @@
 // spardial eval: an einsum of files.
 #include "formats.hpp"
 #include "indices.hpp"
-#include "progress_bar.hpp"
 #include "side_files.hpp"
 #include "statement.hpp"
 #include "subcommands.hpp"
 #include "tensor_files.hpp"
+#include "terminal/progress_bar.hpp"
 
 #include <algorithm>
 #include <functional>

@@ -1,10 +1,10 @@
 // spardial info: what a file holds, and how optimize would lay it out.
-#include "progress_bar.hpp"
 #include "side_files.hpp"
 #include "spy.hpp"
 #include "structure.hpp"
 #include "subcommands.hpp"
 #include "tensor_files.hpp"
+#include "terminal/progress_bar.hpp"
 
 #include <spardial/optimize.hpp>
 

@@ -1,6 +1,6 @@
 // The spardial command: runs a subcommand, and turns any failure into one line and an exit status.
-#include "signals.hpp"
 #include "subcommands.hpp"
+#include "terminal/signals.hpp"
 
 #include <spardial/error.hpp>
 

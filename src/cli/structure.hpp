@@ -2,7 +2,7 @@
 #pragma once
 
 #include "any_tensor.hpp"
-#include "report.hpp"
+#include "terminal/report.hpp"
 
 namespace spardial::cli {
 

@@ -1,8 +1,8 @@
 #include "tensor_files.hpp"
 
 #include "formats.hpp"
-#include "progress_bar.hpp"
 #include "side_files.hpp"
+#include "terminal/progress_bar.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
