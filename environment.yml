@@ -19,6 +19,7 @@ dependencies:
   - libarchive
   - cli11
   - libpng
+  - nlohmann_json
   - opencl-headers
   - libvulkan-headers
   # Tests, benchmarks and the demo

@@ -1,5 +1,8 @@
+find_package(nlohmann_json 3.9 REQUIRED)
+
 add_executable(spardial-bench-scale main.cpp)
-target_link_libraries(spardial-bench-scale PRIVATE spardial::spardial Threads::Threads)
+target_link_libraries(spardial-bench-scale PRIVATE spardial::spardial Threads::Threads
+                                                   nlohmann_json::nlohmann_json)
 target_compile_options(spardial-bench-scale PRIVATE -O1)
 spardial_warnings(spardial-bench-scale)
 

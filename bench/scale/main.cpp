@@ -4,12 +4,13 @@
 #include <spardial/io.hpp>
 #include <spardial/spardial.hpp>
 
+#include <nlohmann/json.hpp>
+
 #include <algorithm>
 #include <chrono>
 #include <fstream>
 #include <functional>
 #include <future>
-#include <iomanip>
 #include <iostream>
 #include <numeric>
 #include <optional>
@@ -47,10 +48,11 @@ void measure(const char* step, const Csr& A, const std::function<void()>& work,
   };
   const double seconds = std::async(std::launch::async, fastest).get();
   const std::int64_t peak = status_bytes("VmHWM:") - before;
-  std::cout << std::setprecision(17) << R"({"step": ")" << step << R"(", "seconds": )" << seconds
-            << R"(, "peak": )" << peak << R"(, "entries": )" << A.nnz() << R"(, "matrix": )"
-            << A.values().size_bytes() + A.indices().size_bytes() + A.offsets().size_bytes()
-            << R"(, "sum": )" << answer() << "}\n";
+  const std::size_t matrix_bytes =
+      A.values().size_bytes() + A.indices().size_bytes() + A.offsets().size_bytes();
+  std::cout << nlohmann::json{{"step", step},       {"seconds", seconds},     {"peak", peak},
+                              {"entries", A.nnz()}, {"matrix", matrix_bytes}, {"sum", answer()}}
+            << '\n';
 }
 
 template <class Tensor> double total(const Tensor& tensor) {

@@ -1,11 +1,13 @@
 find_package(CLI11 2.1 REQUIRED)
+find_package(nlohmann_json 3.9 REQUIRED)
 find_package(PNG 1.6 REQUIRED)
 
 # Reports, the progress bar and signals. They know nothing of tensors or subcommands.
 file(GLOB terminal_sources CONFIGURE_DEPENDS terminal/*.cpp)
 add_library(spardial-command-terminal OBJECT ${terminal_sources})
 target_compile_options(spardial-command-terminal PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
-target_link_libraries(spardial-command-terminal PRIVATE spardial::spardial fmt::fmt Threads::Threads)
+target_link_libraries(spardial-command-terminal PUBLIC nlohmann_json::nlohmann_json
+                      PRIVATE spardial::spardial fmt::fmt Threads::Threads)
 spardial_warnings(spardial-command-terminal)
 spardial_unity_build(spardial-command-terminal)
 

@@ -526,6 +526,11 @@ class Cache(CommandTest):
         report = json.loads(self.output("cache", "info", "--json", env=environment))
         self.assertEqual((report["folder"], report["kernels"]), (folder, 0))
 
+    def test_json_is_utf8_even_if_a_folders_name_is_not(self) -> None:
+        environment = os.environb | {b"SPARDIAL_CACHE_DIR": bytes(self.folder) + b"/caf\xe9 2"}
+        report = json.loads(self.output("cache", "info", "--json", env=environment).decode())
+        self.assertEqual(report["folder"], f"{self.folder}/caf\ufffd 2")
+
 
 if __name__ == "__main__":
     unittest.main()

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <cmath>
@@ -9,18 +10,6 @@
 
 namespace spardial::cli {
 namespace {
-
-std::string json_string(std::string_view text) {
-  std::string result = "\"";
-  for (const char byte : text) {
-    if (static_cast<unsigned char>(byte) < ' ' || byte == '"' || byte == '\\') {
-      result += fmt::format("\\u{:04x}", static_cast<int>(byte));
-    } else {
-      result += byte;
-    }
-  }
-  return result + '"';
-}
 
 std::string spaced(std::string key) {
   std::ranges::replace(key, '_', ' ');
@@ -30,39 +19,34 @@ std::string spaced(std::string key) {
 } // namespace
 
 void Report::add_text(std::string_view key, std::string_view text) {
-  facts_.push_back({std::string(key), std::string(text), json_string(text)});
+  fields_.push_back({std::string(key), std::string(text), std::string(text)});
 }
 
 void Report::add_count(std::string_view key, std::int64_t count) {
-  facts_.push_back({std::string(key), std::to_string(count), std::to_string(count)});
+  fields_.push_back({std::string(key), std::to_string(count), count});
 }
 
 void Report::add_number(std::string_view key, double number) {
-  if (std::isfinite(number)) {
-    const bool is_long = std::abs(number) >= 1e3 && std::abs(number) < 1e9;
-    facts_.push_back({std::string(key),
-                      is_long ? fmt::format("{:.0f}", number) : fmt::format("{:.4g}", number),
-                      fmt::format("{}", number)});
-  } else {
-    facts_.push_back({std::string(key), "-", "null"});
-  }
+  const bool is_long = std::abs(number) >= 1e3 && std::abs(number) < 1e9;
+  const std::string text = is_long ? fmt::format("{:.0f}", number) : fmt::format("{:.4g}", number);
+  fields_.push_back({std::string(key), std::isfinite(number) ? text : "-", number});
 }
 
 void Report::add_flag(std::string_view key, bool flag) {
-  facts_.push_back({std::string(key), flag ? "yes" : "no", flag ? "true" : "false"});
+  fields_.push_back({std::string(key), flag ? "yes" : "no", flag});
 }
 
 void Report::add_shape(std::string_view key, std::span<const std::int64_t> extents) {
-  facts_.push_back({std::string(key), fmt::format("{}", fmt::join(extents, " x ")),
-                    fmt::format("[{}]", fmt::join(extents, ", "))});
+  fields_.push_back({std::string(key), fmt::format("{}", fmt::join(extents, " x ")),
+                     std::vector(extents.begin(), extents.end())});
 }
 
 void Report::add_table(std::string_view key, std::span<const Report> rows) {
   std::vector<std::string> lines(1 + rows.size());
-  for (std::size_t column = 0; column < rows[0].facts_.size(); ++column) {
-    std::vector cells{spaced(rows[0].facts_[column].key)};
+  for (std::size_t column = 0; column < rows[0].fields_.size(); ++column) {
+    std::vector cells{spaced(rows[0].fields_[column].key)};
     for (const Report& row : rows) {
-      cells.push_back(row.facts_[column].text);
+      cells.push_back(row.fields_[column].text);
     }
     const std::size_t width = std::ranges::max(cells, {}, &std::string::size).size();
     for (std::size_t line = 0; line < lines.size(); ++line) {
@@ -70,33 +54,38 @@ void Report::add_table(std::string_view key, std::span<const Report> rows) {
                                  : fmt::format("  {:>{}}", cells[line], width);
     }
   }
-  std::vector<std::string> objects(rows.size());
-  std::ranges::transform(rows, objects.begin(), &Report::json);
-  facts_.push_back({std::string(key), fmt::format("{}", fmt::join(lines, "\n")),
-                    fmt::format("[{}]", fmt::join(objects, ", ")), true});
+  fields_.push_back({std::string(key),
+                     fmt::format("{}", fmt::join(lines, "\n")),
+                     {},
+                     std::vector<Report>(rows.begin(), rows.end())});
 }
 
-std::string Report::json() const {
-  std::vector<std::string> members;
-  members.reserve(facts_.size());
-  for (const Fact& fact : facts_) {
-    members.push_back(json_string(fact.key) + ": " + fact.json);
+nlohmann::ordered_json Report::json() const {
+  auto object = nlohmann::ordered_json::object();
+  for (const Field& field : fields_) {
+    nlohmann::ordered_json& member = object[field.key];
+    if (field.rows.empty()) {
+      std::visit([&](const auto& value) { member = value; }, field.value);
+    }
+    for (const Report& row : field.rows) {
+      member.push_back(row.json());
+    }
   }
-  return fmt::format("{{{}}}", fmt::join(members, ", "));
+  return object;
 }
 
 void Report::print(bool as_json) const {
   if (as_json) {
-    std::cout << json() << '\n';
+    std::cout << json().dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) << '\n';
     return;
   }
   std::size_t width = 0;
-  for (const Fact& fact : facts_) {
-    width = std::max(width, fact.key.size() + 2);
+  for (const Field& field : fields_) {
+    width = std::max(width, field.key.size() + 2);
   }
-  for (const Fact& fact : facts_) {
-    std::cout << (fact.is_table ? "\n" : fmt::format("{:{}}", spaced(fact.key) + ':', width))
-              << fact.text << '\n';
+  for (const Field& field : fields_) {
+    std::cout << (field.rows.empty() ? fmt::format("{:{}}", spaced(field.key) + ':', width) : "\n")
+              << field.text << '\n';
   }
 }
 

@@ -1,40 +1,45 @@
-// Named facts, printed for people or as JSON.
+// Named values, printed as aligned text or as JSON.
 #pragma once
+
+#include <nlohmann/json_fwd.hpp>
 
 #include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 namespace spardial::cli {
 
-/// A key is in snake case. For people, its underscores become spaces.
+/// Keys are in snake case. In text, their underscores become spaces.
 class Report {
 public:
   void add_text(std::string_view key, std::string_view text);
   void add_count(std::string_view key, std::int64_t count);
-  /// One that is not finite is absent: "-", or null.
+  /// A number that is not finite is printed as "-", or as null in JSON.
   void add_number(std::string_view key, double number);
   void add_flag(std::string_view key, bool flag);
   void add_shape(std::string_view key, std::span<const std::int64_t> extents);
-  /// At least one row, all with the same keys.
+  /// A table needs at least one row, and all its rows have the same keys.
   void add_table(std::string_view key, std::span<const Report> rows);
 
-  /// To standard output. JSON is one object on one line.
+  /// Prints to standard output. JSON is one object on one line, in which bytes that are not UTF-8
+  /// become U+FFFD.
   void print(bool as_json) const;
 
 private:
-  struct Fact {
+  struct Field {
     std::string key;
     std::string text;
-    std::string json;
-    bool is_table = false;
+    std::variant<std::string, std::int64_t, double, bool, std::vector<std::int64_t>> value{};
+    /// A table has rows in place of a value.
+    std::vector<Report> rows{};
   };
 
-  [[nodiscard]] std::string json() const;
+  [[nodiscard]] nlohmann::ordered_json json() const;
 
-  std::vector<Fact> facts_;
+  std::vector<Field> fields_;
 };
 
 } // namespace spardial::cli
