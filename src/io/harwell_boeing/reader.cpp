@@ -171,12 +171,7 @@ void read_boeing_entries(LineReader& lines, const BoeingHeader& header,
     for (std::int64_t entry = offsets[col]; entry < offsets[col + 1]; ++entry) {
       const std::int64_t row = listed[entry];
       const T value = read_boeing_value<T>(numbers, matrix.field, lines);
-      if (row == col && !may_lie_on_diagonal(matrix.symmetry, value)) {
-        fail_on_diagonal(lines, matrix.symmetry, row);
-      }
-      if (!has_mirror_image(matrix.symmetry, value)) {
-        fail_on_mirror_image(lines, row, col);
-      }
+      check_entry_symmetry(lines, matrix.symmetry, row, col, value);
       entries.add(row, col, value, lines.line_number());
     }
   }

@@ -80,13 +80,7 @@ public:
   /// T is complex if the file is.
   template <class T> [[nodiscard]] T value() const {
     const T value = parse_entry_value<T>();
-    if (position_.row == position_.col && !may_lie_on_diagonal(header_.symmetry, value) &&
-        !may_list_zero_diagonal(header_)) {
-      fail_on_diagonal(lines_, header_.symmetry, position_.row);
-    }
-    if (!has_mirror_image(header_.symmetry, value)) {
-      fail_on_mirror_image(lines_, position_.row, position_.col);
-    }
+    check_entry_symmetry(lines_, header_.symmetry, position_.row, position_.col, value);
     return value;
   }
 

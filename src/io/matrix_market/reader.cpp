@@ -66,9 +66,7 @@ ValueList<T> read_array_values(LineReader& lines, const MatrixMarketHeader& head
   }
   ValueList<T> below(header.entries);
   for (std::int64_t col = 0, k = 0; col < header.cols; ++col) {
-    if (!may_lie_on_diagonal(header.symmetry, values[k++])) {
-      fail_on_diagonal(lines, header.symmetry, col);
-    }
+    check_entry_symmetry(lines, header.symmetry, col, col, values[k++]);
     for (std::int64_t row = col + 1; row < header.rows; ++row) {
       below.add(values[k++]);
     }

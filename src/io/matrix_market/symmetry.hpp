@@ -41,10 +41,22 @@ template <class T> bool may_lie_on_diagonal(MatrixMarketSymmetry symmetry, T val
   return symmetry != MatrixMarketSymmetry::skew_symmetric || value == T{};
 }
 
-/// These throw the ParseError for a value that fails the tests above. Positions count from 0.
 [[noreturn]] void fail_on_diagonal(const LineReader& lines, MatrixMarketSymmetry symmetry,
                                    std::int64_t row);
 [[noreturn]] void fail_on_mirror_image(const LineReader& lines, std::int64_t row, std::int64_t col);
+
+/// Throws ParseError if an entry contradicts the symmetry, or T cannot hold its mirror image. The
+/// position counts from 0.
+template <class T>
+void check_entry_symmetry(const LineReader& lines, MatrixMarketSymmetry symmetry, std::int64_t row,
+                          std::int64_t col, T value) {
+  if (row == col && !may_lie_on_diagonal(symmetry, value)) {
+    fail_on_diagonal(lines, symmetry, row);
+  }
+  if (!has_mirror_image(symmetry, value)) {
+    fail_on_mirror_image(lines, row, col);
+  }
+}
 
 /// The first row of a column that a file with this symmetry lists.
 inline std::int64_t first_listed_row(MatrixMarketSymmetry symmetry, std::int64_t col) {
