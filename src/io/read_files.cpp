@@ -76,7 +76,7 @@ FileFormat find_format(LineReader& lines) {
   return FileFormat::edge_list;
 }
 
-/// An edge list is only gathered, since its rows depend on the other files.
+/// Reads one file. An edge list is only gathered, since its rows depend on the other files.
 void read_or_gather(const detail::FileToRead& file, std::string_view operation,
                     const EdgeListOptions& options, EdgeLists& lists) {
   if ((file.format ? file.format : format_by_name(file.path)) == FileFormat::npz) {

@@ -13,7 +13,7 @@
 namespace spardial::io {
 namespace {
 
-/// Holds every value of every element type.
+/// This type holds every value of every element type.
 using Exact = std::complex<long double>;
 
 template <class T> Exact load_exactly(const void* from) {
@@ -27,7 +27,7 @@ template <class T> Exact load_exactly(const void* from) {
   }
 }
 
-/// False if T cannot hold the value.
+/// Stores a value as T. Returns false if T cannot hold it.
 template <class T> bool store_checked(Exact value, void* to) {
   if constexpr (detail::is_complex_type<T>) {
     using Real = typename T::value_type;

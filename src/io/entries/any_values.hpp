@@ -23,7 +23,7 @@ struct AnyValues {
   [[nodiscard]] detail::Array as_array() const { return {bytes.data(), size(), type}; }
   [[nodiscard]] detail::ValueArray items() const { return {bytes.data(), type}; }
 
-  /// `value` is of this list's type, and lies outside the list.
+  /// Appends a value of this list's type. It must lie outside the list.
   void add(const void* value) {
     const auto* first = static_cast<const char*>(value);
     bytes.insert(bytes.end(), first, first + detail::size_of(type));
@@ -32,8 +32,8 @@ struct AnyValues {
   /// Adds a word of the current line, or throws as parse_value does.
   void add_word(std::string_view word, const LineReader& lines);
 
-  /// Rounds to a floating-point type. Throws a ParseError that starts with `label` for a value that
-  /// the type cannot hold.
+  /// Converts the values, rounding if `other` is a floating-point type. Throws a ParseError that
+  /// starts with `label` for a value that the type cannot hold.
   void convert(detail::ElementType other, const std::string& label);
 };
 

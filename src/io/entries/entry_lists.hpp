@@ -15,8 +15,8 @@ namespace spardial::io {
 
 template <class T> class ValueList {
 public:
-  /// The list grows towards the length that a file promises in steps of eight. So it is rarely
-  /// copied, and a false promise costs little.
+  /// The capacity grows by factors of eight towards the length that a file promises. So the list is
+  /// rarely copied, and a false promise costs little.
   explicit ValueList(std::int64_t promised = 0) : promised_(promised) {}
 
   void add(T value) {
@@ -24,7 +24,7 @@ public:
     items_[size_++] = value;
   }
 
-  /// The caller fills the new items.
+  /// Appends uninitialised items, and returns the first for the caller to fill.
   T* extend(std::int64_t more) {
     make_room(more);
     return items_.data() + std::exchange(size_, size_ + more);
@@ -74,7 +74,7 @@ public:
     is_narrow_ ? narrow_.add(static_cast<std::int32_t>(coordinate)) : wide_.add(coordinate);
   }
 
-  /// Only for a narrow list.
+  /// Appends uninitialised coordinates. The list must be narrow.
   std::int32_t* extend(std::int64_t more) { return narrow_.extend(more); }
 
   [[nodiscard]] std::int64_t size() const { return is_narrow_ ? narrow_.size() : wide_.size(); }

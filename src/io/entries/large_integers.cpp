@@ -7,11 +7,11 @@
 
 namespace spardial::io {
 
-void LargeIntegers::note_long(std::string_view word, std::int64_t position) {
+void LargeIntegers::record_long(std::string_view word, std::int64_t position) {
   const bool is_negative = word.starts_with('-');
   word.remove_prefix(is_negative || word.starts_with('+') ? 1 : 0);
   word.remove_suffix(word.ends_with(".0") ? 2 : 0);
-  if (std::uint64_t magnitude = 0; parse_plainly(word, magnitude)) {
+  if (std::uint64_t magnitude = 0; try_parse(word, magnitude)) {
     const auto exact = static_cast<long double>(magnitude);
     if (exact != static_cast<double>(magnitude)) {
       rounded_.emplace_back(position, is_negative ? -exact : exact);

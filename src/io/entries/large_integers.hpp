@@ -16,24 +16,25 @@ namespace spardial::io {
 
 class LargeIntegers {
 public:
-  /// Takes the target as it is before settle_type. Nothing is noted if the caller chose the type.
+  /// The target must not have been through settle_type yet. Nothing is recorded if the caller chose
+  /// the type.
   explicit LargeIntegers(const detail::ReadTarget& target)
       : is_wanted_(target.may_widen && target.type.element <= detail::ElementType::i64) {}
 
-  void note(std::string_view word, std::int64_t position) {
+  void record(std::string_view word, std::int64_t position) {
     if (constexpr std::size_t digits_of_2_to_53 = 16;
         is_wanted_ && word.size() >= digits_of_2_to_53) {
-      note_long(word, position);
+      record_long(word, position);
     }
   }
 
-  /// The values as 64-bit integers, if one was rounded and all fit. The target then takes that
-  /// type.
+  /// Returns the values as 64-bit integers if one was rounded and all fit. The target then takes
+  /// that type.
   [[nodiscard]] std::optional<AnyValues> restore(detail::Array values,
                                                  detail::ReadTarget& target) const;
 
 private:
-  void note_long(std::string_view word, std::int64_t position);
+  void record_long(std::string_view word, std::int64_t position);
 
   bool is_wanted_;
   std::vector<std::pair<std::int64_t, long double>> rounded_;

@@ -13,11 +13,11 @@ namespace spardial::io {
 void settle_type(detail::ReadTarget& target, int rank, detail::ElementType element,
                  bool is_dense = false);
 
-/// Only a shape that the file gives has a limit.
+/// Who gave the shape. Only a shape from the file is limited.
 enum class ShapeFrom : bool { file, caller };
 
-/// As make_from_entries, with errors that start with `label`. A vector may be made of a matrix of
-/// one column or one row.
+/// Makes the target's tensor from lists of entries. Errors start with `label`. A matrix of one
+/// column or one row can become a vector.
 void make_from_file(const std::string& label, std::span<const std::int64_t> extents,
                     std::span<const detail::Array> coordinates, detail::Array values,
                     detail::ReadTarget& target, ShapeFrom shape_from = ShapeFrom::file);

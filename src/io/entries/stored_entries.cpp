@@ -16,7 +16,7 @@ void for_each_element(const detail::TensorType& type, const detail::Descriptor& 
     for (int dimension = 0; dimension < type.rank; ++dimension) {
       position += point[dimension] * dense.axis(dimension).stride;
     }
-    // By its bits, since an absent entry would not give -0 back.
+    // Zero is tested by its bits, since an absent entry would not give -0 back.
     const auto* const value = static_cast<const char*>(values[position]);
     if (std::any_of(value, value + detail::size_of(type.element), std::identity())) {
       visit(point, value);

@@ -7,7 +7,7 @@
 
 namespace spardial::io {
 
-/// Takes an entry's coordinates and the address of its value.
+/// A visitor takes an entry's coordinates and the address of its value.
 using EntryVisitor = std::function<void(const detail::Point&, const void* value)>;
 
 /// Visits a sparse tensor's entries in storage order, sorted and unique, or every element of a

@@ -11,7 +11,7 @@
 
 namespace spardial::io {
 
-/// Holds every value of T, and is printed by std::to_chars.
+/// A type that holds every value of T, and that std::to_chars prints.
 template <class T>
 using Printable =
     std::conditional_t<std::is_integral_v<T>,

@@ -14,7 +14,7 @@
 namespace spardial::io {
 namespace {
 
-/// With single spaces between its words, since an editor may have indented or retabbed it.
+/// Returns a line with single spaces between its words, since an editor may have changed them.
 std::string squeezed(std::string_view line) {
   std::string text;
   for (const char byte : line) {

@@ -21,13 +21,13 @@ public:
   TnsBody(LineReader& lines, const detail::ReadTarget& target,
           std::span<const std::int64_t> extents);
 
-  /// Moves to the next entry. False at the end of the file.
+  /// Moves to the next entry. Returns false at the end of the file.
   bool advance();
 
-  /// Counts from 0.
+  /// A coordinate of the current entry, counted from 0.
   [[nodiscard]] std::int64_t coordinate(std::size_t dimension) const { return point_[dimension]; }
 
-  /// T is complex if the file is.
+  /// Parses the current entry's value. T must be complex if the file is.
   template <class T> [[nodiscard]] T value() const {
     using Real = detail::RealOf<T>;
     const Real real = parse_value<Real>(words_[rank_], lines_);
@@ -55,11 +55,11 @@ private:
   [[noreturn]] void fail_on_word_count(std::size_t word_count) const;
 
   LineReader& lines_;
-  /// 0 until the file tells it, where the target takes any.
+  /// If the target takes any rank, this is 0 until the file gives one.
   std::size_t rank_;
   bool has_stated_extents_;
   bool is_complex_ = false;
-  /// Those of the first entry, until advance() takes it.
+  /// The count of the first entry's words, until advance() takes that entry.
   std::size_t waiting_words_ = 0;
   std::array<std::string_view, detail::max_rank + 2> words_;
   detail::Point extents_{};

@@ -5,10 +5,11 @@
 
 namespace spardial::io {
 
-/// The extents follow it on the same line.
+/// The start of the comment that lists the extents.
 inline constexpr std::string_view extents_comment = "# spardial extents:";
 
-/// Without it, a real and an imaginary part could pass for an index and a value.
+/// The comment that announces complex values. Without it, a real and an imaginary part could pass
+/// for an index and a value.
 inline constexpr std::string_view complex_comment = "# spardial values: complex";
 
 } // namespace spardial::io

@@ -1,4 +1,4 @@
-// From a FROSTT file to a tensor, which is made only after the last line is read.
+// Reads a FROSTT file into a tensor, which is made only after the last line is read.
 #include "io/frostt/reader.hpp"
 
 #include "io/entries/entry_lists.hpp"
@@ -33,7 +33,7 @@ void read_tns_entries(TnsBody& body, const LineReader& lines, detail::ReadTarget
     for (std::size_t dimension = 0; dimension < coordinates.size(); ++dimension) {
       coordinates[dimension].add(body.coordinate(dimension));
     }
-    large.note(body.value_word(), values.size());
+    large.record(body.value_word(), values.size());
     values.add(body.value<T>());
   }
 

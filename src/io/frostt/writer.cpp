@@ -1,4 +1,4 @@
-// From a tensor or view to a FROSTT file.
+// Writes a tensor or view as a FROSTT file.
 #include "io/entries/stored_entries.hpp"
 #include "io/entries/stored_matrix.hpp"
 #include "io/frostt/comments.hpp"

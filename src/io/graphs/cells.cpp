@@ -20,7 +20,7 @@ std::size_t closing_quote(std::string_view text, char separator) {
   return std::string_view::npos;
 }
 
-/// In a table with separators, a name such as "Room #5" holds no comment.
+/// The length of a cell before any comment. A name such as "Room #5" holds no comment.
 std::size_t length_before_comment(std::string_view cell) {
   for (std::size_t at = 1; at < cell.size(); ++at) {
     if (starts_comment(cell[at]) && is_blank(cell[at - 1])) {

@@ -8,19 +8,20 @@
 namespace spardial::io {
 
 struct Cell {
-  /// Without the blanks and quotes around it. A quote inside is still doubled or escaped.
+  /// The text without the blanks and quotes around it. A quote inside is still doubled or escaped.
   std::string_view text;
   bool is_quoted = false;
 };
 
-/// A separator of ' ' stands for any run of blanks. Empty cells at the end, and a comment there,
-/// are left out. A Python dictionary is one cell. False if a quote is still open at the end.
+/// Splits a line, and returns false if a quote is left open. A separator of ' ' stands for any run
+/// of blanks. Trailing empty cells and comments are dropped. A Python dictionary is one cell.
 bool split_cells(std::string_view line, char separator, std::vector<Cell>& cells);
 
 /// The separator that this line suggests, or 0 if it has one cell.
 [[nodiscard]] char separator_of(std::string_view line);
 
-/// A no-break space becomes a plain one, since two names that look alike must not be two nodes.
+/// Returns a cell's text with its quotes unescaped. A no-break space becomes an ordinary one, since
+/// two names that look alike must not be two nodes.
 [[nodiscard]] std::string unescaped(const Cell& cell);
 
 /// Whether a cell is written in digits, with any sign, marks and exponent.

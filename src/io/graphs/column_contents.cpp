@@ -15,7 +15,7 @@ ColumnContents contents_of_column(std::span<const std::vector<Cell>> rows, std::
     const Cell cell = column < row.size() ? row[column] : Cell{};
     const std::string_view text = cell.text;
     std::int64_t number = 0;
-    const bool is_whole = !text.empty() && parse_plainly(text, number);
+    const bool is_whole = !text.empty() && try_parse(text, number);
     const bool is_number = (looks_like_number(text) && !looks_like_date(text)) ||
                            (text.starts_with('{') && text.find("weight") != std::string_view::npos);
     if (!text.empty() && !marks_missing_value(text) && !is_spreadsheet_mark(cell)) {

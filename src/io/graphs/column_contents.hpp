@@ -16,11 +16,11 @@ enum class CellKind : std::uint8_t { empty, whole, fraction, text };
 struct ColumnContents {
   CellKind kind = CellKind::empty;
   bool has_numbers = false;
-  /// There are several whole numbers, each above the one before.
+  /// The column has several whole numbers, each above the one before.
   bool rises = false;
-  /// They are 0, 1, 2, ... or 1, 2, 3, ...
+  /// The column is 0, 1, 2, ... or 1, 2, 3, ...
   bool counts_rows = false;
-  /// All are whole, with as many digits as a Unix time in seconds or milliseconds.
+  /// All cells are whole numbers with as many digits as a Unix time in seconds or milliseconds.
   bool may_be_times = false;
 };
 

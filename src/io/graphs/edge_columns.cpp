@@ -121,7 +121,7 @@ private:
       return take(found - headings_.begin());
     }
     if (std::size_t number = 0;
-        parse_plainly(name, number) && std::ranges::count(free_, number - 1) > 0) {
+        try_parse(name, number) && std::ranges::count(free_, number - 1) > 0) {
       return take(number - 1);
     }
     lines_.fail_at(
@@ -230,7 +230,7 @@ private:
                                     source.value_or(columns[0]) <= target.value_or(columns[0])));
   }
 
-  /// Whether a column holds numbers that are not plainly ids, times or types.
+  /// Whether a column holds numbers that are not clearly ids, times or types.
   [[nodiscard]] bool may_hold_weights(std::size_t column, std::size_t first_node) const {
     const Heading name = heading(column);
     const ColumnContents cells = contents(column);

@@ -23,7 +23,7 @@ struct EdgeColumns {
   std::optional<std::size_t> weight;
   /// Gephi says in this column whether an edge is directed.
   std::optional<std::size_t> direction;
-  /// One for each column, or none. A column of row names has an empty one.
+  /// The heading of each column, if the table has headings. A column of row names has an empty one.
   std::vector<std::string> headings;
 };
 
@@ -34,8 +34,8 @@ enum class HeadingMatch : std::uint8_t { whole, word };
 [[nodiscard]] bool names_both_nodes(const TableRow& row, const EdgeListOptions& options,
                                     HeadingMatch match = HeadingMatch::word);
 
-/// `headings` may be empty, and `edges` are the first rows below them. Throws a ParseError about
-/// the given line if the choice is in doubt.
+/// Assigns roles to columns, from any headings and the first rows below them. Throws a ParseError
+/// about `line` if the choice is in doubt.
 [[nodiscard]] EdgeColumns choose_columns(const TableRow& headings, std::span<const TableRow> edges,
                                          const EdgeListOptions& options, const LineReader& lines,
                                          std::int64_t line);

@@ -61,7 +61,7 @@ LineKind kind_of_line(std::string_view line, const RowShape& shape) {
       cells.size() > shape.width) {
     return LineKind::comment;
   }
-  // Commented headings and labels, as in "#source,target" and "#Nodes: 5".
+  // Headings and labels may be commented out, as in "#source,target" and "#Nodes: 5".
   const bool has_second_sign = cells[1].text.starts_with('_');
   if (!has_second_sign &&
       (cells[0].text.ends_with(':') || names_both_nodes(cells, {}, HeadingMatch::whole))) {

@@ -20,10 +20,11 @@ struct RowShape {
 
 enum class LineKind : std::uint8_t { comment, row, doubtful };
 
-/// By the line alone. A spreadsheet quotes a comment that holds a comma.
+/// Whether a line is a comment, judged without the rest of the table. A spreadsheet quotes a
+/// comment that holds a comma.
 [[nodiscard]] bool is_table_comment(std::string_view line);
 
-/// A line that starts like a comment may still have the shape of a row.
+/// Classifies a line. One that starts like a comment may still have the shape of a row.
 [[nodiscard]] LineKind kind_of_line(std::string_view line, const RowShape& shape);
 
 [[noreturn]] void fail_on_doubtful_comment(const LineReader& lines);

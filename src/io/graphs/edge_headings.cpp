@@ -12,7 +12,7 @@
 namespace spardial::io {
 namespace {
 
-/// Words between blanks. A heading in an earlier list wins.
+/// Lists of words, separated by blanks. A heading in an earlier list wins.
 using Vocabulary = std::array<std::string_view, 3>;
 
 constexpr Vocabulary source_words{

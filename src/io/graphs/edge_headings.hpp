@@ -21,7 +21,7 @@ public:
   /// How well the heading fits a role. Lower is better.
   [[nodiscard]] std::optional<int> rank(ColumnRole role) const;
 
-  /// In lower case, without punctuation or a unit.
+  /// The heading in lower case, without punctuation or a unit.
   [[nodiscard]] const std::string& key() const { return key_; }
 
   [[nodiscard]] bool numbers_edges() const;
@@ -30,7 +30,7 @@ public:
   [[nodiscard]] bool is_type() const;
   [[nodiscard]] bool has_one_word() const { return words_.size() == 1; }
 
-  /// As "travel_time" and "type_count" do.
+  /// Whether the heading suggests a weight, as "travel_time" and "type_count" do.
   [[nodiscard]] bool hints_at_weight() const;
 
 private:

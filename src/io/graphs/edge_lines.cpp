@@ -51,7 +51,7 @@ bool EdgeLines::advance() {
   return false;
 }
 
-/// False for a comment or an empty line.
+/// Splits the current line into cells. Returns false for a comment or an empty line.
 bool EdgeLines::split() {
   const std::string_view line = lines_.line();
   const bool has_names = options_.node_names != nullptr;
@@ -128,8 +128,8 @@ void EdgeLines::check_width() {
 
 void EdgeLines::check_count() const {
   const GraphComments& comments = table_.comments;
-  // More is no fault: some files count an edge once, and list it in both directions. In KONECT's
-  // multigraphs, one line may stand for several edges.
+  // Extra edges are no fault: some files count an edge once, and list it in both directions. In
+  // KONECT's multigraphs, one line may stand for several edges.
   const bool lines_have_counts = comments.is_multigraph && width_ > 2;
   if (edges_found_ < comments.edges && !lines_have_counts) {
     lines_.fail(fmt::format("the file ends with {} edges promised but {} found; if it is not cut "
@@ -164,15 +164,15 @@ std::int64_t EdgeLines::node_number(std::size_t end) {
   const std::size_t column = end == 0 ? table_.columns.source : table_.columns.target;
   const std::string_view text = cell(column, "node").text;
   std::int64_t number = 0;
-  if (!parse_plainly(text, number)) {
-    const std::string_view digits = node_digits_.plain(text, lines_);
+  if (!try_parse(text, number)) {
+    const std::string_view digits = node_digits_.normalize(text, lines_);
     if (!looks_like_number(digits)) {
       lines_.fail(fmt::format("the node {} in {} is not a whole number; correct it or, if nodes "
                               "have names, take their list with {}",
                               excerpt(text), describe(column),
                               in_callers_terms(".node_names", "--node-map FILE")));
     }
-    if (double size = 0; parse_plainly(digits, size) && size >= 0x1p63) {
+    if (double size = 0; try_parse(digits, size) && size >= 0x1p63) {
       lines_.fail(fmt::format("the node {} does not fit in 64 bits; read nodes as names, with {}",
                               excerpt(text), in_callers_terms(".node_names", "--node-map FILE")));
     }
@@ -213,13 +213,12 @@ std::string_view EdgeLines::value() {
     }
     text = *weight;
   }
-  const std::string_view number = table_.weights.plain(text, lines_);
-  if (double special = 0;
-      number.empty() || marks_missing_value(number) || looks_like_date(number) ||
-      std::ranges::count(number, '.') > 1 ||
-      (!looks_like_number(number) &&
-       !parse_plainly(number.substr(number.starts_with('+') ? 1 : 0), special) &&
-       number.find_first_not_of("0123456789+-.qQ") != std::string_view::npos)) {
+  const std::string_view number = table_.weights.normalize(text, lines_);
+  if (double special = 0; number.empty() || marks_missing_value(number) ||
+                          looks_like_date(number) || std::ranges::count(number, '.') > 1 ||
+                          (!looks_like_number(number) &&
+                           !try_parse(number.substr(number.starts_with('+') ? 1 : 0), special) &&
+                           number.find_first_not_of("0123456789+-.qQ") != std::string_view::npos)) {
     lines_.fail(fmt::format(
         "{} is not a number, but {} holds the weights; correct it, or {} to make every edge 1",
         excerpt(text), describe(*column), pattern_option()));

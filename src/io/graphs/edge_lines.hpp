@@ -19,7 +19,8 @@ class EdgeLines {
 public:
   EdgeLines(LineReader& lines, const EdgeListOptions& options);
 
-  /// Moves to the next edge. False at the end of the file, if no edge is known to be missing.
+  /// Moves to the next edge. Returns false at the end of the file, and throws if edges are known to
+  /// be missing.
   bool advance();
 
   /// The node at the edge's start (0) or end (1).

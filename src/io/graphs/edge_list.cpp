@@ -175,7 +175,7 @@ void EdgeLists::gather(LineReader& lines, const EdgeListOptions& options,
     if (const std::string_view value = edges.value(); value.empty()) {
       list.values.add(one.bytes.data());
     } else {
-      large.note(value, list.values.size());
+      large.record(value, list.values.size());
       list.values.add_word(value, lines);
     }
     is_undirected.push_back(

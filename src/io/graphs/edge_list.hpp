@@ -1,4 +1,4 @@
-// From lists of edges to their graphs' adjacency matrices, in which a node has the same row.
+// Turns edge lists into adjacency matrices, in all of which a node has the same row.
 #pragma once
 
 #include "io/entries/any_values.hpp"
@@ -27,7 +27,7 @@ struct EdgeList {
 
 class EdgeLists {
 public:
-  /// The target must live until make_matrices.
+  /// Reads one file's edges. The target must live until make_matrices.
   void gather(LineReader& lines, const EdgeListOptions& options, detail::ReadTarget& target);
 
   /// Fills every target, and then the mapping that the options ask for.

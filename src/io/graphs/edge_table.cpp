@@ -32,7 +32,7 @@ void read_graph_comment(std::string_view line, GraphComments& comments) {
   const std::size_t count = split_words(text, words);
   std::array<std::int64_t, 3> sizes{};
   const auto has_size = [&](std::size_t word, std::size_t size) {
-    return parse_plainly(words[word], sizes[size]);
+    return try_parse(words[word], sizes[size]);
   };
   if (count <= 2 && trimmed(line).starts_with('%') &&
       (spells(words[0], "sym") || spells(words[0], "asym") || spells(words[0], "bip"))) {
@@ -75,10 +75,10 @@ struct TableSample {
   void split(LineReader& lines, char by) {
     separator = by == 0 ? ' ' : by;
     shape = {separator, 0, has_names};
-    TableRow plain;
+    TableRow cells;
     for (const std::string& line : lines.peek(sampled_lines)) {
-      if (!is_table_comment(line) && split_cells(line, separator, plain)) {
-        shape.width = std::max(shape.width, plain.size());
+      if (!is_table_comment(line) && split_cells(line, separator, cells)) {
+        shape.width = std::max(shape.width, cells.size());
       }
     }
     if (shape.width == 0 && separator != ' ') {
@@ -122,7 +122,7 @@ bool is_numbered_heading(const TableRow& row) {
 }
 
 /// No headings hold a dictionary, or nothing but marks of missing values.
-bool is_plainly_edge(const TableRow& row) {
+bool is_certainly_edge(const TableRow& row) {
   return row.back().text.starts_with('{') || std::ranges::all_of(row, [](const Cell& cell) {
            return cell.text.empty() || marks_missing_value(cell.text) || is_spreadsheet_mark(cell);
          });
@@ -137,7 +137,7 @@ bool has_lettered_node(const TableRow& row) {
 
 struct TableStart {
   std::size_t first_edge = 0;
-  /// Then they are the row above the first edge.
+  /// Whether the row above the first edge holds headings.
   bool has_headings = false;
   bool is_guess = false;
 };
@@ -160,7 +160,7 @@ TableStart find_table_start(const TableSample& sample, const EdgeListOptions& op
   const auto has_data = [&](const TableRow& row) {
     const std::size_t cells =
         sample.separator != ' ' || row.size() == rows.back().size() ? row.size() : 2;
-    return is_plainly_edge(row) ||
+    return is_certainly_edge(row) ||
            numbers_in(std::span(row).first(std::min(cells, row.size()))) > 0;
   };
   for (std::size_t row = 0; row < rows.size(); ++row) {
@@ -172,7 +172,7 @@ TableStart find_table_start(const TableSample& sample, const EdgeListOptions& op
                              has_lettered_node(rows[row]) && has_lettered_node(rows[row + 1]);
     const bool is_numbered = is_numbered_heading(rows[row]);
     if ((is_numbered || (numbers_in(rows[row]) == 0 && !is_prose && !is_lettered &&
-                         !is_plainly_edge(rows[row]) && names_both_nodes(rows[row], options))) &&
+                         !is_certainly_edge(rows[row]) && names_both_nodes(rows[row], options))) &&
         (!has_names || has_only_titles_above(row))) {
       const bool is_sure =
           !has_names || is_numbered || options.has_headings == true ||
@@ -185,7 +185,7 @@ TableStart find_table_start(const TableSample& sample, const EdgeListOptions& op
   }
   // A title may hold a year, but then an empty line and a row without numbers follow it.
   std::size_t first = 0;
-  while (first + 1 < rows.size() && !is_plainly_edge(rows[first]) &&
+  while (first + 1 < rows.size() && !is_certainly_edge(rows[first]) &&
          numbers_in(rows[first]) < std::ssize(rows[first]) &&
          (rows[first].size() == 1 ||
           (sample.has_gap_below(first) && rows[first].size() != rows.back().size()))) {
@@ -283,9 +283,9 @@ RowShape shape_of_first_names(LineReader& lines, const EdgeListOptions& options)
   const auto is_headings = [&](const TableRow& row) {
     return names_both_nodes(row, options, HeadingMatch::whole);
   };
-  const auto plain = std::ranges::find_if(
+  const auto first_row = std::ranges::find_if(
       sample.rows, [](const TableRow& row) { return !is_comment(row[0].text); });
-  return options.has_headings != false && plain != sample.rows.end() && is_headings(*plain)
+  return options.has_headings != false && first_row != sample.rows.end() && is_headings(*first_row)
              ? RowShape{}
              : sample.shape;
 }
@@ -335,7 +335,7 @@ EdgeTable read_table_head(LineReader& lines, const EdgeListOptions& options) {
   while (!lines.peek(1).empty()) {
     const std::string_view line = lines.peek(1).front();
     const LineKind kind = kind_of_line(line, shape);
-    if (line.starts_with("sep=") && line.size() > 4) { // A hint for spreadsheets.
+    if (line.starts_with("sep=") && line.size() > 4) { // Spreadsheets take this hint.
       stated_separator = line[4];
     } else if (!trimmed(line).empty() && kind == LineKind::row) {
       break;

@@ -32,7 +32,7 @@ struct GraphComments {
 struct EdgeTable {
   GraphComments comments;
   char separator = ' ';
-  /// The most cells in any of the first rows.
+  /// The largest count of cells in any of the first rows.
   std::size_t width = 0;
   EdgeColumns columns;
   LocalNumbers weights;
@@ -47,7 +47,7 @@ struct EdgeTable {
 /// Reads all that stands above the first edge.
 [[nodiscard]] EdgeTable read_table_head(LineReader& lines, const EdgeListOptions& options);
 
-/// Whether a comment or a heading shows that a file is an edge list. It only peeks.
+/// Whether a comment or a heading shows that a file is an edge list. No line is consumed.
 [[nodiscard]] bool is_marked_as_edge_list(LineReader& lines);
 
 } // namespace spardial::io

@@ -10,7 +10,7 @@
 namespace spardial::io {
 namespace {
 
-/// Nothing unless the text is a number with this decimal mark, whose groups have three digits.
+/// Returns a number as C writes it, if it has this decimal mark and any groups have three digits.
 std::optional<std::string> with_decimal_mark(std::string_view text, char mark) {
   std::string number;
   const auto take_digits = [&] {
@@ -65,7 +65,7 @@ void LocalNumbers::learn(std::string_view text) {
   }
 }
 
-std::string_view LocalNumbers::plain(std::string_view text, const LineReader& lines) {
+std::string_view LocalNumbers::normalize(std::string_view text, const LineReader& lines) {
   learn(text);
   const auto is_usual = [](char byte) { return (byte > ',' && byte <= 'z') || byte == '+'; };
   if (decimal_mark_ != ',' && std::ranges::all_of(text, is_usual)) {

@@ -18,7 +18,7 @@ public:
 
   /// The number as C writes it, valid until the next call. Any other text is returned as it is.
   /// Throws ParseError for a number such as 1,250 if the column does not settle its meaning.
-  std::string_view plain(std::string_view text, const LineReader& lines);
+  std::string_view normalize(std::string_view text, const LineReader& lines);
 
 private:
   char decimal_mark_;

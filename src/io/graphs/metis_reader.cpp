@@ -1,5 +1,5 @@
-// From a METIS graph to its adjacency matrix. After a line of sizes, line k lists the neighbours of
-// node k, counted from 1. So an empty line is a node without edges.
+// Reads a METIS graph into its adjacency matrix. After a line of sizes, line k lists the neighbours
+// of node k, counted from 1. So an empty line is a node without edges.
 #include "io/graphs/metis_reader.hpp"
 
 #include "io/entries/any_values.hpp"
@@ -108,7 +108,7 @@ private:
     if (words_taken_++ < header_.node_numbers) {
       parse_value<double>(word, lines_);
     } else if (header_.has_edge_weights && values_.size() != cols_.size()) {
-      large_.note(word, values_.size());
+      large_.record(word, values_.size());
       values_.add_word(word, lines_);
     } else {
       const std::int64_t neighbour = parse_integer(word, "neighbour", lines_);

@@ -72,9 +72,9 @@ std::vector<std::string> NodeNames::finish(std::span<Nodes* const> lists) {
     // A leading zero marks a code, which is another name than the number. pandas writes 7 as 7.0.
     const std::string_view digits = name.substr(0, name.size() - (name.ends_with(".0") ? 2 : 0));
     std::int64_t value = 0;
-    if (double real = 0; !parse_plainly(digits, value)) {
+    if (double real = 0; !try_parse(digits, value)) {
       // R writes 100000 as 1e+05.
-      if (name.find("e+") == std::string_view::npos || !parse_plainly(name, real) || real < 0 ||
+      if (name.find("e+") == std::string_view::npos || !try_parse(name, real) || real < 0 ||
           real > 0x1p53 || real != std::trunc(real)) {
         return std::move(names_);
       }

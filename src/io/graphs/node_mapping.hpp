@@ -19,7 +19,7 @@ class NodeNames {
 public:
   std::int64_t add(const std::string& name);
 
-  /// -1 for a name that has not appeared.
+  /// Returns a name's number, or -1 if it has not appeared.
   [[nodiscard]] std::int64_t find(const std::string& name) const;
 
   [[nodiscard]] const std::vector<std::string>& names() const { return names_; }

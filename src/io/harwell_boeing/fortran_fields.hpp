@@ -30,7 +30,7 @@ public:
                 std::string_view role)
       : lines_(lines), format_(format), left_(count), role_(role) {}
 
-  /// Valid until the next call.
+  /// Returns the next number's text, which is valid until the next call.
   std::string_view next();
 
 private:

@@ -1,5 +1,5 @@
-// From a Harwell-Boeing or Rutherford-Boeing file to a tensor. After a header of four or five lines
-// come the offsets, row indices and values of CSC, counted from 1, each in a Fortran format.
+// Reads a Harwell-Boeing or Rutherford-Boeing file into a tensor. After a header of four or five
+// lines come the offsets, row indices and values of CSC, counted from 1, each in a Fortran format.
 #include "io/harwell_boeing/reader.hpp"
 
 #include "io/entries/entry_lists.hpp"

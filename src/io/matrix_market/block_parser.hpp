@@ -1,6 +1,6 @@
-// The quick way through the entries of a Matrix Market file: many lines at once, on threads. It
-// takes only what programs usually write. Any other block of lines is left to MatrixMarketBody,
-// which knows every form and every error.
+// The fast path for Matrix Market entries: threads parse a block of lines at once. It accepts only
+// what programs usually write. Any other block is left to MatrixMarketBody, which handles every
+// form and every error.
 #pragma once
 
 #include "io/matrix_market/number_scanner.hpp"
@@ -18,76 +18,78 @@
 
 namespace spardial::io {
 
-/// What some lines hold.
-struct LineTally {
+/// The summary of a block of lines.
+struct BlockSummary {
   std::int64_t lines = 0;
-  /// Before mirroring.
+  /// The entries that the file lists.
   std::int64_t entries = 0;
-  /// After it.
-  std::int64_t listed = 0;
+  /// The entries together with their mirror images.
+  std::int64_t expanded = 0;
   bool has_upper = false;
   bool has_lower = false;
-  bool is_plain = true;
+  /// Whether the fast path accepted every line.
+  bool is_parsed = true;
 };
 
-/// For a coordinate file whose extents fit 32 bits.
-template <class T> class PlainEntries {
+/// Parses blocks of a coordinate file whose extents fit 32 bits.
+template <class T> class BlockParser {
 public:
-  explicit PlainEntries(const MatrixMarketHeader& header)
+  explicit BlockParser(const MatrixMarketHeader& header)
       : header_(header),
-        pieces_(header.entries < min_shared_entries ? 1 : std::min(threads(), max_pieces)) {}
+        chunks_(header.entries < min_parallel_entries ? 1 : std::min(threads(), max_chunks)) {}
 
-  [[nodiscard]] std::size_t block_bytes() const { return pieces_.size() * piece_bytes; }
+  [[nodiscard]] std::size_t block_bytes() const { return chunks_.size() * chunk_bytes; }
 
-  /// `block` is whole lines.
-  LineTally parse(std::string_view block) {
-    for (std::size_t left = pieces_.size(); Piece& piece : pieces_) {
-      piece.text = block.substr(0, block.find('\n', block.size() / left--));
-      piece.text = block.substr(0, piece.text.size() + 1);
-      block.remove_prefix(piece.text.size());
-      make_room(piece);
+  /// Parses a block, which must consist of whole lines.
+  BlockSummary parse(std::string_view block) {
+    for (std::size_t left = chunks_.size(); Chunk& chunk : chunks_) {
+      chunk.text = block.substr(0, block.find('\n', block.size() / left--));
+      chunk.text = block.substr(0, chunk.text.size() + 1);
+      block.remove_prefix(chunk.text.size());
+      make_room(chunk);
     }
-    detail::run_tasks(static_cast<int>(pieces_.size()),
-                      [this](int task) { parse_piece(pieces_[task]); });
-    LineTally all;
-    for (const Piece& piece : pieces_) {
-      const LineTally& one = piece.tally;
+    detail::run_tasks(static_cast<int>(chunks_.size()),
+                      [this](int task) { parse_chunk(chunks_[task]); });
+    BlockSummary all;
+    for (const Chunk& chunk : chunks_) {
+      const BlockSummary& one = chunk.summary;
       all = {all.lines + one.lines,          all.entries + one.entries,
-             all.listed + one.listed,        all.has_upper || one.has_upper,
-             all.has_lower || one.has_lower, all.is_plain && one.is_plain};
+             all.expanded + one.expanded,    all.has_upper || one.has_upper,
+             all.has_lower || one.has_lower, all.is_parsed && one.is_parsed};
     }
     return all;
   }
 
   /// Copies the block's entries, each followed by any mirror image.
-  void hand_over(std::int32_t* rows, std::int32_t* cols, T* values) const {
+  void copy_entries(std::int32_t* rows, std::int32_t* cols, T* values) const {
     const auto gather = [this](auto list, auto* to) {
-      for (const Piece& piece : pieces_) {
-        to = std::copy_n((piece.*list).data(), piece.tally.listed, to);
+      for (const Chunk& chunk : chunks_) {
+        to = std::copy_n((chunk.*list).data(), chunk.summary.expanded, to);
       }
     };
-    // Most of the time goes into fresh pages, which threads that shared a list would wait for.
-    const int last = pieces_.size() > 1 ? 1 : 0;
+    // Each list is copied by one thread, since threads that shared it would wait on its page
+    // faults.
+    const int last = chunks_.size() > 1 ? 1 : 0;
     detail::run_tasks(last + 1, [&](int task) {
       if (task == 0) {
-        gather(&Piece::values, values);
+        gather(&Chunk::values, values);
       }
       if (task == last) {
-        gather(&Piece::rows, rows);
-        gather(&Piece::cols, cols);
+        gather(&Chunk::rows, rows);
+        gather(&Chunk::cols, cols);
       }
     });
   }
 
 private:
-  static constexpr std::size_t piece_bytes = std::size_t{256} << 10U;
-  static constexpr std::int64_t min_shared_entries = 20'000;
-  // One thread reads the file for them all.
-  static constexpr int max_pieces = 16;
+  static constexpr std::size_t chunk_bytes = std::size_t{256} << 10U;
+  static constexpr std::int64_t min_parallel_entries = 20'000;
+  // More threads gain nothing, since a single thread reads the file for all of them.
+  static constexpr int max_chunks = 16;
 
-  struct Piece {
+  struct Chunk {
     std::string_view text;
-    LineTally tally;
+    BlockSummary summary;
     std::int64_t capacity = 0;
     detail::WorkArray<std::int32_t> rows;
     detail::WorkArray<std::int32_t> cols;
@@ -95,16 +97,16 @@ private:
   };
 
   // The shortest line has four bytes, and gives at most two entries.
-  static void make_room(Piece& piece) {
-    if (const std::int64_t most = std::ssize(piece.text) / 2; most > piece.capacity) {
-      piece.capacity = most + (most / 4);
-      piece.rows = detail::WorkArray<std::int32_t>(piece.capacity, detail::Source::heap);
-      piece.cols = detail::WorkArray<std::int32_t>(piece.capacity, detail::Source::heap);
-      piece.values = detail::WorkArray<T>(piece.capacity, detail::Source::heap);
+  static void make_room(Chunk& chunk) {
+    if (const std::int64_t max_entries = std::ssize(chunk.text) / 2; max_entries > chunk.capacity) {
+      chunk.capacity = max_entries + (max_entries / 4);
+      chunk.rows = detail::WorkArray<std::int32_t>(chunk.capacity, detail::Source::heap);
+      chunk.cols = detail::WorkArray<std::int32_t>(chunk.capacity, detail::Source::heap);
+      chunk.values = detail::WorkArray<T>(chunk.capacity, detail::Source::heap);
     }
   }
 
-  bool take_value(PlainText& text, T& value) const {
+  bool take_value(NumberScanner& text, T& value) const {
     if (header_.field == MatrixMarketField::pattern) {
       value = T{1};
       return true;
@@ -121,15 +123,15 @@ private:
     }
   }
 
-  [[gnu::flatten]] void parse_piece(Piece& piece) const {
+  [[gnu::flatten]] void parse_chunk(Chunk& chunk) const {
     const MatrixMarketSymmetry symmetry = header_.symmetry;
-    LineTally tally;
+    BlockSummary summary;
     const auto store = [&](std::int32_t row, std::int32_t col, T value) {
-      piece.rows[tally.listed] = row;
-      piece.cols[tally.listed] = col;
-      piece.values[tally.listed++] = value;
+      chunk.rows[summary.expanded] = row;
+      chunk.cols[summary.expanded] = col;
+      chunk.values[summary.expanded++] = value;
     };
-    const auto take_entry = [&](PlainText& text) {
+    const auto take_entry = [&](NumberScanner& text) {
       std::int32_t row = 0;
       std::int32_t col = 0;
       T value{};
@@ -137,7 +139,7 @@ private:
           !text.take_index(header_.cols, col) || !take_value(text, value)) {
         return false;
       }
-      ++tally.entries;
+      ++summary.entries;
       store(row, col, value);
       if (symmetry == MatrixMarketSymmetry::general) {
         return true;
@@ -146,22 +148,22 @@ private:
         return false;
       }
       if (row != col) {
-        (row < col ? tally.has_upper : tally.has_lower) = true;
+        (row < col ? summary.has_upper : summary.has_lower) = true;
         store(col, row, mirror_image(symmetry, value));
       }
       return row != col || may_lie_on_diagonal(symmetry, value);
     };
-    for (PlainText text(piece.text); tally.is_plain && text.has_more(); ++tally.lines) {
+    for (NumberScanner text(chunk.text); summary.is_parsed && text.has_more(); ++summary.lines) {
       const char* const start = text.position();
-      tally.is_plain =
+      summary.is_parsed =
           (!text.line_has_words() || take_entry(text)) && text.take_line_end() &&
           static_cast<std::size_t>(text.position() - start) <= LineReader::max_line_length;
     }
-    piece.tally = tally;
+    chunk.summary = summary;
   }
 
   MatrixMarketHeader header_;
-  std::vector<Piece> pieces_;
+  std::vector<Chunk> chunks_;
 };
 
 } // namespace spardial::io

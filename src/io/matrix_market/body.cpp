@@ -32,7 +32,7 @@ bool MatrixMarketBody::has_spare_value(std::size_t word_count) const {
   return true;
 }
 
-/// Throws unless the file ends here, and should.
+/// Throws unless the file ends here with all its entries read.
 void MatrixMarketBody::check_end(std::size_t word_count) const {
   const bool is_complete = entries_found_ == max_entries_;
   if (word_count == 0 && !is_complete && entries_found_ != header_.entries) {

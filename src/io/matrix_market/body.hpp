@@ -15,7 +15,7 @@
 
 namespace spardial::io {
 
-/// Rows and columns count from 0.
+/// A row and a column, counted from 0.
 struct Position {
   std::int64_t row = 0;
   std::int64_t col = 0;
@@ -50,10 +50,11 @@ inline bool may_list_zero_diagonal(const MatrixMarketHeader& header) {
 
 class MatrixMarketBody {
 public:
-  /// `lines` stands at the size line.
+  /// `lines` must stand at the size line.
   MatrixMarketBody(LineReader& lines, const MatrixMarketHeader& header);
 
-  /// Moves to the next entry. False at the end of the file, if it held just the entries promised.
+  /// Moves to the next entry. Returns false at the end of the file, and throws unless the file held
+  /// just the entries promised.
   bool advance() {
     const std::size_t count = read_words(lines_, words_);
     if ((count != words_per_entry_ && !has_spare_value(count)) || entries_found_ == max_entries_) {
@@ -72,12 +73,12 @@ public:
 
   [[nodiscard]] std::int64_t entries_left() const { return header_.entries - entries_found_; }
 
-  /// For entries of a coordinate file that were read in another way.
+  /// Counts entries of a coordinate file that BlockParser has read.
   void skip(std::int64_t entries) { entries_found_ += entries; }
 
   [[nodiscard]] Position position() const { return position_; }
 
-  /// T is complex if the file is.
+  /// Parses the current entry's value. T must be complex if the file is.
   template <class T> [[nodiscard]] T value() const {
     const T value = parse_entry_value<T>();
     check_entry_symmetry(lines_, header_.symmetry, position_.row, position_.col, value);

@@ -10,11 +10,11 @@
 
 namespace spardial::io {
 
-/// The keyword, as a banner spells it.
+/// Returns the keyword as a banner spells it.
 [[nodiscard]] std::string_view name_of(MatrixMarketField field);
 [[nodiscard]] std::string_view name_of(MatrixMarketSymmetry symmetry);
 
-/// The widest element type of its kind, which is double for a pattern.
+/// The widest element type for a field. A pattern takes double.
 [[nodiscard]] detail::ElementType element_of(MatrixMarketField field);
 
 /// Reads up to the banner, and gives a header without its sizes.

@@ -16,7 +16,7 @@ template <class T> struct MatrixEntries {
   MatrixEntries(const MatrixEntries&) = delete;
   MatrixEntries& operator=(const MatrixEntries&) = delete;
 
-  /// Adds an entry from that line of the file, and its mirror image if it has one.
+  /// Adds an entry, and its mirror image if it has one. Errors name `line`.
   void add(std::int64_t row, std::int64_t col, T value, std::int64_t line) {
     if (symmetry == MatrixMarketSymmetry::general || row == col) {
       append(row, col, value);

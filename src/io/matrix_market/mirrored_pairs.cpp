@@ -13,7 +13,8 @@ void MirroredPairCheck::add(std::int64_t row, std::int64_t col, std::int64_t lin
     return;
   }
   if (entries_.empty()) {
-    // These share a triangle, so none is the second of a pair, whose line is the one reported.
+    // The earlier entries share a triangle, so none is the second of a pair, and their lines are
+    // never reported.
     for (std::int64_t k = 0; k < rows_.size(); ++k) {
       if (rows_[k] != cols_[k]) {
         record(rows_[k], cols_[k], 0);

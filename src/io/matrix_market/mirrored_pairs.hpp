@@ -13,14 +13,16 @@ namespace spardial::io {
 
 class MirroredPairCheck {
 public:
-  /// The reader's lists, in which each entry off the diagonal is followed by its mirror image.
+  /// Takes the reader's lists, in which each entry off the diagonal is followed by its mirror
+  /// image.
   MirroredPairCheck(const CoordinateList& rows, const CoordinateList& cols)
       : rows_(rows), cols_(cols) {}
 
-  /// Notes an entry off the diagonal, before it joins the lists.
+  /// Records an entry off the diagonal. Call it before the entry joins the lists.
   void add(std::int64_t row, std::int64_t col, std::int64_t line);
 
-  /// Notes entries in bulk, unless the file would then have some in each triangle.
+  /// Records a block of entries. Returns false, and records nothing, if the file would then have
+  /// entries in both triangles.
   bool add_if_in_one_triangle(bool has_upper, bool has_lower);
 
   /// Throws ParseError if a pair was stored in both triangles.
@@ -40,7 +42,7 @@ private:
   const CoordinateList& cols_;
   bool has_upper_ = false;
   bool has_lower_ = false;
-  /// Empty while the file keeps to one triangle, as nearly all do.
+  /// This list is empty while the file keeps to one triangle, as nearly all do.
   std::vector<Entry> entries_;
 };
 

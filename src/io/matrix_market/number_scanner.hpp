@@ -15,15 +15,16 @@
 
 namespace spardial::io {
 
-/// The text ends in a line feed, at which every step stops. False is for anything unusual.
-class PlainText {
+/// Scans a text that ends in a line feed, at which every step stops. A step returns false for any
+/// unusual form.
+class NumberScanner {
 public:
-  explicit PlainText(std::string_view text) : at_(text.data()), end_(at_ + text.size()) {}
+  explicit NumberScanner(std::string_view text) : at_(text.data()), end_(at_ + text.size()) {}
 
   [[nodiscard]] const char* position() const { return at_; }
   [[nodiscard]] bool has_more() const { return at_ != end_; }
 
-  /// Whether the line holds more than blanks or a comment, which are passed over.
+  /// Skips blanks or a comment, and tells whether the line holds anything else.
   bool line_has_words() {
     if (*at_ > '0') {
       return true;
@@ -45,7 +46,7 @@ public:
     return true;
   }
 
-  /// Gives the index counted from 0.
+  /// Reads an index that counts from 1, and stores it counted from 0.
   bool take_index(std::int64_t extent, std::int32_t& index) {
     std::uint64_t number = take_first_digits();
     const char* const first = at_;
@@ -56,7 +57,7 @@ public:
     return at_ - first <= 10 && number - 1 < static_cast<std::uint64_t>(extent);
   }
 
-  /// With the blanks before it.
+  /// Reads the blanks before a number, and the number.
   template <class Number> bool take_number(Number& number) {
     if constexpr (std::is_arithmetic_v<Number> && !std::is_same_v<Number, bool>) {
       if (take_blanks()) {
@@ -85,7 +86,7 @@ private:
     }
   }
 
-  // Up to seven, as one word, since a loop would mispredict their count.
+  // Reads up to seven digits as one 64-bit word, since a loop would mispredict their count.
   std::uint64_t take_first_digits() {
     if (std::endian::native != std::endian::little || end_ - at_ < 8) {
       return 0;

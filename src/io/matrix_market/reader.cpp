@@ -1,5 +1,5 @@
-// From a Matrix Market file to a tensor. The tensor is made only after the last line is read, so a
-// false size line costs no memory.
+// Reads a Matrix Market file into a tensor. The tensor is made only after the last line is read, so
+// a false size line costs no memory.
 #include "io/matrix_market/reader.hpp"
 
 #include "io/entries/entry_lists.hpp"
@@ -28,7 +28,7 @@ namespace {
 using detail::Descriptor;
 using detail::TensorType;
 
-/// Of a pair for the file's rows and columns, what the tensor's dimensions use.
+/// Selects the items of a (row, column) pair that the tensor's dimensions use.
 template <class Item>
 std::span<const Item> per_dimension(const std::array<Item, 2>& pair, const TensorType& type,
                                     const MatrixMarketHeader& header) {
@@ -74,7 +74,7 @@ ValueList<T> read_array_values(LineReader& lines, const MatrixMarketHeader& head
   return below;
 }
 
-/// With the mirror images, each of which follows its entry.
+/// Collects a file's entries as lists, in which each mirror image follows its entry.
 template <class T> class ListedEntries {
 public:
   ListedEntries(LineReader& lines, const MatrixMarketHeader& header)
@@ -98,15 +98,15 @@ public:
 
 private:
   void read_lines() {
-    std::optional<PlainEntries<T>> plain;
+    std::optional<BlockParser<T>> parser;
     if (header_.layout == MatrixMarketLayout::coordinate && !header_.is_vector &&
         entries_.rows.is_narrow() && entries_.cols.is_narrow()) {
-      plain.emplace(header_);
+      parser.emplace(header_);
     }
     for (std::int64_t unusual_until = 0;;) {
-      if (plain && lines_.line_number() >= unusual_until) {
-        const std::string_view block = lines_.lines_ahead(plain->block_bytes());
-        if (!add_block(*plain, block)) {
+      if (parser && lines_.line_number() >= unusual_until) {
+        const std::string_view block = lines_.lines_ahead(parser->block_bytes());
+        if (!add_block(*parser, block)) {
           // Lines that end in a carriage return alone come in no block.
           unusual_until =
               lines_.line_number() + (block.empty() ? 4096 : std::ranges::count(block, '\n'));
@@ -124,19 +124,20 @@ private:
     return std::min(header_.entries, std::int64_t{1} << 60U) * copies;
   }
 
-  bool add_block(PlainEntries<T>& plain, std::string_view block) {
+  bool add_block(BlockParser<T>& parser, std::string_view block) {
     if (block.empty()) {
       return false;
     }
-    const LineTally tally = plain.parse(block);
-    if (!tally.is_plain || tally.entries > body_.entries_left() ||
-        !entries_.pairs.add_if_in_one_triangle(tally.has_upper, tally.has_lower)) {
+    const BlockSummary summary = parser.parse(block);
+    if (!summary.is_parsed || summary.entries > body_.entries_left() ||
+        !entries_.pairs.add_if_in_one_triangle(summary.has_upper, summary.has_lower)) {
       return false;
     }
-    plain.hand_over(entries_.rows.extend(tally.listed), entries_.cols.extend(tally.listed),
-                    entries_.values.extend(tally.listed));
-    body_.skip(tally.entries);
-    lines_.skip(block, tally.lines);
+    parser.copy_entries(entries_.rows.extend(summary.expanded),
+                        entries_.cols.extend(summary.expanded),
+                        entries_.values.extend(summary.expanded));
+    body_.skip(summary.entries);
+    lines_.skip(block, summary.lines);
     return true;
   }
 

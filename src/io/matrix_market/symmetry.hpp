@@ -11,7 +11,7 @@
 
 namespace spardial::io {
 
-/// False only in a skew-symmetric matrix, for an integer whose negative T cannot hold.
+/// Whether T can hold a value's mirror image. Only an integer in a skew-symmetric matrix can fail.
 template <class T> bool has_mirror_image(MatrixMarketSymmetry symmetry, T value) {
   if constexpr (std::is_integral_v<T>) {
     return symmetry != MatrixMarketSymmetry::skew_symmetric ||

@@ -1,4 +1,4 @@
-// From a tensor or view to a Matrix Market file. Every check comes before the file is opened.
+// Writes a tensor or view as a Matrix Market file. Every check comes before the file is opened.
 #include "io/entries/stored_matrix.hpp"
 #include "io/matrix_market/header.hpp"
 #include "io/matrix_market/symmetry.hpp"
@@ -43,7 +43,7 @@ template <class T> std::string describe(std::optional<T> value) {
   }
 }
 
-/// The header, but for its count of entries.
+/// Chooses the header. The caller adds the count of entries.
 template <class T>
 MatrixMarketHeader plan_header(const std::string& label, const StoredMatrix<T>& matrix,
                                const MatrixMarketOptions& options) {

@@ -18,11 +18,11 @@ namespace {
 constexpr std::string_view npy_magic = "\x93NUMPY";
 constexpr char own_byte_order = std::endian::native == std::endian::little ? '<' : '>';
 
-/// In the order of ElementType.
+/// NumPy's type codes, in the order of ElementType.
 constexpr std::array<std::string_view, 15> npy_codes{"b1", "i1", "u1", "i2", "u2", "i4", "u4", "i8",
                                                      "u8", "f2", "",   "f4", "f8", "c8", "c16"};
 
-/// A header's text: {'descr': '<f8', 'fortran_order': False, 'shape': (3, 4), }
+/// Parses a header's text, such as {'descr': '<f8', 'fortran_order': False, 'shape': (3, 4), }.
 class NpyDictionary {
 public:
   NpyDictionary(std::string_view text, const std::string& label) : label_(label) {
@@ -50,7 +50,7 @@ public:
       std::string_view word = rest.substr(0, rest.find(','));
       rest.remove_prefix(std::min(word.size() + 1, rest.size()));
       word.remove_suffix(word.ends_with('L') ? 1 : 0); // Python 2 marks its long integers.
-      if (!parse_plainly(word, extents.emplace_back()) || extents.back() < 0 ||
+      if (!try_parse(word, extents.emplace_back()) || extents.back() < 0 ||
           extents.size() > max_dimensions) {
         fail();
       }
@@ -102,7 +102,7 @@ void take_npy_type(std::string_view type, NpyArray& array, const std::string& la
   if (found != npy_codes.end() && !code.empty()) {
     array.values.type = static_cast<detail::ElementType>(found - npy_codes.begin());
   } else if ((code.starts_with('S') || code.starts_with('U')) && array.shape.empty() &&
-             parse_plainly(code.substr(1), length) && length >= 0) {
+             try_parse(code.substr(1), length) && length >= 0) {
     array.values.type = code.starts_with('S') ? detail::ElementType::u8 : detail::ElementType::u32;
     array.shape = {length};
   } else {
@@ -174,7 +174,7 @@ std::string npy_type(detail::ElementType type) {
 }
 
 std::string npy_header(std::string_view type, std::span<const std::int64_t> shape) {
-  // Of version 1.0, and padded to two cache lines.
+  // The header is of version 1.0, and is padded to two cache lines.
   constexpr char length = 118;
   const std::string text =
       fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}{}), }}", type,

@@ -11,20 +11,20 @@
 
 namespace spardial::io {
 
-/// In this machine's byte order, with the last index varying fastest. Text is a list of its
-/// characters' codes.
+/// An array in this machine's byte order, with the last index varying fastest. Text is a list of
+/// its characters' codes.
 struct NpyArray {
   std::vector<std::int64_t> shape;
   AnyValues values;
 };
 
-/// Throws a ParseError that starts with `label`.
+/// Parses the bytes of a .npy file. Throws a ParseError that starts with `label`.
 [[nodiscard]] NpyArray parse_npy(std::vector<char> bytes, const std::string& label);
 
 /// NumPy's name for any element type but BFloat16, as in "<f8".
 [[nodiscard]] std::string npy_type(detail::ElementType type);
 
-/// All that precedes the elements.
+/// The bytes of a .npy file that precede the elements.
 [[nodiscard]] std::string npy_header(std::string_view type, std::span<const std::int64_t> shape);
 
 } // namespace spardial::io

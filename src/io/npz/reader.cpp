@@ -1,5 +1,5 @@
-// From a file of scipy.sparse.save_npz to a tensor: a zip archive with one array for each of the
-// matrix's attributes.
+// Reads a file of scipy.sparse.save_npz into a tensor. The file is a zip archive with one array for
+// each of the matrix's attributes.
 #include "io/npz/reader.hpp"
 
 #include "io/entries/entry_lists.hpp"
@@ -86,8 +86,8 @@ private:
 
   NpzIntegers integers(const std::string& name, std::size_t dimensions) {
     NpyArray found = array(name, dimensions);
-    if (constexpr int longest = 64;
-        (name == "format" || name == "shape") && found.values.size() > longest) {
+    if (constexpr int max_items = 64;
+        (name == "format" || name == "shape") && found.values.size() > max_items) {
       fail(fmt::format(
           "the array '{}' has {} items; save a sparse matrix with scipy.sparse.save_npz", name,
           found.values.size()));
@@ -117,10 +117,10 @@ private:
   /// SciPy stores a vector as one row.
   void read_shape(std::string_view format) {
     const NpzIntegers shape = integers("shape", 1);
-    const int most = format == "coo" ? detail::max_rank : 2;
-    if (shape.size() < 1 || shape.size() > most) {
+    const int max_extents = format == "coo" ? detail::max_rank : 2;
+    if (shape.size() < 1 || shape.size() > max_extents) {
       fail(fmt::format("the shape has {} extents, but this format takes 1 to {}", shape.size(),
-                       most));
+                       max_extents));
     }
     is_vector_ = shape.size() == 1;
     extents_.assign(is_vector_ ? 1 : 0, 1);
@@ -150,7 +150,7 @@ private:
     }
   }
 
-  /// The dimension `outer` has the offsets.
+  /// Reads CSR, CSC or BSR. The offsets run along the dimension `outer`.
   void read_compressed(std::size_t outer, bool has_blocks) {
     const std::size_t inner = 1 - outer;
     NpyArray data = array("data", has_blocks ? 3 : 1);

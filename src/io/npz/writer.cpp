@@ -1,4 +1,4 @@
-// From a tensor or view to a file for scipy.sparse.load_npz.
+// Writes a tensor or view as a file for scipy.sparse.load_npz.
 #include "io/entries/stored_entries.hpp"
 #include "io/npz/npy.hpp"
 #include "io/npz/zip_writer.hpp"
@@ -65,7 +65,7 @@ void spardial::detail::write_npz_from(const std::filesystem::path& path, const T
     }
     values.add(value);
   });
-  if (is_half(type.element)) { // SciPy's sparse arrays have none.
+  if (is_half(type.element)) { // SciPy's sparse arrays have no 16-bit floats.
     values.convert(ElementType::f32, npz_operation);
   }
 

@@ -1,5 +1,5 @@
-// From a file of the Deep Learning Matrix Collection to a tensor. Its three lines hold the sizes,
-// CSR's offsets and CSR's indices.
+// Reads a file of the Deep Learning Matrix Collection into a tensor. Its three lines hold the
+// sizes, CSR's offsets and CSR's indices.
 #include "io/smtx/reader.hpp"
 
 #include "io/entries/any_values.hpp"
@@ -24,13 +24,13 @@ class NumberStream {
 public:
   explicit NumberStream(LineReader& lines) : lines_(lines) {}
 
-  /// Passes over separators and a comment.
+  /// Skips separators, and tells whether the line holds more than a comment.
   bool line_has_more() {
     rest_ = {std::ranges::find_if_not(rest_, separates), rest_.end()};
     return !rest_.empty() && !starts_comment(rest_.front());
   }
 
-  /// Nothing at the end of the file.
+  /// Returns the next number, or nothing at the end of the file.
   std::optional<std::int64_t> next(std::string_view role) {
     while (!line_has_more()) {
       if (!lines_.advance()) {
@@ -83,8 +83,9 @@ std::vector<std::int64_t> read_smtx_offsets(NumberStream& numbers, const LineRea
                              "short, correct the size line",
                              row, sizes.rows));
     }
-    const std::int64_t least = row == sizes.rows ? sizes.entries : (row == 0 ? 0 : offsets.back());
-    if (*offset < least || *offset > (row == 0 ? 0 : sizes.entries)) {
+    const std::int64_t min_offset =
+        row == sizes.rows ? sizes.entries : (row == 0 ? 0 : offsets.back());
+    if (*offset < min_offset || *offset > (row == 0 ? 0 : sizes.entries)) {
       lines.fail(fmt::format("offset {} is {}, counting from 0, but the offsets of {} rows rise "
                              "from 0 to the {} entries promised; correct them or the size line",
                              row, *offset, sizes.rows, sizes.entries));

@@ -19,7 +19,7 @@ constexpr double free_mebibytes = 512;
 constexpr double kibibytes_per_entry = 64;
 constexpr double max_expansion = 200;
 
-// Of the offsets and the values, at most. A double cannot overflow here.
+// An upper bound on the bytes of a tensor's offsets and values. A double cannot overflow here.
 double bytes_for(const detail::TensorType& type, std::span<const std::int64_t> extents,
                  std::int64_t entries) {
   double bytes = 0;

@@ -1,4 +1,4 @@
-// How much a file may make a reader do, beyond what its own size explains. docs/limits.md lists it.
+// Limits on the memory and work that a small file can demand. docs/limits.md lists them.
 #pragma once
 
 #include <spardial/detail/tensor_type.hpp>
@@ -13,7 +13,7 @@ namespace spardial::io {
 void check_claimed_shape(std::string_view label, const detail::TensorType& type,
                          std::span<const std::int64_t> extents, std::int64_t entries);
 
-/// Throws LimitError if compressed bytes give far more than real data does.
+/// Throws LimitError if compressed bytes expand far more than real data does.
 void check_expansion(std::string_view label, std::uint64_t packed, std::uint64_t unpacked);
 
 } // namespace spardial::io

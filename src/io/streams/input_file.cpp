@@ -67,7 +67,7 @@ std::size_t InputFile::read_plain(std::span<char> bytes) {
   return buffered + read_stored(bytes.subspan(buffered));
 }
 
-// Not gzread(), which can take a stream that is cut short for one that has ended.
+// This avoids gzread(), which can mistake a truncated stream for a complete one.
 std::size_t InputFile::read_gzip(std::span<char> bytes) {
   z_stream& stream = *gzip_;
   stream.next_out = reinterpret_cast<Bytef*>(bytes.data());
@@ -81,7 +81,7 @@ std::size_t InputFile::read_gzip(std::span<char> bytes) {
       }
       break;
     }
-    // Padding, which gzip itself ignores.
+    // Padding between members is skipped, as gzip itself does.
     if (!inside_member_ &&
         std::string_view("\0\r\n ", 4).find(unread_.front()) != std::string_view::npos) {
       unread_ = unread_.subspan(1);

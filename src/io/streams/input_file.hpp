@@ -22,7 +22,7 @@ public:
   /// IoError, or ParseError if a gzip stream is cut short or damaged.
   std::size_t read(std::span<char> bytes);
 
-  /// How messages about this file start.
+  /// The prefix of messages about this file.
   [[nodiscard]] const std::string& label() const { return label_; }
 
   [[nodiscard]] std::int64_t stored_bytes_read() const { return stored_bytes_read_; }
@@ -37,7 +37,7 @@ private:
   FileDescriptor file_;
   bool at_end_ = false;
   std::int64_t stored_bytes_read_ = 0;
-  /// 0 for a pipe.
+  /// The file's size on disk, or 0 for a pipe.
   std::int64_t stored_size_ = 0;
   std::vector<char> buffer_;
   std::span<char> unread_;

@@ -1,14 +1,14 @@
-// How far a reader or a writer has come, for whoever watches.
+// Progress of a reader or a writer, which the command's progress bar shows.
 #pragma once
 
 #include <cstdint>
 
 namespace spardial::io {
 
-/// A total of 0 is unknown.
+/// Publishes the fraction done. A total of 0 means that it is unknown.
 void report_progress(std::int64_t done, std::int64_t total);
 
-/// For steps too small to report each.
+/// Counts steps that are too small to report one by one.
 class StepCounter {
 public:
   explicit StepCounter(std::int64_t total) : total_(total) {}

@@ -16,7 +16,8 @@
 namespace spardial::io {
 namespace {
 
-/// Gzip is absent because InputFile has undone it, with stricter checks than libarchive's.
+/// Whether a file starts as an archive or a compressed stream does. InputFile has already undone
+/// gzip, with stricter checks than libarchive's.
 bool is_packed(std::string_view start) {
   const std::string_view tar_mark = start.substr(std::min<std::size_t>(257, start.size()));
   return tar_mark.starts_with(std::string_view("ustar\0", 6)) ||
@@ -33,7 +34,7 @@ bool is_main_member(const std::filesystem::path& name) {
          (name.has_parent_path() && name.filename().native().starts_with("out.") && !is_matrix);
 }
 
-/// Archivers and publishers add these beside the data.
+/// Whether a member is one that archivers and publishers add beside the data.
 bool is_side_member(const std::filesystem::path& name) {
   const std::string file = name.filename();
   return file.starts_with('.') || file.starts_with("README") || file.starts_with("LICENSE");
@@ -128,7 +129,7 @@ std::size_t UnpackedFile::read(std::span<char> bytes) {
   return filled + file_->read(bytes.subspan(filled));
 }
 
-/// A checksum that covers the member may stand at the very end.
+/// Reads to the end of the file, where a checksum that covers the member may stand.
 void UnpackedFile::finish_archive() {
   archive_entry* entry = nullptr;
   for (int status = 0;

@@ -22,7 +22,8 @@ public:
   UnpackedFile(const UnpackedFile&) = delete;
   UnpackedFile& operator=(const UnpackedFile&) = delete;
 
-  /// As InputFile::read. An archive's checksums are verified when its member ends.
+  /// Fills `bytes`, or less of it only at the end, and returns the count. An archive's checksums
+  /// are verified when its member ends.
   std::size_t read(std::span<char> bytes);
 
   [[nodiscard]] const std::string& label() const { return file_->label(); }
@@ -42,7 +43,7 @@ private:
   std::vector<char> block_;
   std::span<char> unread_;
   std::uint64_t unpacked_bytes_ = 0;
-  /// An exception must not pass through libarchive, so it waits here.
+  /// An exception from the read callback, held here because it must not pass through libarchive.
   std::exception_ptr fault_;
   ArchiveHandle archive_;
 };

@@ -135,7 +135,8 @@ void LineReader::fail_at(std::int64_t line_number, std::string_view cause) const
       fmt::format("{}, line {}: {}", label(), std::max<std::int64_t>(line_number, 1), cause));
 }
 
-/// Moves the unfinished line to the front, and reads a chunk behind it. False if none is left.
+/// Moves the unfinished line to the front, and reads a chunk behind it. Returns false at the end of
+/// the file.
 bool LineReader::refill() {
   const auto kept = static_cast<std::size_t>(end_ - next_);
   std::memmove(buffer_.get(), next_, kept);
@@ -156,7 +157,7 @@ bool LineReader::refill() {
   return count > 0;
 }
 
-/// Moves the whole characters of the UTF-16 that waits into `text`, as UTF-8.
+/// Converts the complete characters of `undecoded_` to UTF-8 in `text`, and returns the byte count.
 std::size_t LineReader::decode(std::span<char> text) {
   char* from = undecoded_.data();
   char* to = text.data();

@@ -24,28 +24,29 @@ public:
 
   LineReader(std::string_view operation, const std::filesystem::path& path);
 
-  /// A longer line then comes in parts, which end between words and share its number.
+  /// Lets a line exceed max_line_length. It then comes in parts, which end between words and share
+  /// its number.
   void allow_long_lines() { allows_long_lines_ = true; }
 
-  /// The next lines, which remain to be read: at least `count`, unless the file ends first or they
-  /// fill a megabyte. The current line is no longer valid.
+  /// Returns the next lines without consuming them: at least `count`, unless the file ends first or
+  /// they fill a megabyte. It invalidates the current line.
   const std::deque<std::string>& peek(std::size_t count);
 
-  /// Moves to the next line. False at the end of the file.
+  /// Moves to the next line. Returns false at the end of the file.
   bool advance();
 
   /// The current line without its end, valid until the next advance().
   [[nodiscard]] std::string_view line() const { return line_; }
 
-  /// The next lines, up to a line feed: about this many bytes, or fewer, or none. They take the
-  /// place of the current line, and remain to be read unless they are skipped.
+  /// Returns about `bytes` of whole lines that end in a line feed, or fewer, or none. It
+  /// invalidates the current line, and only skip() consumes them.
   std::string_view lines_ahead(std::size_t bytes);
   void skip(std::string_view text, std::int64_t lines);
 
-  /// Counts from 1. At the end of the file it stays at the last line.
+  /// The current line's number, from 1. At the end of the file it is the last line's.
   [[nodiscard]] std::int64_t line_number() const { return line_number_; }
 
-  /// How messages about this file start.
+  /// The prefix of messages about this file.
   [[nodiscard]] const std::string& label() const { return file_.label(); }
 
   /// The name of the file, or of the archive's member that is read.
@@ -66,7 +67,7 @@ private:
   UnpackedFile file_;
   bool allows_long_lines_ = false;
   bool line_goes_on_ = false;
-  /// Null unless the text is UTF-16.
+  /// The converter from UTF-16, or null for any other text.
   std::unique_ptr<void, int (*)(iconv_t)> decoder_{nullptr, iconv_close};
   std::vector<char> undecoded_;
   std::deque<std::string> peeked_;
@@ -75,8 +76,8 @@ private:
   std::unique_ptr<char[]> buffer_;
   const char* next_ = nullptr;
   const char* end_ = nullptr;
-  // The next of each, or end_. Kept so that a file with one kind is not searched for the other
-  // once per line.
+  // The next line feed and carriage return, or end_. They are cached so that a file with one kind
+  // is not searched for the other once per line.
   const char* line_feed_ = nullptr;
   const char* carriage_return_ = nullptr;
   bool after_carriage_return_ = false;

@@ -17,7 +17,7 @@ template <std::floating_point T> struct NanPayload {
 
   static Bits of(T nan) { return std::bit_cast<Bits>(nan) & mask; }
 
-  /// A payload that T has no room for is left out.
+  /// Returns the NaN with this payload, or with the usual one if T has no room for it.
   static T put(T nan, std::uint64_t payload) {
     const auto bits = static_cast<Bits>(payload == 0 || payload > mask ? usual : payload);
     return std::bit_cast<T>(static_cast<Bits>((std::bit_cast<Bits>(nan) & ~mask) | bits));

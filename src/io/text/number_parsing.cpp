@@ -96,7 +96,7 @@ std::optional<Decimal> parse_decimal(std::string_view text) {
   if (digits.empty() || !text.empty()) {
     return std::nullopt;
   }
-  // So large that no line has the digits to bring the number back into range.
+  // No line has enough digits to bring a number with this exponent back into range.
   constexpr std::int64_t max_exponent = 100 * std::int64_t{LineReader::max_line_length};
   for (const char digit : digits) {
     number.exponent = std::min((number.exponent * 10) + (digit - '0'), max_exponent);
@@ -105,7 +105,7 @@ std::optional<Decimal> parse_decimal(std::string_view text) {
   return number;
 }
 
-/// Nothing if the whole number lies outside the range of T.
+/// Converts a whole number, or returns nothing if it lies outside the range of T.
 template <class T> std::optional<T> to_integer(const Decimal& number) {
   T value = 0;
   for (std::int64_t k = 0; k < number.point() && (k < number.digit_count() || value != 0); ++k) {
@@ -117,13 +117,13 @@ template <class T> std::optional<T> to_integer(const Decimal& number) {
   return value;
 }
 
-/// Nothing if the number is too large for T.
+/// Rounds a number to T, or returns nothing if it is too large.
 template <class T> std::optional<T> to_floating_point(const Decimal& number) {
   fmt::memory_buffer text;
   fmt::format_to(std::back_inserter(text), "{}.{}e{}", number.whole, number.fraction,
                  number.exponent);
   T magnitude = 0;
-  if (!parse_plainly({text.data(), text.size()}, magnitude) && !number.is_below_one()) {
+  if (!try_parse({text.data(), text.size()}, magnitude) && !number.is_below_one()) {
     return std::nullopt;
   }
   return number.negative ? -magnitude : magnitude;
@@ -144,7 +144,7 @@ template <class T> std::optional<T> to_floating_point(const Decimal& number) {
 std::uint64_t parse_unusual_whole(std::string_view word, std::int64_t lowest, std::uint64_t highest,
                                   const LineReader& source) {
   const std::optional<Decimal> number = parse_decimal(word);
-  if (double infinity_or_nan = 0; !number && !parse_plainly(word, infinity_or_nan)) {
+  if (double infinity_or_nan = 0; !number && !try_parse(word, infinity_or_nan)) {
     fail_as_malformed(word, source);
   }
   if (!number || !number->is_whole()) {
@@ -168,7 +168,7 @@ std::uint64_t parse_unusual_whole(std::string_view word, std::int64_t lowest, st
 template <std::floating_point T>
 T parse_unusual_real(std::string_view word, const LineReader& source) {
   if (T value = 0;
-      parse_plainly(word.substr(word.starts_with('+') && !word.starts_with("+-") ? 1 : 0), value)) {
+      try_parse(word.substr(word.starts_with('+') && !word.starts_with("+-") ? 1 : 0), value)) {
     std::uint64_t payload = 0;
     if (const std::size_t start = word.find("(0x"); start != std::string_view::npos) {
       std::from_chars(word.data() + start + 3, word.data() + word.size(), payload, 16);

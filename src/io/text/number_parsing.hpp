@@ -14,34 +14,34 @@
 
 namespace spardial::io {
 
-// What std::from_chars does not take: a plus sign, a Fortran exponent, an underflow, a NaN's
-// payload, a whole number written with a point or an exponent, and every mistake.
+// These slow paths handle what std::from_chars rejects: a plus sign, a Fortran exponent, an
+// underflow, a NaN's payload, a whole number with a point or an exponent, and every mistake.
 template <std::floating_point T>
 T parse_unusual_real(std::string_view word, const LineReader& source);
 std::int64_t parse_unusual_integer(std::string_view word, std::string_view role,
                                    const LineReader& source);
 
-/// Gives the two's complement of a whole number from `lowest` to `highest`.
+/// Parses a whole number from `lowest` to `highest`, and returns its two's complement.
 std::uint64_t parse_unusual_whole(std::string_view word, std::int64_t lowest, std::uint64_t highest,
                                   const LineReader& source);
 
 template <class Half> Half parse_half(std::string_view word, const LineReader& source);
 
-template <class T> bool parse_plainly(std::string_view word, T& value) {
+template <class T> bool try_parse(std::string_view word, T& value) {
   const auto [stop, error] = std::from_chars(word.data(), word.data() + word.size(), value);
   return error == std::errc{} && stop == word.data() + word.size();
 }
 
-/// A word of the current line as any element type but a complex one. An underflow gives a zero; an
-/// overflow, or a fraction in an integer, is a ParseError.
+/// Parses a word of the current line as any element type but a complex one. An underflow gives a
+/// zero. An overflow, or a fraction in an integer, is a ParseError.
 template <class T> T parse_value(std::string_view word, const LineReader& source) {
   T value{};
   if constexpr (std::is_floating_point_v<T>) {
-    return parse_plainly(word, value) && !std::isnan(value) ? value
-                                                            : parse_unusual_real<T>(word, source);
+    return try_parse(word, value) && !std::isnan(value) ? value
+                                                        : parse_unusual_real<T>(word, source);
   } else if constexpr (std::is_integral_v<T>) {
     if constexpr (!std::is_same_v<T, bool>) {
-      if (parse_plainly(word, value)) {
+      if (try_parse(word, value)) {
         return value;
       }
     }
@@ -52,11 +52,11 @@ template <class T> T parse_value(std::string_view word, const LineReader& source
   }
 }
 
-/// An index or a count, which an error calls by its `role`.
+/// Parses an index or a count. Errors call it by its `role`.
 inline std::int64_t parse_integer(std::string_view word, std::string_view role,
                                   const LineReader& source) {
   std::int64_t value = 0;
-  return parse_plainly(word, value) ? value : parse_unusual_integer(word, role, source);
+  return try_parse(word, value) ? value : parse_unusual_integer(word, role, source);
 }
 
 } // namespace spardial::io

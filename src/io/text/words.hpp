@@ -11,7 +11,7 @@
 
 namespace spardial::io {
 
-/// The last of them ends a text under DOS.
+/// Whether a byte separates words. 0x1a counts, since it ends a text under DOS.
 constexpr bool is_blank(char byte) {
   return static_cast<unsigned char>(byte) <= ' ' &&
          (byte == ' ' || byte == '\t' || byte == '\f' || byte == '\v' || byte == '\x1a');
@@ -19,7 +19,8 @@ constexpr bool is_blank(char byte) {
 
 constexpr bool starts_comment(char byte) { return byte == '%' || byte == '#'; }
 
-/// A spreadsheet writes these in place of a value, so they start no comment.
+/// Whether a text starts with an error that a spreadsheet writes in place of a value. Such an error
+/// starts no comment.
 inline bool starts_with_spreadsheet_error(std::string_view text) {
   constexpr std::array errors{"#N/A",   "#REF!",   "#VALUE!", "#DIV/0!", "#NAME?",   "#NUM!",
                               "#NULL!", "#SPILL!", "#CALC!",  "#ERROR!", "#NV",      "#N/D",
@@ -49,7 +50,7 @@ inline std::string_view trimmed(std::string_view text) {
   return text;
 }
 
-/// Not std::tolower, which depends on the locale.
+/// Lowers an ASCII letter. std::tolower would depend on the locale.
 constexpr char lower_case(char byte) {
   return byte >= 'A' && byte <= 'Z' ? static_cast<char>(byte - 'A' + 'a') : byte;
 }
