@@ -13,9 +13,9 @@
 namespace spardial::cli {
 
 struct AnyTensor {
-  /// Has no arrays.
+  /// Makes a tensor without arrays.
   AnyTensor() = default;
-  /// Zeros, or no entries.
+  /// Makes a dense tensor of zeros, or a sparse one without entries.
   AnyTensor(const detail::TensorType& of_type, std::span<const std::int64_t> extents);
   AnyTensor(AnyTensor&& other) noexcept
       : type(other.type), storage(std::exchange(other.storage, {})) {}
@@ -25,10 +25,11 @@ struct AnyTensor {
   [[nodiscard]] std::vector<std::int64_t> extents() const;
   [[nodiscard]] std::int64_t size() const { return storage.head.size; }
 
-  /// Of a list, which is COO with 64-bit indices, as files are read.
+  /// The coordinates of a list along one dimension. A list is COO with 64-bit indices, the form in
+  /// which files are read.
   [[nodiscard]] std::span<const std::int64_t> coordinates(int dimension) const;
 
-  /// A stored value, in a type that holds those of all others.
+  /// A stored value, in a type that holds the values of every element type.
   [[nodiscard]] std::complex<long double> value(std::int64_t position) const;
 
   detail::TensorType type;
@@ -38,14 +39,14 @@ struct AnyTensor {
 /// Whether an array as long as one of a list's extents would dwarf its entries.
 bool is_hypersparse(const AnyTensor& list);
 
-/// 32 bits if they are enough for the extents and the entries.
+/// The index type for a tensor: 32 bits if they hold its extents and its count of entries.
 detail::ElementType narrowest_index(const AnyTensor& tensor);
 
-/// A list's entries in the named format, with only the given dimensions.
+/// Converts a list to the named format, keeping only the given dimensions.
 AnyTensor from_list(const AnyTensor& list, std::span<const int> dimensions, std::string_view format,
                     detail::ElementType index);
 
-/// A matrix's list as CSR.
+/// Converts a list of rank 2 to CSR.
 AnyTensor as_csr(const AnyTensor& list);
 
 /// A dense tensor's elements, in another shape of the same size.

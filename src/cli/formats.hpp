@@ -13,10 +13,10 @@ namespace spardial::cli {
 inline constexpr std::string_view format_names =
     "dense, colmajor, strided, csr, csc, coo, dcsr, csf, sparse, bsr:RxC, bsc:RxC or 2:4";
 
-/// In the order of ElementType.
+/// The names of the element types, in the order of ElementType.
 std::vector<std::string> element_names();
 
-/// Throws ParseError for an unknown name.
+/// Returns the element type of a name. Throws ParseError for an unknown name.
 detail::ElementType parse_element(std::string_view name);
 
 struct Storage {
@@ -24,8 +24,8 @@ struct Storage {
   detail::Layout layout;
 };
 
-/// `rank` is for the formats that have any; the others keep their own. Throws ParseError for an
-/// unknown name, and LimitError for too high a rank.
+/// Returns the format of a name. `rank` applies only to formats without a fixed rank. Throws
+/// ParseError for an unknown name, and LimitError for too high a rank.
 Storage parse_format(std::string_view name, int rank, detail::ElementType element,
                      detail::ElementType index);
 

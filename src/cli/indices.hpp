@@ -12,8 +12,8 @@ struct Indices {
   std::string result;
 };
 
-/// Passes over mistakes, which the runtime reports with their position. Throws ParseError for
-/// "...", which leaves the ranks open.
+/// Splits an einsum's subscripts. Mistakes are left to the runtime, which reports their position.
+/// Throws ParseError for "...", which leaves the ranks open.
 Indices split_indices(std::string_view subscripts);
 
 } // namespace spardial::cli

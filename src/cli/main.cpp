@@ -28,7 +28,8 @@ void report(std::string_view message, const char* advice = "") {
 void run(int argc, char** argv) {
   CLI::App app("Sparse linear algebra with an embedded MLIR compiler.", "spardial");
   app.set_version_flag("--version", "spardial " SPARDIAL_VERSION, "Print the version and exit");
-  // The least is checked below, so that a misspelt subcommand is named rather than called missing.
+  // A missing subcommand is checked below, so that a misspelt one is named rather than called
+  // missing.
   app.require_subcommand(0, 1);
   add_eval(app);
   add_convert(app);

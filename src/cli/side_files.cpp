@@ -92,7 +92,7 @@ void refuse_to_change_node_map(const std::string& path, std::span<const std::str
 }
 
 void save_node_map(const std::string& path, std::span<const std::string> nodes) {
-  // An existing map is known to be the same.
+  // An existing map was already checked to list the same nodes.
   if (path.empty() || has_contents(path)) {
     return;
   }

@@ -28,7 +28,7 @@ std::string grey_png(std::int64_t width, std::int64_t height, const std::string&
   return bytes;
 }
 
-/// Of an extent, in cells of `size`; at least one.
+/// The number of cells of `size` that cover an extent, which is at least one.
 std::int64_t cells_of(std::int64_t extent, std::int64_t size) {
   return (std::max<std::int64_t>(extent - 1, 0) / size) + 1;
 }
@@ -50,7 +50,7 @@ std::string spy_picture(const AnyTensor& list) {
     ++counts[(is[entry] / cell * cols) + (js[entry] / cell)];
   }
 
-  // On a logarithmic scale, so that a lone entry shows beside a full diagonal.
+  // The scale is logarithmic, so that a lone entry shows beside a full diagonal.
   const double fullest = std::log(static_cast<double>(std::ranges::max(counts)));
   const auto grey = [&](std::int64_t count) {
     constexpr double lightest = 170;

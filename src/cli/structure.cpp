@@ -9,8 +9,8 @@
 namespace spardial::cli {
 namespace {
 
-/// Finds the mirror images of a square list's entries, which are asked for in order. So those in
-/// one row are too, and a cursor for each row passes over the list once.
+/// Finds the mirror images of a square list's entries. They must be asked for in the list's order,
+/// so that one cursor for each row passes over the list once.
 class Mirrors {
 public:
   explicit Mirrors(const AnyTensor& list)
@@ -48,7 +48,7 @@ private:
 
   std::span<const std::int64_t> rows_;
   std::span<const std::int64_t> cols_;
-  /// None where they would dwarf the entries.
+  /// A cursor for each row. A hypersparse list has none, since they would dwarf its entries.
   std::vector<std::int64_t> cursors_;
 };
 

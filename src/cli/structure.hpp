@@ -1,4 +1,4 @@
-// What can be said of a matrix from its list of entries, in no more memory than the list takes.
+// Statistics of a matrix, computed from its list of entries in no more memory than the list takes.
 #pragma once
 
 #include "any_tensor.hpp"
@@ -6,13 +6,13 @@
 
 namespace spardial::cli {
 
-/// The shortest, mean and longest row, the deviation, and the number of empty ones.
+/// Reports the shortest, mean and longest row, the deviation, and the number of empty rows.
 void report_rows(const AnyTensor& list, Report& report);
 
-/// The entries on the diagonal, and how far the others lie from it.
+/// Reports the count of diagonal entries, and the lower and upper bandwidths.
 void report_band(const AnyTensor& list, Report& report);
 
-/// Of the values, exactly, and of the pattern.
+/// Reports the exact symmetry of the values, and whether the pattern is symmetric.
 void report_symmetry(const AnyTensor& list, Report& report);
 
 } // namespace spardial::cli

@@ -17,7 +17,7 @@ namespace {
 
 using detail::FileFormat;
 
-/// By the names of --from and --to.
+/// Looks up a format by the name that --from and --to take.
 std::optional<FileFormat> file_format_named(const std::string& name) {
   const std::map<std::string, FileFormat> formats{
       {"mtx", FileFormat::matrix_market}, {"mm", FileFormat::matrix_market},
@@ -30,7 +30,7 @@ std::optional<FileFormat> file_format_named(const std::string& name) {
 }
 
 std::vector<std::string> symmetry_names() {
-  // In the order of MatrixMarketSymmetry.
+  // The names are in the order of MatrixMarketSymmetry.
   return {"general", "symmetric", "skew-symmetric", "hermitian"};
 }
 
@@ -129,7 +129,7 @@ void add_output_options(CLI::App& command, OutputOptions& options) {
 }
 
 Inputs load(std::span<const std::string> paths, const InputOptions& options,
-            detail::ReadTarget::Levels levels, detail::ElementType least) {
+            detail::ReadTarget::Levels levels, detail::ElementType min_type) {
   check_node_map(options.node_map);
   const ProgressBar bar(fmt::format("reading {}", fmt::join(paths, ", ")));
   Inputs inputs{std::vector<AnyTensor>(paths.size()), {}};
@@ -137,7 +137,7 @@ Inputs load(std::span<const std::string> paths, const InputOptions& options,
   std::vector<detail::FileToRead> files;
   for (std::size_t k = 0; k < paths.size(); ++k) {
     targets.push_back({inputs.tensors[k].storage.head,
-                       {options.type.empty() ? least : parse_element(options.type)},
+                       {options.type.empty() ? min_type : parse_element(options.type)},
                        levels,
                        options.type.empty()});
     files.push_back({file_format_named(options.format), paths[k] == "-" ? "/dev/stdin" : paths[k],

@@ -16,7 +16,7 @@
 namespace spardial::cli {
 
 struct InputOptions {
-  /// Where these are empty, the file decides.
+  /// An empty format or type leaves the choice to the file.
   std::string format;
   std::string type;
   EdgeListOptions edges;
@@ -34,7 +34,7 @@ struct OutputOptions {
 
 void add_input_options(CLI::App& command, InputOptions& options);
 
-/// All but the path.
+/// Adds every output option except the path.
 void add_output_options(CLI::App& command, OutputOptions& options);
 
 struct Inputs {
@@ -43,19 +43,19 @@ struct Inputs {
   std::vector<std::string> nodes;
 };
 
-/// Without --type, a tensor's element type is its file's, or `least` if that is wider. Edge lists
-/// give a node the same row.
+/// Reads the files. Without --type, a tensor's element type is its file's, or `min_type` if that is
+/// wider. A node has the same row in all edge lists.
 Inputs load(std::span<const std::string> paths, const InputOptions& options,
             detail::ReadTarget::Levels levels,
-            detail::ElementType least = detail::ElementType::boolean);
+            detail::ElementType min_type = detail::ElementType::boolean);
 
 /// Throws what save() would for a tensor of this rank, so that no work is done in vain.
 void check_output(const OutputOptions& options, int rank);
 
-/// A number is written as 1 x 1. With --json, prints the summary.
+/// Writes a tensor, and with --json prints its summary. A scalar is written as 1 x 1.
 void save(const AnyTensor& tensor, const OutputOptions& options);
 
-/// The shape, the number of stored values and their type.
+/// Reports a tensor's shape, its count of stored values and their type.
 Report summary_of(const AnyTensor& tensor);
 
 } // namespace spardial::cli

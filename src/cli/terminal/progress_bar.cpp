@@ -17,7 +17,7 @@ namespace {
 
 constexpr int bar_width = 24;
 constexpr std::chrono::milliseconds frame_time(100);
-/// Shorter work would only flicker.
+/// The bar waits this many frames, since it would only flicker for shorter work.
 constexpr int frames_before_drawing = 3;
 
 bool can_draw() {
@@ -37,7 +37,7 @@ std::string bar_of(double fraction, int frame) {
   return fmt::format("[{:{}}] {:3}%", filled, bar_width, static_cast<int>(100 * fraction));
 }
 
-/// A line that wraps could not be drawn over.
+/// Draws a line, cut to the terminal's width, since one that wraps could not be drawn over.
 void draw_over_line(const std::string& line) {
   winsize window{};
   const bool is_known = ::ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 0;

@@ -9,9 +9,9 @@
 
 namespace spardial::cli {
 
-/// Appears only if standard error is a terminal and the work lasts, and leaves nothing behind. It
-/// follows the files that this thread reads and writes. Until it knows a fraction, it shows a block
-/// that moves.
+/// The bar appears only if standard error is a terminal and the work lasts, and it leaves nothing
+/// behind. It follows the files that this thread reads and writes. Until it knows a fraction, it
+/// shows a moving block.
 class ProgressBar {
 public:
   explicit ProgressBar(std::string task);
