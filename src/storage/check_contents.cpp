@@ -1,5 +1,5 @@
-// Passes without branches, which the C++ compiler vectorises, tell whether a view is sound. Only
-// if it is not does validate.cpp's search run, which finds the place and words the error.
+// Branch-free passes, which the C++ compiler vectorises, tell whether a view is valid. Only an
+// invalid view goes on to validate.cpp, which finds the place and words the error.
 #include "storage/levels.hpp"
 #include "storage/memory.hpp"
 #include "support/threads.hpp"
@@ -12,17 +12,17 @@
 namespace spardial::detail {
 namespace {
 
-// From worst to best.
+// The verdicts run from worst to best.
 enum class Verdict : std::uint8_t { unknown, in_range, ordered };
 
 // Reading an index takes about this share of the work of an SpMV's entry.
 constexpr double work_per_index = 0.2;
 
 // The largest of some indices, among which a negative one reads as larger than any extent.
-template <class Index> struct Largest {
+template <class Index> struct MaxIndex {
   std::make_unsigned_t<Index> value = 0;
 
-  void note(Index index) { value = std::max(value, static_cast<decltype(value)>(index)); }
+  void update(Index index) { value = std::max(value, static_cast<decltype(value)>(index)); }
 
   [[nodiscard]] bool is_below(std::int64_t extent) const {
     return static_cast<Index>(value) >= 0 && static_cast<Index>(value) < extent;
@@ -31,17 +31,17 @@ template <class Index> struct Largest {
 
 template <class Index>
 bool are_below(const Index* indices, std::int64_t begin, std::int64_t end, std::int64_t extent) {
-  Largest<Index> largest;
+  MaxIndex<Index> max_index;
 #pragma GCC unroll 4
   for (std::int64_t at = begin; at < end; ++at) {
-    largest.note(indices[at]);
+    max_index.update(indices[at]);
   }
-  return largest.is_below(extent);
+  return max_index.is_below(extent);
 }
 
 template <class Index>
-Verdict judge_segments(const TensorType& type, const Descriptor& view, std::int64_t first,
-                       std::int64_t last, bool skips_order) {
+Verdict scan_segments(const TensorType& type, const Descriptor& view, std::int64_t first,
+                      std::int64_t last, bool skips_order) {
   const auto* offsets = static_cast<const Index*>(view.axis(1).offsets);
   const auto* indices = static_cast<const Index*>(view.axis(1).indices);
   const std::int64_t extent = level_extent(type.level(1), view);
@@ -61,11 +61,11 @@ Verdict judge_segments(const TensorType& type, const Descriptor& view, std::int6
     return are_below(indices, begin, end, extent) ? Verdict::in_range : Verdict::unknown;
   }
   // The segments ascend if each index that fails to rise above the one before it starts one.
-  Largest<Index> largest;
-  largest.note(indices[begin]);
+  MaxIndex<Index> max_index;
+  max_index.update(indices[begin]);
   Index falls = 0;
   for (std::int64_t at = begin + 1; at < end; ++at) {
-    largest.note(indices[at]);
+    max_index.update(indices[at]);
     falls += indices[at] <= indices[at - 1];
   }
   for (std::int64_t segment = first; segment < last; ++segment) {
@@ -74,15 +74,15 @@ Verdict judge_segments(const TensorType& type, const Descriptor& view, std::int6
       falls -= indices[start] <= indices[start - 1];
     }
   }
-  if (!largest.is_below(extent)) {
+  if (!max_index.is_below(extent)) {
     return Verdict::unknown;
   }
   return falls == 0 ? Verdict::ordered : Verdict::in_range;
 }
 
 template <class Index>
-Verdict judge_entries(const TensorType& type, const Descriptor& view, std::int64_t first,
-                      std::int64_t last) {
+Verdict scan_entries(const TensorType& type, const Descriptor& view, std::int64_t first,
+                     std::int64_t last) {
   const auto list = [&](int level) { return static_cast<const Index*>(view.axis(level).indices); };
   for (int level = 0; first < last && level < type.rank; ++level) {
     if (!are_below(list(level), first, last, level_extent(type.level(level), view))) {
@@ -90,7 +90,7 @@ Verdict judge_entries(const TensorType& type, const Descriptor& view, std::int64
     }
   }
   if (type.rank != 2) {
-    // The first part answers for the order of all.
+    // The first task checks the order of all entries.
     return first > 0 || is_ordered(type, view) ? Verdict::ordered : Verdict::in_range;
   }
   const Index* rows = list(0);
@@ -102,39 +102,39 @@ Verdict judge_entries(const TensorType& type, const Descriptor& view, std::int64
   return falls == 0 ? Verdict::ordered : Verdict::in_range;
 }
 
-// Of a range of segments, or of a list's entries.
-Verdict judge(const TensorType& type, const Descriptor& view, std::int64_t first, std::int64_t last,
-              bool skips_order) {
-  const auto judge_as = [&]<class Index>(Index /*zero*/) {
-    return type.is_list() ? judge_entries<Index>(type, view, first, last)
-                          : judge_segments<Index>(type, view, first, last, skips_order);
+// Checks a range of segments, or a range of a list's entries.
+Verdict scan(const TensorType& type, const Descriptor& view, std::int64_t first, std::int64_t last,
+             bool skips_order) {
+  const auto scan_as = [&]<class Index>(Index /*zero*/) {
+    return type.is_list() ? scan_entries<Index>(type, view, first, last)
+                          : scan_segments<Index>(type, view, first, last, skips_order);
   };
   if (type.index == type.offset && type.index == ElementType::i32) {
-    return judge_as(std::int32_t{});
+    return scan_as(std::int32_t{});
   }
   if (type.index == type.offset && type.index == ElementType::i64) {
-    return judge_as(std::int64_t{});
+    return scan_as(std::int64_t{});
   }
   return Verdict::unknown;
 }
 
 #ifdef __x86_64__
 // AVX-512 would read no faster, and slows the clock for the kernel that follows.
-[[gnu::target("avx2"), gnu::flatten]] Verdict judge_with_avx2(const TensorType& type,
-                                                              const Descriptor& view,
-                                                              std::int64_t first, std::int64_t last,
-                                                              bool skips_order) {
-  return judge(type, view, first, last, skips_order);
+[[gnu::target("avx2"), gnu::flatten]] Verdict scan_with_avx2(const TensorType& type,
+                                                             const Descriptor& view,
+                                                             std::int64_t first, std::int64_t last,
+                                                             bool skips_order) {
+  return scan(type, view, first, last, skips_order);
 }
 #endif
 
-auto quickest_judge() {
+auto fastest_scan() {
 #ifdef __x86_64__
   if (__builtin_cpu_supports("avx2")) {
-    return &judge_with_avx2;
+    return &scan_with_avx2;
   }
 #endif
-  return &judge;
+  return &scan;
 }
 
 } // namespace
@@ -145,7 +145,7 @@ void check_contents(const TensorType& type, Descriptor& view, bool skips_order) 
   const WorkArray<Verdict> verdicts(tasks);
   run_tasks(tasks, [&](int task) {
     const std::int64_t last = task + 1 == tasks ? count : count / tasks * (task + 1);
-    verdicts[task] = quickest_judge()(type, view, count / tasks * task, last, skips_order);
+    verdicts[task] = fastest_scan()(type, view, count / tasks * task, last, skips_order);
   });
   const Verdict verdict = *std::min_element(verdicts.data(), verdicts.data() + tasks);
   if (verdict != Verdict::unknown) {

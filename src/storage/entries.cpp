@@ -21,8 +21,9 @@ bool SortedEntries::precedes(std::int64_t a, std::int64_t b) const {
   return level == type_.level_count ? a < b : coordinate(a, level) < coordinate(b, level);
 }
 
-// A counting sort on the outermost level, then a comparison sort of each bucket. A bucket spans
-// several coordinates where the extent far exceeds the entries, so memory follows the entries.
+// Runs a counting sort on the outermost level, then a comparison sort of each bucket. A bucket
+// spans several coordinates where the extent far exceeds the entries, so memory follows the
+// entries.
 void SortedEntries::sort(const Descriptor& shape, Source source) {
   Point extents{};
   std::int64_t places = 1;

@@ -10,7 +10,7 @@
 
 namespace spardial::detail {
 
-/// An entry, and where it belongs. Entries that belong in one place keep their order.
+/// An entry with its sort key. Entries with equal keys keep their order.
 struct Place {
   std::int64_t key;
   std::int64_t entry;

@@ -51,7 +51,8 @@ public:
 
   [[nodiscard]] bool has_few_groups() const { return groups_ <= count_ / min_group_entries; }
 
-  /// False if a group is so large that its copies would add much to the peak of memory.
+  /// Finds where each group starts. Returns false if a group is so large that its copies would add
+  /// much to the peak of memory.
   bool find_starts(IntegerReader outer) {
     next_.assign(tasks_, std::vector<std::int64_t>(groups_));
     run_tasks(tasks_, [&](int task) { count_groups(task, outer); });
@@ -90,7 +91,7 @@ private:
     return {count_ / tasks_ * task, task + 1 == tasks_ ? count_ : count_ / tasks_ * (task + 1)};
   }
 
-  // Here and below the arrays are copied to locals, or each store would have them read again.
+  // The passes copy the arrays' addresses to locals, or each store would have them read again.
   void count_groups(int task, IntegerReader outer) {
     std::int64_t* const counts = next_[task].data();
     const auto [begin, end] = entries_of(task);
@@ -108,7 +109,7 @@ private:
     for (std::int64_t entry = begin, shift = shift_; entry < end; ++entry) {
       const std::int64_t segment = outer[entry];
       const std::int64_t position = next[segment >> shift]++;
-      // There are more groups than the hardware follows streams.
+      // There are more groups than the hardware prefetcher has streams.
       __builtin_prefetch(slots.address_of(std::min(position + 16, last)), 1);
       __builtin_prefetch(stored[std::min(position + 16, last)], 1);
       slots.set(position, (inner[entry] << shift) | (segment - (segment >> shift << shift)));
@@ -127,7 +128,8 @@ private:
     copy_bytes(given.address_of(0), indices.address_of(begin), size * size_of(slot_type_));
     copy_bytes(values[0], stored[begin], size * size_of(element_));
 
-    // Each segment's start goes where its end belongs, and becomes that as its entries are placed.
+    // Each segment's start is stored in the slot of its end, and advances to the end as its entries
+    // are placed.
     const std::int64_t first = (group << shift) + 1;
     const std::int64_t last = std::min(first + low_bits, segments_);
     for (std::int64_t place = first; place <= last; ++place) {
@@ -162,7 +164,7 @@ private:
   std::int64_t groups_ = 0;
   std::int64_t largest_group_ = 0;
   std::vector<std::int64_t> starts_;
-  /// For each task and group.
+  /// The next free position, for each task and group.
   std::vector<std::vector<std::int64_t>> next_;
 };
 

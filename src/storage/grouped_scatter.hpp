@@ -1,4 +1,4 @@
-// Placing many scattered entries in two passes that each stay in the cache: into groups of
+// Scatters many entries in two passes that each stay in the cache: first into groups of
 // neighbouring segments, and then within each group.
 #pragma once
 
@@ -9,7 +9,7 @@
 namespace spardial::detail {
 
 /// Fills the allocated arrays of a CSR or CSC tensor, keeping the order of each segment's entries.
-/// False, with nothing written, where one pass is quicker or two would need much memory.
+/// Returns false, with nothing written, where one pass is quicker or two would need much memory.
 bool scatter_in_groups(IntegerReader outer, IntegerReader inner, ValueArray values, int tasks,
                        OwnedTensor& tensor);
 

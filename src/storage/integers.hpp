@@ -19,7 +19,8 @@ constexpr std::int64_t largest_value(ElementType type) {
   }
 }
 
-/// An unsigned value of 2^63 or more reads as negative, which no check accepts.
+/// Reads integers as 64-bit. An unsigned value of 2^63 or more reads as negative, which no check
+/// accepts.
 class IntegerReader {
 public:
   IntegerReader() = default;
@@ -45,7 +46,7 @@ private:
   ElementType type_ = ElementType::i64;
 };
 
-/// For arrays that the library itself has allocated.
+/// Writes integers into an array that the library itself has allocated.
 class IntegerWriter : public IntegerReader {
 public:
   using IntegerReader::IntegerReader;

@@ -17,10 +17,10 @@ using Point = std::array<std::int64_t, max_rank>;
 
 Point extents_of(const TensorType& type, const Descriptor& tensor);
 
-/// "3 x 4", or "3" for a vector.
+/// Formats extents as in "3 x 4", or "3" for a vector.
 std::string describe_extents(std::span<const std::int64_t> extents);
 
-/// "(3, 4)".
+/// Formats coordinates as in "(3, 4)".
 std::string describe_position(std::span<const std::int64_t> coordinates);
 
 inline std::span<const std::int64_t> first_of(const Point& point, int rank) {

@@ -19,7 +19,7 @@ namespace {
 constexpr std::size_t slots_per_batch = 64;
 constexpr std::size_t slots_per_mapping = 4096;
 
-// Trivially destructible, since a host's static destructors still end tensors.
+// The list is trivially destructible, since a host's static destructors still destroy tensors.
 struct SlotList {
   LifetimeSlot* first = nullptr;
   std::size_t count = 0;
@@ -76,7 +76,7 @@ void return_slots_at_exit() {
   thread_slots.is_returned_at_exit = true;
 }
 
-// Mapped and not allocated, so that no leak checker reports memory that is meant to stay.
+// Slots are mapped and not allocated, so that no leak checker reports memory that is meant to stay.
 void map_slots() {
   void* const memory = mmap(nullptr, slots_per_mapping * sizeof(LifetimeSlot),
                             PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

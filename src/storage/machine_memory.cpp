@@ -13,7 +13,8 @@ namespace {
 
 constexpr std::int64_t unlimited_bytes = std::numeric_limits<std::int64_t>::max();
 
-// The limit of each ancestor binds too. A group without one has "max" in its file, or no file.
+// The lowest memory limit of a control group and its ancestors. A group without a limit has "max"
+// in its file, or no file.
 std::int64_t lowest_limit(const std::string& root, std::string group, const char* file) {
   std::int64_t lowest = unlimited_bytes;
   while (true) {

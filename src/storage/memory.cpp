@@ -19,7 +19,7 @@ constexpr std::int64_t max_pooled_bytes = std::int64_t{256} << 20U;
 constexpr std::size_t max_pooled_blocks = 64;
 
 // No address space holds more, so such a request is a wrong size and not a want of memory.
-constexpr std::int64_t largest_block = std::int64_t{1} << 56U;
+constexpr std::int64_t max_block_bytes = std::int64_t{1} << 56U;
 
 struct alignas(alignment) Header {
   std::int64_t capacity;
@@ -36,7 +36,8 @@ std::int64_t whole_lines(std::int64_t bytes) {
   return (bytes + alignment - 1) / alignment * alignment;
 }
 
-// A large array is otherwise bound by page faults when it is new, and by the TLB ever after.
+// Without huge pages, a large array is bound by page faults when it is new, and by the TLB
+// afterwards.
 void prefer_huge_pages(void* memory, std::int64_t bytes) {
   constexpr std::size_t huge_page = std::size_t{2} << 20U;
   auto room = static_cast<std::size_t>(bytes);
@@ -52,9 +53,9 @@ void free_block(Header* block) { ::operator delete(block, std::align_val_t{align
                                 count, describe_bytes(count * item_bytes)));
 }
 
-// Trivially destructible, since a host's static destructors may still call the library.
+// The pool is trivially destructible, since a host's static destructors may still call the library.
 struct Pool {
-  std::array<Header*, max_pooled_blocks> blocks; // The longest idle first.
+  std::array<Header*, max_pooled_blocks> blocks; // The longest idle block comes first.
   std::size_t count;
   std::int64_t bytes;
   bool closed;
@@ -117,7 +118,7 @@ std::int64_t checked_sum(std::int64_t a, std::int64_t b) {
 }
 
 void* allocate(std::int64_t count, std::int64_t item_bytes, Source source) {
-  if (count < 0 || count > largest_block / item_bytes) {
+  if (count < 0 || count > max_block_bytes / item_bytes) {
     throw LimitError(fmt::format("an array of {} items of {} bytes outgrows the address space; "
                                  "use a format with no dense level of that extent",
                                  static_cast<std::uint64_t>(count), item_bytes));
@@ -142,7 +143,7 @@ void* allocate_backed(std::int64_t count, std::int64_t item_bytes, Source source
   // Beside the page faults of an array that no pool keeps, asking the system costs nothing.
   std::int64_t bytes = 0;
   if (!__builtin_mul_overflow(count, item_bytes, &bytes) && bytes > max_pooled_bytes &&
-      bytes <= largest_block && bytes > touchable_bytes()) {
+      bytes <= max_block_bytes && bytes > touchable_bytes()) {
     refuse_array(count, item_bytes);
   }
   return allocate(count, item_bytes, source);

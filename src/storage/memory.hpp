@@ -15,16 +15,16 @@ enum class Source : std::uint8_t {
   pool, ///< The thread's spare blocks, or else the heap.
 };
 
-/// Throws LimitError where the product of two sizes outgrows 63 bits.
+/// Multiplies two sizes. Throws LimitError if the product outgrows 63 bits.
 std::int64_t checked_product(std::int64_t a, std::int64_t b);
 
-/// The same for their sum.
+/// Adds two sizes. Throws LimitError if the sum outgrows 63 bits.
 std::int64_t checked_sum(std::int64_t a, std::int64_t b);
 
-/// Uninitialised room for `count` items. Throws LimitError or MemoryError.
+/// Allocates `count` uninitialised items. Throws LimitError or MemoryError.
 void* allocate(std::int64_t count, std::int64_t item_bytes, Source source);
 
-/// The same for an array that will be written in full. It is also refused if the system would grant
+/// Allocates an array that will be written in full. It is refused even if the system would grant
 /// it, but kill the process for touching it.
 void* allocate_backed(std::int64_t count, std::int64_t item_bytes, Source source);
 

@@ -5,7 +5,7 @@
 
 namespace spardial::detail {
 
-/// Whether every integer of one type is one of the other.
+/// Whether the type `to` holds every integer of the type `from`.
 constexpr bool always_fits(ElementType from, ElementType to) {
   return from == to || from == ElementType::boolean ||
          (size_of(from) < size_of(to) && (is_unsigned(from) || !is_unsigned(to)));

@@ -111,7 +111,7 @@ void OwnedTensor::allocate_dense() {
 }
 
 IntegerWriter OwnedTensor::allocate_offsets(int level, std::int64_t segments) {
-  // Unsigned, so that the largest extent wraps to a count that allocate() refuses.
+  // The sum is unsigned, so that the largest extent wraps to a count that allocate() refuses.
   const auto count = static_cast<std::int64_t>(static_cast<std::uint64_t>(segments) + 1);
   const void*& offsets = descriptor().axis(level).offsets;
   try {

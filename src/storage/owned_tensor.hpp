@@ -22,13 +22,13 @@ void check_entry_count(const char* operation, const TensorType& type, std::int64
 
 using CopyBytes = void (*)(const void* to, const void* from, std::int64_t bytes);
 
-/// The target is an array that the library itself has allocated.
+/// Copies bytes into an array that the library itself has allocated.
 void copy_bytes(const void* to, const void* from, std::int64_t bytes);
 
-/// Frees its arrays unless a tensor has adopted them. All arrays start uninitialised.
+/// Owns a tensor's arrays until another tensor adopts them. All arrays start uninitialised.
 class OwnedTensor {
 public:
-  /// Has no arrays yet. `operation` starts the messages of errors.
+  /// Makes a tensor without arrays. `operation` starts the messages of errors.
   OwnedTensor(const char* operation, const TensorType& type, const Point& extents, Source source);
   OwnedTensor(OwnedTensor&& other) noexcept;
   OwnedTensor& operator=(OwnedTensor&&) = delete;
@@ -51,8 +51,8 @@ public:
   /// entries, if they fit. That tensor may then only be swapped with.
   bool take_room(Descriptor& tensor, std::int64_t count) noexcept;
 
-  /// For CSR or CSC whose offsets now end at `count`. Gives back the room after that, if it is
-  /// much.
+  /// Truncates a CSR or CSC tensor whose offsets now end at `count`. Spare capacity is released if
+  /// it is large.
   void keep_first_entries(std::int64_t count);
 
   /// Copies the offsets and indices of a sparse tensor with the same levels, closing any gaps.

@@ -16,8 +16,8 @@
 namespace spardial::detail {
 namespace {
 
-// Calls `visit(entry, level)` in storage order, with the outermost level at which the entry opens
-// a new position. For a repeat of the entry before, that is the number of levels.
+// Calls `visit(entry, level)` in storage order, with the outermost level at which the entry opens a
+// new position. For a duplicate, that is the number of levels.
 template <class Visit>
 void for_each_opening(const TensorType& type, const SortedEntries& entries, Visit&& visit) {
   int list_level = 0;
@@ -104,7 +104,7 @@ void pack_levels(const SortedEntries& entries, const ValueArray& source, OwnedTe
                                    describe_position(first_of(place, groups.type().rank))));
 }
 
-// Of each group of four, keeps the entries that are not 0, and makes up two with the lowest places.
+// Keeps the nonzeros of each group of four, and pads them to two entries at the lowest places.
 void keep_two_of_four(const OwnedTensor& groups, OwnedTensor& tensor) {
   const TensorType& type = groups.type();
   const int last = type.level_count - 1;

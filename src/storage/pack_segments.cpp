@@ -15,7 +15,7 @@ namespace spardial::detail {
 namespace {
 
 constexpr std::int64_t min_entries_per_task = 50'000;
-// Where entries are scattered in one pass, each task looks at them all.
+// Tasks are few, since in a one-pass scatter each task looks at all entries.
 constexpr int max_packing_tasks = 8;
 constexpr std::int64_t max_ranked = 64;
 
@@ -37,7 +37,7 @@ public:
         offsets_(tensor.allocate_offsets(1, segments_)), values_(tensor.allocate_values(count)),
         shares_(tasks_for(count)) {}
 
-  /// For entries that come segment by segment, and so keep their positions.
+  /// Copies entries that come segment by segment, and so keep their positions.
   void copy(IntegerReader outer, IntegerReader inner, ValueArray values) {
     const IntegerWriter offsets = zeroed_offsets();
     for (std::int64_t entry = 0; entry < count_; ++entry) {
@@ -60,7 +60,7 @@ public:
     });
   }
 
-  /// Keeps the order of each segment's entries.
+  /// Scatters entries into their segments, keeping their order within each.
   void scatter(IntegerReader outer, IntegerReader inner, ValueArray values, OwnedTensor& tensor) {
     if (scatter_in_groups(outer, inner, values, tasks(), tensor)) {
       share_segments(0);
@@ -73,7 +73,7 @@ public:
     });
   }
 
-  /// False if every segment was in order and without repeats already.
+  /// Sorts each segment. Returns false if all were already sorted and without duplicates.
   bool sort() {
     run_tasks(tasks(), [&](int task) {
       for_each_unordered(task, [&](std::int64_t /*begin*/, std::int64_t length) {
@@ -98,7 +98,7 @@ public:
     return true;
   }
 
-  /// Returns how many entries are left.
+  /// Sums duplicates, and returns how many entries are left.
   std::int64_t sum_repeats(const char* operation) {
     RepeatSum repeats(operation, values_, element_);
     std::int64_t kept = 0;
@@ -139,7 +139,8 @@ private:
     return offsets;
   }
 
-  // Each segment's start goes where its end belongs, and becomes that as its entries are placed.
+  // Each segment's start is stored in the slot of its end, and advances to the end as its entries
+  // are placed.
   void find_starts(IntegerReader outer) {
     const IntegerWriter offsets = zeroed_offsets();
     for (std::int64_t entry = 0, count = count_; entry < count; ++entry) {
@@ -157,7 +158,7 @@ private:
     constexpr std::int64_t batch_size = 256;
     std::array<std::int64_t, batch_size> entries;
     std::array<std::int64_t, batch_size> positions;
-    // In batches, so that no branch is mispredicted and many cache misses overlap.
+    // Entries go in batches, so that no branch is mispredicted and many cache misses overlap.
     for (std::int64_t entry = 0; entry < count_;) {
       std::int64_t found = 0;
       for (const std::int64_t end = std::min(entry + batch_size, count_); entry < end; ++entry) {
@@ -179,7 +180,7 @@ private:
     }
   }
 
-  // The segments' starts lie from `shift` on in the offsets.
+  // Divides the segments among the tasks. Their starts lie from `shift` on in the offsets.
   void share_segments(int shift) {
     for (std::int64_t first = 0, task = 0; Share& share : shares_) {
       const std::int64_t wanted = ++task == tasks() ? count_ + 1 : count_ / tasks() * task;
@@ -204,7 +205,7 @@ private:
     }
   }
 
-  // Counting the smaller keys has no branch to mispredict.
+  // Sorts a short segment by counting the smaller keys, which has no branch to mispredict.
   void rank(std::int64_t begin, std::int64_t length, Place* places) const {
     std::array<std::int64_t, max_ranked> keys;
     for (std::int64_t k = 0; k < length; ++k) {

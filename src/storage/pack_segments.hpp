@@ -1,4 +1,4 @@
-// Packing entries into CSR or CSC: a counting sort straight into the result, on threads.
+// Packs entries into CSR or CSC by a parallel counting sort straight into the result.
 #pragma once
 
 #include "storage/entries.hpp"
@@ -6,8 +6,8 @@
 
 namespace spardial::detail {
 
-/// `tensor` has no arrays yet, and its offsets can count all the entries, repeats included.
-/// Repeats are summed in the order given.
+/// Packs entries into a tensor that has no arrays yet, and whose offsets can count them all.
+/// Duplicates are summed in the order given.
 void pack_segments(const SortedEntries::Coordinates& coordinates, std::int64_t count,
                    const ValueArray& values, OwnedTensor& tensor);
 

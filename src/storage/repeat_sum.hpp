@@ -1,4 +1,4 @@
-// Summing the repeats of an entry into its stored value.
+// Sums the duplicates of an entry into its stored value.
 #pragma once
 
 #include "support/element_types.hpp"
@@ -14,7 +14,7 @@
 
 namespace spardial::detail {
 
-/// The repeats of one position must come together. They are summed in wider arithmetic, and
+/// The duplicates of one position must come together. They are summed in wider arithmetic, and
 /// booleans combine by or. An integer sum that its type cannot hold throws LimitError.
 class RepeatSum {
 public:
@@ -46,7 +46,7 @@ public:
     });
   }
 
-  /// Call this after the last repeat. Only a whole sum need fit, since repeats may cancel.
+  /// Call this after the last duplicate. Only the final sum need fit, since duplicates may cancel.
   void finish() const {
     if (!fits_) {
       throw LimitError(fmt::format("{}: the entries at one position sum to {}, which {} cannot "

@@ -121,7 +121,7 @@ bool list_has_repeats(const TensorType& type, const Descriptor& view) {
   return false;
 }
 
-// Exact for the vectors and matrices that views can be.
+// Whether two elements of a view share an address. The test is exact for vectors and matrices.
 bool overlaps_itself(const TensorType& type, const Descriptor& view) {
   const Axis& first = view.axis(0);
   const Axis& last = view.axis(type.rank - 1);

@@ -39,8 +39,9 @@ std::optional<int> named_descriptor(const fs::path& path) {
   return std::nullopt;
 }
 
-/// Unlike fs::canonical, follows a link to a file that does not exist yet, and stops at a
-/// descriptor: with standard output sent to a file, /dev/stdout must not replace that file.
+/// Follows symbolic links. Unlike fs::canonical, it reaches a file that does not exist yet. It
+/// stops at a descriptor: with standard output sent to a file, /dev/stdout must not replace that
+/// file.
 fs::path follow_links(fs::path path) {
   constexpr int max_links = 40; // The kernel's limit; stat() then reports the loop.
   for (int link = 0; link < max_links && !named_descriptor(path); ++link) {
@@ -54,13 +55,14 @@ fs::path follow_links(fs::path path) {
   return path;
 }
 
-/// Only root may give a file away, but others may still keep its group.
+/// Copies the owner and group. Only root may give a file away, but others may still keep its group.
 bool copy_owner(const struct stat& original, int file) {
   return ::fchown(file, original.st_uid, original.st_gid) == 0 ||
          ::fchown(file, static_cast<uid_t>(-1), original.st_gid) == 0;
 }
 
-/// An access control list is one of them. Without it, its mask would become the group's rights.
+/// Copies the extended attributes, which include the access control list. Without that list, its
+/// mask would become the group's rights.
 void copy_attributes(const fs::path& original, int file) noexcept {
   std::array<char, 4096> names{};
   std::array<char, 4096> value{};
@@ -73,7 +75,8 @@ void copy_attributes(const fs::path& original, int file) noexcept {
   }
 }
 
-/// A pipe without a reader, and a limit on the size of files, would end the host with a signal.
+/// Blocks SIGPIPE and SIGXFSZ, with which a pipe without a reader or a limit on file size would end
+/// the host.
 class HeldSignals {
 public:
   HeldSignals() {
@@ -145,10 +148,11 @@ std::string AtomicFile::descriptor_path() const {
   return fmt::format("/proc/self/fd/{}", file_.get());
 }
 
-/// `create` makes the file with the given name, or sets errno.
+/// Finds an unused name for the temporary. `create` makes the file with a given name, or sets
+/// errno.
 template <class Create> void AtomicFile::name_temporary(Create create) {
   while (true) {
-    // Not made from the target's name, which may be as long as a name can be.
+    // The name does not include the target's, which may already have the maximum length.
     fs::path name =
         target_.parent_path() / fmt::format(".spardial-{}-{}.tmp", ::getpid(), temporary_serial++);
     announce_temporary(name);

@@ -9,10 +9,9 @@
 
 namespace spardial::io {
 
-/// Writes to a file without a name, which commit() puts in the target's place, so that a killed
-/// process leaves nothing. Where the file system has no such files, it is a hidden temporary. What
-/// cannot be replaced is written directly: a device, a pipe, or an open descriptor such as
-/// /dev/stdout. Throws IoError.
+/// Writes to an unnamed file, which commit() puts in the target's place, so that a killed process
+/// leaves nothing. Where the file system has no such files, it uses a hidden temporary. A device, a
+/// pipe or an open descriptor such as /dev/stdout is written directly. Throws IoError.
 class AtomicFile {
 public:
   AtomicFile(std::string_view operation, const std::filesystem::path& path);
@@ -33,7 +32,7 @@ private:
   std::string label_;
   std::filesystem::path target_;
   bool replaces_ = false;
-  /// Empty while the file has no name.
+  /// The temporary's path, which is empty while the file has no name.
   std::filesystem::path temporary_;
   FileDescriptor file_;
 };

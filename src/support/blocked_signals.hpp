@@ -8,7 +8,7 @@
 
 namespace spardial::detail {
 
-/// Blocks all signals but the given ones on this thread, until its end restores the mask.
+/// Blocks all signals but the given ones on this thread. The destructor restores the mask.
 class BlockedSignals {
 public:
   explicit BlockedSignals(std::initializer_list<int> spared = {}) {

@@ -1,4 +1,4 @@
-// Who reads or writes: a C++ program, or the command. Advice is given in that caller's terms.
+// Tells whether a C++ program or the command reads and writes, so that errors advise in its terms.
 #pragma once
 
 #include <spardial/detail/files.hpp>

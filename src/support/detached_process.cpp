@@ -35,8 +35,8 @@ int spawn_and_end(void* address) {
                      const_cast<char* const*>(call.arguments.data()), call.environment.data());
 }
 
-// A process that runs a new program always signals its parent at its end. So that parent is a
-// go-between, which runs none, signals nobody, and ends at once.
+// A process that runs a new program always signals its parent when it ends. So its parent is a
+// go-between, which runs no program, signals nobody, and ends at once.
 int spawn_through_go_between(SpawnCall& call, std::vector<char>& stack) {
   // The go-between shares the host's memory, so it must not run the host's handlers.
   const BlockedSignals blocked;
@@ -57,7 +57,7 @@ int start_detached(const std::string& program, const std::string& argument, int 
   SpawnCall call;
   call.arguments = {program.c_str(), argument.c_str(), nullptr};
   for (char** variable = environ; variable != nullptr && *variable != nullptr; ++variable) {
-    // It may bring in another LLVM.
+    // A preloaded library may bring in another LLVM.
     if (!std::string_view(*variable).starts_with("LD_PRELOAD=")) {
       call.environment.push_back(*variable);
     }

@@ -14,7 +14,8 @@ public:
   FileDescriptor& operator=(const FileDescriptor&) = delete;
   ~FileDescriptor() { close(); }
 
-  /// Takes the result of open() or the like. False, with errno as it was, if that call failed.
+  /// Takes the result of a call such as open(). Returns false, with errno unchanged, if that call
+  /// failed.
   [[nodiscard]] bool adopt(int number) {
     number_ = number;
     return number >= 0;
@@ -22,7 +23,7 @@ public:
 
   [[nodiscard]] int get() const { return number_; }
 
-  /// False, with errno set, on failure: some file systems report a full disk only here.
+  /// Returns false, with errno set, on failure. Some file systems report a full disk only here.
   bool close() { return number_ < 0 || ::close(std::exchange(number_, -1)) == 0; }
 
 private:

@@ -24,9 +24,9 @@ void leave() {
   }
 }
 
-// The lock knows its owner by a thread's number, which is new, and its waiters are gone.
+// The lock is reset, since the child's thread has a new id and the lock's waiters are gone.
 void after_fork_in_child() {
-  pthread_rwlock_unlock(&forking); // For a host's ThreadSanitizer, which does not see the reset.
+  pthread_rwlock_unlock(&forking); // A host's ThreadSanitizer does not see the reset.
   forking = unlocked;
   if (--depth > 0) {
     pthread_rwlock_rdlock(&forking);

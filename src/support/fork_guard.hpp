@@ -3,8 +3,8 @@
 
 namespace spardial::detail {
 
-/// A fork waits until no other thread has one of these. The library takes every lock, first uses
-/// every static, and runs the compiler under one. They nest, and do not exclude each other.
+/// A fork waits until no other thread holds a guard. The library takes every lock, initialises
+/// every static, and runs the compiler under a guard. Guards nest, and do not exclude each other.
 class ForkGuard {
 public:
   ForkGuard();

@@ -7,13 +7,14 @@
 
 namespace spardial::io {
 
-/// "operation: path", with which every message about a file starts. The command gets only the path.
+/// Returns "operation: path", the prefix of every message about a file. The command gets only the
+/// path.
 [[nodiscard]] std::string file_label(std::string_view operation, const std::filesystem::path& path);
 
 /// A file's text in quotes, shortened, with all but printable ASCII escaped.
 [[nodiscard]] std::string excerpt(std::string_view text);
 
-/// The message of an error from make_from_entries, about the file and not about from_coo.
+/// Rewrites an error of make_from_entries to start with a file's label, and not with from_coo.
 [[nodiscard]] std::string relabel(std::string_view message, std::string_view label);
 
 /// Throws IoError for a system call that failed with `error_number` while trying to `action`.

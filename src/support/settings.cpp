@@ -21,13 +21,13 @@ std::string variable(const char* name) {
   return value == nullptr ? "" : value;
 }
 
-// For those that say where code comes from or files go, which a set-user-ID program must ignore.
+// Reads a variable that says where code comes from or files go. A set-user-ID program ignores it.
 std::string trusted_variable(const char* name) {
   const char* value = secure_getenv(name);
   return value == nullptr ? "" : value;
 }
 
-// The host may change its folder later.
+// Makes a path absolute, since the host may change its working folder later.
 std::string absolute(const std::string& path) {
   if (path.empty() || path.starts_with('/')) {
     return path;
@@ -154,8 +154,8 @@ Settings read_settings() {
 } // namespace
 
 const Settings& settings() {
-  // Never destroyed, since a host's static destructors may still call the library. Not guarded by
-  // a lock, which a fork could leave held.
+  // The settings are never destroyed, since a host's static destructors may still call the library.
+  // No lock guards them, since a fork could leave it held.
   static constinit std::atomic<const Settings*> first_read{nullptr};
   const Settings* known = first_read.load(std::memory_order_acquire);
   if (known == nullptr) {

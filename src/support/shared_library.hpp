@@ -19,7 +19,7 @@ public:
     }
   }
 
-  /// Converts to a pointer to any function.
+  /// A symbol's address, which converts to a pointer to any function.
   struct Symbol {
     void* address;
     template <class F> operator F*() const { return reinterpret_cast<F*>(address); }

@@ -16,17 +16,17 @@
 
 namespace spardial::detail {
 
-// Only LLVM's and Intel's OpenMP have it, and either may stand in for GCC's at run time.
+// Only LLVM's and Intel's OpenMP have this function, and either may replace GCC's at run time.
 extern "C" [[gnu::weak, gnu::visibility("default")]] std::size_t kmp_get_stacksize_s();
 
 namespace {
 
 bool is_llvms_openmp() { return kmp_get_stacksize_s != nullptr; }
 
-// 0 for the system's default.
+// The stack size of OpenMP's workers, or 0 for the system's default.
 std::size_t stack_bytes_of_team() {
   if (is_llvms_openmp()) {
-    constexpr std::size_t max_added = std::size_t{256} << 10U; // It staggers its threads' stacks.
+    constexpr std::size_t max_added = std::size_t{256} << 10U; // LLVM staggers the stacks.
     return kmp_get_stacksize_s() + max_added;
   }
   const char* text = std::getenv("OMP_STACKSIZE");
@@ -34,7 +34,7 @@ std::size_t stack_bytes_of_team() {
   if (text == nullptr) {
     return 0;
   }
-  // A number, and a unit that is KiB by default.
+  // The text is a number and a unit, which is KiB by default.
   char* rest = nullptr;
   const std::size_t count = std::strtoull(text, &rest, 10);
   const std::size_t unit = std::string_view("bBkKmMgG").find(rest[std::strspn(rest, " ")]);
@@ -46,7 +46,7 @@ struct Trial {
   std::mutex all_started;
 };
 
-void* stand_in_for_a_worker(void* shared) {
+void* run_trial_worker(void* shared) {
   Trial& trial = *static_cast<Trial*>(shared);
   // LLVM's workers call malloc at once, and the arena that it maps may leave the next no stack.
   void* volatile const block = is_llvms_openmp() ? std::malloc(1) : nullptr;
@@ -63,9 +63,9 @@ bool can_start_threads(int wanted) {
   trial.all_started.lock();
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, stack_bytes_of_team()); // It refuses 0.
+  pthread_attr_setstacksize(&attributes, stack_bytes_of_team()); // A size of 0 changes nothing.
   while (count < wanted &&
-         pthread_create(&started[count], &attributes, stand_in_for_a_worker, &trial) == 0) {
+         pthread_create(&started[count], &attributes, run_trial_worker, &trial) == 0) {
     ++count;
     while (is_llvms_openmp() && trial.running < count) {
       std::this_thread::yield();
@@ -99,7 +99,7 @@ constinit thread_local KnownTeam known_team;
 } // namespace
 
 bool team_must_grow(int size) {
-  // Whose workers they were is not known, so each counts as one of this team's.
+  // The team of an ended worker is not known, so each counts as one of this team's.
   const std::int64_t ended = ended_workers.load(std::memory_order_relaxed);
   const std::int64_t left = known_team.size - (ended - known_team.ended_workers);
   known_team = {static_cast<int>(std::clamp<std::int64_t>(left, 1, size)), ended};

@@ -7,10 +7,10 @@ namespace spardial::detail {
 /// max_threads.
 bool team_must_grow(int size);
 
-/// Starts and ends the threads that such a team lacks.
+/// Starts and ends the threads that a team of this size lacks, and tells whether that worked.
 bool can_grow_team(int size);
 
-/// Called on each worker of a team, so that its end is noticed.
+/// Each worker of a team calls this, so that its end is noticed.
 void watch_worker();
 
 } // namespace spardial::detail

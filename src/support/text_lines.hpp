@@ -15,13 +15,13 @@ inline std::string_view take_word(std::string_view& line) {
   return word;
 }
 
-/// Passes over empty lines, comments that start with #, a byte order mark, and the blanks around a
-/// line, whichever system ended it.
+/// Iterates over lines with any line ends. It skips empty lines, comments that start with #, a byte
+/// order mark, and the blanks around a line.
 class TextLines {
 public:
   explicit TextLines(std::string_view text) : rest_(text) {}
 
-  /// Empty at the end.
+  /// Returns the next line, or an empty one at the end of the text.
   std::string_view next() {
     while (!rest_.empty()) {
       std::string_view line = rest_.substr(0, rest_.find('\n'));
@@ -40,7 +40,7 @@ public:
     return {};
   }
 
-  /// Of the line that was returned last, from 1.
+  /// The number of the line that was returned last, from 1.
   [[nodiscard]] int number() const { return number_; }
 
 private:

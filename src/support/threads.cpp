@@ -35,25 +35,25 @@ constinit std::atomic<bool> is_forked_child{false};
 
 using Clock = std::chrono::steady_clock;
 
-constexpr std::chrono::milliseconds longest_pause{200};
+constexpr std::chrono::milliseconds max_pause{200};
 
 // Where other processes hold the cores, OpenMP's threads spin while they wait for one that is not
 // running, and a call of microseconds takes a whole time slice. After two such calls in a row the
 // caller does the tasks itself for a while. The results are the same.
-struct Crowding {
+struct Oversubscription {
   Clock::time_point serial_until;
   bool stalled = false;
 
   /// `loss` is how much longer the call took than its tasks would have, one after another.
-  void note(Clock::duration loss, Clock::time_point now) {
+  void record(Clock::duration loss, Clock::time_point now) {
     const bool stalled_before = std::exchange(stalled, loss > std::chrono::milliseconds(1));
     if (stalled && stalled_before) {
-      serial_until = now + std::min<Clock::duration>(16 * loss, longest_pause);
+      serial_until = now + std::min<Clock::duration>(16 * loss, max_pause);
     }
   }
 };
 
-constinit thread_local Crowding crowding;
+constinit thread_local Oversubscription oversubscription;
 
 // A result may be half written by the time an executor throws, so the caller finishes it.
 void run_on_executor(Executor& executor, int count, Executor::Task task) {
@@ -61,13 +61,13 @@ void run_on_executor(Executor& executor, int count, Executor::Task task) {
     Executor::Task task;
     mutable std::array<bool, detail::max_threads> has_run{};
   } const parts{task};
-  const auto run_and_note = [](const void* context, int part) {
+  const auto run_and_record = [](const void* context, int part) {
     const Parts& all = *static_cast<const Parts*>(context);
     all.task(part);
     all.has_run[part] = true;
   };
   try {
-    executor.run(count, {run_and_note, &parts});
+    executor.run(count, {run_and_record, &parts});
   } catch (const std::exception&) {
     for (int part = 0; part < count; ++part) {
       if (!parts.has_run[part]) {
@@ -80,7 +80,7 @@ void run_on_executor(Executor& executor, int count, Executor::Task task) {
 [[gnu::constructor]] void watch_for_forks() {
   pthread_atfork(nullptr, nullptr, [] {
     is_forked_child.store(true, std::memory_order_relaxed);
-    // Its threads are gone too. The child may set another.
+    // The executor's threads are gone in the child, which may set another executor.
     chosen_executor.store(nullptr, std::memory_order_relaxed);
   });
 }
@@ -127,17 +127,17 @@ void detail::run_tasks(int count, void (*run)(const void* context, int task), co
   const Clock::time_point start = Clock::now();
   const int team = threads();
   std::optional<BlockedSignals> blocked;
-  if (start >= crowding.serial_until && team_must_grow(team)) {
+  if (start >= oversubscription.serial_until && team_must_grow(team)) {
     // New workers inherit the mask, and so take no signal that the host blocks later to wait for
     // it. Faults, profilers and garbage collectors must still reach every thread.
     blocked.emplace(std::initializer_list<int>{SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS,
                                                SIGABRT, SIGPROF, SIGVTALRM, SIGPWR, SIGXCPU});
     if (!can_grow_team(team)) {
       blocked.reset();
-      crowding.serial_until = start + longest_pause;
+      oversubscription.serial_until = start + max_pause;
     }
   }
-  if (start < crowding.serial_until) {
+  if (start < oversubscription.serial_until) {
     for (int task = 0; task < count; ++task) {
       run(context, task);
     }
@@ -159,7 +159,7 @@ void detail::run_tasks(int count, void (*run)(const void* context, int task), co
     }
   }
   const Clock::time_point end = Clock::now();
-  crowding.note(end - start - Clock::duration(busy.load(std::memory_order_relaxed)), end);
+  oversubscription.record(end - start - Clock::duration(busy.load(std::memory_order_relaxed)), end);
 }
 
 } // namespace spardial

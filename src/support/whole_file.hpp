@@ -1,4 +1,4 @@
-// Reading and writing all of a small file, for callers to whom a failure is no exception.
+// Reads and writes all of a small file, and reports a failure without an exception.
 #pragma once
 
 #include <sys/resource.h>
@@ -12,7 +12,7 @@
 
 namespace spardial::io {
 
-/// From the current position. Sets errno on failure.
+/// Reads from the current position to the end. Sets errno on failure.
 inline std::optional<std::string> read_rest(int file) {
   std::string bytes;
   std::array<char, 8192> buffer;

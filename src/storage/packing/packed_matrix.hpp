@@ -13,21 +13,23 @@ namespace spardial::detail {
 
 class PackedMatrix {
 public:
-  /// What was learnt of the pattern: at most one of the two. With neither, the matrix stays CSR.
+  /// The inspector's layout of the pattern. At most one member is set, and with neither the matrix
+  /// stays CSR.
   struct Inspection {
     std::shared_ptr<const SlicePattern> slices{};
     std::shared_ptr<const RowGroups> groups{};
     bool always_codes = false;
   };
 
-  /// `source` is CSR or DCSR with sorted, unique indices. `rows` are its rows unless it stays so.
+  /// `source` is CSR or DCSR with sorted, unique indices. `rows` are its rows, unless it keeps its
+  /// format.
   PackedMatrix(const TensorType& type, const Descriptor& source, const Rows& rows,
                Inspection inspection);
   PackedMatrix(const PackedMatrix&) = delete;
   PackedMatrix& operator=(const PackedMatrix&) = delete;
   ~PackedMatrix();
 
-  /// The matrix whose descriptor this is.
+  /// Returns the matrix that owns a descriptor.
   static const PackedMatrix& of(const Descriptor& packed) {
     return *reinterpret_cast<const PackedDescriptor&>(packed).owner;
   }
@@ -36,7 +38,7 @@ public:
   [[nodiscard]] const TensorType& type() const { return type_; }
   [[nodiscard]] const Inspection& inspection() const { return inspection_; }
 
-  /// As plain CSR. It is unpacked at the first call, and the result kept.
+  /// Returns the matrix as CSR. It is unpacked at the first call, and the result is kept.
   [[nodiscard]] const Descriptor& unpacked() const;
 
   [[nodiscard]] std::int64_t bytes() const;
@@ -52,11 +54,12 @@ private:
   PackedDescriptor descriptor_;
   /// A hypersparse matrix, as DCSR.
   std::unique_ptr<OwnedTensor> listed_;
-  /// Owned. No lock guards it, as one might be held across a fork.
+  /// The unpacked copy, which this matrix owns. No lock guards it, as one might be held across a
+  /// fork.
   mutable std::atomic<OwnedTensor*> csr_{nullptr};
 };
 
-/// Of the arrays of a CSR or DCSR matrix.
+/// The bytes in the arrays of a CSR or DCSR matrix.
 std::int64_t csr_bytes(const TensorType& type, const Descriptor& matrix);
 
 } // namespace spardial::detail

@@ -24,7 +24,7 @@ constexpr std::int64_t shortest_block = 8;
 // In a wider operand, a single row has sums enough to hide their latency.
 constexpr std::int64_t widest_for_long_rows = 128;
 
-// As in a pruned layer: most rows reach across the matrix, and belong to no block.
+// Whether most rows reach across the matrix and belong to no block, as in a pruned layer.
 bool is_unstructured(const Rows& rows) {
   constexpr std::int64_t samples = 64;
   std::int64_t found = 0;
@@ -81,7 +81,7 @@ public:
     }
   }
 
-  // Of a stretch of the order.
+  // Adds a panel for the rows at positions [first, last) of the order.
   void add_panel(const RowOrder& order, std::int64_t first, std::int64_t last) {
     start_panel();
     std::ranges::for_each(members_, &std::vector<std::int64_t>::clear);
@@ -125,19 +125,20 @@ private:
     made_.entries[section] += heights[section] * std::ssize(columns);
   }
 
-  // Single rows are left among the short ones; the result is the section that suits them. They all
-  // share one, as a second pass over the panel would cost more than it gains.
+  // Sorts rows into groups, and returns the section that suits the single rows. Those are left in
+  // the list of short rows. They share one section, as a second pass over the panel would cost more
+  // than it gains.
   Section find_groups(const RowOrder& order, std::int64_t position, std::int64_t last) {
     std::int64_t single_entries = 0;
     while (position < last) {
       const std::int64_t row = order[position];
       const std::int64_t length = rows_.entries(row, row + 1);
-      std::int64_t most = 1;
-      while (length >= shortest_block && most < heights[sixes] && position + most < last &&
-             order[position + most] == row + most) {
-        ++most;
+      std::int64_t max_height = 1;
+      while (length >= shortest_block && max_height < heights[sixes] &&
+             position + max_height < last && order[position + max_height] == row + max_height) {
+        ++max_height;
       }
-      const std::int64_t alike = rows_.alike(row, row + most, 0);
+      const std::int64_t alike = rows_.alike(row, row + max_height, 0);
       const int height =
           alike == heights[sixes] ? heights[sixes] : next_height(alike, heights[triples]);
       members_[std::ranges::find(heights, height) - heights.begin()].push_back(row);

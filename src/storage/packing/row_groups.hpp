@@ -19,7 +19,7 @@ struct RowGroups {
   SizedArray<std::int32_t> words;
   SizedArray<std::int32_t> columns;
   bool is_clustered = false;
-  /// By section.
+  /// The count of entries in each section.
   std::array<std::int64_t, row_groups::sections> entries{};
 
   [[nodiscard]] std::int64_t panel_count() const { return panels.size() - 1; }
@@ -31,7 +31,8 @@ struct RowGroups {
 /// `width` is that of the dense matrix.
 RowGroups group_rows(const Rows& rows, std::int64_t width, Insistence insistence);
 
-/// By slot. `source` has the values of `rows`, which has the pattern.
+/// Returns the values in the order of the slots. `source` has the values of `rows`, which has the
+/// pattern.
 SizedArray<std::byte> pack_values(const RowGroups& groups, const Rows& rows, const void* source,
                                   ElementType element);
 

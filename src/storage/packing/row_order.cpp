@@ -3,18 +3,18 @@
 namespace spardial::detail {
 namespace {
 
-// A smaller operand stays in the last-level cache, where neither measure pays.
+// A smaller operand stays in the last-level cache, where neither reordering nor prefetching pays.
 constexpr std::int64_t min_operand_bytes = std::int64_t{12} << 20U;
 
-// For each entry.
+// Cache misses per entry.
 struct Misses {
   double all = 0;
-  /// Those that do not follow on from the column before.
+  /// The misses whose neighbouring column is not in the cache either.
   double scattered = 0;
 };
 
-// A model of a cache that drops the oldest of its rows, of the operand and the result alike. It is
-// run over an eighth of the order, in four stretches.
+// Simulates a cache that drops the oldest of its rows, of the operand and the result alike. It runs
+// over an eighth of the order, in four stretches.
 Misses count_misses(const Rows& rows, const RowOrder& order, std::uint32_t capacity) {
   std::vector<std::uint32_t> used(static_cast<std::size_t>(rows.cols) + 1);
   std::uint32_t clock = capacity;
@@ -39,7 +39,8 @@ Misses count_misses(const Rows& rows, const RowOrder& order, std::uint32_t capac
   return {share(all), share(scattered)};
 }
 
-// Breadth-first searches of a limited size. Each starts at the edge of an earlier one, if it can.
+// Orders the rows by breadth-first searches of a limited size. Each starts at the frontier of an
+// earlier one, if it can.
 RowOrder in_clusters(const Rows& rows, std::int64_t capacity) {
   enum State : std::uint8_t { unseen, at_edge, taken };
   std::vector<State> states(static_cast<std::size_t>(rows.count));

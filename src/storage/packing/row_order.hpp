@@ -5,15 +5,15 @@
 
 namespace spardial::detail {
 
-/// What the dense operand and the result may expect of a second-level cache. It is no property of
+/// The share of a second-level cache for the dense operand and the result. It does not depend on
 /// the host, so that a layout, and with it the order of each sum, is the same on every machine.
 inline constexpr std::int64_t far_cache_bytes = std::int64_t{768} << 10U;
 
 struct RowOrder {
-  /// Empty in the natural order. Otherwise the rows are a graph's, in neighbourhoods that fit the
-  /// cache.
+  /// The rows in clusters of a graph's neighbours that fit the cache, or empty for the natural
+  /// order.
   std::vector<std::int32_t> rows{};
-  /// Many misses remain that the CPU's own prefetcher cannot foresee.
+  /// Whether many misses remain that the CPU's own prefetcher cannot foresee.
   bool is_scattered = false;
 
   [[nodiscard]] std::int64_t operator[](std::int64_t position) const {

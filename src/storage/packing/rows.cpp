@@ -7,7 +7,7 @@
 namespace spardial::detail {
 
 void sort_by_length(std::vector<RowGroup>& groups) {
-  // A counting sort, which takes a fraction of the time. Its first bucket has all the long ones.
+  // A counting sort is several times faster than comparing. Its first bucket has all the long rows.
   constexpr std::int32_t long_row = 127;
   const auto bucket = [&](const RowGroup& group) {
     return long_row - std::min(group.length, long_row);
@@ -28,17 +28,18 @@ void sort_by_length(std::vector<RowGroup>& groups) {
 }
 
 std::vector<std::int64_t> cut_into_panels(const Rows& rows, std::int64_t first, std::int64_t last,
-                                          PanelSize most) {
+                                          PanelSize max_size) {
   constexpr std::int64_t row_cost = 2;
   const auto work = [&](std::int64_t from, std::int64_t to) {
     return rows.entries(from, to) + (row_cost * (to - from));
   };
-  std::int64_t left = std::max(work(first, last) / most.work, (last - first) / most.rows) + 1;
+  std::int64_t left =
+      std::max(work(first, last) / max_size.work, (last - first) / max_size.rows) + 1;
   left = left > 2 ? (left + 3) / 4 * 4 : left;
   std::vector<std::int64_t> ends;
   for (; first < last; first = ends.back(), --left) {
     const std::int64_t wanted = work(first, last) / std::max<std::int64_t>(left, 1);
-    const auto candidates = std::views::iota(first + 1, std::min(last, first + most.rows));
+    const auto candidates = std::views::iota(first + 1, std::min(last, first + max_size.rows));
     const auto is_short = [&](std::int64_t end) { return work(first, end) < wanted; };
     ends.push_back(first + 1 +
                    static_cast<std::int64_t>(std::ranges::partition_point(candidates, is_short) -

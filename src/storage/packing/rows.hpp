@@ -1,4 +1,4 @@
-// A clean CSR matrix, as the inspector reads it.
+// A CSR matrix with sorted, unique indices, as the inspector reads it.
 #pragma once
 
 #include "storage/integers.hpp"
@@ -43,17 +43,17 @@ struct RowGroup {
   std::int32_t length = 0;
 };
 
-/// Of `count` rows with the same columns, how many go into the next group. None is left alone.
+/// How many of `count` rows with the same columns go into the next group. No row is left alone.
 constexpr int next_height(std::int64_t count, int tallest) {
   return static_cast<int>(count == tallest + 1 ? tallest - 1
                                                : std::min<std::int64_t>(count, tallest));
 }
 
-/// Longest first. Equal ones keep their order.
+/// Sorts groups by length, longest first. Equal ones keep their order.
 void sort_by_length(std::vector<RowGroup>& groups);
 
 struct PanelSize {
-  /// In entries, a row counting as a few.
+  /// Work is counted in entries, with a few more for each row.
   std::int64_t work = 0;
   std::int64_t rows = 0;
 };
@@ -61,6 +61,6 @@ struct PanelSize {
 /// Cuts a range of rows into panels of equal work, at most about this size, and returns the end of
 /// each. Their number suits two or four threads.
 std::vector<std::int64_t> cut_into_panels(const Rows& rows, std::int64_t first, std::int64_t last,
-                                          PanelSize most);
+                                          PanelSize max_size);
 
 } // namespace spardial::detail

@@ -90,7 +90,7 @@ public:
     }
     add_narrow_and_wide(lines, [&](Groups line, bool is_narrow) { add_line(line[0], is_narrow); });
     add_section([&] { return is_tiled ? add_tiles(first, last) : 0; });
-    return panel_; // A copy, which has no room to spare.
+    return panel_; // The copy has no spare capacity.
   }
 
 private:
@@ -105,8 +105,8 @@ private:
     for (const bool is_narrow : {true, false}) {
       add_section([&] {
         return std::ranges::count_if(items, [&](Groups item) {
-          const auto [least, most] = column_range(item);
-          const bool belongs = (most - least < slices::narrow_span) == is_narrow;
+          const auto [min_column, max_column] = column_range(item);
+          const bool belongs = (max_column - min_column < slices::narrow_span) == is_narrow;
           if (belongs) {
             add(item, is_narrow);
           }
@@ -139,7 +139,7 @@ private:
     return range;
   }
 
-  // The rows that are in no run are left in groups.
+  // Adds the runs of a range of rows. Rows that are in no run are left in groups.
   std::int64_t add_runs(std::int64_t row, std::int64_t last) {
     std::int64_t count = 0;
     while (row < last) {
@@ -215,9 +215,9 @@ private:
 
   // Each group's columns go `stride` apart, after those of the group before.
   void add_columns(Groups groups, std::int64_t count, std::int64_t stride, bool is_narrow) {
-    const std::int32_t least = column_range(groups).first;
+    const std::int32_t min_column = column_range(groups).first;
     const auto add_to = [&]<class T>(std::vector<T>& stream, std::int32_t base) {
-      stream.resize(stream.size() + count, static_cast<T>(least - base));
+      stream.resize(stream.size() + count, static_cast<T>(min_column - base));
       T* lane = stream.data() + (stream.size() - count);
       for (const RowGroup& group : groups) {
         const auto columns = rows_[group.row];
@@ -228,8 +228,8 @@ private:
       }
     };
     if (is_narrow) {
-      add_words({least});
-      add_to(panel_.halves, least);
+      add_words({min_column});
+      add_to(panel_.halves, min_column);
     } else {
       add_to(panel_.words, 0);
     }
@@ -261,7 +261,7 @@ private:
     census_.narrow += is_narrow ? line.length : 0;
   }
 
-  // A counting sort by a few cache lines of x. Each row's entries stay in order.
+  // Adds tiles by a counting sort on a few cache lines of x. Each row's entries stay in order.
   std::int64_t add_tiles(std::int64_t first, std::int64_t last) {
     const std::int64_t entries = rows_.entries(first, last);
     const int shift = std::clamp(static_cast<int>(std::bit_width(
@@ -298,7 +298,7 @@ private:
   Census& census_;
   std::int64_t first_ = 0;
   PanelArrays panel_;
-  /// By height, less 1.
+  /// The groups of each height, indexed by the height less 1.
   std::array<std::vector<RowGroup>, slices::tallest> groups_;
   std::vector<RowGroup> lines_;
 };

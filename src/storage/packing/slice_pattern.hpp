@@ -18,7 +18,7 @@ struct Census {
   std::int64_t slices = 0;
   std::int64_t lines = 0;
   std::int64_t tiles = 0;
-  /// Of those in blocks, slices and lines.
+  /// How many of the entries in blocks, slices and lines have 16-bit columns.
   std::int64_t narrow = 0;
 };
 
@@ -45,7 +45,7 @@ SlicePattern make_slices(const Rows& rows, bool always_tile);
 struct Run {
   std::int64_t row = 0;
   std::int64_t length = 0;
-  /// Of the first row.
+  /// The columns of the first row.
   std::span<const std::int32_t> columns;
 
   [[nodiscard]] std::int64_t slice_count() const {

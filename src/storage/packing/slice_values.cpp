@@ -37,10 +37,10 @@ template <class Word> Word* allocate_words(SizedArray<std::byte>& array, std::in
   return reinterpret_cast<Word*>(array.data());
 }
 
-// Numbers up to 256 distinct values.
+// Assigns codes to up to 256 distinct values.
 template <class Word> class Dictionary {
 public:
-  /// False if it is full.
+  /// Adds a value. Returns false if the dictionary is full.
   bool add(Word word) {
     const std::size_t bucket = find(word);
     if (codes_[bucket] == 0) {
@@ -79,7 +79,7 @@ template <class Word, class Stored, class Encode>
 void fill_slots(const SlicePattern& pattern, SourceWords<Word> source, Stored* slots,
                 Encode encode) {
   for (std::int64_t panel = 0; panel < pattern.panel_count(); ++panel) {
-    // For the padding. It is cheap, as the panel is about to be written anyway.
+    // This zeroes the padding. It is cheap, as the panel is about to be written anyway.
     std::fill(slots + pattern.panels[panel][slices::slot],
               slots + pattern.panels[panel + 1][slices::slot], Stored{});
     for_each_slot(pattern, panel, [&](std::int64_t row) {
@@ -120,8 +120,8 @@ void pack_slots(const SlicePattern& pattern, SourceWords<Word> source, bool alwa
   }
 }
 
-// A run's values are stored once if they are steady along it; or else in whole diagonals of the
-// matrix, each serving its mirror image too; or else slice by slice.
+// Packs the values of runs. They are stored once if they are constant along the run; or else in
+// whole diagonals of the matrix, each serving its mirror image too; or else slice by slice.
 template <class Word> class RunPacker {
 public:
   RunPacker(const SlicePattern& pattern, SourceWords<Word> source, SliceValues& packed)
@@ -157,7 +157,7 @@ public:
 private:
   struct Placed {
     Run run;
-    /// Its first entry in the source.
+    /// The position of the run's first entry in the source.
     std::int64_t first;
     std::int64_t* places;
 
@@ -212,11 +212,12 @@ private:
     }
   }
 
-  // A(i,j) and A(j,i) have one place: min(i,j) in the diagonal |j - i|. False unless that takes
-  // much less room.
+  // Gives A(i,j) and A(j,i) one place: min(i,j) in the diagonal |j - i|. Returns false unless that
+  // takes much less room.
   bool place_mirrored(std::int64_t rival) {
     constexpr std::int64_t line = alignment / sizeof(Word);
-    // An odd number of cache lines, so that the diagonals do not compete for one set.
+    // A diagonal takes an odd number of cache lines, so that the diagonals do not compete for one
+    // set.
     const std::int64_t length = (((source_.rows.count / line) + 1) | 1) * line;
     const std::int64_t limit = size_ + (rival / 4 * 3);
     std::map<std::int64_t, std::int64_t> starts;
@@ -236,7 +237,7 @@ private:
     return !varying_.empty();
   }
 
-  // False if the values are not symmetric.
+  // Fills the shared diagonals. Returns false if the values are not symmetric.
   bool fill_mirrored() {
     values_ = allocate_words<Word>(packed_.run_values, size_);
     const auto all = [&](const auto& holds) {

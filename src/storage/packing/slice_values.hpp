@@ -11,15 +11,15 @@ struct SliceValues {
   enum class Slots : std::uint8_t { plain, constant, coded };
 
   Slots form = Slots::plain;
-  /// By slot; or one step's worth; or by code.
+  /// One value for each slot, one step's values, or one value for each code, as `form` says.
   SizedArray<std::byte> values;
   SizedArray<std::uint8_t> codes;
 
   SizedArray<std::byte> run_values;
   SizedArray<std::int64_t> places;
-  /// Entries of runs along which each diagonal is constant.
+  /// The count of entries in runs along which each diagonal is constant.
   std::int64_t steady = 0;
-  /// The other runs keep one copy of each pair of diagonals.
+  /// Whether the runs that are not constant keep one copy of each symmetric pair of diagonals.
   bool is_mirrored = false;
 };
 

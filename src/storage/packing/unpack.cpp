@@ -5,8 +5,8 @@
 namespace spardial::detail {
 namespace {
 
-// As for_each_slot, over all panels and for runs too. In place of a slot, their entries come with
-// `locate(run, place, row in the run, diagonal)`.
+// Calls `visit(row)(rank in the row, column, slot)` for every entry of every panel. An entry of a
+// run comes with `locate(run, place, row in the run, diagonal)` in place of a slot.
 template <class Visit, class Locate>
 void for_each_entry(const SlicePattern& pattern, const Visit& visit, const Locate& locate) {
   for_each_run(pattern, [&](const Run& run, std::int64_t place) {

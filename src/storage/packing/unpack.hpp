@@ -1,4 +1,4 @@
-// From a packed pattern back to rows.
+// Converts a packed matrix back to rows.
 #pragma once
 
 #include "storage/owned_tensor.hpp"
@@ -7,11 +7,11 @@
 
 namespace spardial::detail {
 
-/// Whether a matrix of the pattern's shape has just its entries.
+/// Whether a matrix of the pattern's shape has exactly the pattern's entries.
 bool has_pattern(const Rows& rows, const SlicePattern& pattern);
 bool has_pattern(const Rows& rows, const RowGroups& groups);
 
-/// Gives a CSR tensor that has no arrays yet those of the matrix that was packed.
+/// Unpacks a matrix into a CSR tensor that has no arrays yet.
 void unpack(const SlicePattern& pattern, const SliceValues& packed, OwnedTensor& matrix);
 void unpack(const RowGroups& groups, const ValueArray& packed, OwnedTensor& matrix);
 
