@@ -18,6 +18,8 @@ dependencies:
   - libiconv
   - libarchive
   - cli11
+  - libpng
+  - nlohmann_json
   - opencl-headers
   - libvulkan-headers
   # Tests, benchmarks and the demo

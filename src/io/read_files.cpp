@@ -1,9 +1,14 @@
 // Finds each file's format, and hands the file to that format's reader.
-#include "io/edge_list.hpp"
-#include "io/edge_table.hpp"
-#include "io/readers.hpp"
-#include "io/tns_comments.hpp"
-#include "io/words.hpp"
+#include "io/frostt/comments.hpp"
+#include "io/frostt/reader.hpp"
+#include "io/graphs/edge_list.hpp"
+#include "io/graphs/edge_table.hpp"
+#include "io/graphs/metis_reader.hpp"
+#include "io/harwell_boeing/reader.hpp"
+#include "io/matrix_market/reader.hpp"
+#include "io/npz/reader.hpp"
+#include "io/smtx/reader.hpp"
+#include "io/text/words.hpp"
 #include "support/caller.hpp"
 #include "support/messages.hpp"
 
@@ -71,7 +76,7 @@ FileFormat find_format(LineReader& lines) {
   return FileFormat::edge_list;
 }
 
-/// An edge list is only gathered, since its rows depend on the other files.
+/// Reads one file. An edge list is only gathered, since its rows depend on the other files.
 void read_or_gather(const detail::FileToRead& file, std::string_view operation,
                     const EdgeListOptions& options, EdgeLists& lists) {
   if ((file.format ? file.format : format_by_name(file.path)) == FileFormat::npz) {

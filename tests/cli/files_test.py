@@ -15,6 +15,7 @@ import tarfile
 import tempfile
 import time
 import unittest
+import unittest.mock
 import zipfile
 import zlib
 from pathlib import Path
@@ -40,14 +41,17 @@ def elements(matrix: Any) -> Any:
 
 
 def pixels_of(png: bytes) -> Any:
-    """Of an 8-bit grey picture without filters."""
+    """Decodes an 8-bit grey picture without filters."""
     assert png.startswith(b"\x89PNG\r\n\x1a\n")
-    chunks, rest = {}, png[8:]
+    chunks: dict[bytes, bytes] = {}
+    rest = png[8:]
     while rest:
         end = 8 + int.from_bytes(rest[:4])
         assert zlib.crc32(rest[4:end]) == int.from_bytes(rest[end : end + 4])
-        chunks[rest[4:8]], rest = rest[8:end], rest[end + 4 :]
-    assert list(chunks) == [b"IHDR", b"IDAT", b"IEND"]
+        chunks[rest[4:8]] = chunks.get(rest[4:8], b"") + rest[8:end]
+        rest = rest[end + 4 :]
+    # A chunk whose name starts in lower case is optional.
+    assert [name for name in chunks if name[:1].isupper()] == [b"IHDR", b"IDAT", b"IEND"]
     width, height, *kind = struct.unpack(">II5B", chunks[b"IHDR"])
     lines = np.frombuffer(zlib.decompress(chunks[b"IDAT"]), "u1").reshape(height, 1 + width)
     assert kind == [8, 0, 0, 0, 0] and not lines[:, 0].any()
@@ -183,7 +187,38 @@ class Convert(CommandTest):
         whole = bytearray(path.read_bytes())
         struct.pack_into("<I", whole, whole.index(b"PK\1\2") + 24, 4_000_000_000)
         path.write_bytes(whole)
+        self.refuses(1, "4000000000", "info", path)
+        # The member's own header now agrees with the directory.
+        struct.pack_into("<I", whole, 22, 4_000_000_000)
+        path.write_bytes(whole)
         self.refuses(1, "4000000000 bytes promised", "info", path)
+
+    def test_a_member_of_an_npz_unpacks_only_within_the_limits(self) -> None:
+        path = self.folder / "a.npz"
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr("format.npy", bytes(1 << 22))
+            archive.writestr("filler", np.random.default_rng(1).bytes(1 << 20))
+        whole = bytearray(path.read_bytes())
+        for size, cause in [(100, "the 100 bytes promised"), (900 << 20, "the limit is 512 MiB")]:
+            for place in (22, whole.rindex(b"format.npy") - 22):
+                struct.pack_into("<I", whole, place, size)
+            path.write_bytes(whole)
+            self.refuses(1, cause, "info", path)
+
+    def test_an_npz_is_read_with_zip64_records_and_other_members(self) -> None:
+        A = sp.csr_matrix(sample(6, 8))
+        path = self.folder / "a.npz"
+        for compressed in (False, True):
+            with unittest.mock.patch("zipfile.ZIP64_LIMIT", 10):
+                sp.save_npz(path, A, compressed)
+            self.assertIn(b"PK\6\6", path.read_bytes())
+            self.same(self.printed("convert", path, "-"), A)
+        with zipfile.ZipFile(path, "a") as archive:
+            archive.writestr("größe.txt", "6 x 8")
+            with self.assertWarnsRegex(UserWarning, "Duplicate name"):
+                with archive.open("data.npy", "w") as member:
+                    np.save(member, 2 * A.data)
+        self.same(self.printed("convert", path, "-"), 2 * A)
 
     def test_huge_extents_take_no_memory(self) -> None:
         name = self.text("a.tns", f"{1 << 40} 2 3\n2 {1 << 40} 4\n")
@@ -490,6 +525,11 @@ class Cache(CommandTest):
         environment = os.environ | {"SPARDIAL_CACHE_DIR": folder}
         report = json.loads(self.output("cache", "info", "--json", env=environment))
         self.assertEqual((report["folder"], report["kernels"]), (folder, 0))
+
+    def test_json_is_utf8_even_if_a_folders_name_is_not(self) -> None:
+        environment = os.environb | {b"SPARDIAL_CACHE_DIR": bytes(self.folder) + b"/caf\xe9 2"}
+        report = json.loads(self.output("cache", "info", "--json", env=environment).decode())
+        self.assertEqual(report["folder"], f"{self.folder}/caf\ufffd 2")
 
 
 if __name__ == "__main__":
