@@ -37,7 +37,7 @@ target_include_directories(spardial-test-runtime PRIVATE "${PROJECT_SOURCE_DIR}/
 
 file(GLOB random_sources CONFIGURE_DEPENDS random/*.cpp)
 add_executable(spardial-random-expressions ${random_sources})
-target_include_directories(spardial-random-expressions PRIVATE .)
+target_include_directories(spardial-random-expressions PRIVATE . "${PROJECT_SOURCE_DIR}/src")
 target_compile_options(spardial-random-expressions PRIVATE -O1)
 target_link_libraries(spardial-random-expressions PRIVATE spardial::spardial spardial-test-cache
                                                           spardial-test-allocations Threads::Threads)

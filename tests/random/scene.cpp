@@ -1,6 +1,7 @@
 #include "scene.hpp"
 
 #include "describe.hpp"
+#include "storage/packing/forced_layout.hpp"
 
 namespace random_test {
 namespace {

@@ -113,8 +113,9 @@ bool are_equal(Formula a, Formula b) {
   return a.is(Kind::constant) && b.is(Kind::constant) ? a.constant == b.constant : a == b;
 }
 
-// The position of a sparse factor over just the result's loops, which may stand outside the sum.
-std::optional<int> find_sampling_factor(const Formula& term, const detail::Access& result) {
+// The position of a sparse factor over just the result's loops, which may stand outside the sum, or
+// -1.
+int find_sampling_factor(const Formula& term, const detail::Access& result) {
   for (const int side : {0, 1}) {
     if (term.is(Function::multiply) && keeps_pattern(term.operands[side], result.loops) &&
         sparse_loads(term.operands[1 - side]).empty() &&
@@ -122,7 +123,7 @@ std::optional<int> find_sampling_factor(const Formula& term, const detail::Acces
       return side;
     }
   }
-  return std::nullopt;
+  return -1;
 }
 
 } // namespace
@@ -188,13 +189,13 @@ Formula read_reduction(mlir::linalg::LinalgOp op, BodyReader& body,
     return join(*context.old, reduce(term.operands[1]));
   }
   Formula value;
-  const std::optional<int> side = context.result.type.is_sparse() && monoid.is_sum()
-                                      ? find_sampling_factor(term, context.result)
-                                      : std::nullopt;
+  const int side = context.result.type.is_sparse() && monoid.is_sum()
+                       ? find_sampling_factor(term, context.result)
+                       : -1;
   if (sample_of(op)) {
     value = masked(term.operands[0], reduce(term.operands[1]));
-  } else if (side) {
-    value = call(Function::multiply, {term.operands[*side], reduce(term.operands[1 - *side])});
+  } else if (side >= 0) {
+    value = call(Function::multiply, {term.operands[side], reduce(term.operands[1 - side])});
   } else {
     value = reduce(std::move(term));
   }
