@@ -6,12 +6,15 @@ find_program(SPARDIAL_LIT NAMES lit llvm-lit NAMES_PER_DIR HINTS ${llvm_tool_fol
 find_program(SPARDIAL_FILECHECK FileCheck HINTS ${llvm_tool_folders} REQUIRED)
 cmake_path(GET SPARDIAL_FILECHECK PARENT_PATH filecheck_folder)
 
+set(ir_folders compiler kernels planner)
+set(cli_folders cli)
 foreach(suite ir cli)
+  list(TRANSFORM ${suite}_folders PREPEND "${PROJECT_SOURCE_DIR}/tests/" OUTPUT_VARIABLE folders)
   add_run(${suite} QUICK
           COMMAND "${SPARDIAL_LIT}" --verbose --workers 1
                   "--param=bin=$<TARGET_FILE_DIR:spardial-command>"
                   "--param=filecheck_bin=${filecheck_folder}"
                   "--param=output=${CMAKE_CURRENT_BINARY_DIR}/${suite}"
-                  "${PROJECT_SOURCE_DIR}/tests/${suite}")
+                  ${folders})
 endforeach()
 add_dependencies(spardial-quick spardial-command spardial-opt)

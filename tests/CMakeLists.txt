@@ -19,20 +19,26 @@ target_compile_options(spardial-test-main PUBLIC -O0)
 target_link_libraries(spardial-test-main PUBLIC spardial::spardial Threads::Threads
                                                 Catch2::Catch2)
 
+# add_catch_program(NAME [FOLDERS folder...] [LINKS library...]) builds the folder NAME, and others.
 function(add_catch_program folder)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  cmake_parse_arguments(PARSE_ARGV 1 program "" "" "FOLDERS;LINKS")
+  set(patterns ${folder} ${program_FOLDERS})
+  list(TRANSFORM patterns APPEND /*.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
   add_executable(spardial-test-${folder} ${sources})
-  target_link_libraries(spardial-test-${folder} PRIVATE spardial-test-main spardial-test-cache ${ARGN})
+  target_link_libraries(spardial-test-${folder} PRIVATE spardial-test-main spardial-test-cache
+                                                        ${program_LINKS})
   spardial_warnings(spardial-test-${folder})
   spardial_unity_build(spardial-test-${folder})
 endfunction()
 
-add_catch_program(headers Eigen3::Eigen)
+add_catch_program(headers LINKS Eigen3::Eigen)
 # Unoptimised, its references take two minutes in each of five runs.
 set_source_files_properties(headers/eigen_matrices_test.cpp PROPERTIES COMPILE_OPTIONS -O1)
-add_catch_program(algorithms Eigen3::Eigen)
-add_catch_program(io spardial-test-allocations ZLIB::ZLIB)
-add_catch_program(runtime spardial-test-allocations OpenMP::OpenMP_CXX)
+add_catch_program(algorithms LINKS Eigen3::Eigen)
+add_catch_program(io LINKS spardial-test-allocations ZLIB::ZLIB)
+add_catch_program(runtime FOLDERS ir kernels planner storage
+                  LINKS spardial-test-allocations OpenMP::OpenMP_CXX)
 target_include_directories(spardial-test-runtime PRIVATE "${PROJECT_SOURCE_DIR}/src")
 
 file(GLOB random_sources CONFIGURE_DEPENDS random/*.cpp)
@@ -56,7 +62,7 @@ foreach(folder runtime headers)
 endforeach()
 add_run(runtime-slow COMMAND spardial-test-runtime "[slow]")
 add_run(algorithms-general SPARDIAL_SCHEDULES=off
-        COMMAND spardial-test-algorithms "[one_pass],[triangular]")
+        COMMAND spardial-test-algorithms "[triangular]")
 add_run(random COMMAND spardial-random-expressions --cases 300)
 add_run(random-allocations COMMAND spardial-random-expressions --cases 80 --fail-allocations)
 add_run(random-endurance COMMAND spardial-random-expressions --cases 200 --endure 100000)

@@ -31,7 +31,8 @@ template <class Target> struct PassDestination {
 
   static const Descriptor* describe(Target& tensor, Spare*& /*spare*/) {
     static_assert(
-        requires { *tensor.values().data() = ValueOf<Target>{}; },
+        requires { *tensor.data() = ValueOf<Target>{}; } ||
+            requires { tensor.values()[0] = ValueOf<Target>{}; },
         "spardial: const data cannot be assigned to");
     return &tensor.descriptor().head;
   }

@@ -2,7 +2,7 @@
 import os
 
 here = os.path.dirname(__file__)
-lit_config.load_config(config, os.path.join(here, "..", "ir", "lit.cfg.py"))
+lit_config.load_config(config, os.path.join(here, "..", "lit.cfg.py"))
 
 config.name = "cli"
 config.suffixes = [".test"]

@@ -1,7 +1,7 @@
 // What a call costs in kernels and in memory.
-#include "own_site.hpp"
 #include "support/allocations.hpp"
 #include "support/catch.hpp"
+#include "support/own_site.hpp"
 #include "support/plan.hpp"
 #include "support/reference.hpp"
 #include "support/thread_limit.hpp"

@@ -4,6 +4,7 @@
 #include <mlir/IR/Builders.h>
 #include <mlir/IR/Dialect.h>
 #include <mlir/IR/OpDefinition.h>
+#include <mlir/Interfaces/SideEffectInterfaces.h>
 
 // NOLINTBEGIN(readability-identifier-naming): MLIR calls these names.
 namespace spardial::compiler {
@@ -15,12 +16,16 @@ public:
 };
 
 template <class Derived, template <class> class Operands>
-class OneResultOp
-    : public mlir::Op<Derived, mlir::OpTrait::ZeroRegions, mlir::OpTrait::OneResult, Operands> {
+class OneResultOp : public mlir::Op<Derived, mlir::OpTrait::ZeroRegions, mlir::OpTrait::OneResult,
+                                    Operands, mlir::MemoryEffectOpInterface::Trait> {
 public:
-  using mlir::Op<Derived, mlir::OpTrait::ZeroRegions, mlir::OpTrait::OneResult, Operands>::Op;
+  using mlir::Op<Derived, mlir::OpTrait::ZeroRegions, mlir::OpTrait::OneResult, Operands,
+                 mlir::MemoryEffectOpInterface::Trait>::Op;
 
   static llvm::ArrayRef<llvm::StringRef> getAttributeNames() { return {}; }
+
+  /// They have none, like all operations on values.
+  void getEffects(llvm::SmallVectorImpl<mlir::MemoryEffects::EffectInstance>& /*effects*/) {}
 
   static mlir::Value create(mlir::ImplicitLocOpBuilder& b, mlir::Type type,
                             mlir::ValueRange operands,

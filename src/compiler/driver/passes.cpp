@@ -5,6 +5,7 @@
 #include "compiler/driver/schedule_patterns.hpp"
 #include "compiler/emit/long_sums.hpp"
 #include "compiler/gpu/cusparse_lowering.hpp"
+#include "compiler/gpu/device_code.hpp"
 #include "compiler/gpu/parallel_loops.hpp"
 #include "compiler/gpu/spirv_legalisation.hpp"
 #include "compiler/linalg/unsupported.hpp"
@@ -76,6 +77,7 @@ constexpr std::array definitions{
                    "Rewrite GPU kernels for what the conversion to SPIR-V lacks",
                    [](mlir::ModuleOp module, Emitter& e) {
                      require_device(e.target());
+                     erase_host_functions(module);
                      legalise_for_spirv(e, module);
                    }},
     PassDefinition{"spardial-lower-cusparse",

@@ -27,7 +27,8 @@ void outline(Compilation& compilation) {
   compilation.verify();
 }
 
-// The kernel takes only the arguments that it uses, in an order of the outliner's.
+// A phase that has nothing to do has no kernel, and so no name. A kernel takes only the arguments
+// that it uses, in an order of the outliner's.
 DeviceFunction read_launch(mlir::func::FuncOp host, const LoweredFunction& lowered) {
   DeviceFunction function = lowered.signature.launch;
   host.walk([&](mlir::gpu::LaunchFuncOp launch) {
@@ -73,6 +74,12 @@ void inline_calls(Compilation& compilation) {
   }
 }
 
+void erase_host_functions(mlir::ModuleOp module) {
+  for (mlir::func::FuncOp host : llvm::make_early_inc_range(module.getOps<mlir::func::FuncOp>())) {
+    host.erase();
+  }
+}
+
 void generate_device_code(Compilation& compilation, const std::vector<LoweredFunction>& functions) {
   mlir::ModuleOp module = compilation.module();
   outline(compilation);
@@ -84,10 +91,7 @@ void generate_device_code(Compilation& compilation, const std::vector<LoweredFun
   if (compilation.ends_after(Stage::loops)) {
     return;
   }
-  // The runtime launches the kernels. A phase that has nothing to do has none, and no name.
-  for (mlir::func::FuncOp host : llvm::make_early_inc_range(module.getOps<mlir::func::FuncOp>())) {
-    host.erase();
-  }
+  erase_host_functions(module);
   compilation.target().is_spirv() ? generate_spirv(compilation)
                                   : generate_through_llvm(compilation);
 }

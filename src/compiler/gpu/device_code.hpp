@@ -8,6 +8,9 @@ namespace spardial::compiler {
 /// Inlines the functions that sort a sparse row, which cannot take a device's arrays.
 void inline_calls(Compilation& compilation);
 
+/// Leaves only the kernels, which the runtime launches itself.
+void erase_host_functions(mlir::ModuleOp module);
+
 /// The stages from loops on. The functions have been mapped to threads, and run in this order.
 void generate_device_code(Compilation& compilation, const std::vector<LoweredFunction>& functions);
 

@@ -125,7 +125,7 @@ void gather_words(Emitter& e, gpu::GPUFuncOp kernel) {
 void legalise_kernel(Emitter& e, gpu::GPUFuncOp kernel) {
   const bool is_vulkan = e.target().device == detail::DeviceCode::vulkan;
   for (const Value argument : kernel.getArguments()) {
-    if (!argument.getType().isIndex()) {
+    if (mlir::isa<mlir::MemRefType>(argument.getType())) {
       place(argument, is_vulkan ? StorageClass::StorageBuffer : StorageClass::CrossWorkgroup);
     }
   }

@@ -21,14 +21,24 @@ bool follows(const detail::Access& tensor, const detail::Loops& order) {
   return !tensor.type.is_sparse() || level_loops(tensor) == detail::restricted(order, tensor.loops);
 }
 
-// The operation's own order, if it serves.
+// The operation's own order if it serves, and else one that walks the first sparse operand
+// outermost.
 bool order_loops(Statement& statement) {
-  detail::Loops order(statement.loop_count());
-  std::iota(order.begin(), order.end(), 0);
-  const auto is_followed = [&](const detail::Access& tensor) { return follows(tensor, order); };
-  while (!llvm::all_of(llvm::drop_begin(statement.tensors), is_followed)) {
-    if (statement.loop_count() > max_reordered_loops ||
-        !std::ranges::next_permutation(order).found) {
+  const auto serves = [&](const detail::Loops& order) {
+    return llvm::all_of(llvm::drop_begin(statement.tensors),
+                        [&](const detail::Access& tensor) { return follows(tensor, order); });
+  };
+  detail::Loops own(statement.loop_count());
+  std::iota(own.begin(), own.end(), 0);
+  if (serves(own)) {
+    return true;
+  }
+  detail::Loops order = level_loops(statement.tensors[sparse_loads(statement.formula)[0]->id]);
+  detail::add_missing(order, own);
+  const detail::Loops first = order;
+  while (!serves(order)) {
+    std::ranges::next_permutation(order);
+    if (order == first || statement.loop_count() > max_reordered_loops) {
       return false;
     }
   }
