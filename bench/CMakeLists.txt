@@ -7,8 +7,9 @@ endif()
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 # What the benchmarks share with the demo. Its options put Eigen at its best, in every build type.
-add_library(spardial-comparison STATIC assembly.cpp dense_answers.cpp eigen_peers.cpp generators.cpp
-  inputs.cpp machine.cpp timer.cpp)
+add_library(spardial-comparison STATIC
+  peers/eigen_peers.cpp support/assembly.cpp support/dense_answers.cpp support/generators.cpp
+  support/inputs.cpp support/machine.cpp support/timer.cpp)
 target_include_directories(spardial-comparison PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(spardial-comparison PUBLIC spardial::spardial Eigen3::Eigen OpenMP::OpenMP_CXX)
 target_compile_definitions(spardial-comparison PUBLIC NDEBUG)
@@ -30,15 +31,16 @@ add_custom_target(spardial-bench-build-time
   USES_TERMINAL VERBATIM)
 
 find_package(Threads REQUIRED)
-add_executable(spardial-bench-growth growth_main.cpp growth_cases.cpp hypersparse_cases.cpp
-  live_bytes.cpp plain_loops.cpp sparse_answers.cpp)
+add_executable(spardial-bench-growth
+  peers/plain_loops.cpp planner/growth_cases.cpp planner/growth_main.cpp
+  planner/hypersparse_cases.cpp support/live_bytes.cpp support/sparse_answers.cpp)
 target_link_libraries(spardial-bench-growth PRIVATE spardial-comparison Threads::Threads)
 spardial_warnings(spardial-bench-growth)
 spardial_unity_build(spardial-bench-growth)
 
 add_run(bench-growth-answers COMMAND spardial-bench-growth --small=300 --check_only)
 
-include(peers.cmake)
+include(peers/peers.cmake)
 add_subdirectory(jobs)
 add_subdirectory(scale)
 
@@ -49,10 +51,12 @@ if(NOT TARGET benchmark::benchmark)
   return()
 endif()
 
-add_executable(spardial-bench main.cpp options.cpp reporter.cpp bandwidth.cpp cases.cpp
-  call_cases.cpp dense_cases.cpp eigen_sparse_peer.cpp fusion_cases.cpp optimized_cases.cpp
-  plain_loops.cpp product_cases.cpp sddmm_cases.cpp sparse_answers.cpp sparse_result_cases.cpp
-  tensor_cases.cpp)
+add_executable(spardial-bench
+  cases.cpp main.cpp options.cpp kernels/dense_cases.cpp kernels/optimized_cases.cpp
+  kernels/product_cases.cpp kernels/sddmm_cases.cpp kernels/sparse_result_cases.cpp
+  kernels/tensor_cases.cpp peers/eigen_sparse_peer.cpp peers/plain_loops.cpp
+  planner/fusion_cases.cpp runtime/call_cases.cpp support/bandwidth.cpp support/reporter.cpp
+  support/sparse_answers.cpp)
 target_link_libraries(spardial-bench PRIVATE spardial-comparison spardial-bench-peers
                                              benchmark::benchmark)
 target_compile_definitions(spardial-bench PRIVATE SPARDIAL_DATA_DIR="${SPARDIAL_DATA_DIR}")
@@ -83,7 +87,7 @@ if(NOT SPARDIAL_REPORT_PYTHON)
 endif()
 
 add_custom_target(spardial-bench-report
-  COMMAND ${SPARDIAL_REPORT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/report.py
+  COMMAND ${SPARDIAL_REPORT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/report/report.py
           ${PROJECT_BINARY_DIR}/bench.json
   USES_TERMINAL VERBATIM)
 add_run(bench-report COMMAND ${SPARDIAL_REPORT_PYTHON} ${PROJECT_SOURCE_DIR}/tests/bench/report_test.py)

@@ -1,6 +1,6 @@
 #include "cases.hpp"
 
-#include "latest.hpp"
+#include "support/latest.hpp"
 
 #include <algorithm>
 #include <stdexcept>

@@ -1,8 +1,8 @@
 // The list of benchmarks.
 #pragma once
 
-#include "contest.hpp"
-#include "inputs.hpp"
+#include "support/contest.hpp"
+#include "support/inputs.hpp"
 
 #include <cstdint>
 #include <filesystem>

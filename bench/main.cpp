@@ -1,11 +1,11 @@
 // spardial-bench: SparDial beside its peers, under Google Benchmark.
 #include "cases.hpp"
-#include "eigen_peers.hpp"
-#include "graphblas_peers.hpp"
-#include "machine.hpp"
-#include "mkl_peers.hpp"
 #include "options.hpp"
-#include "reporter.hpp"
+#include "peers/eigen_peers.hpp"
+#include "peers/graphblas_peers.hpp"
+#include "peers/mkl_peers.hpp"
+#include "support/machine.hpp"
+#include "support/reporter.hpp"
 
 #include <benchmark/benchmark.h>
 #include <spardial/control.hpp>

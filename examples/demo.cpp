@@ -1,11 +1,11 @@
 // spardial-demo [file.mtx]: runs SpMV, SpMM and SDDMM on a matrix, checks them against Eigen, and
-// prints what they cost. The expressions themselves are in bench/problems.hpp.
-#include "contest.hpp"
-#include "eigen_peers.hpp"
-#include "generators.hpp"
-#include "inputs.hpp"
-#include "machine.hpp"
-#include "problems.hpp"
+// prints what they cost. The expressions themselves are in bench/support/problems.hpp.
+#include "peers/eigen_peers.hpp"
+#include "support/contest.hpp"
+#include "support/generators.hpp"
+#include "support/inputs.hpp"
+#include "support/machine.hpp"
+#include "support/problems.hpp"
 
 #include <cinttypes>
 #include <cstdio>

@@ -1,5 +1,5 @@
 // Inference with one layer of a graph attention network: each node's new features.
-#include "stand_ins.hpp"
+#include "sample_data.hpp"
 
 namespace sd = spardial;
 

@@ -1,5 +1,5 @@
 // Inference with a graph convolutional network of two layers: each node's class probabilities.
-#include "stand_ins.hpp"
+#include "sample_data.hpp"
 
 namespace sd = spardial;
 

@@ -1,5 +1,5 @@
 // Inference with two layers whose small weights are pruned. A batch has one column for each input.
-#include "stand_ins.hpp"
+#include "sample_data.hpp"
 
 namespace sd = spardial;
 

@@ -27,8 +27,9 @@ if("${CMAKE_CURRENT_SOURCE_DIR}/peer_kernels.cu" IS_NEWER_THAN "${header}")
 endif()
 
 # It runs on another machine, so it cannot link spardial-comparison, which is tuned to this one.
-add_executable(spardial-bench-gpu main.cpp cases.cpp cusparse_peer.cpp
-  ../assembly.cpp ../generators.cpp ../inputs.cpp ../machine.cpp ../reporter.cpp ../timer.cpp)
+add_executable(spardial-bench-gpu
+  cases.cpp cusparse_peer.cpp main.cpp ../support/assembly.cpp ../support/generators.cpp
+  ../support/inputs.cpp ../support/machine.cpp ../support/reporter.cpp ../support/timer.cpp)
 target_include_directories(spardial-bench-gpu PRIVATE .. "${PROJECT_SOURCE_DIR}/tests")
 target_include_directories(spardial-bench-gpu SYSTEM PRIVATE "${SPARDIAL_CUDA_INCLUDE_DIR}"
                                                              "${CMAKE_CURRENT_BINARY_DIR}")

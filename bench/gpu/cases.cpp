@@ -1,6 +1,6 @@
 #include "cases.hpp"
 
-#include "random.hpp"
+#include "support/random.hpp"
 
 #include <spardial/cuda.hpp>
 #include <spardial/spardial.hpp>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cusparse_peer.hpp"
-#include "inputs.hpp"
+#include "support/inputs.hpp"
 
 namespace bench {
 

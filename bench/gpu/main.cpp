@@ -1,9 +1,9 @@
 // spardial-bench-gpu: SparDial on a CUDA device beside direct calls of cuSPARSE.
 #include "cases.hpp"
 #include "cuda/double/ledger.hpp"
-#include "generators.hpp"
-#include "reporter.hpp"
-#include "timer.hpp"
+#include "support/generators.hpp"
+#include "support/reporter.hpp"
+#include "support/timer.hpp"
 
 #include <benchmark/benchmark.h>
 #include <spardial/cuda_stream.hpp>

@@ -1,6 +1,6 @@
 #include "jobs/eigen_cg.hpp"
 
-#include "eigen.hpp"
+#include "peers/eigen.hpp"
 
 #include <spardial/eigen_solvers.hpp>
 

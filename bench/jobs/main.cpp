@@ -1,10 +1,10 @@
 // spardial-bench-jobs: CG and PageRank from plain arrays to the answer, beside their peers.
-#include "contest.hpp"
-#include "graphblas_peers.hpp"
 #include "jobs/eigen_cg.hpp"
 #include "jobs/table.hpp"
-#include "machine.hpp"
-#include "mkl_peers.hpp"
+#include "peers/graphblas_peers.hpp"
+#include "peers/mkl_peers.hpp"
+#include "support/contest.hpp"
+#include "support/machine.hpp"
 
 #include <spardial/algorithms.hpp>
 

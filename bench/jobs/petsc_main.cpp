@@ -1,7 +1,7 @@
 // spardial-bench-petsc: PETSc's Jacobi CG on sd::petsc_matrix, beside the same on its own AIJ
 // matrix. Rank 0 keeps the time, and tells the others what to run.
 #include "jobs/table.hpp"
-#include "machine.hpp"
+#include "support/machine.hpp"
 
 #include <spardial/petsc.hpp>
 

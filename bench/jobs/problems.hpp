@@ -2,7 +2,7 @@
 // its last answer to be checked after the timing.
 #pragma once
 
-#include "inputs.hpp"
+#include "support/inputs.hpp"
 
 #include <cstdint>
 #include <map>

@@ -1,7 +1,7 @@
 #include "jobs/table.hpp"
 
-#include "generators.hpp"
-#include "machine.hpp"
+#include "support/generators.hpp"
+#include "support/machine.hpp"
 
 #include <algorithm>
 #include <cmath>

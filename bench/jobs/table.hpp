@@ -2,7 +2,7 @@
 #pragma once
 
 #include "jobs/problems.hpp"
-#include "timer.hpp"
+#include "support/timer.hpp"
 
 #include <map>
 #include <span>

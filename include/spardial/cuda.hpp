@@ -35,7 +35,7 @@ public:
   [[nodiscard]] std::int64_t nnz() const requires is_sparse { return descriptor_.head.size; }
   // clang-format on
 
-  /// Of a level, or null if it has none. Level 1 is that of CSR and CSC.
+  /// The offsets of a level, or null if it has none. Level 1 is that of CSR and CSC.
   [[nodiscard]] const offset_type* offsets(int level = 1) const
     requires is_sparse
   {

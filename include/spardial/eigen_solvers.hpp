@@ -79,7 +79,7 @@ public:
 private:
   friend class Eigen::internal::generic_matrix_wrapper<EigenOperator, true>;
 
-  /// Of the pattern and the values. The gaps of an uncompressed matrix are not initialised.
+  /// A hash of the pattern and the values. The gaps of an uncompressed matrix are not initialised.
   [[nodiscard]] std::uint64_t fingerprint() const {
     detail::Fingerprint all;
     const Eigen::Index segments = this->outerSize();

@@ -159,7 +159,7 @@ template <class Result> [[nodiscard]] Result read_tns(const std::filesystem::pat
   return detail::read_tns_as<Result>(path, {});
 }
 
-/// The same, with the given extents. An index beyond them is a ParseError.
+/// Reads a FROSTT file into a tensor of the given extents. An index beyond them is a ParseError.
 template <class Result>
 [[nodiscard]] Result read_tns(const std::filesystem::path& path,
                               const typename Result::Extents& extents) {

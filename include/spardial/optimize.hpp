@@ -90,7 +90,7 @@ public:
     return unshared.at(std::int64_t{i}, std::int64_t{j});
   }
 
-  /// Of all the arrays that it holds.
+  /// The size of all the arrays that the matrix holds.
   [[nodiscard]] std::int64_t bytes() const { return detail::packed_bytes(packed_->head); }
 
   /// What the inspection chose. The wording is for people, and may change.

@@ -76,7 +76,7 @@ Tensor<T, F>& prune(Tensor<T, F>& tensor, double tolerance = 0) {
   return tensor = pruned(tensor, tolerance);
 }
 
-/// Of a temporary or a const tensor, which cannot be changed, this is pruned().
+/// A temporary or a const tensor cannot be changed, so this returns pruned() of it.
 template <SparseOperand E>
   requires(!std::is_lvalue_reference_v<E> || std::is_const_v<std::remove_reference_t<E>>)
 [[nodiscard]] auto prune(E&& tensor, double tolerance = 0) {

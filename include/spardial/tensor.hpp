@@ -36,7 +36,7 @@ void copy_elements(const char* operation, const Range& from, T* to) {
 
 /// A tensor that owns its arrays, which are aligned to 64 bytes. The indices of a sparse one are
 /// always sorted and unique. A negative extent throws ShapeError, and one too large LimitError.
-/// So does a value that an integer T cannot hold exactly.
+/// A value that an integer T cannot hold exactly throws LimitError too.
 template <class T, class F>
 class Tensor : public detail::TensorBase<T, F>, public detail::CompoundAssignment<Tensor<T, F>> {
   static_assert(F::rank > 0, "spardial: a tensor has at least one dimension");
@@ -134,7 +134,7 @@ public:
     return from_entries({rows, cols}, {index_list(row_indices), index_list(col_indices)}, values);
   }
 
-  /// The same for a vector.
+  /// A sparse vector from its indices and values, in any order.
   template <detail::Contiguous Indices = std::initializer_list<std::int64_t>,
             detail::RangeFor<T> Values = std::initializer_list<T>>
     requires(F::rank == 1)
@@ -143,7 +143,8 @@ public:
     return from_entries({size}, {index_list(indices)}, values);
   }
 
-  /// The same at any rank: `coordinates` holds one range of indices for each dimension.
+  /// A tensor of any rank from its entries: `coordinates` holds one range of indices for each
+  /// dimension.
   template <detail::Contiguous Indices = std::vector<std::int64_t>,
             detail::RangeFor<T> Values = std::initializer_list<T>>
   [[nodiscard]] static Tensor from_coo(const Extents& extents,
@@ -152,7 +153,7 @@ public:
     return from_entries(extents, index_lists(coordinates), values);
   }
 
-  /// The same from braces: `from_coo({l, m, n}, {is, js, ks}, values)`.
+  /// A tensor from entries in braces: `from_coo({l, m, n}, {is, js, ks}, values)`.
   template <std::integral Extent, detail::Contiguous Indices,
             detail::RangeFor<T> Values = std::initializer_list<T>>
   [[nodiscard]] static Tensor from_coo(const Extent (&extents)[Extents().size()],

@@ -8,11 +8,11 @@
 namespace spardial::compiler {
 namespace {
 
-namespace notes = detail::range_workspace;
+namespace workspace = detail::range_workspace;
 
 constexpr int rows_per_group = 32;
 
-// The loops carry the number of entries so far and their unfinished word of notes, and within a row
+// The loops carry the number of entries so far and their unfinished word of bits, and within a row
 // the next entry of each operand.
 class PatternMerge : SumPhase {
 public:
@@ -20,43 +20,42 @@ public:
 
   void emit() {
     const Val rows = f.extent(0);
-    const Vals last =
-        e.fold(e.index(0), rows, rows_per_group, {e.index(0), e.index(0)},
-               [&](Val first, const Vals& noted) {
-                 const Val end = minimum(first + rows_per_group, rows);
-                 const auto merge = [&] {
-                   return e.fold(first, end, 1, noted, [&](Val row, const Vals& so_far) {
-                     return merge_row(row, so_far);
-                   });
-                 };
-                 if (has_gaps()) {
-                   return merge();
-                 }
-                 return e.branch(
-                     are_equal(first, end), [&] { return note_equal(first, end, noted); }, merge);
-               });
+    const Vals last = e.fold(
+        e.index(0), rows, rows_per_group, {e.index(0), e.index(0)},
+        [&](Val first, const Vals& merged) {
+          const Val end = minimum(first + rows_per_group, rows);
+          const auto merge = [&] {
+            return e.fold(first, end, 1, merged,
+                          [&](Val row, const Vals& so_far) { return merge_row(row, so_far); });
+          };
+          if (has_gaps()) {
+            return merge();
+          }
+          return e.branch(
+              are_equal(first, end), [&] { return append_equal(first, end, merged); }, merge);
+        });
     store_word(last[0], last[1]);
-    e.store(last[0], f.workspace(), e.index(notes::entries));
+    e.store(last[0], f.workspace(), e.index(workspace::entries));
   }
 
 private:
   using enum ElementType;
 
   void store_word(Val count, Val word) {
-    e.store(word, f.workspace(), (count / per_word) + notes::first_free);
+    e.store(word, f.workspace(), (count / per_word) + workspace::first_free);
   }
 
   // Adds the bits of at most a word's entries.
-  Vals append(const Vals& noted, Val bits, Val count) {
-    const Val used = noted[0] & (per_word - 1);
-    const Val word = noted[1] | (bits << used);
-    store_word(noted[0], word);
+  Vals append(const Vals& merged, Val bits, Val count) {
+    const Val used = merged[0] & (per_word - 1);
+    const Val word = merged[1] | (bits << used);
+    store_word(merged[0], word);
     const Val overflow = (word >> per_word) & (all_of_word * (in_left + not_in_right));
-    return {noted[0] + count, e.select(used + count < e.index(per_word), word, overflow)};
+    return {merged[0] + count, e.select(used + count < e.index(per_word), word, overflow)};
   }
 
-  Vals append_run(const Vals& noted, Val kind, Val length) {
-    return e.fold(e.index(0), length, per_word, noted, [&](Val done, const Vals& so_far) {
+  Vals append_run(const Vals& merged, Val kind, Val length) {
+    return e.fold(e.index(0), length, per_word, merged, [&](Val done, const Vals& so_far) {
       const Val count = minimum(length - done, e.index(per_word));
       return append(so_far, (kind << count) - kind, count);
     });
@@ -77,22 +76,22 @@ private:
     });
   }
 
-  Vals note_equal(Val first, Val end, const Vals& noted) {
+  Vals append_equal(Val first, Val end, const Vals& merged) {
     const Segments& left = operands[0];
     const Val begin = left.start(first);
     copy_shifted(offsets_from(f, 0, first + 1), offsets_from(f, left.tensor(), first + 1),
-                 end - first, noted[0] - begin);
-    return append_run(noted, e.index(in_left), left.start(end) - begin);
+                 end - first, merged[0] - begin);
+    return append_run(merged, e.index(in_left), left.start(end) - begin);
   }
 
-  Vals merge_row(Val row, const Vals& noted) {
+  Vals merge_row(Val row, const Vals& merged) {
     const auto [a, a_end] = operands[0].bounds(row);
     const auto [b, b_end] = operands[1].bounds(row);
     const Vals ends{a_end, b_end};
     const auto before = [](const Vals& stops) {
       return [stops](const Vals& in) { return (in[2] < stops[0]) & (in[3] < stops[1]); };
     };
-    Vals state{noted[0], noted[1], a, b};
+    Vals state{merged[0], merged[1], a, b};
     if (can_permute(e.target())) {
       state = repeat_while(state, before({block_stop(0, a_end), block_stop(1, b_end)}),
                            [&](const Vals& in) { return merge_blocks(in, ends); });
@@ -123,8 +122,8 @@ private:
     const Val one = e.index(1);
     const Val takes_left = e.select(b < a, zero, one);
     const Val skips_right = e.select(a < b, one, zero);
-    const Vals noted = append(state, takes_left | (skips_right * not_in_right), one);
-    return {noted[0], noted[1], state[2] + takes_left, state[3] + 1 - skips_right};
+    const Vals merged = append(state, takes_left | (skips_right * not_in_right), one);
+    return {merged[0], merged[1], state[2] + takes_left, state[3] + 1 - skips_right};
   }
 
   // Takes the columns of both blocks up to the last of either that its row goes on from.
@@ -164,9 +163,10 @@ private:
       bits = bits | exchange_lanes(bits, distance);
     }
     const Val halves = e.to_index(e.lane(bits, 0));
-    const Vals noted = append(state, (halves & all_of_word) | ((halves >> per_word) * not_in_right),
-                              from_left + from_right - e.count_bits(shared));
-    return {noted[0], noted[1], state[2] + from_left, state[3] + from_right};
+    const Vals merged =
+        append(state, (halves & all_of_word) | ((halves >> per_word) * not_in_right),
+               from_left + from_right - e.count_bits(shared));
+    return {merged[0], merged[1], state[2] + from_left, state[3] + from_right};
   }
 };
 

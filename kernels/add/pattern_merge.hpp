@@ -1,11 +1,11 @@
-// The first pass of a sparse sum.
+// The symbolic phase of a sparse sum.
 #pragma once
 
 #include "compiler/emit/kernel_function.hpp"
 
 namespace spardial::compiler {
 
-/// Counts the entries of each row, and notes which operands have each, as SumPhase lays that out.
+/// Counts the entries of each row, and records which operands have each, as SumPhase lays that out.
 void emit_pattern_merge(KernelFunction& function);
 
 } // namespace spardial::compiler

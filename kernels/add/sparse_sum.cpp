@@ -2,15 +2,15 @@
 //
 // Matches  C(i,j) = f(g(A(i,j)) ± h(B(i,j))), all three compressed by rows, where f, g and h read
 //          nothing else but numbers.
-// Emits    a pass that merges only the indices (pattern_merge.hpp), and notes two bits for each
-//          entry of C: which of the operands have it. For each group of rows:
+// Emits    a symbolic phase that merges only the indices (pattern_merge.hpp), and leaves two bits
+//          for each entry of C in the workspace: which operands have it. For each group of rows:
 //            equal patterns, found by comparing vectors, need no merge
 //            otherwise 8 columns of A are ranked among 8 of B at a time, by comparing all pairs
-//          and a pass that knows no rows: for every 16 entries of C, it spreads the next indices
-//          and values of each operand over the lanes that its bits name, and combines them.
+//          and a numeric phase that knows no rows: for every 16 entries of C, it spreads the next
+//          indices and values of each operand over the lanes that its bits name, and combines them.
 //          Near the end of an array, or of a row with a gap after it, both go entry by entry.
 // Why      A merge of unrelated patterns mispredicts every other entry, and the general path merges
-//          twice. The notes cost a fraction of an index, and the result still has its exact size.
+//          twice. The bits cost a fraction of an index, and the result still has its exact size.
 #include "compiler/emit/formula_emitter.hpp"
 #include "compiler/emit/schedule.hpp"
 #include "ir/range_workspace.hpp"
@@ -24,7 +24,7 @@ namespace spardial::kernels {
 namespace {
 
 using namespace compiler;
-namespace notes = detail::range_workspace;
+namespace workspace = detail::range_workspace;
 using enum ElementType;
 
 bool matches_sparse_sum(const Statement& statement) {
@@ -42,13 +42,13 @@ bool matches_sparse_sum(const Statement& statement) {
          sparse_loads(statement.formula).size() == 2;
 }
 
-// The second pass. Its loops carry the next entry of each operand.
+// The numeric phase, whose loops carry the next entry of each operand.
 class EntryWriter : SumPhase {
 public:
   explicit EntryWriter(KernelFunction& function)
       : SumPhase(function), statement_(function.statement()),
         sum_(*find_node(statement_.formula, Kind::unite)),
-        start_(e.load(f.workspace(), e.index(notes::entries))) {}
+        start_(e.load(f.workspace(), e.index(workspace::entries))) {}
 
   void emit() {
     const Val zero = e.index(0);
@@ -87,7 +87,9 @@ private:
     return is_real && can_permute(e.target());
   }
 
-  Val load_word(Val done) { return e.load(f.workspace(), (done / per_word) + notes::first_free); }
+  Val load_word(Val done) {
+    return e.load(f.workspace(), (done / per_word) + workspace::first_free);
+  }
 
   Val evaluate(const Formula& formula, ElementType type, const Formula* part, Val value) {
     return emit_as(e, formula, type, [&](const Formula& node) {

@@ -1,4 +1,4 @@
-// What the passes of a sparse sum share: the operands, and the layout of the notes between them.
+// What the phases of a sparse sum share: the operands, and the layout of the workspace.
 #pragma once
 
 #include "compiler/emit/lanes.hpp"
@@ -13,8 +13,8 @@ class SumPhase {
 protected:
   static constexpr int block = permuted_words;
 
-  /// A word of notes is for this many entries of A + B. Its low half has a bit for each that A has,
-  /// and its high half for each that B lacks.
+  /// A word of the workspace covers this many entries of A + B. Its low half has a bit for each
+  /// that A has, and its high half for each that B lacks.
   static constexpr int per_word = detail::range_workspace::entries_per_word;
   static constexpr std::int64_t in_left = 1;
   static constexpr std::int64_t not_in_right = std::int64_t{1} << 32U;

@@ -32,11 +32,11 @@ inline Val reduce_on_lanes(const Threads& threads, PointEmitter& points, Point p
   };
   // Whole steps first, so that a static width gives a loop that unrolls.
   const Val whole = round_down(f.extent(loop), lanes);
-  Vals most = e.fold(e.index(0), whole, lanes, {points.identity()},
-                     [&](Val at, const Vals& partial) { return add_term(at, partial[0]); });
+  Vals whole_steps = e.fold(e.index(0), whole, lanes, {points.identity()},
+                            [&](Val at, const Vals& partial) { return add_term(at, partial[0]); });
   const Vals all = e.branch(
-      place < f.extent(loop) - whole, [&] { return add_term(whole, most[0]); },
-      [&] { return most; });
+      place < f.extent(loop) - whole, [&] { return add_term(whole, whole_steps[0]); },
+      [&] { return whole_steps; });
   return threads.reduce(all[0], e.index(lanes), [&](Val a, Val b) { return points.combine(a, b); });
 }
 

@@ -14,8 +14,8 @@ struct RowShape {
   int column_loop = 0;
 };
 
-/// Of a formula with one sparse operand, if that is CSR, sorted COO, DCSR or BSR, or the like by
-/// columns.
+/// How a formula's one sparse operand stores its rows, if it is CSR, sorted COO, DCSR or BSR, or
+/// the like by columns.
 std::optional<RowShape> row_shape(const Statement& statement, const Formula& formula);
 
 class StoredRow {

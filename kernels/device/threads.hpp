@@ -7,7 +7,7 @@ namespace spardial::compiler {
 
 class Threads {
 public:
-  /// Notes in `launch` how many threads there is work for.
+  /// Records in `launch` how many threads there is work for.
   Threads(KernelFunction& function, detail::DeviceFunction& launch)
       : f_(function), e_(function.emitter()), launch_(launch) {}
 

@@ -108,7 +108,7 @@ private:
     return sums;
   }
 
-  // Of `lanes` lanes of a and then b, which hold partial sums in runs, combines each run's halves.
+  // Combines the halves of each run of partial sums, in `lanes` lanes of a and then of b.
   Val halve_runs(Val a, Val b, int lanes, int run) {
     std::vector<std::int64_t> low;
     std::vector<std::int64_t> high;

@@ -22,7 +22,7 @@ namespace spardial::kernels {
 namespace {
 
 using namespace compiler;
-namespace notes = detail::range_workspace;
+namespace workspace = detail::range_workspace;
 using Pair = RowPairs::Pair;
 using Products = RowPairs::Products;
 
@@ -62,7 +62,7 @@ public:
 
   void emit_entries() {
     const Val zero = e_.index(0);
-    const Val entries = e_.index(notes::entries);
+    const Val entries = e_.index(workspace::entries);
     sums_ = f_.row_scratch(pairs_.reduction().type);
     if (!writes_) {
       const Vals total = e_.fold(zero, f_.extent(0), 1, {zero}, [&](Val number, const Vals& start) {
@@ -77,7 +77,7 @@ public:
       return;
     }
     // Old memory might be subnormal, and slow to add to.
-    e_.when(zero < e_.load(f_.workspace(), e_.index(notes::has_new_scratch)), [&] {
+    e_.when(zero < e_.load(f_.workspace(), e_.index(workspace::has_new_scratch)), [&] {
       e_.loop(zero, f_.extent(RowPairs::column_loop), 1,
               [&](Val column) { e_.store(pairs_.identity(), sums_, column); });
     });
@@ -212,20 +212,20 @@ private:
     return pairs_.combine(sums[0], pairs_.narrow(sums[1]));
   }
 
-  // For a mask of at most `most` columns. Many vectors then have no wanted product, and their
-  // values stay unread.
-  Val sum_by_comparing(const Row& row, int most) {
+  // For a mask of at most `max_columns` columns. Many vectors then have no wanted product, and
+  // their values stay unread.
+  Val sum_by_comparing(const Row& row, int max_columns) {
     const Segments& right = pairs_.right();
     const ElementType index = right.access().type.index;
     Vals wanted;
-    for (int next = 0; next < most; ++next) {
+    for (int next = 0; next < max_columns; ++next) {
       const Val column = mask_.column(minimum(row.begin + next, row.end + -1));
       wanted.push_back(e_.broadcast(e_.from_index(column, index), products_per_vector));
     }
     const auto add_vector = [&](Val partial, const Point& products, Val count) {
       const Val columns = e_.load(f_.indices(right.tensor(), 1), products.entry, products.lanes);
       Val is_wanted = columns == wanted[0];
-      for (int next = 1; next < most; ++next) {
+      for (int next = 1; next < max_columns; ++next) {
         is_wanted = is_wanted | (columns == wanted[next]);
       }
       is_wanted = is_wanted & is_below(count, index);
@@ -269,9 +269,9 @@ private:
     if (!suits_vectors()) {
       return by_marks();
     }
-    const auto compare_or = [&](int most, const std::function<Vals()>& otherwise) {
-      return e_.branch(e_.index(most) < row.end - row.begin, otherwise,
-                       [&] { return Vals{sum_by_comparing(row, most)}; });
+    const auto compare_or = [&](int max_columns, const std::function<Vals()>& otherwise) {
+      return e_.branch(e_.index(max_columns) < row.end - row.begin, otherwise,
+                       [&] { return Vals{sum_by_comparing(row, max_columns)}; });
     };
     return compare_or(max_compared / 2, [&] { return compare_or(max_compared, by_marks); });
   }

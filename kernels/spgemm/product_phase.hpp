@@ -1,4 +1,4 @@
-// What the passes of a sparse product share: the scratch, and marking the columns of a row.
+// What the phases of a sparse product share: the scratch, and marking the columns of a row.
 #pragma once
 
 #include "compiler/emit/lanes.hpp"
@@ -11,7 +11,7 @@ class ProductPhase {
 protected:
   using Products = RowPairs::Products;
 
-  /// How a row is written. kernels/spgemm.cpp describes each.
+  /// How a row is written. spgemm.cpp describes each.
   enum class Way : std::uint8_t { marks, summary, full, list, distinct, ordered, repeat };
 
   /// The marks of this many columns are scanned at once.
@@ -27,7 +27,7 @@ protected:
   Val byte(int value, int lanes = 1) {
     return e.broadcast(e.constant(value, ElementType::u8), lanes);
   }
-  Val note(Val row) { return e.load(f.workspace(), row + detail::range_workspace::first_free); }
+  Val way_of(Val row) { return e.load(f.workspace(), row + detail::range_workspace::first_free); }
   Val way(Way which) { return e.index(static_cast<int>(which)); }
 
   void either(Val condition, const std::function<void()>& then,

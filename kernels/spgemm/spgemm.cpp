@@ -1,8 +1,8 @@
 // SpGEMM by rows, each coming out sorted without a comparison sort.
 //
 // Matches  C(i,k) = reduce_j term(A(i,j), B(j,k), ...), all three compressed by rows.
-// Emits    a pass that counts each row (product_counts.hpp), and notes the cheapest way for the
-//          second to write it:
+// Emits    a symbolic phase that counts each row, and chooses the cheapest way for the numeric
+//          phase to write it:
 //            marks    a byte for each column hit; then scan the span, 64 bytes at a time
 //            summary  the same, with a byte for every 64 columns, so that the scan skips the rest
 //            full     no marks, where the span has no hole; counting stops as soon as that shows
@@ -30,7 +30,7 @@ namespace {
 
 using namespace compiler;
 using detail::Output;
-namespace notes = detail::range_workspace;
+namespace workspace = detail::range_workspace;
 
 bool matches_spgemm(const Statement& statement) {
   return (statement.output == Output::segments || statement.output == Output::given_pattern) &&
@@ -55,13 +55,13 @@ public:
     const Val rows = f.extent(0);
     // The loop carries the next row, and its place.
     repeat_while(
-        {e.index(0), e.load(f.workspace(), e.index(notes::entries))},
+        {e.index(0), e.load(f.workspace(), e.index(workspace::entries))},
         [&](const Vals& next) { return next[0] < rows; },
         [&](const Vals& next) {
           const Val length = Segments(f, 0).start(next[0] + 1) - next[1];
           e.when(e.index(0) < length, [&] { write_row(next[0], next[1], length); });
           const Val end = advance_while(next[0] + 1, [&](Val row) {
-            return and_then(row < rows, [&] { return note(row) == way(Way::repeat); });
+            return and_then(row < rows, [&] { return way_of(row) == way(Way::repeat); });
           });
           e.when(next[0] + 1 < end, [&] { repeated_.write(next[0], end, next[1], length, sums); });
           return Vals{end, next[1] + ((end - next[0]) * length)};
@@ -74,34 +74,34 @@ private:
       e.store(pairs.identity(), sums, column);
       e.store(byte(0, group), marks, round_down(column, group));
     };
-    const Val noted = note(row.coordinates[0]);
-    either((noted == way(Way::marks)) | (noted == way(Way::full)),
+    const Val chosen = way_of(row.coordinates[0]);
+    either((chosen == way(Way::marks)) | (chosen == way(Way::full)),
            [&] { clear_sums_and_marks(pairs.reach(row)); },
            [&] { for_each_column(row, clear_column); });
   }
 
   void write_row(Val number, Val start, Val length) {
     const Point row = RowPairs::at_row(number);
-    const Val noted = note(number);
+    const Val chosen = way_of(number);
     const auto scan = [&] {
       const RowPairs::Reach reach = pairs.reach(row);
       const auto scan_either = [&] {
         either(
-            noted == way(Way::marks), [&] { scan_marks(row, reach, start); },
+            chosen == way(Way::marks), [&] { scan_marks(row, reach, start); },
             [&] { scan_summary(row, reach, start); });
       };
-      either(noted == way(Way::full), [&] { take_span(row, reach, start); }, scan_either);
+      either(chosen == way(Way::full), [&] { take_span(row, reach, start); }, scan_either);
     };
     const auto place = [&] {
       prefetch_result(start, length);
-      const Val is_summed = noted == way(Way::list);
+      const Val is_summed = chosen == way(Way::list);
       either(is_summed, [&] { list_columns(row); }, [&] { list_products(row); });
       find_places(length);
       either(is_summed, [&] { place_sums(start, length); }, [&] { place_terms(start, length); });
     };
     either(
-        noted == way(Way::ordered), [&] { copy_products(row, start); },
-        [&] { either(noted < way(Way::list), scan, place); });
+        chosen == way(Way::ordered), [&] { copy_products(row, start); },
+        [&] { either(chosen < way(Way::list), scan, place); });
   }
 
   // Placed entries are stored out of order, which the hardware's prefetcher follows badly.

@@ -6,11 +6,11 @@
 namespace spardial::compiler {
 namespace {
 
-namespace notes = detail::range_workspace;
+namespace workspace = detail::range_workspace;
 
-// What a way costs, as measured: marks pay until their span has this many columns for each product,
+// What a way costs, as measured: marks pay until their span has this many columns for each product.
 constexpr int widest_span_per_product = 32;
-// and a summary takes as long for each column as this many steps of placing it in a list. It takes
+// A summary takes as long for each column as this many steps of placing it in a list. It takes
 // longer still beside a list that needs no dense row.
 constexpr int summary_steps = 12;
 constexpr int summary_steps_if_distinct = 32;
@@ -44,10 +44,10 @@ public:
           [&] { return count_row(RowPairs::at_row(row)); });
       const Val total = counts[0] + found[0];
       e.store(e.from_index(total, f.statement().result().type.offset), f.offsets(0, 1), row + 1);
-      e.store(found[1], f.workspace(), row + notes::first_free);
+      e.store(found[1], f.workspace(), row + workspace::first_free);
       return Vals{total, e.select(found[1] == way(Way::ordered), zero, found[0])};
     });
-    e.store(last[0], f.workspace(), e.index(notes::entries));
+    e.store(last[0], f.workspace(), e.index(workspace::entries));
   }
 
 private:

@@ -35,7 +35,7 @@ struct Group {
   groups::Section section;
   Val row;
   Val length;
-  /// Of its first entry.
+  /// The column of the first entry.
   Val column;
   Val slot;
 

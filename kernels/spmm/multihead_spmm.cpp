@@ -67,12 +67,12 @@ public:
   void emit() {
     const auto heads = static_cast<int>(statement_.extents[head_loop_]);
     // The sums of a group may take half of the registers.
-    const int most =
+    const int max_heads =
         std::min(e_.lanes_of(rows_.reduction().type), e_.target().vector_registers / 4);
     rows_.for_each_row([&](const Point& row, Val begin, Val end) {
       for (int done = 0; done < heads;) {
-        const auto group =
-            static_cast<int>(std::bit_floor(static_cast<unsigned>(std::min(heads - done, most))));
+        const auto group = static_cast<int>(
+            std::bit_floor(static_cast<unsigned>(std::min(heads - done, max_heads))));
         const int stop = heads - ((heads - done) % group);
         e_.loop(e_.index(done), e_.index(stop), group, [&](Val first) {
           tiles_.for_each_tile(

@@ -23,7 +23,7 @@ struct DeviceTarget {
   int capability = 0;
 };
 
-/// Of one code, from the least demanding to the most.
+/// The targets of each kind of code, from the least demanding to the most.
 inline constexpr auto device_targets = std::to_array<DeviceTarget>({
     {"cusparse", DeviceCode::cusparse},
     {"sm_70", DeviceCode::nvptx, 70},

@@ -131,7 +131,7 @@ private:
     return value;
   }
 
-  // The same, through a widening to the type of the sum.
+  // A value without its scale, and without a widening to the type of the sum.
   const Formula& bare(const Formula& value, Formula& scale) const {
     const Formula& core = unscaled(value, scale);
     const bool widens = core.is_conversion() && core.type == call_.computed &&

@@ -13,7 +13,7 @@ struct Notation {
   enum class Kind : char { word, list, record };
 
   Kind kind = Kind::word;
-  /// Of a record's field.
+  /// The name that the value has as a record's field.
   std::string_view name;
   std::string_view word;
   std::vector<Notation> items;

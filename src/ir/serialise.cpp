@@ -68,7 +68,7 @@ private:
     const std::size_t before = text_.size();
     text_.append(text_.back() == '{' ? "" : " ").append(name).append("=");
     write_value(text_, value);
-    // So that a new member of a record's type leaves the text of older values alone.
+    // An empty member is left out, so a new one does not change the text of older values.
     if (text_.ends_with("={}")) {
       text_.resize(before);
     }

@@ -40,9 +40,10 @@ private:
 
   // What is known of a product or a quotient with `factor`, which may be a number.
   [[nodiscard]] InGaps scaled(InGaps input, Value factor) const {
-    const bool is_plain = factor.is(Operation::operand) && factor.rank() == 0 &&
-                          std::isnormal(std::abs(number(factor)));
-    return is_plain || input == InGaps::absent ? input : std::max(input, InGaps::zero_or_nan);
+    const bool is_normal_number = factor.is(Operation::operand) && factor.rank() == 0 &&
+                                  std::isnormal(std::abs(number(factor)));
+    return is_normal_number || input == InGaps::absent ? input
+                                                       : std::max(input, InGaps::zero_or_nan);
   }
 
   [[nodiscard]] InGaps of_formula(Value formula, InGaps inputs) const {

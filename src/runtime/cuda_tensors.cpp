@@ -32,7 +32,7 @@ void check_owner(const DeviceQueue& queue, const DeviceDescriptor& tensor) {
   }
 }
 
-// Likewise. Both ends are checked, so that a wrong size is found too.
+// Refuses an array that would fault a kernel. Checking both ends finds a wrong size too.
 void check_array(const char* operation, const char* array, std::uintptr_t first,
                  std::uintptr_t last) {
   if (first == 0 || !is_cuda_address(first)) {

@@ -1,4 +1,4 @@
-"""Runs bench/report.py on made-up results, and on a copy of the real page."""
+"""Runs bench/report/report.py on made-up results, and on a copy of the real page."""
 
 import json
 import re
@@ -33,7 +33,7 @@ class ReportTest(unittest.TestCase):
         return file
 
     def report(self, *files: Path, status: int = 0) -> str:
-        command = [sys.executable, str(ROOT / "bench" / "report.py"), f"--page={self.page}"]
+        command = [sys.executable, str(ROOT / "bench/report/report.py"), f"--page={self.page}"]
         done = subprocess.run([*command, *files], capture_output=True, text=True)
         self.assertEqual(done.returncode, status, done.stderr)
         return done.stderr

@@ -107,7 +107,7 @@ template <detail::SparseMatrix E, detail::DenseColumn B, detail::DenseColumn X,
                                    options);
 }
 
-/// The same with Jacobi's preconditioner. A row with a zero on the diagonal counts with its largest
+/// BiCGSTAB with Jacobi's preconditioner. A row with a zero on the diagonal counts with its largest
 /// entry instead.
 template <detail::SparseMatrix E, detail::DenseColumn B, detail::DenseColumn X>
 [[nodiscard]] Report bicgstab(const E& A, const B& b, X&& x, const IterationOptions& options = {}) {

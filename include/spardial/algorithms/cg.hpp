@@ -101,7 +101,7 @@ template <detail::SparseMatrix E, detail::DenseColumn B, detail::DenseColumn X,
   return detail::solve_by_cg(A, b, x, preconditioner, detail::Preconditioning::given, options);
 }
 
-/// The same with Jacobi's preconditioner.
+/// Conjugate gradients with Jacobi's preconditioner.
 template <detail::SparseMatrix E, detail::DenseColumn B, detail::DenseColumn X>
 [[nodiscard]] Report cg(const E& A, const B& b, X&& x, const IterationOptions& options = {}) {
   detail::require_square("cg", A);

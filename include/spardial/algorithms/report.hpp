@@ -121,7 +121,7 @@ public:
     return reached_.iterations < limit_ ? std::nullopt : std::optional(Outcome::iteration_limit);
   }
 
-  /// The same at the end of an iteration, which is counted and reported.
+  /// Counts and reports an iteration, and gives the outcome if its residual ends the solve.
   std::optional<Outcome> step(double residual) {
     reached_ = {reached_.iterations + 1, residual};
     is_cancelled_ = progress_ && !progress_(reached_);

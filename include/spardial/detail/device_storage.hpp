@@ -14,7 +14,7 @@ struct DevicePattern;
 /// Its addresses are the device's. It shares in the arrays, unless they are the caller's.
 struct DeviceDescriptor : RankedDescriptor<max_rank> {
   std::shared_ptr<DeviceBlock> value_block;
-  /// Of a sparse tensor. It never changes, so what is learnt about it may be kept.
+  /// A sparse tensor's pattern. It never changes, so what is learnt about it may be kept.
   std::shared_ptr<const DevicePattern> pattern;
 };
 
@@ -29,7 +29,7 @@ SPARDIAL_API DeviceDescriptor copy_to_cuda(const TensorType& type, const Descrip
 SPARDIAL_API DeviceDescriptor copy_within_cuda(const TensorType& type,
                                                const DeviceDescriptor& source);
 
-/// The same into an owning tensor, which keeps its memory if it has the shape and the pattern.
+/// Copies into an owning tensor, which keeps its memory if it has the shape and the pattern.
 SPARDIAL_API void assign_within_cuda(const TensorType& type, const DeviceDescriptor& source,
                                      DeviceDescriptor& tensor);
 

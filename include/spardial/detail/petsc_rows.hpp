@@ -82,7 +82,7 @@ struct PetscSelection {
 /// columns to those ghosts.
 class PetscRows {
 public:
-  /// Of an AIJ matrix. It sends no message, so it may fail on one rank.
+  /// Reads the rows of an AIJ matrix. It sends no message, so it may fail on one rank.
   PetscErrorCode inspect(Mat A) {
     Mat own = A;
     PetscBool is_distributed = PETSC_FALSE;

@@ -15,7 +15,7 @@ namespace {
 // Starting and ending a row takes as long as this many entries.
 constexpr double row_cost = 4;
 
-// And finding a range of columns in one, as long as this many.
+// Finding a range of columns in a row takes as long as this many entries.
 constexpr double reread_cost = 10;
 
 // Sums that wait for an epilogue should not leave the second-level cache.

@@ -109,9 +109,9 @@ private:
   // A panel has at least one row, however long.
   [[nodiscard]] std::int64_t capacity(int step, std::int64_t rows) const {
     const std::int64_t distinct = type(step).is_sparse() ? rows : std::min<std::int64_t>(rows, 1);
-    const std::int64_t most =
+    const std::int64_t largest =
         longest_row(step, 0, distinct, std::min(panel_bytes, bytes(step, 0, rows)));
-    return checked_sum(most, alignment - 1) / alignment * alignment;
+    return checked_sum(largest, alignment - 1) / alignment * alignment;
   }
 
   [[nodiscard]] std::int64_t panel_end(std::int64_t first, std::int64_t last) const {

@@ -9,7 +9,7 @@
 
 namespace spardial::detail::cusparse {
 
-/// Of the two sparse operands, or twice that of the one.
+/// The patterns of a product's two sparse operands, or twice that of its only one.
 using Patterns = std::array<const std::shared_ptr<const DevicePattern>*, 2>;
 
 class ProductCache {

@@ -34,7 +34,7 @@ struct Problem {
   std::array<Shape, 3> shapes{};
   std::array<int, 2> transpositions{};
   ElementType computed = ElementType::f64;
-  /// Of SpGEMM's result, whose pattern is kept.
+  /// The offset type of SpGEMM's result, whose pattern is kept.
   ElementType result_offset = ElementType::i32;
 
   friend bool operator==(const Problem&, const Problem&) = default;
@@ -70,7 +70,7 @@ public:
   /// For the caller: SpGEMM's result, without values.
   DeviceDescriptor& pattern() { return pattern_; }
 
-  /// Of the device's memory.
+  /// How much of the device's memory the product holds.
   [[nodiscard]] std::int64_t bytes() const;
 
 private:
@@ -90,7 +90,7 @@ private:
   std::array<Owned, 3> descriptors_{};
   std::array<void*, 3> values_{};
   Owned multiplication_{};
-  /// Of a sparse result.
+  /// The number of entries of a sparse result.
   std::int64_t entries_;
   bool is_prepared_ = false;
   DeviceDescriptor pattern_{};

@@ -32,10 +32,10 @@ public:
   }
 
   void* allocate(std::int64_t bytes) override {
-    if (const std::int64_t most = vk_.properties.limits.maxStorageBufferRange; bytes > most) {
+    if (const std::int64_t limit = vk_.properties.limits.maxStorageBufferRange; bytes > limit) {
       throw DeviceError(fmt::format(
-          "Vulkan: an array needs {} bytes of memory, but this device's hold at most {}", bytes,
-          most));
+          "Vulkan: an array needs {} bytes of memory, but this device's hold at limit {}", bytes,
+          limit));
     }
     return new VulkanBuffer(vk_, bytes, VulkanBuffer::Place::device);
   }

@@ -81,12 +81,12 @@ VulkanFunction::VulkanFunction(const VulkanApi& vk, const DeviceFunction& functi
   const auto buffers =
       static_cast<std::uint32_t>(1 + std::ranges::count_if(parameters, &Parameter::is_buffer));
   const VkPhysicalDeviceLimits& limits = vk.properties.limits;
-  if (const auto most =
+  if (const auto limit =
           std::min({limits.maxPerStageDescriptorStorageBuffers,
                     limits.maxDescriptorSetStorageBuffers, limits.maxPerStageResources});
-      buffers > most) {
+      buffers > limit) {
     throw DeviceError(
-        fmt::format("Vulkan: a kernel has {} arrays, but this device takes {}", buffers, most));
+        fmt::format("Vulkan: a kernel has {} arrays, but this device takes {}", buffers, limit));
   }
   make_set(vk, buffers);
 

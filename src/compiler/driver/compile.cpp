@@ -90,7 +90,7 @@ void compile_program(Compilation& compilation, const detail::CompileRequest& req
 void import_text(const std::string& text, detail::CompileResult& result) {
   mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
   load_input_dialects(context);
-  // So that a loop or a buffer is refused by its name, and not as unknown syntax.
+  // With these dialects a loop or a buffer is refused by its name, and not as unknown syntax.
   context.loadDialect<mlir::affine::AffineDialect, mlir::memref::MemRefDialect,
                       mlir::scf::SCFDialect>();
   const auto fail = [&](mlir::Location place, const std::string& message) {

@@ -13,7 +13,7 @@ std::string schedules_in(mlir::func::FuncOp kernel);
 /// The functions that it launches, in order and without their signatures. It is then erased.
 std::vector<LoweredFunction> take_launches(mlir::func::FuncOp kernel);
 
-/// Moves the signatures out of the IR, and notes the kernel's scratch and sharing in its image.
+/// Moves the signatures out of the IR, and records the kernel's scratch and sharing in its image.
 void take_signatures(Compilation& compilation, std::vector<LoweredFunction>& functions);
 
 } // namespace spardial::compiler

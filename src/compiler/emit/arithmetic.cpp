@@ -114,10 +114,11 @@ Value add_saturating(Builder& b, Value x, Value y, bool is_signed) {
   if (!is_signed) {
     return arith::SelectOp::create(b, fell, integer_like(b, x, -1), sum);
   }
-  const std::int64_t most = llvm::maxIntN(mlir::getElementTypeOrSelf(x).getIntOrFloatBitWidth());
+  const std::int64_t max_value =
+      llvm::maxIntN(mlir::getElementTypeOrSelf(x).getIntOrFloatBitWidth());
   const Value descends = arith::CmpIOp::create(b, slt, y, integer_like(b, y, 0));
-  const Value downwards = arith::SelectOp::create(b, fell, sum, integer_like(b, x, -most - 1));
-  const Value upwards = arith::SelectOp::create(b, fell, integer_like(b, x, most), sum);
+  const Value downwards = arith::SelectOp::create(b, fell, sum, integer_like(b, x, -max_value - 1));
+  const Value upwards = arith::SelectOp::create(b, fell, integer_like(b, x, max_value), sum);
   return arith::SelectOp::create(b, descends, downwards, upwards);
 }
 

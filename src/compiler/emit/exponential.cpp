@@ -16,7 +16,7 @@ struct Precision {
   /// ln 2 in two parts. The first has so few bits that its product with n is exact.
   double most_of_ln2;
   double rest_of_ln2;
-  /// Of Taylor's series, whose next term is below a tenth of the last place.
+  /// The degree of Taylor's series, whose next term is below a tenth of the last place.
   int degree;
 };
 

@@ -5,8 +5,8 @@
 
 namespace spardial::compiler {
 
-/// Of an f32 or an f64. Within 2 units in the last place, and the same bits in a scalar as in any
-/// lane.
+/// The exponential of an f32 or an f64. It is within 2 units in the last place, and has the same
+/// bits in a scalar as in any lane.
 Val emit_exponential(Emitter& e, Val x, ElementType type);
 
 } // namespace spardial::compiler

@@ -16,7 +16,7 @@ using Leaves = std::function<Val(const Formula&)>;
 /// The value where all operands are present. `inputs` are those of a body's placeholders.
 Val emit_formula(Emitter& e, const Formula& formula, const Leaves& leaves, const Vals& inputs = {});
 
-/// The same, converted to a type.
+/// A formula's value, converted to a type.
 Val emit_as(Emitter& e, const Formula& formula, ElementType type, const Leaves& leaves,
             const Vals& inputs = {});
 

@@ -36,7 +36,7 @@ public:
   /// The positions in a level that lie under a position of the one before.
   [[nodiscard]] Range children(int level, Val parent) const;
 
-  /// Of a level that is not dense.
+  /// The coordinate at a position of a level that is not dense.
   [[nodiscard]] Val coordinate(int level, Val position) const;
 
   /// The first position of a range whose coordinate is at least `wanted`, or else its end.
@@ -47,7 +47,7 @@ public:
   Vals fold(int level, Range range, int last, const Point& parent, const Vals& initial,
             const Body& body) const;
 
-  /// The same, from the level after `level` down to the entries.
+  /// Folds over the entries below a point, from the level after `level` down.
   Vals fold_entries(int level, const Point& point, const Vals& initial, const Body& body) const;
 
 private:

@@ -24,7 +24,7 @@ using mlir::OpOperand;
 using mlir::Value;
 using ValueList = llvm::SmallVector<Value>;
 
-// So many terms of one sign are summed to 1e-6 in single precision.
+// This many terms of one sign are summed to 1e-6 in single precision.
 constexpr std::int64_t exact_block = 32;
 
 // A product is bound by its arithmetic, so it takes blocks as long as those of a BLAS. In single

@@ -27,7 +27,7 @@ public:
   /// A row's point, moved to one entry, or to a vector of them.
   Point at_entries(Point row, Val entry, int lanes = 1);
 
-  /// The same for a gather instruction, where can_gather().
+  /// The point at a vector of entries, read by a gather instruction. Needs can_gather().
   Point at_gathered_entries(Point row, Val entry, int lanes, Val mask);
   [[nodiscard]] bool can_gather() const;
 

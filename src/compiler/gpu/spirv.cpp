@@ -76,7 +76,8 @@ void convert(Compilation& compilation, spirv::TargetEnvAttr target) {
   mlir::populateMemRefToSPIRVPatterns(types, patterns);
   mlir::ub::populateUBToSPIRVConversionPatterns(types, patterns);
   const auto kernels = llvm::to_vector(llvm::make_pointer_range(*compilation.module().getBody()));
-  compilation.reproducer().note(compilation.module(), "convert-gpu-to-spirv{use-64bit-index=true}");
+  compilation.reproducer().record(compilation.module(),
+                                  "convert-gpu-to-spirv{use-64bit-index=true}");
   std::ignore = mlir::applyFullConversion(kernels, *mlir::SPIRVConversionTarget::get(target),
                                           std::move(patterns));
   compilation.stop_on_diagnostics();

@@ -35,7 +35,7 @@ void Compilation::stop_on_diagnostics() const {
 void Compilation::verify() {
   stop_on_diagnostics();
   if (mlir::failed(mlir::verify(*module_))) {
-    reproducer_.note(*module_, "");
+    reproducer_.record(*module_, "");
   }
   stop_on_diagnostics();
 }

@@ -45,7 +45,7 @@ public:
     llvm::interleave(
         manager_.getPasses(), [&](mlir::Pass& pass) { pass.printAsTextualPipeline(stream); },
         [&] { stream << ','; });
-    reproducer.note(module_, names);
+    reproducer.record(module_, names);
     if (mlir::failed(manager_.run(module_))) {
       throw std::runtime_error(std::string(stage) + " failed");
     }

@@ -4,7 +4,7 @@
 
 namespace spardial::compiler {
 
-void Reproducer::note(mlir::Operation* module, const std::string& passes) const {
+void Reproducer::record(mlir::Operation* module, const std::string& passes) const {
   if (text_ == nullptr) {
     return;
   }

@@ -16,7 +16,7 @@ public:
   explicit Reproducer(std::string* text) : text_(text) {}
 
   /// `passes` are in mlir-opt's notation; none, where the IR itself is at fault.
-  void note(mlir::Operation* module, const std::string& passes) const;
+  void record(mlir::Operation* module, const std::string& passes) const;
 
   /// For a failure that is no pass's fault.
   void forget() const {

@@ -16,8 +16,8 @@ namespace {
 class NarrowRows : public Rows {
 public:
   static bool can_hold(const Descriptor& matrix) {
-    constexpr std::int64_t most = std::numeric_limits<std::int32_t>::max();
-    return matrix.axis(0).extent <= most && matrix.axis(1).extent <= most;
+    constexpr std::int64_t max_extent = std::numeric_limits<std::int32_t>::max();
+    return matrix.axis(0).extent <= max_extent && matrix.axis(1).extent <= max_extent;
   }
 
   NarrowRows(const TensorType& type, const Descriptor& matrix)

@@ -68,7 +68,7 @@ enum Section : std::uint8_t {
 inline constexpr std::array<int, sections> heights{1, 1, 1, 2, 3, 6, 1};
 inline constexpr std::int64_t max_tiled_rows = 128;
 
-/// So many more follow the last column, for kernels that look ahead.
+/// This many spare columns follow the last one, for kernels that look ahead.
 inline constexpr std::int64_t spare_columns = 32;
 
 /// Where a panel starts. One more follows the last.
