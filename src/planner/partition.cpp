@@ -54,8 +54,14 @@ private:
   }
 
   void add_view(int id) {
-    close_group();
     ViewStep view{.source = slots_[inputs_of(id)[0]], .axes = {}};
+    // A view of anything that the open group does not write goes before the group.
+    const auto writes_source = [&](const Subgraph& member) {
+      return member.slots[0] == view.source;
+    };
+    if (std::ranges::any_of(members_, writes_source)) {
+      close_group();
+    }
     std::vector<Level> levels;
     for (const int input : inputs_of(id).subspan(1)) {
       const bool repeats = graph_.nodes[input].operation == Operation::range;

@@ -6,6 +6,7 @@
 #include "planner/packed_operands.hpp"
 #include "planner/panels.hpp"
 #include "planner/push_masks.hpp"
+#include "planner/sampled_values.hpp"
 #include "planner/temporaries.hpp"
 
 #include <array>
@@ -17,8 +18,8 @@ using GraphPass = TypedGraph (*)(const TypedGraph& graph);
 using PlanPass = void (*)(Plan& plan);
 
 // These run once on a graph that a front end has built at run time.
-constexpr std::array<GraphPass, 2> whole_graph_passes{remove_dead_values,
-                                                      materialize_shared_values};
+constexpr std::array<GraphPass, 4> whole_graph_passes{remove_dead_values, mask_sampled_products,
+                                                      materialize_shared_values, elide_copies};
 
 // These run on the graph of a call site, for each of its plans.
 constexpr std::array<GraphPass, 1> site_passes{push_masks};

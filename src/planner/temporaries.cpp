@@ -1,8 +1,10 @@
 #include "planner/temporaries.hpp"
 
 #include "ir/graph/operations.hpp"
+#include "planner/sampled_values.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace spardial::detail {
 namespace {
@@ -12,6 +14,8 @@ constexpr int max_fused_depth = 24;
 constexpr int max_fused_operands = 64;
 // All the inputs of one operation, such as a long einsum, may bring so many operands together.
 constexpr int max_joined_operands = 512;
+// A sampled value is computed again for each use, up to this many times.
+constexpr int max_sampled_copies = 8;
 
 // What a node would bring into its user's statement.
 struct Size {
@@ -20,27 +24,45 @@ struct Size {
 };
 
 struct Uses {
+  /// How often the value would be computed, were it fused into its users.
   int count = 0;
   int room = max_fused_operands;
   bool needs_memory = false;
+  /// Whether it is read only at the entries of sparse tensors.
+  bool is_sampled = true;
 };
 
-// A kernel takes a number as an argument, and a view has no elements of its own.
+// Whether a node only puts its input into new memory, in the type that the input has anyway.
+bool is_plain_copy(Value value) {
+  const bool allocates =
+      value.is(Operation::materialize) ||
+      (value.is(Operation::store) && value.node().destination == Destination::fresh);
+  return allocates && value.stored_type() == value.input(0).stored_type();
+}
+
+// A kernel takes a number as an argument, and a view has no elements of its own. A value that is
+// copied later is stored at once, which keeps the statements in the program's order.
 bool needs_input_in_memory(Value user, int position) {
   const Form form = form_of(user);
-  return form == Form::view ||
+  return form == Form::view || is_plain_copy(user) ||
          (user.input(position).rank() == 0 && form != Form::store && form != Form::materialize);
 }
 
 std::vector<Uses> find_uses(const TypedGraph& graph) {
   std::vector<Uses> uses(graph.size());
-  for (int id = 0; id < graph.size(); ++id) {
-    const int arity = graph[id].node().arity;
+  for (int id = graph.size(); id-- > 0;) {
+    const Value user = graph[id];
+    Uses& own = uses[id];
+    own.is_sampled = own.is_sampled && !own.needs_memory && own.count <= max_sampled_copies &&
+                     can_be_sampled(user);
+    const int arity = user.node().arity;
     for (int position = 0; position < arity; ++position) {
-      Uses& input = uses[graph[id].input(position).id()];
-      ++input.count;
+      Uses& input = uses[user.input(position).id()];
+      input.count += own.is_sampled ? own.count : 1;
       input.room = std::min(input.room, max_joined_operands / arity);
-      input.needs_memory |= needs_input_in_memory(graph[id], position);
+      input.needs_memory |= needs_input_in_memory(user, position);
+      input.is_sampled = input.is_sampled && (user.type().is_sparse || own.is_sampled) &&
+                         reads_elementwise(user, position);
     }
   }
   return uses;
@@ -96,8 +118,9 @@ TypedGraph materialize_shared_values(const TypedGraph& graph) {
     }
     const bool is_large = size.depth > max_fused_depth || size.operands > uses[id].room;
     const bool is_tensor = form_of(value) != Form::scalar;
+    const bool is_shared = uses[id].count > 1 && !uses[id].is_sampled;
     if ((is_tensor && uses[id].needs_memory) ||
-        (!is_free(cut[images[id]]) && (uses[id].count > 1 || is_large))) {
+        (!is_free(cut[images[id]]) && (is_shared || is_large))) {
       const int type = cut.add_stored_type(value.stored_type());
       images[id] = cut.add({.operation = Operation::materialize, .parameter = type}, {images[id]});
     } else {
@@ -105,6 +128,35 @@ TypedGraph materialize_shared_values(const TypedGraph& graph) {
     }
   }
   return cut;
+}
+
+TypedGraph elide_copies(const TypedGraph& graph) {
+  // For an elided copy, the temporary that takes its place. For any other node, the node itself.
+  std::vector<int> originals(graph.size());
+  std::iota(originals.begin(), originals.end(), 0);
+  // For a temporary that is computed in a result, that store. For any other node, the node itself.
+  std::vector<int> writers = originals;
+  for (int id = 0; id < graph.size(); ++id) {
+    const Value value = graph[id];
+    if (!is_plain_copy(value) || !value.input(0).is(Operation::materialize)) {
+      continue;
+    }
+    const int original = originals[value.input(0).id()];
+    if (value.is(Operation::materialize)) {
+      originals[id] = original;
+    } else if (writers[original] == original) {
+      originals[id] = original;
+      writers[original] = id;
+    }
+  }
+  TypedGraph elided = graph.without_nodes();
+  std::vector<int> images(graph.size());
+  for (int id = 0; id < graph.size(); ++id) {
+    images[id] = originals[id] != id
+                     ? images[originals[id]]
+                     : elided.add_like(graph[writers[id]], images_of_inputs(graph[id], images));
+  }
+  return elided;
 }
 
 } // namespace spardial::detail
