@@ -68,11 +68,21 @@ public:
     const Descriptor& source = (*this)[view.source];
     Temporary& made = temporaries_[view.slot - argument_count_];
     made.is_borrowed = true;
+    if (view.axes.empty()) {
+      made.tensor.head = source;
+      made.tensor.head.layout = {};
+      return;
+    }
     made.tensor.head.values = source.values;
     std::ranges::transform(view.axes, made.tensor.axes.begin(), [&](const ViewStep::Axis& axis) {
       return axis.range < 0 ? source.axis(axis.dimension)
                             : Axis{.extent = (*this)[axis.range].axis(0).extent, .stride = 0};
     });
+    // Any stride serves a new extent of 1, and the schedules want the last stride to be 1.
+    if (Axis& last = made.tensor.axes[view.axes.size() - 1];
+        view.axes.back().range >= 0 && last.extent == 1) {
+      last.stride = 1;
+    }
     complete_dense_view(types_[view.slot], made.tensor.head);
   }
 
