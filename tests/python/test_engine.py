@@ -1,4 +1,4 @@
-"""The layer that both front ends stand on, against dense NumPy."""
+"""The graph that both front ends build, and its planner, against dense NumPy."""
 
 import gc
 
@@ -19,10 +19,10 @@ V = rng.integers(-3, 4, (4, 3)) * 1.0
 FORMATS = ["csr", "csc", "coo", "bsr", "bsc"]
 
 
-def tensor_of(matrix, format="csr", index=np.int32, **options):
+def tensor_of(matrix, format="csr", index=np.int32):
     if format == "coo":
         lists = [axis.astype(index) for axis in matrix.nonzero()]
-        return engine.coordinates(matrix.shape, lists, matrix[matrix != 0], **options)
+        return engine.coordinates(matrix.shape, lists, matrix[matrix != 0])
     by_rows = matrix if format.endswith("r") else matrix.T
     if format.startswith("b"):
         stored = sp.bsr_array(by_rows, blocksize=(3, 2) if format == "bsr" else (2, 3))
@@ -31,7 +31,7 @@ def tensor_of(matrix, format="csr", index=np.int32, **options):
         stored = sp.csr_array(by_rows)
         values = stored.data
     pattern = stored.indptr.astype(index), stored.indices.astype(index)
-    return engine.compressed(format, matrix.shape, *pattern, values, **options)
+    return engine.compressed(format, matrix.shape, *pattern, values)
 
 
 def dense_of(tensor):
@@ -46,12 +46,21 @@ def dense_of(tensor):
     return getattr(sp, f"{format}_array")(arrays[::-1], shape=shape).toarray()
 
 
+def evaluate(function, *tensors):
+    return engine.compile(function, *(tensor.type for tensor in tensors))(*tensors)
+
+
+def explain(function, *tensors):
+    return engine.compile(function, *(tensor.type for tensor in tensors)).explain(tensors, "linalg")
+
+
 @pytest.mark.parametrize("format", FORMATS)
 def test_each_format_is_read_and_written(format):
-    product = engine.evaluate(ex.product(tensor_of(A, format, np.int64), engine.dense(V)))
+    matrix = tensor_of(A, format, np.int64)
+    (product,) = evaluate(lambda a, v: [ex.product(a, v)], matrix, engine.dense(V))
     np.testing.assert_array_equal(dense_of(product), A @ V)
 
-    converted = engine.evaluate(tensor_of(A), format, block=(3, 2))
+    converted = engine.convert(tensor_of(A), format, block=(3, 2))
     assert converted.type == tensor_of(A, format).type
     np.testing.assert_array_equal(dense_of(converted), A)
 
@@ -61,16 +70,24 @@ def softmax_of_stored(matrix):
     return weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
 
 
-a, d, u, v = tensor_of(A), engine.dense(D), engine.dense(U), engine.dense(V)
+TENSORS = tensor_of(A), engine.dense(D), engine.dense(U), engine.dense(V)
+graph = engine.Graph()
+a, d, u, v = ARGUMENTS = [graph.argument(tensor.type) for tensor in TENSORS]
+
+
+def constant(array):
+    return graph.constant(engine.dense(array))
+
+
 OPERATIONS = {
     "transpose": (lambda: ex.product(ex.transpose(a), u), A.T @ U),
-    "add": (lambda: ex.subtract(ex.add(a, d), engine.dense(D[0])), A + D - D[0]),
+    "add": (lambda: ex.subtract(ex.add(a, d), constant(D[0])), A + D - D[0]),
     "scale": (lambda: ex.negate(ex.divide(ex.scale(a, 3), 2.0)), -A * 1.5),
     "hadamard": (lambda: ex.hadamard(a, d), A * D),
     "mask": (lambda: ex.mask(a, d), D * (A != 0)),
     "mask_complement": (lambda: ex.mask_complement(a, d), D * (A == 0)),
     "scale_lines": (
-        lambda: ex.scale_cols(ex.scale_rows(a, engine.dense(U[:, 0])), engine.dense(V[:, 0])),
+        lambda: ex.scale_cols(ex.scale_rows(a, constant(U[:, 0])), constant(V[:, 0])),
         A * U[:, :1] * V[:, 0],
     ),
     "sddmm": (lambda: ex.sddmm(a, u, v), A * (U @ V.T)),
@@ -96,48 +113,105 @@ OPERATIONS = {
         lambda: ex.hadamard(a, ex.view(ex.reduce_rows(d), A.shape, (0, -1))),
         A * D.sum(axis=1, keepdims=True),
     ),
+    "view_of_a_number": (lambda: ex.broadcast(ex.reduce_all(d), (2, 3)), np.full((2, 3), D.sum())),
+    "view_as_a_number": (lambda: ex.scale(d, ex.view(constant(D[:1, :1]), (), ())), D * D[0, 0]),
 }
 
 
 @pytest.mark.parametrize("name", OPERATIONS)
 def test_each_operation_agrees_with_numpy(name):
     build, expected = OPERATIONS[name]
-    np.testing.assert_allclose(dense_of(engine.evaluate(build())), expected, rtol=1e-14)
+    node = build()
+    (result,) = engine.Executable(graph, ARGUMENTS, [node])(*TENSORS)
+    assert (node.shape, node.dtype) == (expected.shape, expected.dtype.name)
+    assert node.sparse == (result.type.format != "dense")
+    np.testing.assert_allclose(dense_of(result), expected, rtol=1e-14)
 
 
-def test_a_view_is_written_in_place_and_keeps_its_pattern():
-    out = np.full((3, 6), np.nan).T
-    engine.evaluate_into(engine.dense(out, writable=True), ex.product(a, v))
-    np.testing.assert_array_equal(out, A @ V)
+@pytest.mark.parametrize(
+    ("build", "error", "message"),
+    [
+        (lambda: ex.product(a, u), spardial.ShapeError, "inner extents 4 and 6"),
+        (lambda: ex.view(d, (6,), (0,)), spardial.ShapeError, "keep each dimension"),
+        (lambda: ex.scale(a, d), spardial.ShapeError, "no dimensions"),
+        (lambda: ex.sddmm(d, u, v), TypeError, "a sparse matrix and two dense"),
+        (lambda: ex.reduce_all(ex.scale(a, 1j), "max"), TypeError, "no order"),
+        (lambda: ex.stored(ex.scale(a, 1j), dtype="float64"), TypeError, "complex destination"),
+        (lambda: ex.add(a, engine.Graph().argument(a.type)), ValueError, "another graph"),
+        (lambda: graph.add("invert", [a], "add"), ValueError, "no operation"),
+        (lambda: graph.add("store", [a], "add"), ValueError, "needs a type"),
+        (lambda: graph.add("einsum", [a, d], "add"), ValueError, "constant text"),
+        (lambda: engine.Executable(graph, [a], [ex.add(a, d)]), ValueError, "not in the list"),
+        (lambda: engine.Executable(graph, [ex.negate(a)], []), ValueError, "is no argument"),
+    ],
+)
+def test_a_bad_graph_is_refused(build, error, message):
+    with pytest.raises(error, match=message):
+        build()
 
-    values = np.full(a.size, np.nan)
-    view = a.with_values(values, writable=True)
-    engine.evaluate_into(view, ex.sddmm(a, u, v))
-    np.testing.assert_array_equal(values, (A * (U @ V.T))[A != 0])
-    with pytest.raises(spardial.StructureError, match="pattern has none"):
-        engine.evaluate_into(view, tensor_of(np.ones_like(A)))
-    with pytest.raises(ValueError, match="writable"):
-        engine.evaluate_into(d, a)
 
-
-def test_a_routine_computes_a_shared_value_once_and_checks_its_arguments():
-    p, q = ex.argument(a.type), ex.argument(v.type)
-    shared = ex.product(p, q)
-    routine = engine.Routine([p, q], [ex.scale(shared, 2), ex.negate(shared)])
-    twice, negated = routine(a, v)
+def test_an_executable_computes_a_shared_value_once_and_checks_its_arguments():
+    shared = ex.product(a, v)
+    executable = engine.Executable(graph, [a, v], [ex.scale(shared, 2), ex.negate(shared)])
+    tensors = TENSORS[0], TENSORS[3]
+    twice, negated = executable(*tensors)
     np.testing.assert_array_equal(dense_of(twice), 2 * A @ V)
     np.testing.assert_array_equal(dense_of(negated), -A @ V)
-    assert routine.explain(a, v).count("schedule: spmm") == 1
+    assert executable.explain(tensors, "linalg").count("schedule: spmm") == 1
     with pytest.raises(TypeError, match=r"argument 1 is dense float64 \(6, 3\)"):
-        routine(a, u)
+        executable(TENSORS[0], TENSORS[2])
+
+
+def test_a_result_that_is_stored_viewed_or_read_again_is_not_copied():
+    def function(a, d, u, v):
+        product, sums = ex.product(a, v), ex.reduce_rows(a)
+        column = ex.view(sums, (6, 1), (0, -1))
+        return [ex.stored(ex.stored(product)), ex.negate(product), column]
+
+    assert explain(function, *TENSORS).count("schedule:") == 3
+    expected = A @ V, -A @ V, A.sum(axis=1, keepdims=True)
+    for result, wanted in zip(evaluate(function, *TENSORS), expected, strict=True):
+        np.testing.assert_array_equal(dense_of(result), wanted, strict=True)
+
+
+def test_a_value_that_is_returned_twice_has_memory_for_each():
+    first, second = map(dense_of, evaluate(lambda d: [ex.stored(ex.negate(d))] * 2, TENSORS[1]))
+    np.testing.assert_array_equal([first, second], [-D, -D])
+    assert not np.shares_memory(first, second)
+
+
+def test_a_dense_product_that_is_only_sampled_is_never_formed():
+    def function(s, u):
+        product = ex.einsum("ik,jk->ij", u, u)
+        shifted = ex.map(lambda p: p + 1, product)
+        return [ex.hadamard(s, shifted), ex.map(lambda p, q: p * q, s, ex.add(product, shifted))]
+
+    size = 1_000_000
+    diagonal, factor = np.arange(size + 1, dtype=np.int32), rng.integers(-3, 4, (size, 2)) * 1.0
+    sample = engine.compressed("csr", (size, size), diagonal, diagonal[:-1], np.full(size, 2.0))
+    first, second = evaluate(function, sample, engine.dense(factor))
+    squares = (factor * factor).sum(axis=1)
+    np.testing.assert_array_equal(first.arrays()[2], 2 * (squares + 1))
+    np.testing.assert_array_equal(second.arrays()[2], 2 * (2 * squares + 1))
+
+
+def test_a_sampled_product_that_is_also_needed_whole_is_computed_once():
+    def function(a, d, u, v):
+        product = ex.einsum("ik,jk->ij", u, v)
+        return [ex.hadamard(a, product), ex.add(d, product)]
+
+    assert "sddmm" not in explain(function, *TENSORS)
+    sampled, whole = evaluate(function, *TENSORS)
+    np.testing.assert_array_equal(dense_of(sampled), A * (U @ V.T))
+    np.testing.assert_array_equal(dense_of(whole), D + U @ V.T)
 
 
 def test_memory_is_shared_and_outlives_its_owner():
     array = np.arange(24.0).reshape(2, 3, 4)[::-1, :, ::2]
     assert np.shares_memory(engine.dense(array).arrays()[0], array)
-    (copy,) = engine.evaluate(engine.dense(array + 1)).arrays()
+    (copy,) = engine.convert(engine.dense(array + 1), "dense").arrays()
     gc.collect()
-    engine.evaluate(engine.dense(array + 2))
+    engine.convert(engine.dense(array + 2), "dense")
     np.testing.assert_array_equal(copy, array + 1)
 
 

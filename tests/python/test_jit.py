@@ -288,6 +288,50 @@ def test_explain_shows_one_fused_kernel():
     assert text.count("schedule:") == 1 and "schedule: spmv" in text and "linalg.generic" in text
 
 
+def test_a_product_and_its_dot_are_one_kernel():
+    @spardial_jit
+    def step(A, p):
+        q = A @ p
+        return q, p @ q
+
+    # The kernel runs on blocks of 512 rows.
+    for size in (0, 1, 511, 513, 2600):
+        S, p = sparse(whole_numbers(rng, (size, size), density=0.01)), whole_numbers(rng, size)
+        assert_same(step(S, p), (S @ p, p @ (S @ p)))
+    assert_same(step(scrambled(S, rng), p), step(S, p))
+    text = spardial.explain(step, S, p)
+    assert text.count("// step") == 1 and "to result 1" in text and "and result 2" in text
+
+
+def test_an_iteration_of_conjugate_gradients_is_fused_in_the_order_written():
+    def iteration(S, x, r, p, alpha):
+        q = S @ p
+        row = p[None, :]
+        curvature = p @ q
+        r = r - alpha * q
+        rho = r @ r
+        return x + alpha * p, rho, r, curvature, 2 * row
+
+    S = sparse(whole_numbers(rng, (1300, 1300), density=0.01))
+    arguments = S, *whole_numbers(rng, (3, 1300)), 2.0
+    assert_agrees(iteration, *arguments)
+    assert spardial.explain(iteration, *arguments).count("// step") == 2
+
+
+def test_the_product_of_two_complex_vectors_conjugates_neither():
+    v, w = whole_numbers(rng, (2, 6), np.complex128)
+    assert_agrees(lambda v, w: (v @ w, np.vdot(v, w), v.real @ w), v, w)
+
+
+def test_a_copy_of_a_converted_array_has_its_own_memory():
+    def function(v):
+        single = v.astype(np.float32)
+        return single, single.copy()
+
+    assert_agrees(function, x)
+    assert not np.shares_memory(*spardial_jit(function)(x))
+
+
 def test_threads_share_a_function():
     spmv = spardial_jit(operator.matmul)
     with ThreadPoolExecutor(4) as pool:

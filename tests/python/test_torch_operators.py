@@ -64,6 +64,7 @@ CASES = {
     "mul": (torch.mul, None, "A", "A"),
     "divide": (lambda A, d: -A / d, None, "A", (8,)),
     "sddmm": (lambda S, U, V: S * (U @ V), None, "A", (6, 3), (3, 8)),
+    "divide_by_product": (lambda S, U, V: S / (U @ V), None, "A", (6, 3), (3, 8)),
     "sampled_chain": (
         lambda S, U, V, b: S * (U @ V + b).sigmoid(),
         None,
@@ -180,6 +181,18 @@ def test_blocks_of_one_entry():
 def test_a_matrix_with_no_entries():
     A = in_layout(torch.zeros(6, 8, dtype=torch.float64), "coo")
     assert_same(compiled(torch.mm)(A, dense(8, 3)), torch.zeros(6, 3, dtype=torch.float64))
+
+
+def test_a_sampled_chain_is_never_formed_though_its_gradients_read_it_twice():
+    size = 1_000_000
+    diagonal = torch.arange(size)
+    S = torch.sparse_csr_tensor(torch.arange(size + 1), diagonal, dense(size), (size, size))
+    U, V = dense(size, 3).requires_grad_(), dense(3, size)
+    compiled(lambda S, U, V: (S * (U @ V).sigmoid()).sum())(S.requires_grad_(), U, V).backward()
+    with torch.no_grad():
+        weights = (U * V.T).sum(1).sigmoid()
+        assert_same(S.grad.values(), weights)
+        assert_same(U.grad, (S.values() * weights * (1 - weights))[:, None] * V.T)
 
 
 def test_a_sampled_product_is_never_formed():

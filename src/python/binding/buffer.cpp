@@ -13,7 +13,7 @@ namespace {
 
 namespace nb = nanobind;
 
-// A format of Python's struct module. Of any other, the kind is one that no dtype has.
+// Reads a format of Python's struct module. An unknown one gives a kind that no dtype has.
 std::uint8_t kind_of_format(std::string_view format) {
   using enum nb::dlpack::dtype_code;
   if (format.starts_with('>') || format.starts_with('!')) {
@@ -40,12 +40,11 @@ struct HeldView {
   ~HeldView() { PyBuffer_Release(&view); }
 };
 
-// Several times quicker than asking NumPy for DLPack.
-Buffer read_by_protocol(nb::handle array, bool writable) {
+// The buffer protocol is several times quicker than asking NumPy for DLPack.
+Buffer read_by_protocol(nb::handle array) {
   auto held = std::make_shared<HeldView>();
   const Py_buffer& view = held->view;
-  if (PyObject_GetBuffer(array.ptr(), &held->view, writable ? PyBUF_RECORDS : PyBUF_RECORDS_RO) !=
-      0) {
+  if (PyObject_GetBuffer(array.ptr(), &held->view, PyBUF_RECORDS_RO) != 0) {
     const nb::python_error refusal;
     throw Unreadable(nb::str(refusal.value()).c_str());
   }
@@ -64,12 +63,11 @@ Buffer read_by_protocol(nb::handle array, bool writable) {
   return buffer;
 }
 
-template <class... Access> Buffer read_by_dlpack(nb::handle object) {
-  nb::ndarray<nb::device::cpu, Access...> array;
+Buffer read_by_dlpack(nb::handle object) {
+  nb::ndarray<nb::device::cpu, nb::ro> array;
   if (!nb::try_cast(object, array, false)) {
-    throw nb::type_error(fmt::format("a {} does not offer {}memory on the CPU as an array",
-                                     Py_TYPE(object.ptr())->tp_name,
-                                     sizeof...(Access) == 0 ? "writable " : "")
+    throw nb::type_error(fmt::format("a {} does not offer memory on the CPU as an array",
+                                     Py_TYPE(object.ptr())->tp_name)
                              .c_str());
   }
   check_rank(array.ndim());
@@ -125,17 +123,16 @@ std::int64_t offset_at(const detail::Array& offsets, std::int64_t position) {
                                           : -1;
 }
 
-Buffer read_buffer(nb::handle array, bool writable) {
-  if (!writable && PyFloat_Check(array.ptr())) {
+Buffer read_buffer(nb::handle array) {
+  if (PyFloat_Check(array.ptr())) {
     return hold_number(PyFloat_AsDouble(array.ptr()));
   }
-  if (!writable && PyComplex_CheckExact(array.ptr())) {
+  if (PyComplex_CheckExact(array.ptr())) {
     return hold_number(
         std::complex(PyComplex_RealAsDouble(array.ptr()), PyComplex_ImagAsDouble(array.ptr())));
   }
-  Buffer buffer = PyObject_CheckBuffer(array.ptr()) != 0 ? read_by_protocol(array, writable)
-                  : writable                             ? read_by_dlpack<>(array)
-                                                         : read_by_dlpack<nb::ro>(array);
+  Buffer buffer =
+      PyObject_CheckBuffer(array.ptr()) != 0 ? read_by_protocol(array) : read_by_dlpack(array);
   if (buffer.data == nullptr && std::ranges::count(buffer.shape(), 0) == 0) {
     throw nb::type_error("the array has a shape, but no memory");
   }
@@ -148,7 +145,7 @@ Buffer read_buffer(nb::handle array, bool writable) {
 
 nb::object to_numpy(const Buffer& buffer, bool writable) {
   nb::object array = writable ? export_buffer<>(buffer) : export_buffer<nb::ro>(buffer);
-  // They arrive as long long, whose scalars are of another class than NumPy's own int64.
+  // 64-bit integers arrive as long long, whose scalars are of another class than NumPy's own int64.
   if (buffer.element == ElementType::i64 || buffer.element == ElementType::u64) {
     return array.attr("view")(buffer.element == ElementType::i64 ? "l" : "L");
   }

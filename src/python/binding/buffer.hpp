@@ -15,7 +15,7 @@ namespace spardial::python {
 /// Keeps memory alive. The last owner of Python's memory must end with the GIL held.
 using Owner = std::shared_ptr<const void>;
 
-/// Memory that is in order, but that a kernel cannot read as it lies. A copy would do.
+/// Thrown for a valid array that a kernel cannot read in place, but could read a copy of.
 class Unreadable : public std::invalid_argument {
 public:
   using std::invalid_argument::invalid_argument;
@@ -26,7 +26,7 @@ struct Buffer {
   ElementType element = ElementType::f64;
   int rank = 0;
   std::array<std::int64_t, detail::max_rank> extents{};
-  /// In elements.
+  /// The strides count elements.
   std::array<std::int64_t, detail::max_rank> strides{};
   Owner owner{};
 
@@ -36,11 +36,11 @@ struct Buffer {
   [[nodiscard]] detail::Array flat(const char* name, int wanted_rank = 1) const;
 };
 
-/// Of an array of int32 or int64. Of any other it is -1.
+/// Reads an array of int32 or int64. Returns -1 for any other element type.
 std::int64_t offset_at(const detail::Array& offsets, std::int64_t position);
 
-/// From the buffer protocol or DLPack, or from a float or a complex number, which is copied.
-Buffer read_buffer(nanobind::handle array, bool writable = false);
+/// Reads by the buffer protocol or DLPack. A float or a complex number is copied.
+Buffer read_buffer(nanobind::handle array);
 
 /// NumPy has no bfloat16, which becomes uint16.
 nanobind::object to_numpy(const Buffer& buffer, bool writable);

@@ -3,10 +3,10 @@
 #include "unlocked.hpp"
 
 #include <spardial/control.hpp>
-#include <spardial/detail/foreign.hpp>
 #include <spardial/error.hpp>
 
 #include <nanobind/stl/array.h>
+#include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/tuple.h>
@@ -78,13 +78,9 @@ void bind_types(nb::module_& m) {
                detail::result_type(function_named(function), element_named(a), element_named(b)))
         .name;
   });
-  m.def("check_einsum", [](std::string_view subscripts, const std::vector<Shape>& shapes) {
-    const detail::EinsumShape shape = detail::check_einsum(subscripts, shapes);
-    return std::tuple(shape.extents, shape.inputs, shape.output);
-  });
 }
 
-Tensor checked(Tensor tensor, bool check) {
+Tensor checked(Tensor tensor, bool check = true) {
   if (check) {
     const Unlocked unlocked;
     tensor.check_contents();
@@ -99,40 +95,23 @@ void bind_tensors(nb::module_& m) {
       .def_prop_ro("ordered",
                    [](const Tensor& tensor) { return !tensor.descriptor().layout.unordered; })
       .def("arrays", &Tensor::arrays)
-      .def(
-          "with_values",
-          [](const Tensor& tensor, nb::handle values, bool writable) {
-            return tensor.with_values(read_buffer(values, writable), writable);
-          },
-          "values"_a, "writable"_a = false);
+      .def("with_values", [](const Tensor& tensor, nb::handle values) {
+        return tensor.with_values(read_buffer(values));
+      });
 
-  m.def(
-      "dense",
-      [](nb::handle array, bool writable) {
-        return Tensor::dense(read_buffer(array, writable), writable);
-      },
-      "array"_a, "writable"_a = false);
-  m.def(
-      "compressed",
-      [](std::string_view format, const Shape& shape, nb::handle offsets, nb::handle indices,
-         nb::handle values, bool writable, bool check) {
-        return checked(Tensor::compressed(format, shape, read_buffer(offsets), read_buffer(indices),
-                                          read_buffer(values, writable), writable),
-                       check);
-      },
-      "format"_a, "shape"_a, "offsets"_a, "indices"_a, "values"_a, "writable"_a = false,
-      "check"_a = true);
-  m.def(
-      "coordinates",
-      [](const Shape& shape, nb::handle indices, nb::handle values, bool writable, bool check) {
-        std::vector<Buffer> lists;
-        for (const nb::handle list : indices) {
-          lists.push_back(read_buffer(list));
-        }
-        return checked(Tensor::coordinates(shape, lists, read_buffer(values, writable), writable),
-                       check);
-      },
-      "shape"_a, "indices"_a, "values"_a, "writable"_a = false, "check"_a = true);
+  m.def("dense", [](nb::handle array) { return Tensor::dense(read_buffer(array)); });
+  m.def("compressed", [](std::string_view format, const Shape& shape, nb::handle offsets,
+                         nb::handle indices, nb::handle values) {
+    return checked(Tensor::compressed(format, shape, read_buffer(offsets), read_buffer(indices),
+                                      read_buffer(values)));
+  });
+  m.def("coordinates", [](const Shape& shape, nb::handle indices, nb::handle values) {
+    std::vector<Buffer> lists;
+    for (const nb::handle list : indices) {
+      lists.push_back(read_buffer(list));
+    }
+    return checked(Tensor::coordinates(shape, lists, read_buffer(values)));
+  });
   m.def("text", &Tensor::text);
   m.def("pack", &Tensor::packed, nb::call_guard<Unlocked>());
   m.def("read", [](nb::handle object, std::string_view source, bool check) {
@@ -140,15 +119,107 @@ void bind_tensors(nb::module_& m) {
   });
 }
 
-std::vector<const Tensor*> arguments_for(const Routine& routine, const nb::tuple& objects) {
+/// A node as Python holds it, which keeps its graph alive.
+struct NodeHandle {
+  std::shared_ptr<Graph> graph;
+  int id = 0;
+
+  [[nodiscard]] detail::Value value() const { return graph->typed()[id]; }
+
+  friend bool operator==(const NodeHandle&, const NodeHandle&) = default;
+};
+
+using Handles = std::vector<NodeHandle>;
+using SharedGraph = std::shared_ptr<Graph>;
+
+std::vector<int> ids_in(const Graph& graph, const Handles& nodes) {
+  std::vector<int> ids;
+  ids.reserve(nodes.size());
+  for (const NodeHandle& node : nodes) {
+    if (node.graph.get() != &graph) {
+      throw nb::value_error("graph: a node belongs to another graph");
+    }
+    ids.push_back(node.id);
+  }
+  return ids;
+}
+
+Handles handles_in(const SharedGraph& graph, std::span<const int> ids) {
+  Handles nodes;
+  nodes.reserve(ids.size());
+  for (const int id : ids) {
+    nodes.push_back({graph, id});
+  }
+  return nodes;
+}
+
+void bind_nodes(nb::module_& m) {
+  nb::class_<NodeHandle>(m, "Node")
+      .def_prop_ro("graph", [](const NodeHandle& node) { return node.graph; })
+      .def_prop_ro("shape", [](const NodeHandle& node) { return as_tuple(node.value().shape()); })
+      .def_prop_ro(
+          "dtype",
+          [](const NodeHandle& node) { return dtype_of(node.value().type().element).name; })
+      .def_prop_ro("sparse", [](const NodeHandle& node) { return node.value().type().is_sparse; })
+      .def_prop_ro("index",
+                   [](const NodeHandle& node) { return dtype_of(node.value().type().index).name; })
+      .def_prop_ro("type", [](const NodeHandle& node) { return type_of(node.value()); })
+      .def_prop_ro("inputs",
+                   [](const NodeHandle& node) {
+                     return handles_in(node.graph,
+                                       node.graph->typed().graph().inputs_of(node.value().node()));
+                   })
+      .def("is_operation",
+           [](const NodeHandle& node, std::string_view name) {
+             return node.value().is(find_operation(name));
+           })
+      .def(
+          "__eq__", [](const NodeHandle& a, const NodeHandle& b) { return a == b; },
+          nb::is_operator())
+      .def("__hash__", [](const NodeHandle& node) { return node.id; });
+}
+
+void bind_graphs(nb::module_& m) {
+  nb::class_<Graph>(m, "Graph")
+      .def(nb::init<>())
+      .def("argument",
+           [](const SharedGraph& graph, const Type& type) {
+             return NodeHandle{graph, graph->add_argument(type)};
+           })
+      .def("constant",
+           [](const SharedGraph& graph, const Tensor& tensor) {
+             return NodeHandle{graph, graph->add_constant(tensor)};
+           })
+      .def("range", [](const SharedGraph& graph,
+                       std::int64_t extent) { return NodeHandle{graph, graph->add_range(extent)}; })
+      .def("placeholder",
+           [](const SharedGraph& graph, int position) {
+             return NodeHandle{graph, graph->add_placeholder(position)};
+           })
+      .def("materialize",
+           [](const SharedGraph& graph, const NodeHandle& value, const Type& type) {
+             return NodeHandle{graph, graph->add_materialize(ids_in(*graph, {value})[0], type)};
+           })
+      .def("add",
+           [](const SharedGraph& graph, std::string_view operation, const Handles& inputs,
+              std::string_view function) {
+             return NodeHandle{graph, graph->add(operation, ids_in(*graph, inputs), function)};
+           })
+      .def("ancestors", [](const SharedGraph& graph, const Handles& roots) {
+        return handles_in(graph, graph->ancestors(ids_in(*graph, roots)));
+      });
+}
+
+std::vector<const Tensor*> arguments_for(const Executable& executable, const nb::tuple& objects) {
   std::vector<const Tensor*> tensors;
+  tensors.reserve(objects.size());
   for (const nb::handle object : objects) {
     if (!nb::isinstance<Tensor>(object)) {
-      throw nb::type_error("routine: its arguments must be Tensors");
+      throw nb::type_error("executable: its arguments must be Tensors");
     }
     tensors.push_back(&nb::cast<const Tensor&>(object));
   }
-  routine.check(tensors);
+  executable.check(tensors);
   return tensors;
 }
 
@@ -161,30 +232,30 @@ detail::Stage stage_named(std::string_view name) {
   return static_cast<detail::Stage>(found - names.begin());
 }
 
-void bind_routines(nb::module_& m) {
-  nb::class_<Routine>(m, "Routine")
-      .def(nb::init<std::vector<Type>>())
-      .def("add_constant", &Routine::add_constant)
-      .def("add_view", &Routine::add_view)
-      .def("add_assignment", &Routine::add_assignment)
-      .def("add_assignment_to", &Routine::add_assignment_to)
-      .def("set_results", &Routine::set_results)
-      .def("run",
-           [](const Routine& routine, const nb::tuple& objects) {
-             const auto tensors = arguments_for(routine, objects);
-             const Unlocked unlocked;
-             return routine.run(tensors);
+void bind_executables(nb::module_& m) {
+  nb::class_<Executable>(m, "Executable")
+      .def("__init__",
+           [](Executable* self, const Graph& graph, const Handles& arguments,
+              const Handles& results) {
+             new (self) Executable(graph, ids_in(graph, arguments), ids_in(graph, results));
            })
-      .def("explain", [](const Routine& routine, const nb::tuple& objects, std::string_view name) {
-        const auto tensors = arguments_for(routine, objects);
-        const detail::Stage stage = stage_named(name);
-        const Unlocked unlocked;
-        return routine.explain(tensors, stage);
-      });
+      .def("__call__",
+           [](const Executable& executable, const nb::args& objects) {
+             const auto tensors = arguments_for(executable, objects);
+             const Unlocked unlocked;
+             return executable.run(tensors);
+           })
+      .def("explain",
+           [](const Executable& executable, const nb::tuple& objects, std::string_view name) {
+             const auto tensors = arguments_for(executable, objects);
+             const detail::Stage stage = stage_named(name);
+             const Unlocked unlocked;
+             return executable.explain(tensors, stage);
+           });
 
   nb::class_<Trace>(m, "Trace")
-      .def(nb::init<Routine, std::vector<Trace::Parameter>, nb::tuple, nb::object>(), "routine"_a,
-           "parameters"_a, "captured"_a, "finish"_a.none());
+      .def(nb::init<Executable, std::vector<Trace::Parameter>, nb::tuple, nb::object>(),
+           "executable"_a, "parameters"_a, "captured"_a, "finish"_a.none());
   m.def("run_trace", &run_trace);
 }
 
@@ -210,6 +281,8 @@ NB_MODULE(_core, m) {
   spardial::python::bind_errors(m);
   spardial::python::bind_types(m);
   spardial::python::bind_tensors(m);
-  spardial::python::bind_routines(m);
+  spardial::python::bind_nodes(m);
+  spardial::python::bind_graphs(m);
+  spardial::python::bind_executables(m);
   spardial::python::bind_control(m);
 }

@@ -13,16 +13,6 @@
 namespace spardial::python {
 namespace {
 
-struct OwnedArrays {
-  detail::TensorType type;
-  Ranked ranked;
-
-  explicit OwnedArrays(const detail::TensorType& of) : type(of) {}
-  OwnedArrays(const OwnedArrays&) = delete;
-  OwnedArrays& operator=(const OwnedArrays&) = delete;
-  ~OwnedArrays() { detail::recycle(type, ranked.head); }
-};
-
 // A blocked matrix's pattern is that of the CSR or CSC matrix with one entry for each block.
 Type type_of_blocks(const Type& type) {
   const Block block = type.block();
@@ -53,7 +43,9 @@ int block_extent(std::int64_t extent) {
 
 } // namespace
 
-Tensor Tensor::dense(const Buffer& elements, bool writable) {
+OwnedArrays::~OwnedArrays() { detail::recycle(type, ranked.head); }
+
+Tensor Tensor::dense(const Buffer& elements) {
   const Type type("dense", elements.element, elements.shape());
   Ranked view;
   view.head.values = elements.data;
@@ -65,11 +57,11 @@ Tensor Tensor::dense(const Buffer& elements, bool writable) {
   } else {
     detail::complete_dense_view(type.stored, view.head);
   }
-  return {type, view, nullptr, elements.owner, writable};
+  return {type, view, nullptr, elements.owner, false};
 }
 
 Tensor Tensor::compressed(std::string_view format, Extents shape, const Buffer& offsets,
-                          const Buffer& indices, const Buffer& values, bool writable) {
+                          const Buffer& indices, const Buffer& values) {
   if (format == "dense" || format == "coo") {
     throw std::invalid_argument(fmt::format("the format {} has no offsets", format));
   }
@@ -99,11 +91,10 @@ Tensor Tensor::compressed(std::string_view format, Extents shape, const Buffer& 
   view.axes[1].extent = shape[1];
   place_values(type, values.data, view.head.size * block[0] * block[1], view.head);
   return {type, view, std::make_shared<std::pair<Owner, Owner>>(offsets.owner, indices.owner),
-          values.owner, writable};
+          values.owner, false};
 }
 
-Tensor Tensor::coordinates(Extents shape, std::span<const Buffer> lists, const Buffer& values,
-                           bool writable) {
+Tensor Tensor::coordinates(Extents shape, std::span<const Buffer> lists, const Buffer& values) {
   if (lists.size() != shape.size() || lists.empty()) {
     throw StructureError(fmt::format("coo_view: there are {} lists of indices for {} dimensions",
                                      lists.size(), shape.size()));
@@ -119,7 +110,7 @@ Tensor Tensor::coordinates(Extents shape, std::span<const Buffer> lists, const B
   Ranked view;
   detail::make_list_view(type.stored, shape, std::span(arrays).first(lists.size()),
                          values.flat("values"), false, view.head);
-  return {type, view, std::move(owners), values.owner, writable};
+  return {type, view, std::move(owners), values.owner, false};
 }
 
 Tensor Tensor::text(std::string_view characters) {
@@ -130,12 +121,14 @@ Tensor Tensor::text(std::string_view characters) {
   return {type, view, nullptr, std::move(held), false};
 }
 
-std::pair<Ranked*, Owner> Tensor::allocate(const Type& type) {
-  auto owned = std::make_shared<OwnedArrays>(type.stored);
-  if (!type.stored.is_sparse()) {
-    detail::make_unfilled(type.stored, type.shape(), owned->ranked.head);
+Tensor Tensor::range(std::int64_t extent) {
+  if (extent < 0) {
+    throw ShapeError(fmt::format("range: the extent {} is negative", extent));
   }
-  return {&owned->ranked, owned};
+  auto first = std::make_shared<std::int64_t>(0);
+  Tensor number = dense({.data = first.get(), .element = ElementType::i64, .owner = first});
+  number.ranked_.axes[0].extent = extent;
+  return number;
 }
 
 void Tensor::check_contents(bool skips_order) {
@@ -152,31 +145,20 @@ void Tensor::check_contents(bool skips_order) {
   }
 }
 
-Ranked Tensor::destination() const {
-  if (!writable_) {
-    throw std::invalid_argument("assignment: the destination was not made with writable=True");
-  }
-  if (type_.stored.is_sparse() && ranked_.head.layout.unordered) {
-    throw StructureError("assignment: a sparse destination needs sorted, unique indices");
-  }
-  return ranked_;
-}
-
-Tensor Tensor::restrided(const Type& type, std::span<const int> axes) const {
+Tensor Tensor::restrided(std::span<const int> axes) const {
   Buffer view = value_buffer();
-  const auto strides = view.strides;
-  view.rank = type.stored.rank;
-  view.extents = type.extents;
+  view.rank = static_cast<int>(axes.size());
   for (int k = 0; k < view.rank; ++k) {
-    // Any stride serves an extent of 1, and this one suits the schedules.
-    const bool is_last_of_one = k + 1 == view.rank && view.extents[k] == 1;
-    view.strides[k] = axes[k] >= 0 ? strides[axes[k]] : is_last_of_one ? 1 : 0;
+    view.extents[k] = axes[k] < 0 ? 1 : ranked_.axes[axes[k]].extent;
+    view.strides[k] = axes[k] < 0 ? 1 : ranked_.axes[axes[k]].stride;
   }
-  return dense(view, writable_);
+  Tensor other = dense(view);
+  other.writable_ = writable_;
+  return other;
 }
 
-Tensor Tensor::with_values(const Buffer& values, bool writable) const {
-  Tensor other = plain();
+Tensor Tensor::with_values(const Buffer& values) const {
+  Tensor other = unpacked();
   const Buffer old = other.value_buffer();
   if (!type_.stored.is_sparse() || !std::ranges::equal(values.shape(), old.shape())) {
     throw StructureError(fmt::format("with_values: the new values have shape ({}), but the tensor "
@@ -187,7 +169,7 @@ Tensor Tensor::with_values(const Buffer& values, bool writable) const {
   other.type_.stored.element = values.element;
   place_values(other.type_, values.data, values.flat("values", old.rank).size, other.ranked_.head);
   other.values_ = values.owner;
-  other.writable_ = writable;
+  other.writable_ = false;
   return other;
 }
 
@@ -196,11 +178,11 @@ Tensor Tensor::packed(std::int64_t dense_width) const {
     throw StructureError("optimize: the matrix must be plain CSR with sorted, unique indices");
   }
   Tensor other(type_, {}, nullptr, nullptr, false);
-  other.packed_ = detail::pack_matrix(type_.stored, plain().ranked_.head, {dense_width});
+  other.packed_ = detail::pack_matrix(type_.stored, unpacked().ranked_.head, {dense_width});
   return other;
 }
 
-Tensor Tensor::plain() const {
+Tensor Tensor::unpacked() const {
   if (!packed_) {
     return *this;
   }
@@ -224,11 +206,11 @@ Buffer Tensor::value_buffer() const {
 }
 
 nanobind::object Tensor::values() const {
-  return to_numpy(packed_ ? plain().value_buffer() : value_buffer(), writable_);
+  return to_numpy(packed_ ? unpacked().value_buffer() : value_buffer(), writable_);
 }
 
 nanobind::tuple Tensor::arrays() const {
-  const Tensor whole = plain();
+  const Tensor whole = unpacked();
   const detail::TensorType& stored = type_.stored;
   nanobind::list arrays;
   const auto append = [&](const void* data, std::int64_t size) {

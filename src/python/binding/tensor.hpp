@@ -13,27 +13,40 @@ namespace spardial::python {
 
 using Ranked = detail::RankedDescriptor<detail::max_rank>;
 
+/// A descriptor that starts empty, and the arrays that the runtime gives it.
+struct OwnedArrays {
+  detail::TensorType type;
+  Ranked ranked;
+
+  explicit OwnedArrays(const detail::TensorType& of) : type(of) {}
+  OwnedArrays(const OwnedArrays&) = delete;
+  OwnedArrays& operator=(const OwnedArrays&) = delete;
+  ~OwnedArrays();
+};
+
 class Tensor {
 public:
-  static Tensor dense(const Buffer& elements, bool writable);
+  static Tensor dense(const Buffer& elements);
 
-  /// These two check only the arrays' sizes. Call check_contents() before a kernel reads them.
+  /// Checks only the arrays' sizes. Call check_contents() before a kernel reads the tensor.
   static Tensor compressed(std::string_view format, Extents shape, const Buffer& offsets,
-                           const Buffer& indices, const Buffer& values, bool writable);
-  static Tensor coordinates(Extents shape, std::span<const Buffer> lists, const Buffer& values,
-                            bool writable);
+                           const Buffer& indices, const Buffer& values);
 
-  /// The argument of an einsum.
+  /// Checks only the arrays' sizes. Call check_contents() before a kernel reads the tensor.
+  static Tensor coordinates(Extents shape, std::span<const Buffer> lists, const Buffer& values);
+
+  /// The argument that holds an einsum's subscripts.
   static Tensor text(std::string_view characters);
 
-  /// Calls `assign` with the descriptor of a new tensor, and adopts its arrays.
-  template <class Assign> static Tensor result(const Type& type, const Assign& assign) {
-    auto [descriptor, owner] = allocate(type);
-    assign(descriptor->head);
-    return {type, *descriptor, owner, owner, true};
+  /// The argument of a range from 0 to `extent`.
+  static Tensor range(std::int64_t extent);
+
+  /// Adopts the arrays of a result. Only results are writable.
+  static Tensor result(const Type& type, const std::shared_ptr<OwnedArrays>& arrays) {
+    return {type, arrays->ranked, arrays, arrays, true};
   }
 
-  /// See detail::check_contents. It needs no GIL.
+  /// Throws StructureError for bad indices, as detail::check_contents does. It needs no GIL.
   void check_contents(bool skips_order = false);
 
   [[nodiscard]] const Type& type() const { return type_; }
@@ -41,20 +54,18 @@ public:
     return packed_ ? packed_->head : ranked_.head;
   }
 
-  /// A copy to assign to. Throws unless the tensor is writable.
-  [[nodiscard]] Ranked destination() const;
+  /// A view of a dense tensor, whose dimension k is dimension `axes[k]` of this one. An axis of -1
+  /// is a new dimension of extent 1.
+  [[nodiscard]] Tensor restrided(std::span<const int> axes) const;
 
-  /// A dense tensor's dimension k is dimension `axes[k]` of this one, or has a stride of 0 for -1.
-  [[nodiscard]] Tensor restrided(const Type& type, std::span<const int> axes) const;
+  [[nodiscard]] Tensor with_values(const Buffer& values) const;
 
-  [[nodiscard]] Tensor with_values(const Buffer& values, bool writable) const;
-
-  /// Of an owned CSR matrix.
+  /// An optimized copy of a sorted CSR matrix.
   [[nodiscard]] Tensor packed(std::int64_t dense_width) const;
 
   [[nodiscard]] nanobind::object values() const;
 
-  /// Any offsets, the indices of each sparse level, then the values.
+  /// NumPy arrays of any offsets, the indices of each sparse level, and then the values.
   [[nodiscard]] nanobind::tuple arrays() const;
 
 private:
@@ -62,10 +73,8 @@ private:
       : type_(type), ranked_(ranked), pattern_(std::move(pattern)), values_(std::move(values)),
         writable_(writable) {}
 
-  static std::pair<Ranked*, Owner> allocate(const Type& type);
-
-  /// This tensor, or for a packed one, its CSR arrays.
-  [[nodiscard]] Tensor plain() const;
+  /// The CSR arrays of a packed tensor. Any other tensor is returned as it is.
+  [[nodiscard]] Tensor unpacked() const;
   [[nodiscard]] Buffer value_buffer() const;
 
   Type type_;

@@ -12,7 +12,8 @@ namespace {
 
 namespace nb = nanobind;
 
-// Made once and never freed, since making a name costs more than reading the attribute.
+// The names are never freed. They are made once, since making a name costs more than reading the
+// attribute.
 struct AttributeNames {
   PyObject* shape = PyUnicode_InternFromString("shape");
   PyObject* data = PyUnicode_InternFromString("data");
@@ -26,7 +27,7 @@ using Parameter = Trace::Parameter;
 
 bool is_tensor(const Parameter& parameter) { return !std::get<1>(parameter).empty(); }
 
-// By identity first, so that a NaN is itself.
+// Identity is compared first, so that a NaN equals itself.
 bool is_same(nb::handle a, nb::handle b) { return a.is(b) || a.equal(b); }
 
 // A vector in SciPy's CSR has the offsets 0 and nnz, and its arrays may have room to spare.
@@ -67,7 +68,7 @@ public:
         tensor = read_operand(k < given ? arguments_[k] : trace.captured[k - given],
                               std::get<1>(trace.parameters[k]));
       }
-      if (tensor->type() != trace.routine.arguments()[tensors_.size()]) {
+      if (tensor->type() != trace.executable.argument_types()[tensors_.size()]) {
         return false;
       }
       tensors_.push_back(&*tensor);
@@ -83,7 +84,7 @@ public:
         (*tensor++)->check_contents(std::get<3>(parameter));
       }
     }
-    return trace.routine.run(tensors_);
+    return trace.executable.run(tensors_);
   }
 
 private:
@@ -97,7 +98,7 @@ private:
 Tensor read_operand(nb::handle object, std::string_view source) {
   static const AttributeNames names;
   if (source == "dense") {
-    return Tensor::dense(read_buffer(object), false);
+    return Tensor::dense(read_buffer(object));
   }
   if (source == "tensor") {
     return nb::cast<const Tensor&>(nb::getattr(object, names.tensor));
@@ -112,7 +113,7 @@ Tensor read_operand(nb::handle object, std::string_view source) {
   const Extents extents = Extents(sides).first(shape.size());
   if (source != "coo" && extents.size() != 1) {
     return Tensor::compressed(source, extents, array(names.indptr), array(names.indices),
-                              array(names.data), false);
+                              array(names.data));
   }
   std::vector<Buffer> lists;
   Buffer values = array(names.data);
@@ -124,12 +125,12 @@ Tensor read_operand(nb::handle object, std::string_view source) {
     lists.push_back(array(names.indices));
     keep_used(array(names.indptr), lists[0], values);
   }
-  return Tensor::coordinates(extents, lists, values, false);
+  return Tensor::coordinates(extents, lists, values);
 }
 
 nb::object run_trace(const nb::list& traces, const nb::tuple& arguments) {
   TracedCall call(arguments);
-  // By position and with a reference, as another thread may change the list at any attribute.
+  // Another thread may change the list while an attribute is read, so each trace is held.
   std::size_t position = 0;
   while (position < traces.size()) {
     const nb::object held = traces[position++];

@@ -1,7 +1,7 @@
-// The warm path of spardial_jit: from SciPy's and NumPy's objects to a routine, without Python.
+// The warm path of spardial_jit: from SciPy's and NumPy's objects to an executable, without Python.
 #pragma once
 
-#include "routine.hpp"
+#include "executable.hpp"
 
 #include <nanobind/nanobind.h>
 
@@ -22,16 +22,16 @@ struct Trace {
   /// item of the tuple that follows; and whether detail::check_contents may skip its order.
   using Parameter = std::tuple<nanobind::object, std::string, nanobind::tuple, bool>;
 
-  Routine routine;
-  /// One for each argument, and then for each object in `captured`.
+  Executable executable;
+  /// The parameters of the arguments, and then of the objects in `captured`.
   std::vector<Parameter> parameters;
   /// Arrays that the function reached by other ways. Each call reads them anew.
   nanobind::tuple captured;
-  /// Makes the result from the routine's tensors. None stands for the only one's array.
+  /// Makes the function's result from the executable's. None returns the only result's array.
   nanobind::object finish;
 };
 
-/// Runs the first trace that fits. NotImplemented if none does, or an array needs a copy first.
+/// Runs the first trace that fits. Returns NotImplemented if none does, or an array needs a copy.
 nanobind::object run_trace(const nanobind::list& traces, const nanobind::tuple& arguments);
 
 } // namespace spardial::python

@@ -18,7 +18,7 @@ constexpr Dtype entry(std::string_view name, Kind kind, int bytes) {
   return {name, static_cast<std::uint8_t>(kind), bytes};
 }
 
-// In the order of ElementType.
+// The entries are in the order of ElementType.
 constexpr std::array dtypes{
     entry("bool", Kind::Bool, 1),          entry("int8", Kind::Int, 1),
     entry("uint8", Kind::UInt, 1),         entry("int16", Kind::Int, 2),
@@ -38,7 +38,7 @@ constexpr std::array dtypes{
 
 using LevelList = std::array<Level, detail::max_rank>;
 
-// Returns how many there are.
+// Returns the number of levels.
 int write_levels(std::string_view format, int rank, Block block, LevelList& levels) {
   if (format == "dense" || (format == "coo" && rank > 0)) {
     for (int k = 0; k < rank; ++k) {
@@ -116,6 +116,10 @@ Type::Type(std::string_view format, ElementType element, Extents shape, ElementT
     throw ShapeError(fmt::format("blocks of {} x {} do not divide the shape {} x {}", block[0],
                                  block[1], shape[0], shape[1]));
   }
+}
+
+Type::Type(const detail::TensorType& type, Extents shape) : stored(type) {
+  std::ranges::copy(shape, extents.begin());
 }
 
 std::string_view Type::format() const {

@@ -17,21 +17,24 @@ using Block = std::array<int, 2>;
 
 struct Dtype {
   std::string_view name;
-  /// DLPack's code.
+  /// DLPack's code for the kind of number.
   std::uint8_t kind;
   std::int64_t bytes;
 };
 
 const Dtype& dtype_of(ElementType element);
 
-/// Each throws TypeError for a type that the library lacks.
+/// Throws TypeError for a dtype that the library lacks.
 ElementType element_named(std::string_view name);
+
+/// Throws TypeError for a kind and size that the library lacks.
 ElementType element_of_kind(std::uint8_t kind, std::int64_t bytes);
 
 struct Type {
   /// `format` is dense, csr, csc, coo, bsr or bsc. Blocks of 1 x 1 make it csr or csc.
   Type(std::string_view format, ElementType element, Extents shape,
        ElementType index = ElementType::i32, Block block = {1, 1});
+  Type(const detail::TensorType& type, Extents shape);
 
   [[nodiscard]] Extents shape() const { return Extents(extents).first(stored.rank); }
   [[nodiscard]] std::string_view format() const;

@@ -13,7 +13,7 @@ from ._traced import (
     dot,
     dtype_of,
     examples_of,
-    exprs_of,
+    nodes_of,
     on_examples,
     operands_of,
     result_of,
@@ -24,7 +24,7 @@ def einsum(subscripts: str, *values: Any) -> Traced:
     operands = operands_of(*values)
     examples = examples_of(operands)
     dtype = np.result_type(*(getattr(a, "dtype", a) for a in examples))
-    value = _lowering.einsum(subscripts, exprs_of(operands), dtype.name)
+    value = _lowering.einsum(subscripts, nodes_of(operands), dtype.name)
     example = np.ones([min(extent, 2) for extent in value.shape], dtype)[()]
     if value.sparse:
         first = next(filter(sp.issparse, examples))
@@ -39,7 +39,7 @@ def _where(condition: Any, then: Any, otherwise: Any) -> Traced:
     if not isinstance(operands[0], Traced) or any(map(sp.issparse, examples_of(operands))):
         raise TypeError("spardial_jit: np.where takes dense arrays")
     example = on_examples(np.where, operands)
-    return result_of(operands, _lowering.where(exprs_of(operands), dtype_of(example)), example)
+    return result_of(operands, _lowering.where(nodes_of(operands), dtype_of(example)), example)
 
 
 def _vdot(left: Any, right: Any) -> Traced:
@@ -52,15 +52,14 @@ def _norm(x: Traced, ord: Any = None, axis: int | None = None, keepdims: bool = 
     is_of_vectors = x.ndim == 1 or isinstance(axis, int)
     if is_of_vectors and ord in (1, np.inf):
         sizes = abs(x.A).astype(example.dtype)
-        value = (sizes.sum(axis) if ord == 1 else sizes.max(axis)).expr
+        value = (sizes.sum(axis) if ord == 1 else sizes.max(axis)).node
     elif ord not in (None, 2 if is_of_vectors else "fro"):
         raise TypeError(f"spardial_jit does not support numpy.linalg.norm with ord={ord!r}")
     elif axis is None:
-        # A norm that is a whole assignment needs only one pass.
-        value = ex.stored(ex.norm(x.expr))
+        value = ex.norm(x.node)
     else:
         sizes = abs(x.A).astype(example.dtype)
-        value = np.sqrt((sizes * sizes).sum(axis)).expr
+        value = np.sqrt((sizes * sizes).sum(axis)).node
     return result_of([x], value, example)
 
 
@@ -68,13 +67,13 @@ def _full_like(model: Traced, fill_value: Any, dtype: Any = None) -> Traced:
     if model.is_sparse or isinstance(fill_value, Traced):
         raise TypeError("spardial_jit fills only a dense array, and only with a constant")
     example = np.full_like(model.example, fill_value, dtype)
-    number = ex.number(example.dtype.type(fill_value))
+    number = ex.number(model.node.graph, example.dtype.type(fill_value))
     return result_of([model], ex.broadcast(number, model.shape), example)
 
 
-def _clip(x: Any, least: Any, most: Any) -> Any:
-    x = x if least is None else np.maximum(x, least)
-    return x if most is None else np.minimum(x, most)
+def _clip(x: Any, a_min: Any, a_max: Any) -> Any:
+    x = x if a_min is None else np.maximum(x, a_min)
+    return x if a_max is None else np.minimum(x, a_max)
 
 
 def _outer(left: Any, right: Any) -> Any:

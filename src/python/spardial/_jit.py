@@ -9,41 +9,39 @@ from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
-from . import _core, _functions, _results, engine
+from . import _core, _functions, _results
+from ._core import Node
 from ._operands import readable, source_of
 from ._recording import Recording
 from ._traced import NeedsValues, Traced, as_argument, as_operand
 from ._trees import Tree, flatten, unflatten
-from .expression import Expr
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
-_MOST_TRACES = 64
+_MAX_TRACES = 64
 # Any other object might hide a traced value, and every call would return the same one.
 _CONSTANTS = (int, str, bytes, type, np.dtype, enum.Enum, type(None))
 
 
-def _read_by_segments(arguments: Sequence[Expr], roots: Sequence[Expr]) -> set[Expr]:
-    """The matrices of which only SpMV and SpMM by rows are asked. Those need no sorted indices."""
+def _read_by_segments(recording: Recording, roots: Sequence[Node]) -> set[Node]:
+    """The arguments that only SpMV and SpMM by rows read. Those need no sorted indices."""
     users = defaultdict(list)
-    for node in engine.in_order(roots):
-        for operand in node.operands:
+    for node in recording.graph.ancestors(roots):
+        for operand in node.inputs:
             users[operand].append(node)
 
-    def serves(matrix: Expr, side: int) -> bool:
+    def serves(matrix: Node, side: int) -> bool:
         return all(
             serves(user, 1 - side)
-            if user.operation == "transpose"
-            else user.operation == "product" and not user.operands[1 - side].sparse
+            if user.is_operation("transpose")
+            else user.is_operation("product") and not user.inputs[1 - side].sparse
             for user in users[matrix]
         )
 
     sides = {"csr": 0, "csc": 1}
     return {
-        a
-        for a in arguments
-        if a.type and a.type.format in sides and serves(a, sides[a.type.format])
+        a for a in recording.arguments if a.type.format in sides and serves(a, sides[a.type.format])
     }
 
 
@@ -76,7 +74,7 @@ def _finisher(tree: Tree | None, leaves: list[Any]) -> Callable[[list[Any]], Any
 @dataclass(frozen=True)
 class _Recorded:
     trace: _core.Trace
-    routine: engine.Routine
+    executable: _core.Executable
     recording: Recording
 
 
@@ -94,9 +92,9 @@ def _record(function: Callable[..., Any], leaves: Sequence[Any], fixed: set[int]
     outputs = [as_operand(recording, leaf) if _is_operand(leaf) else leaf for leaf in outputs]
     recording.finish()
     roots = [_results.in_its_format(leaf) for leaf in outputs if isinstance(leaf, Traced)]
-    routine = engine.Routine(recording.arguments, roots)
+    executable = _core.Executable(recording.graph, recording.arguments, roots)
 
-    unordered = _read_by_segments(recording.arguments, roots)
+    unordered = _read_by_segments(recording, roots)
     tensors = iter(recording.arguments)
     captured = recording.objects[given:]
     parameters = [
@@ -105,8 +103,8 @@ def _record(function: Callable[..., Any], leaves: Sequence[Any], fixed: set[int]
         else (type(leaf), "", (leaf,), False)
         for k, leaf in enumerate([*leaves, *captured])
     ]
-    trace = _core.Trace(routine.core, parameters, tuple(captured), _finisher(tree, outputs))
-    return _Recorded(trace, routine, recording)
+    trace = _core.Trace(executable, parameters, tuple(captured), _finisher(tree, outputs))
+    return _Recorded(trace, executable, recording)
 
 
 def _trace(function: Callable[..., Any], leaves: Sequence[Any]) -> _Recorded:
@@ -163,7 +161,7 @@ def spardial_jit(function: Callable[P, R]) -> Callable[P, R]:
         recorded = _trace(function, plain)
         if recorded.recording.is_reusable:
             traces.insert(0, recorded.trace)
-            del traces[_MOST_TRACES:]
+            del traces[_MAX_TRACES:]
         return run_trace([recorded.trace], plain)
 
     @functools.wraps(function)
@@ -179,7 +177,7 @@ def explain(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -
     IR. The wording is for people, and may change."""
     recorded = _trace(function, [readable(leaf) for leaf in _leaves(arguments, keywords)])
     tensors = [_core.read(value, source_of(value), True) for value in recorded.recording.objects]
-    return recorded.routine.explain(*tensors)
+    return recorded.executable.explain(tuple(tensors), "linalg")
 
 
 @functools.lru_cache(maxsize=256)

@@ -1,6 +1,6 @@
-"""NumPy's broadcasting, promotion and reductions, in the library's expressions.
+"""NumPy's broadcasting, promotion and reductions, in the library's operations.
 
-`dtype` is the type in which NumPy would compute. An operand is an Expr or a constant number.
+`dtype` is the type in which NumPy would compute. An operand is a Node or a constant number.
 """
 
 import functools
@@ -12,18 +12,18 @@ from typing import Any
 import numpy as np
 
 from . import expression as ex
-from ._core import ShapeError, promote
+from ._core import Graph, Node, ShapeError, promote
 from ._ufuncs import FORMULAS, REAL_ONLY, repeated_product
-from .expression import Expr, Scalar
+from .expression import Scalar
 
-_MOST_REPEATED_PRODUCTS = 16
+_MAX_REPEATED_PRODUCTS = 16
 
 
 def _real(dtype: str) -> str:
     return np.finfo(dtype).dtype.name if dtype.startswith("complex") else dtype
 
 
-def converted(value: Expr, dtype: str) -> Expr:
+def converted(value: Node, dtype: str) -> Node:
     if value.dtype == dtype:
         return value
     if value.dtype.startswith("complex") and not dtype.startswith("complex"):
@@ -36,32 +36,34 @@ def real(value: ex.Symbol) -> ex.Symbol:
 
 
 def _is_number(operand: Any) -> bool:
-    return not isinstance(operand, Expr) or operand.shape == ()
+    return not isinstance(operand, Node) or operand.shape == ()
 
 
-def _number(operand: Any, dtype: str) -> Expr:
+def _number(graph: Graph, operand: Any, dtype: str) -> Node:
     """A real number stays real, so that it cannot turn a complex infinity into a NaN."""
-    if isinstance(operand, Expr):
+    if isinstance(operand, Node):
         is_complex = operand.dtype.startswith("complex")
-        return ex.number(converted(operand, dtype if is_complex else _real(dtype)))
-    return ex.number(np.dtype(dtype if np.iscomplexobj(operand) else _real(dtype)).type(operand))
+        return converted(operand, dtype if is_complex else _real(dtype))
+    own = np.dtype(dtype if np.iscomplexobj(operand) else _real(dtype))
+    return ex.number(graph, own.type(operand))
 
 
-def _widened(operands: Sequence[Any], dtype: str) -> list[Expr]:
+def _widened(operands: Sequence[Any], dtype: str, graph: Graph | None = None) -> list[Node]:
     """Operands that C++'s promotion takes to `dtype` too. Widening by a factor of 1 fuses."""
-    values = [_number(a, dtype) if _is_number(a) else a for a in operands]
+    graph = graph or ex.graph_of(operands)
+    values = [_number(graph, a, dtype) if _is_number(a) else a for a in operands]
     if functools.reduce(promote, (a.dtype for a in values), "int32") == promote(dtype, "int32"):
         return values
     one = np.dtype(_real(dtype)).type(1)
     return [a if _real(a.dtype) == _real(dtype) else ex.map(lambda v: v * one, a) for a in values]
 
 
-def densified(value: Expr) -> Expr:
+def densified(value: Node) -> Node:
     return ex.stored(value, "dense") if value.sparse else value
 
 
-def reshaped(value: Expr, shape: Sequence[int]) -> Expr:
-    """Only by adding and dropping dimensions of extent 1."""
+def reshaped(value: Node, shape: Sequence[int]) -> Node:
+    """Reshapes only by adding and dropping dimensions of extent 1."""
     if value.shape == tuple(shape):
         return value
     long = [k for k, extent in enumerate(value.shape) if extent != 1]
@@ -73,10 +75,10 @@ def reshaped(value: Expr, shape: Sequence[int]) -> Expr:
     return ex.view(value, shape, [-1 if extent == 1 else long.pop(0) for extent in shape])
 
 
-def permuted(value: Expr, axes: Sequence[int]) -> Expr:
+def permuted(value: Node, axes: Sequence[int]) -> Node:
     if list(axes) == sorted(axes):
         return value
-    if len(axes) == 2 and (value.sparse or value.type is None):
+    if len(axes) == 2 and (value.sparse or not ex.is_in_memory(value)):
         return ex.transpose(value)
     if not value.sparse:
         return ex.view(value, [value.shape[k] for k in axes], axes)
@@ -84,8 +86,8 @@ def permuted(value: Expr, axes: Sequence[int]) -> Expr:
     return ex.einsum(f"{letters[: len(axes)]}->{''.join(letters[k] for k in axes)}", value)
 
 
-def _broadcast(name: str, operands: Sequence[Expr]) -> list[Expr]:
-    """Numbers stay as they are."""
+def _broadcast(name: str, operands: Sequence[Node]) -> list[Node]:
+    """Broadcasts the tensors together, and leaves the numbers as they are."""
     try:
         shape = ex.broadcast_shapes(*(a.shape for a in operands))
     except ShapeError as error:
@@ -93,8 +95,8 @@ def _broadcast(name: str, operands: Sequence[Expr]) -> list[Expr]:
     return [a if a.shape == () else ex.broadcast(a, shape) for a in operands]
 
 
-def mapped(formula: Callable[..., Scalar], operands: Sequence[Expr]) -> Expr:
-    """As ex.map, with numbers among the operands."""
+def mapped(formula: Callable[..., Scalar], operands: Sequence[Node]) -> Node:
+    """An `ex.map` whose operands may include numbers."""
     tensors = [k for k, a in enumerate(operands) if a.shape != ()] or [0]
 
     def with_numbers(*symbols: ex.Symbol) -> Scalar:
@@ -104,30 +106,30 @@ def mapped(formula: Callable[..., Scalar], operands: Sequence[Expr]) -> Expr:
     return ex.map(with_numbers, *(operands[k] for k in tensors))
 
 
-def _on_one_pattern(a: Expr, b: Expr) -> list[Expr]:
-    """Each with zeros where only the other has an entry."""
+def _on_one_pattern(a: Node, b: Node) -> list[Node]:
+    """Pads each matrix with zeros where only the other has an entry."""
     return [ex.add(own, ex.map(lambda _: 0, other)) for own, other in ((a, b), (b, a))]
 
 
 def keeps_zero(ufunc: np.ufunc, operands: Sequence[Any]) -> bool:
     """Whether the result is 0 wherever the sparse operands store nothing."""
-    if any(isinstance(a, Expr) and not a.sparse for a in operands):
+    if any(isinstance(a, Node) and not a.sparse for a in operands):
         return False
     with np.errstate(all="ignore"):
-        return bool(ufunc(*(0.0 if isinstance(a, Expr) else a for a in operands)) == 0)
+        return bool(ufunc(*(0.0 if isinstance(a, Node) else a for a in operands)) == 0)
 
 
-def _power(base: Any, exponent: Any, dtype: str) -> Expr:
-    if isinstance(exponent, int | np.integer) and 0 < exponent <= _MOST_REPEATED_PRODUCTS:
+def _power(base: Any, exponent: Any, dtype: str) -> Node:
+    if isinstance(exponent, int | np.integer) and 0 < exponent <= _MAX_REPEATED_PRODUCTS:
         return ex.map(repeated_product(int(exponent)), *_widened([base], dtype))
     if np.dtype(dtype).kind not in "fc":
         raise TypeError(
-            f"spardial_jit takes integers only to constant powers of 1 to {_MOST_REPEATED_PRODUCTS}"
+            f"spardial_jit takes integers only to constant powers of 1 to {_MAX_REPEATED_PRODUCTS}"
         )
     return mapped(FORMULAS[np.power], _broadcast("power", _widened([base, exponent], dtype)))
 
 
-def elementwise(ufunc: np.ufunc, operands: Sequence[Any], dtype: str) -> Expr:
+def elementwise(ufunc: np.ufunc, operands: Sequence[Any], dtype: str) -> Node:
     if ufunc in REAL_ONLY and dtype.startswith("complex"):
         raise TypeError(f"spardial_jit does not support {ufunc.__name__} of complex numbers")
     if ufunc is np.power:
@@ -154,23 +156,29 @@ def elementwise(ufunc: np.ufunc, operands: Sequence[Any], dtype: str) -> Expr:
     )
 
 
-def where(operands: Sequence[Any], dtype: str) -> Expr:
-    values = [converted(operands[0], "bool"), *_widened(operands[1:], dtype)]
+def where(operands: Sequence[Any], dtype: str) -> Node:
+    values = [converted(operands[0], "bool"), *_widened(operands[1:], dtype, operands[0].graph)]
     return mapped(ex.select, _broadcast("where", values))
 
 
-def matmul(left: Expr, right: Expr, dtype: str) -> Expr:
+def matmul(left: Node, right: Node, dtype: str) -> Node:
     if max(len(left.shape), len(right.shape)) > 2:
         raise TypeError("spardial_jit multiplies only matrices and vectors; use spardial.einsum")
     a, b = _widened([left, right], dtype)
-    return ex.einsum("i,i->", a, b) if len(a.shape) == len(b.shape) == 1 else ex.product(a, b)
+    try:
+        if not len(a.shape) == len(b.shape) == 1:
+            return ex.product(a, b)
+        # The library's dot conjugates its first operand, and NumPy's does not.
+        return ex.dot(ex.map(FORMULAS[np.conjugate], a) if a.dtype.startswith("complex") else a, b)
+    except ShapeError as error:
+        raise ShapeError(f"{error}; the shapes are {a.shape} and {b.shape}") from None
 
 
-def einsum(subscripts: str, operands: Sequence[Any], dtype: str) -> Expr:
+def einsum(subscripts: str, operands: Sequence[Any], dtype: str) -> Node:
     return ex.einsum(subscripts, *_widened(operands, dtype))
 
 
-def _reduced(value: Expr, axes: Sequence[int], function: str) -> Expr:
+def _reduced(value: Node, axes: Sequence[int], function: str) -> Node:
     rank = len(value.shape)
     if not axes:
         return value
@@ -185,14 +193,14 @@ def _reduced(value: Expr, axes: Sequence[int], function: str) -> Expr:
     return ex.einsum(f"{letters}->{kept}", value)
 
 
-def reduction(name: str, value: Expr, axes: Sequence[int], dtype: str) -> Expr:
+def reduction(name: str, value: Node, axes: Sequence[int], dtype: str) -> Node:
     """The sum, mean, max or min, in which absent entries count as 0."""
     count = math.prod(value.shape[k] for k in axes)
     if name in ("sum", "mean"):
         if not np.can_cast(value.dtype, dtype):
             value = converted(value, dtype)
         total = _reduced(_widened([value], dtype)[0], axes, "add")
-        return total if name == "sum" else ex.divide(total, _number(count, dtype))
+        return total if name == "sum" else ex.divide(total, _number(value.graph, count, dtype))
     best = _reduced(value, axes, name)
     if not value.sparse:
         return best

@@ -71,8 +71,8 @@ def with_arrays(like: Any, arrays: tuple[Any, ...]) -> Any:
 
 
 def example_of(value: Any) -> Any:
-    """Ones, with the value's class and dtype and at most two along each dimension. SciPy and NumPy
-    show on these what class and dtype a result has, and which operations they refuse."""
+    """An array of ones with the value's class and dtype, and extents of at most 2. SciPy and NumPy
+    show on it what class and dtype a result has, and which operations they refuse."""
     if type(value) in (bool, int, float, complex):
         return type(value)(1)
     if isinstance(value, np.generic):

@@ -1,4 +1,4 @@
-"""The operands of one trace: the function's arguments, then the arrays that it captured."""
+"""The graph of one trace. Its arguments are the function's, then the arrays that it captured."""
 
 import zlib
 from typing import Any, NamedTuple
@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import _core
-from . import expression as ex
+from ._core import Node
 from ._operands import readable, source_of
-from .expression import Expr
 
 
 def _checksums(value: Any) -> list[int]:
@@ -19,27 +18,28 @@ def _checksums(value: Any) -> list[int]:
 
 
 class _Captured(NamedTuple):
-    #: Held, so that no other object takes its id.
+    #: The object is held so that no other takes its id.
     original: Any
-    argument: Expr
+    argument: Node
     array: Any
     checksums: list[int]
 
 
 class Recording:
     def __init__(self) -> None:
+        self.graph = _core.Graph()
         self.objects: list[Any] = []
-        self.arguments: list[Expr] = []
+        self.arguments: list[Node] = []
         #: False if it reads a copy of a captured array, which a later call would find stale.
         self.is_reusable = True
         self._captured: dict[int, _Captured] = {}
 
-    def add(self, value: Any) -> Expr:
+    def add(self, value: Any) -> Node:
         self.objects.append(value)
-        self.arguments.append(ex.argument(_core.read(value, source_of(value), False).type))
+        self.arguments.append(self.graph.argument(_core.read(value, source_of(value), False).type))
         return self.arguments[-1]
 
-    def capture(self, value: Any) -> tuple[Expr, Any]:
+    def capture(self, value: Any) -> tuple[Node, Any]:
         """The argument that stands for an array from elsewhere, and the array that it reads."""
         if value is NotImplemented:
             raise TypeError(

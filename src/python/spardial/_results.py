@@ -1,4 +1,4 @@
-"""From a routine's arrays to the objects that SciPy would have returned."""
+"""Turns an executable's arrays into the objects that SciPy would have returned."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,22 +6,18 @@ from typing import Any
 import numpy as np
 
 from . import expression as ex
+from ._core import Node
 from ._operands import with_arrays
 from ._traced import Traced
-from .expression import Expr
 
 Arrays = tuple[Any, ...]
 
 
-def in_its_format(result: Traced) -> Expr:
-    value = result.expr
+def in_its_format(result: Traced) -> Node:
+    if not result.is_sparse:
+        return result.node
     # The library's sparse vector is a list of indices, which SciPy's two kinds both hold.
-    format = "dense" if not result.is_sparse else "coo" if result.ndim == 1 else result.format
-    if value.operation == "stored" and value.sparse and value.operands[0].dtype == value.dtype:
-        value = value.operands[0]
-    if ex.is_new(value) and format == "dense" and not value.sparse:
-        return value
-    return ex.stored(value, format, block=result.block)
+    return ex.stored(result.node, "coo" if result.ndim == 1 else result.format, block=result.block)
 
 
 def _sparse_maker(result: Traced) -> Callable[[Arrays], Any]:
@@ -30,7 +26,7 @@ def _sparse_maker(result: Traced) -> Callable[[Arrays], Any]:
     else:
         empty = type(result.example)(result.shape, dtype=result.dtype)
     empty.has_canonical_format = True
-    # It is kept for its attributes, and needs no offsets.
+    # The empty array is kept for its attributes, and needs no offsets.
     like = with_arrays(empty, (None, None, None))
     if result.format == "csr" and result.ndim == 1:
         return lambda own: with_arrays(like, (np.array([0, own[0].size], own[0].dtype), *own))

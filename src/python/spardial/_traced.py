@@ -1,7 +1,7 @@
-"""What a function receives in place of its arrays while it is traced.
+"""The tracers, which a function receives in place of its arrays while it is traced.
 
 Every operation happens twice. On small examples, SciPy or NumPy itself decides the result's class,
-format and dtype, or refuses. On expressions, it is recorded.
+format and dtype, or refuses. On nodes, it is added to the graph.
 """
 
 from __future__ import annotations
@@ -19,10 +19,10 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from . import _lowering
 from . import expression as ex
 from ._callers import asking_package
+from ._core import Node
 from ._operands import example_of
 from ._recording import Recording
 from ._ufuncs import FORMULAS
-from .expression import Expr
 
 Block = tuple[int, int]
 
@@ -59,14 +59,14 @@ def as_argument(recording: Recording, value: Any, position: int) -> Traced:
     return traced
 
 
-def _in_memory(recording: Recording, argument: Expr, value: Any) -> Traced:
-    traced = Traced(recording, argument, example_of(value), ex.type_of(argument).block)
+def _in_memory(recording: Recording, argument: Node, value: Any) -> Traced:
+    traced = Traced(recording, argument, example_of(value), argument.type.block)
     traced.is_shared = True
     return traced
 
 
 def as_operand(recording: Recording, value: Any) -> Any:
-    """A Traced, or a constant number."""
+    """Returns a Traced, or a constant number."""
     if isinstance(value, Traced):
         if value.recording is not recording:
             raise TypeError("spardial_jit: a traced value has escaped from another call")
@@ -85,8 +85,8 @@ def examples_of(operands: Sequence[Any]) -> list[Any]:
     return [a.example if isinstance(a, Traced) else a for a in operands]
 
 
-def exprs_of(operands: Sequence[Any]) -> list[Any]:
-    return [a.expr if isinstance(a, Traced) else a for a in operands]
+def nodes_of(operands: Sequence[Any]) -> list[Any]:
+    return [a.node if isinstance(a, Traced) else a for a in operands]
 
 
 def on_examples(function: Callable[..., Any], operands: Sequence[Any]) -> Any:
@@ -99,7 +99,7 @@ def dtype_of(example: Any) -> str:
 
 
 def result_of(
-    operands: Sequence[Any], value: Expr, example: Any, block: Block | None = None
+    operands: Sequence[Any], value: Node, example: Any, block: Block | None = None
 ) -> Traced:
     """Gives the value the example's rank, dtype and sparseness."""
     traced = [a for a in operands if isinstance(a, Traced)]
@@ -142,13 +142,13 @@ def elementwise(ufunc: np.ufunc, spelling: Callable[..., Any], *values: Any) -> 
             limits = np.iinfo(dtype)
             if not all(limits.min <= a <= limits.max for a in operands if type(a) is int):
                 dtype = np.promote_types(dtype, np.int64).name
-    return result_of(operands, _lowering.elementwise(ufunc, exprs_of(operands), dtype), example)
+    return result_of(operands, _lowering.elementwise(ufunc, nodes_of(operands), dtype), example)
 
 
 def matmul(spelling: Callable[[Any, Any], Any], left: Any, right: Any) -> Traced:
     a, b = operands = operands_of(left, right)
     example = on_examples(spelling, operands)
-    value = _lowering.matmul(a.expr, b.expr, dtype_of(example))
+    value = _lowering.matmul(a.node, b.node, dtype_of(example))
     return result_of(operands, value, example, (a.block[0], b.block[1]))
 
 
@@ -178,7 +178,7 @@ def _double_star(left: Any, right: Any) -> Traced:
     power = base
     for _ in range(count - 1):
         power = power @ base
-    return result_of([base], power.expr, base.example**count, power.block)
+    return result_of([base], power.node, base.example**count, power.block)
 
 
 def dot(left: Any, right: Any, spelling: Callable[[Any, Any], Any] = np.dot) -> Traced:
@@ -193,7 +193,7 @@ def _operator(function: Callable[[Any, Any], Traced]) -> tuple[Any, Any, Any]:
 
     def in_place(self: Traced, other: Any) -> Traced:
         result = function(self, other)
-        # As in SciPy, which changes a sparse array in place only to scale it.
+        # SciPy changes a sparse array in place only to scale it.
         scales = _is_number(as_operand(self.recording, other)) and function in _SCALINGS
         if not (isinstance(self.example, np.ndarray) or (self.is_sparse and scales)):
             return result
@@ -201,7 +201,7 @@ def _operator(function: Callable[[Any, Any], Traced]) -> tuple[Any, Any, Any]:
             raise TypeError("spardial_jit cannot change an argument or a view; write x = x + y")
         if result.shape != self.shape or not np.can_cast(result.dtype, self.dtype, "same_kind"):
             raise TypeError(f"cannot write a result of {result!r} into {self!r}")
-        self.expr = _lowering.converted(result.expr, self.dtype.name)
+        self.node = _lowering.converted(result.node, self.dtype.name)
         return self
 
     return lambda a, b: function(a, b), lambda a, b: function(b, a), in_place
@@ -235,7 +235,7 @@ def _reduction(name: str) -> Callable[..., Traced]:
         is_whole = axis is None or self.ndim == 0
         axes = range(self.ndim) if is_whole else normalize_axis_tuple(axis, self.ndim)
         return result_of(
-            [self], _lowering.reduction(name, self.expr, axes, dtype_of(example)), example
+            [self], _lowering.reduction(name, self.node, axes, dtype_of(example)), example
         )
 
     return method
@@ -248,7 +248,7 @@ def _conversion(name: str) -> Callable[..., Traced]:
         example = getattr(self.example, name)(*arguments, **options)
         if sp.issparse(example) and example.format not in (self.format, "csr", "csc", "coo"):
             raise TypeError(f"spardial_jit cannot convert to the format {example.format}")
-        return self if example is self.example else result_of([self], self.expr, example)
+        return self if example is self.example else result_of([self], self.node, example)
 
     return method
 
@@ -268,19 +268,19 @@ _SCALINGS = _star, _slash
 
 
 class Traced:
-    def __init__(self, recording: Recording, expr: Expr, example: Any, block: Block) -> None:
+    def __init__(self, recording: Recording, node: Node, example: Any, block: Block) -> None:
         self.recording = recording
-        self.expr = expr
+        self.node = node
         self.example = example
         self.block = block
-        #: If it comes from arguments that are numbers and from no array, their positions.
+        #: The positions of the arguments that it comes from, if all of those are numbers.
         self.numbers: frozenset[int] = frozenset()
         #: Whether NumPy would share its memory with another array.
         self.is_shared = False
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return self.expr.shape
+        return self.node.shape
 
     @property
     def ndim(self) -> int:
@@ -288,11 +288,11 @@ class Traced:
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        return np.dtype(self.expr.dtype)
+        return np.dtype(self.node.dtype)
 
     @property
     def is_sparse(self) -> bool:
-        return self.expr.sparse
+        return self.node.sparse
 
     @property
     def format(self) -> str:
@@ -300,7 +300,7 @@ class Traced:
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
-        """For isinstance and issparse. The libraries' own code must not take it for an array."""
+        """Answers isinstance and issparse, but tells the libraries' own code the truth."""
         return Traced if asking_package() in ("numpy", "scipy", "spardial") else type(self.example)
 
     def __len__(self) -> int:
@@ -348,12 +348,12 @@ class Traced:
         return dot(self, other, lambda a, b: a.dot(b))
 
     def diagonal(self) -> Traced:
-        return result_of([self], ex.diagonal(self.expr), self.example.diagonal())
+        return result_of([self], ex.diagonal(self.node), self.example.diagonal())
 
     def trace(self) -> Traced:
-        return result_of([self], self.diagonal().sum().expr, self.example.trace())
+        return result_of([self], self.diagonal().sum().node, self.example.trace())
 
-    def _view(self, value: Expr, example: Any, block: Block | None = None) -> Traced:
+    def _view(self, value: Node, example: Any, block: Block | None = None) -> Traced:
         view = result_of([self], value, example, block)
         self.is_shared = view.is_shared = True
         return view
@@ -361,13 +361,13 @@ class Traced:
     @property
     def real(self) -> Traced:
         is_complex = self.dtype.kind == "c"
-        value = ex.map(_lowering.real, self.expr) if is_complex else self.expr
+        value = ex.map(_lowering.real, self.node) if is_complex else self.node
         return self._view(value, self.example.real)
 
     @property
     def imag(self) -> Traced:
         is_complex = self.dtype.kind == "c"
-        value = ex.map(lambda v: ex.call("imag", v) if is_complex else 0, self.expr)
+        value = ex.map(lambda v: ex.call("imag", v) if is_complex else 0, self.node)
         return self._view(value, self.example.imag)
 
     def transpose(self, *order: Any, axes: Any = None) -> Traced:
@@ -375,18 +375,18 @@ class Traced:
         example = self.example.transpose(*axes)
         axes = axes[0] if len(axes) == 1 else axes
         axes = normalize_axis_tuple(axes, self.ndim) if axes else range(self.ndim)[::-1]
-        return self._view(_lowering.permuted(self.expr, axes), example, self.block[::-1])
+        return self._view(_lowering.permuted(self.node, axes), example, self.block[::-1])
 
     T = property(transpose)
 
     def _reshaped(self, shape: Sequence[int], example: Any) -> Traced:
         if self.is_sparse:
             raise TypeError("spardial_jit cannot reshape or index a sparse array")
-        return self._view(_lowering.reshaped(self.expr, shape), example)
+        return self._view(_lowering.reshaped(self.node, shape), example)
 
     def reshape(self, *shape: Any) -> Traced:
         sides = np.broadcast_to(False, self.shape).reshape(*shape).shape
-        _lowering.reshaped(self.expr, sides)
+        _lowering.reshaped(self.node, sides)
         return self._reshaped(sides, self.example.reshape(np.minimum(sides, 2).astype(int)))
 
     def ravel(self) -> Traced:
@@ -421,7 +421,7 @@ class Traced:
                 "spardial_jit: np.asarray and its kin need values, but a traced array has none; "
                 "use its .A, .A1 or .ravel(), and pass arrays whose methods take it as arguments"
             )
-        # By this SciPy's operators know an object that they should leave the operation to.
+        # SciPy's operators defer to an operand that converts to an array of one object.
         box = np.empty((), object)
         box[()] = self
         return box

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .expression import Scalar, Symbol, call, select
+from .expression import Scalar, Symbol, call, number, select
 
 
 def _named(function: str) -> Callable[..., Symbol]:
@@ -15,7 +15,7 @@ def _named(function: str) -> Callable[..., Symbol]:
 
 
 def _log1p(x: Symbol) -> Symbol:
-    # Kahan's: the quotient undoes the rounding of 1 + x.
+    # In Kahan's formula, the quotient undoes the rounding of 1 + x.
     sum = 1 + x
     is_exact = call("equal", sum, 1) | call("equal", x, math.inf)
     return select(is_exact, x, call("log", sum) * (x / (sum - 1)))
@@ -28,7 +28,7 @@ def _expm1(x: Symbol) -> Symbol:
 
 
 def _sign(x: Symbol) -> Symbol:
-    one = np.dtype(x.expr.dtype).type(1)
+    one = number(x.node.graph, np.dtype(x.dtype).type(1))
     return select(x > 0, one, select(x < 0, -call("abs", one), x))
 
 
@@ -72,7 +72,7 @@ FORMULAS: dict[np.ufunc, Callable[..., Scalar]] = {
     np.isnan: lambda x: call("not_equal", x, x),
 }
 
-#: Their formulas are right for real numbers only.
+#: The formulas of these ufuncs are right for real numbers only.
 REAL_ONLY = {np.expm1, np.isfinite, np.isinf, np.log1p, np.sign, np.tan}
 
 

@@ -1,96 +1,35 @@
-"""Lazy expressions: one function for each operation of the C++ library, with its meaning, shapes
-and promotion of types. `spardial.engine` evaluates them. Not part of the stable interface.
+"""Spells the operations of the C++ library, which mean what they do there (docs/expressions.md).
+Not part of the stable interface.
 
-An operand is an `Expr` or a `Tensor`. A number is a Python number, which takes the precision of
-what it stands beside; a NumPy scalar, which keeps its own; or an operand of rank 0.
+Each function adds nodes to the graph of its operands. The library's table of operations checks
+their shapes and infers their types. A number is a Python number, which takes the precision of what
+it stands beside; a NumPy scalar, which keeps its own; or a node of rank 0.
 """
 
 from __future__ import annotations
 
-import functools
 import itertools
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeAlias
 
 import numpy as np
 
 from . import _core
-from ._core import ShapeError, Tensor, Type, promote
+from ._core import Graph, Node, ShapeError, Type, promote
 
-Shape: TypeAlias = tuple[int, ...]
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Expr:
-    operation: str
-    operands: tuple[Expr, ...]
-    shape: Shape
-    dtype: str
-    sparse: bool = False
-    function: str = "add"
-    #: Of a placeholder: which of its formula's inputs it stands for.
-    input: int = 0
-    #: Of a value that lies in memory: an argument, a constant, a view or a stored value.
-    type: Type | None = None
-    #: Of a constant.
-    tensor: Tensor | None = None
-    #: Of a view.
-    axes: Shape = ()
-    #: The widest type of index among the tensors that it comes from.
-    index: str = "int32"
-    serial: int = field(default_factory=itertools.count().__next__)
+Number: TypeAlias = complex | np.generic | Node
 
 
-Operand: TypeAlias = Expr | Tensor
-Number: TypeAlias = complex | np.generic | Operand
+def graph_of(values: Iterable[object]) -> Graph:
+    """The graph of the first node or symbol among the values."""
+    for value in values:
+        if isinstance(value, Node | Symbol):
+            return (value.node if isinstance(value, Symbol) else value).graph
+    raise TypeError("an operation needs an operand that is no constant")
 
 
-def _in_memory(operation: str, type: Type, operands: tuple[Expr, ...] = (), **more: Any) -> Expr:
-    sparse = type.format != "dense"
-    return Expr(
-        operation, operands, type.shape, type.dtype, sparse, type=type, index=type.index, **more
-    )
-
-
-def _node(
-    operation: str,
-    operands: Sequence[Expr],
-    shape: Shape,
-    dtype: str,
-    sparse: bool = False,
-    function: str = "add",
-) -> Expr:
-    is_wide = any(operand.index == "int64" for operand in operands)
-    index = "int64" if is_wide or max(shape, default=0) >= 2**31 else "int32"
-    return Expr(operation, tuple(operands), shape, dtype, sparse, function, index=index)
-
-
-def _promoted(*values: Expr) -> str:
-    return functools.reduce(promote, (value.dtype for value in values), "int32")
-
-
-def _floating(dtype: str) -> str:
-    return _core.result_type("exp", dtype, dtype)
-
-
-def _require(holds: bool, operation: str, rule: str, *values: Expr) -> None:
-    if not holds:
-        shapes = " and ".join(str(value.shape) for value in values)
-        raise ShapeError(f"{operation}: {rule}, but got {shapes}")
-
-
-def _matrix(operation: str, value: Operand) -> Expr:
-    matrix = as_expr(value)
-    _require(len(matrix.shape) == 2, operation, "the operand must be a matrix", matrix)
-    return matrix
-
-
-def _alike(operation: str, *values: Operand) -> list[Expr]:
-    operands = [as_expr(value) for value in values]
-    shapes = {operand.shape for operand in operands}
-    _require(len(shapes) == 1, operation, "the operands must have one shape", *operands)
-    return operands
+def _apply(operation: str, *inputs: Node, function: str = "add") -> Node:
+    return inputs[0].graph.add(operation, inputs, function)
 
 
 def _require_order(operation: str, dtype: str) -> None:
@@ -98,79 +37,60 @@ def _require_order(operation: str, dtype: str) -> None:
         raise TypeError(f"{operation}: complex numbers have no order")
 
 
-def as_expr(value: Operand) -> Expr:
-    return value if isinstance(value, Expr) else _in_memory("constant", value.type, tensor=value)
+def is_in_memory(value: Node) -> bool:
+    return any(value.is_operation(name) for name in ("operand", "materialize", "view"))
 
 
-def argument(type: Type) -> Expr:
-    """Stands for a tensor that each call of a Routine supplies."""
-    return _in_memory("argument", type)
-
-
-def number(value: Number, beside: str = "float64") -> Expr:
-    """A number in memory, in the type that it takes beside elements of the dtype `beside`."""
-    if isinstance(value, Expr | Tensor):
-        scalar = as_expr(value)
-        _require(scalar.shape == (), "number", "a number has no dimensions", scalar)
-        return scalar if scalar.type is not None else stored(scalar)
+def number(graph: Graph, value: Number, beside: str = "float64") -> Node:
+    """A node of rank 0, in the type that the value takes beside elements of the dtype `beside`."""
+    if isinstance(value, Node):
+        if value.shape != ():
+            raise ShapeError(f"number: a number has no dimensions, but got {value.shape}")
+        return value
     if isinstance(value, np.generic):
-        return as_expr(_core.dense(np.array(value)))
+        return graph.constant(_core.dense(np.array(value)))
     dtype = promote(beside, "int32")
     if isinstance(value, int) and "int" in dtype:
         dtype = dtype if -(2**31) <= value < 2**31 else promote(dtype, "int64")
     else:
-        dtype = promote(_core.result_type("abs", _floating(dtype), "bool"), "float32")
+        floating = _core.result_type("exp", dtype, dtype)
+        dtype = promote(_core.result_type("abs", floating, "bool"), "float32")
     dtype = promote(dtype, "complex64") if isinstance(value, complex) else dtype
-    return as_expr(_core.dense(np.array(value, dtype)))
-
-
-def type_of(value: Expr) -> Type:
-    """How the value is stored, or would be by default."""
-    return value.type or Type(_default_format(value), value.dtype, value.shape, value.index)
-
-
-def _default_format(value: Expr) -> str:
-    return "dense" if not value.sparse else "csr" if len(value.shape) == 2 else "coo"
+    return graph.constant(_core.dense(np.array(value, dtype)))
 
 
 def stored(
-    value: Operand,
+    value: Node,
     format: str | None = None,
     *,
     dtype: str | None = None,
     index: str | None = None,
     block: tuple[int, int] = (1, 1),
-) -> Expr:
-    """The value, assigned to a new tensor: "dense", "csr", "csc", "coo", "bsr" or "bsc". That is
-    how formats and dtypes are converted. A dense value loses its zeros in a sparse format."""
-    source = as_expr(value)
-    dtype = dtype or source.dtype
-    if source.dtype.startswith("complex") and not dtype.startswith("complex"):
+) -> Node:
+    """Converts the value to a dtype, and to "dense", "csr", "csc", "coo", "bsr" or "bsc". The
+    default is dense, csr for a sparse matrix, or coo. A sparse format drops a dense value's
+    zeros."""
+    dtype = dtype or value.dtype
+    if value.dtype.startswith("complex") and not dtype.startswith("complex"):
         raise TypeError(f"assignment: a complex result needs a complex destination, not {dtype}")
-    format = format or _default_format(source)
-    type = Type(format, dtype, source.shape, index or source.index, block)
-    return _in_memory("stored", type, (source,))
+    format = format or ("dense" if not value.sparse else "csr" if len(value.shape) == 2 else "coo")
+    type = Type(format, dtype, value.shape, index or value.index, block)
+    return value.graph.materialize(value, type)
 
 
-def is_new(value: Expr) -> bool:
-    """Whether it lies in memory that the routine itself allocates."""
-    while value.operation == "view":
-        value = value.operands[0]
-    return value.operation == "stored"
-
-
-def view(value: Operand, shape: Sequence[int], axes: Sequence[int]) -> Expr:
+def view(value: Node, shape: Sequence[int], axes: Sequence[int]) -> Node:
     """A dense value with other strides. Dimension k is the value's dimension `axes[k]`, or with -1
     repeats the value `shape[k]` times. A dimension that is left out must have extent 1."""
-    source = as_expr(value)
-    if source.type is None or source.sparse:
-        source = stored(source, "dense")
-    type = Type("dense", source.dtype, shape)
-    return _in_memory("view", type, (source,), axes=tuple(axes))
+    graph = value.graph
+    selectors = [
+        graph.range(extent) if axis < 0 else graph.placeholder(axis)
+        for extent, axis in zip(shape, axes, strict=True)
+    ]
+    return _apply("view", stored(value, "dense") if value.sparse else value, *selectors)
 
 
-def broadcast_shapes(*shapes: Sequence[int]) -> Shape:
-    """As NumPy's, which refuses a shape of more elements than a dense array could have."""
+def broadcast_shapes(*shapes: Sequence[int]) -> tuple[int, ...]:
+    """NumPy's rule, also for shapes that have more elements than a dense array could."""
     extents = []
     for sides in itertools.zip_longest(*(shape[::-1] for shape in shapes), fillvalue=1):
         if len(long := set(sides) - {1}) > 1:
@@ -180,192 +100,131 @@ def broadcast_shapes(*shapes: Sequence[int]) -> Shape:
     return tuple(extents[::-1])
 
 
-def broadcast(value: Operand, shape: Sequence[int]) -> Expr:
-    """As NumPy's broadcast_to. The result is dense if the shape changes."""
-    source = as_expr(value)
-    if source.shape == tuple(shape):
-        return source
-    added = len(shape) - len(source.shape)
-    fits = added >= 0 and all(a in (1, b) for a, b in zip(source.shape, shape[added:], strict=True))
-    _require(fits, "broadcast", f"the shape must broadcast to {tuple(shape)}", source)
-    kept = [k if extent == shape[added + k] else -1 for k, extent in enumerate(source.shape)]
-    return view(source, shape, [-1] * added + kept)
+def broadcast(value: Node, shape: Sequence[int]) -> Node:
+    """Follows NumPy's broadcast_to. The result is dense if the shape changes."""
+    if value.shape == tuple(shape):
+        return value
+    added = len(shape) - len(value.shape)
+    if added < 0 or any(a not in (1, b) for a, b in zip(value.shape, shape[added:], strict=True)):
+        raise ShapeError(f"the shape {value.shape} cannot be broadcast to {tuple(shape)}")
+    kept = [k if extent == shape[added + k] else -1 for k, extent in enumerate(value.shape)]
+    return view(value, shape, [-1] * added + kept)
 
 
-def _product_shape(a: Expr, b: Expr) -> Shape:
-    ranks = sorted((len(a.shape), len(b.shape)))
-    _require(ranks in ([1, 2], [2, 2]), "product", "it takes a matrix, and no number", a, b)
-    _require(a.shape[-1] == b.shape[0], "product", "the inner extents must agree", a, b)
-    return a.shape[:-1] + b.shape[1:]
+def product(left: Node, right: Node) -> Node:
+    return _apply("product", left, right)
 
 
-def product(left: Operand, right: Operand) -> Expr:
-    a, b = as_expr(left), as_expr(right)
-    return _node("product", (a, b), _product_shape(a, b), _promoted(a, b), a.sparse and b.sparse)
+def transpose(matrix: Node) -> Node:
+    return matrix.inputs[0] if matrix.is_operation("transpose") else _apply("transpose", matrix)
 
 
-def transpose(matrix: Operand) -> Expr:
-    a = _matrix("transpose", matrix)
-    if a.operation == "transpose":
-        return a.operands[0]
-    return _node("transpose", (a,), a.shape[::-1], a.dtype, a.sparse)
+def add(left: Node, right: Node) -> Node:
+    """The sum, on the union of the patterns. A dense vector beside a matrix joins every row."""
+    return _apply("add", left, right)
 
 
-def _sum(operation: str, left: Operand, right: Operand) -> Expr:
-    a, b = as_expr(left), as_expr(right)
-    low, high = sorted((a, b), key=lambda value: len(value.shape))
-    if len(high.shape) != 2 or low.sparse or low.shape != high.shape[1:]:
-        _alike(operation, a, b)
-    return _node(operation, (a, b), high.shape, _promoted(a, b), a.sparse and b.sparse)
+def subtract(left: Node, right: Node) -> Node:
+    return _apply("subtract", left, right)
 
 
-def add(left: Operand, right: Operand) -> Expr:
-    """On the union of the patterns. A dense vector beside a matrix joins every row."""
-    return _sum("add", left, right)
+def negate(value: Node) -> Node:
+    return _apply("negate", value)
 
 
-def subtract(left: Operand, right: Operand) -> Expr:
-    return _sum("subtract", left, right)
+def scale(value: Node, factor: Number) -> Node:
+    return _apply("scale", value, number(value.graph, factor, value.dtype))
 
 
-def negate(value: Operand) -> Expr:
-    a = as_expr(value)
-    return _node("negate", (a,), a.shape, _promoted(a), a.sparse)
+def divide(value: Node, divisor: Number) -> Node:
+    return _apply("divide", value, number(value.graph, divisor, value.dtype))
 
 
-def _with_number(operation: str, value: Operand, factor: Number) -> Expr:
-    a = as_expr(value)
-    b = number(factor, a.dtype)
-    keeps_half = a.dtype.endswith("float16") and type(factor) in (int, float)
-    return _node(operation, (a, b), a.shape, a.dtype if keeps_half else _promoted(a, b), a.sparse)
+def hadamard(left: Node, right: Node) -> Node:
+    return _apply("hadamard", left, right)
 
 
-def scale(value: Operand, factor: Number) -> Expr:
-    return _with_number("scale", value, factor)
-
-
-def divide(value: Operand, divisor: Number) -> Expr:
-    return _with_number("divide", value, divisor)
-
-
-def hadamard(left: Operand, right: Operand) -> Expr:
-    a, b = _alike("hadamard", left, right)
-    return _node("hadamard", (a, b), a.shape, _promoted(a, b), a.sparse or b.sparse)
-
-
-def mask(pattern: Operand, value: Operand) -> Expr:
+def mask(pattern: Node, value: Node) -> Node:
     """The value where the sparse pattern stores an entry."""
-    a, b = _alike("mask", pattern, value)
-    return _node("mask", (a, b), b.shape, b.dtype, True)
+    return _apply("mask", pattern, value)
 
 
-def mask_complement(pattern: Operand, value: Operand) -> Expr:
-    a, b = _alike("mask", pattern, value)
-    return _node("mask_complement", (a, b), b.shape, b.dtype, b.sparse)
+def mask_complement(pattern: Node, value: Node) -> Node:
+    return _apply("mask_complement", pattern, value)
 
 
-def _scale_lines(operation: str, dimension: int, matrix: Operand, factors: Operand) -> Expr:
-    a, b = _matrix(operation, matrix), as_expr(factors)
-    fits = b.shape == (a.shape[dimension],) and not b.sparse
-    _require(fits, operation, "the factors are a dense vector with one for each line", a, b)
-    return _node(operation, (a, b), a.shape, _promoted(a, b), a.sparse)
+def scale_rows(matrix: Node, factors: Node) -> Node:
+    return _apply("scale_rows", matrix, factors)
 
 
-def scale_rows(matrix: Operand, factors: Operand) -> Expr:
-    return _scale_lines("scale_rows", 0, matrix, factors)
+def scale_cols(matrix: Node, factors: Node) -> Node:
+    return _apply("scale_cols", matrix, factors)
 
 
-def scale_cols(matrix: Operand, factors: Operand) -> Expr:
-    return _scale_lines("scale_cols", 1, matrix, factors)
-
-
-def sddmm(sample: Operand, left: Operand, right: Operand) -> Expr:
+def sddmm(sample: Node, left: Node, right: Node) -> Node:
     """P(i,j) = S(i,j) * sum_k U(i,k) * V(j,k), on the pattern of S."""
-    s, u, v = (_matrix("sddmm", value) for value in (sample, left, right))
-    if not s.sparse or u.sparse or v.sparse:
+    if not sample.sparse or left.sparse or right.sparse:
         raise TypeError("sddmm: it takes a sparse matrix and two dense matrices")
-    fits = s.shape == (u.shape[0], v.shape[0]) and u.shape[1] == v.shape[1]
-    _require(fits, "sddmm", "the shapes must be (m, n), (m, k) and (n, k)", s, u, v)
-    return _node("sddmm", (s, u, v), s.shape, _promoted(s, u, v), True)
+    return _apply("sddmm", sample, left, right)
 
 
-def einsum(subscripts: str, *values: Operand) -> Expr:
-    """Sparse if sparse operands have every index of the result, and either it has two or more or
-    all operands are sparse. `stored` in a sparse format keeps each position that gets a term."""
-    operands = [as_expr(value) for value in values]
-    shape, inputs, output = _core.check_einsum(subscripts, [value.shape for value in operands])
-    spanned = {c for own, a in zip(inputs, operands, strict=True) if a.sparse for c in own}
-    sparse = spanned >= set(output) and (
-        len(output) > 1 or (len(output) == 1 and all(a.sparse for a in operands))
-    )
-    text = as_expr(_core.text(subscripts))
-    return _node("einsum", (text, *operands), tuple(shape), _promoted(*operands), sparse)
+def einsum(subscripts: str, *values: Node) -> Node:
+    """The result is sparse if sparse operands have all of its indices, and either it has two or
+    more or all operands are sparse. `stored` in a sparse format keeps each position with a term."""
+    return _apply("einsum", graph_of(values).constant(_core.text(subscripts)), *values)
 
 
-def _reduce(operation: str, a: Expr, shape: Shape, function: str) -> Expr:
+def _reduce(operation: str, value: Node, function: str) -> Node:
     if function not in ("add", "max", "min"):
         raise ValueError(f'{operation}: the function is "add", "max" or "min", not "{function}"')
     if function != "add":
-        _require_order(operation, a.dtype)
-    return _node(operation, (a,), shape, _promoted(a), False, function)
+        _require_order(operation, value.dtype)
+    return _apply(operation, value, function=function)
 
 
-def reduce_rows(matrix: Operand, function: str = "add") -> Expr:
+def reduce_rows(matrix: Node, function: str = "add") -> Node:
     """A vector with each row's "add", "max" or "min" over its stored entries, or 0 if none."""
-    a = _matrix("reduce_rows", matrix)
-    return _reduce("reduce_rows", a, a.shape[:1], function)
+    return _reduce("reduce_rows", matrix, function)
 
 
-def reduce_cols(matrix: Operand, function: str = "add") -> Expr:
-    a = _matrix("reduce_cols", matrix)
-    return _reduce("reduce_cols", a, a.shape[1:], function)
+def reduce_cols(matrix: Node, function: str = "add") -> Node:
+    return _reduce("reduce_cols", matrix, function)
 
 
-def reduce_all(value: Operand, function: str = "add") -> Expr:
-    return _reduce("reduce_all", as_expr(value), (), function)
+def reduce_all(value: Node, function: str = "add") -> Node:
+    return _reduce("reduce_all", value, function)
 
 
-def dot(left: Operand, right: Operand) -> Expr:
+def dot(left: Node, right: Node) -> Node:
     """The sum of conj(left) * right."""
-    a, b = _alike("dot", left, right)
-    return _node("dot", (a, b), (), _promoted(a, b))
+    return _apply("dot", left, right)
 
 
-def norm(value: Operand) -> Expr:
-    a = as_expr(value)
-    floating = _floating(a.dtype)
-    return _node("norm", (a,), (), _core.result_type("abs", floating, floating))
+def norm(value: Node) -> Node:
+    return _apply("norm", value)
 
 
-def diagonal(matrix: Operand) -> Expr:
-    a = _matrix("diagonal", matrix)
-    return _node("diagonal", (a,), (min(a.shape),), a.dtype)
+def diagonal(matrix: Node) -> Node:
+    return _apply("diagonal", matrix)
 
 
-def _triangle(operation: str, matrix: Operand, first: int) -> Expr:
-    a = _matrix(operation, matrix)
-    return _node(operation, (a, number(np.int64(first))), a.shape, a.dtype, a.sparse)
+def triu(matrix: Node, first_diagonal: int = 0) -> Node:
+    return _apply("upper_triangle", matrix, number(matrix.graph, np.int64(first_diagonal)))
 
 
-def triu(matrix: Operand, first_diagonal: int = 0) -> Expr:
-    return _triangle("upper_triangle", matrix, first_diagonal)
+def tril(matrix: Node, first_diagonal: int = 0) -> Node:
+    return _apply("lower_triangle", matrix, number(matrix.graph, np.int64(first_diagonal)))
 
 
-def tril(matrix: Operand, first_diagonal: int = 0) -> Expr:
-    return _triangle("lower_triangle", matrix, first_diagonal)
-
-
-def prune(value: Operand, tolerance: float = 0.0) -> Expr:
-    a = as_expr(value)
-    if not a.sparse:
+def prune(value: Node, tolerance: float = 0.0) -> Node:
+    if not value.sparse:
         raise TypeError("prune: it takes a sparse tensor")
-    return _node("prune", (a, number(np.float64(tolerance))), a.shape, a.dtype, True)
+    return _apply("prune", value, number(value.graph, np.float64(tolerance)))
 
 
-def row_softmax(matrix: Operand) -> Expr:
-    a = _matrix("row_softmax", matrix)
-    _require_order("row_softmax", a.dtype)
-    return _node("row_softmax", (a,), a.shape, _floating(a.dtype), a.sparse)
+def row_softmax(matrix: Node) -> Node:
+    _require_order("row_softmax", matrix.dtype)
+    return _apply("row_softmax", matrix)
 
 
 def _binary(function: str, swapped: bool = False) -> Callable[[Symbol, Scalar], Symbol]:
@@ -377,8 +236,11 @@ class Symbol:
 
     __array_ufunc__ = None
 
-    def __init__(self, expr: Expr) -> None:
-        self.expr = expr
+    def __init__(self, node: Node, dtype: str) -> None:
+        self.node = node
+        #: Python numbers beside the symbol take their type from this. The graph types a formula
+        #: only once it is applied to tensors.
+        self.dtype = dtype
 
     __add__, __radd__ = _binary("add"), _binary("add", True)
     __sub__, __rsub__ = _binary("subtract"), _binary("subtract", True)
@@ -401,25 +263,29 @@ Scalar: TypeAlias = Symbol | Number
 _UNARY = {"negate", "sqrt", "exp", "log", "tanh", "sin", "cos", "abs", "real", "imag", "conj"}
 
 
-def _term(value: Scalar, beside: str) -> Expr:
-    return value.expr if isinstance(value, Symbol) else number(value, beside)
+def _as_symbol(graph: Graph, value: Scalar, beside: str) -> Symbol:
+    if isinstance(value, Symbol):
+        return value
+    node = number(graph, value, beside)
+    return Symbol(node, node.dtype)
 
 
 def call(function: str, *inputs: Scalar) -> Symbol:
-    """Of one input: negate, sqrt, exp, log, tanh, sin, cos, abs, real, imag, conj. Of two: add,
-    subtract, multiply, divide, min, max, pow, less, less_equal, equal, not_equal, logical_and,
-    logical_or. Of three: select."""
+    """The functions of one input are negate, sqrt, exp, log, tanh, sin, cos, abs, real, imag and
+    conj. Those of two are add, subtract, multiply, divide, min, max, pow, less, less_equal, equal,
+    not_equal, logical_and and logical_or. select takes three."""
     arity = 1 if function in _UNARY else 3 if function == "select" else 2
     if len(inputs) != arity:
         raise TypeError(f"{function}: it takes {arity} inputs, not {len(inputs)}")
-    typed = [value.expr.dtype for value in inputs[-2:] if isinstance(value, Symbol)]
+    graph = graph_of(inputs)
+    typed = [value.dtype for value in inputs[-2:] if isinstance(value, Symbol)]
     default = "float64" if any(isinstance(value, float) for value in inputs) else "int32"
-    terms = [_term(value, typed[0] if typed else default) for value in inputs]
+    terms = [_as_symbol(graph, value, typed[0] if typed else default) for value in inputs]
     dtypes = terms[-2:][0].dtype, terms[-1].dtype
     if function in ("min", "max", "less", "less_equal"):
         _require_order(function, promote(*dtypes))
-    dtype = _core.result_type(function, *dtypes)
-    return Symbol(_node("function", terms, (), dtype, False, function))
+    node = graph.add("function", [term.node for term in terms], function)
+    return Symbol(node, _core.result_type(function, *dtypes))
 
 
 def select(condition: Scalar, then: Scalar, otherwise: Scalar) -> Symbol:
@@ -427,42 +293,36 @@ def select(condition: Scalar, then: Scalar, otherwise: Scalar) -> Symbol:
     return call("select", condition, then, otherwise)
 
 
-def _formula(function: Callable[..., Scalar], *dtypes: str) -> Expr:
-    inputs = [Symbol(Expr("placeholder", (), (), t, input=k)) for k, t in enumerate(dtypes)]
-    return _term(function(*inputs), dtypes[0])
+def _formula(graph: Graph, function: Callable[..., Scalar], *dtypes: str) -> Symbol:
+    inputs = [Symbol(graph.placeholder(k), dtype) for k, dtype in enumerate(dtypes)]
+    return _as_symbol(graph, function(*inputs), dtypes[0])
 
 
-def map(function: Callable[..., Scalar], *values: Operand) -> Expr:
+def map(function: Callable[..., Scalar], *values: Node) -> Node:
     """Calls `function` once, with a Symbol for each tensor. They have one shape, and the formula
     applies wherever all store an entry. Its numbers are arguments of the kernel."""
-    operands = _alike("map", *values)
-    formula = _formula(function, *(value.dtype for value in operands))
-    sparse = any(value.sparse for value in operands)
-    return _node("map", (*operands, formula), operands[0].shape, formula.dtype, sparse)
+    formula = _formula(graph_of(values), function, *(value.dtype for value in values))
+    return _apply("map", *values, formula.node)
 
 
-def map_indexed(subscripts: str, function: Callable[..., Scalar], *values: Operand) -> Expr:
+def map_indexed(subscripts: str, function: Callable[..., Scalar], *values: Node) -> Node:
     """A `map` that broadcasts, as in "ij,i,j->ij". The result has every index."""
-    product = einsum(subscripts, *values)
-    tensors = product.operands[1:]
-    formula = _formula(function, *(tensor.dtype for tensor in tensors))
-    if formula.operation not in ("function", "placeholder"):
+    formula = _formula(graph_of(values), function, *(value.dtype for value in values)).node
+    if not (formula.is_operation("function") or formula.is_operation("placeholder")):
         raise TypeError("map_indexed: the function must depend on its inputs")
-    sparse = any(tensor.sparse for tensor in tensors)
-    return _node("einsum", (*product.operands, formula), product.shape, formula.dtype, sparse)
+    return einsum(subscripts, *values, formula)
 
 
 def semiring_product(
-    left: Operand,
-    right: Operand,
+    left: Node,
+    right: Node,
     add: Callable[[Symbol, Symbol], Scalar],
     multiply: Callable[[Symbol, Symbol], Scalar],
     identity: float,
-) -> Expr:
-    a, b = as_expr(left), as_expr(right)
-    term = _formula(multiply, a.dtype, b.dtype)
+) -> Node:
+    graph = left.graph
+    term = _formula(graph, multiply, left.dtype, right.dtype)
     computed = "float32" if term.dtype.endswith("float16") else term.dtype
-    start = number(np.dtype(computed).type(identity))
-    operands = (a, b, _formula(add, computed, computed), term, start)
-    shape = _product_shape(a, b)
-    return _node("semiring_product", operands, shape, term.dtype, a.sparse and b.sparse)
+    start = number(graph, np.dtype(computed).type(identity))
+    total = _formula(graph, add, computed, computed)
+    return _apply("semiring_product", left, right, total.node, term.node, start)

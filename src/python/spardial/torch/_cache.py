@@ -9,10 +9,10 @@ from torch.utils import _pytree as pytree
 
 from ._capture import Capture, is_capturing, refuse_other_modes
 from ._sparse import Inspection, inspect
-from ._stand_in import with_data
 from ._state import ModuleState
+from ._tracer import with_data
 
-_MOST_CAPTURES = 16
+_MAX_CAPTURES = 16
 _PLAIN = bool | int | float | complex | str | torch.dtype | torch.device | None
 _PLAIN_TENSORS = {torch.Tensor, torch.nn.Parameter}
 
@@ -92,7 +92,7 @@ def capture(
     leaves, structure = recording.run(lambda x: module(*x[0], **x[1]), (arguments, keywords))
     if recording.is_whole and all(isinstance(x, torch.Tensor | _PLAIN) for x in leaves):
         newest = _Captured(_Call(arguments, keywords), state, recording, structure)
-        _captured[module] = [newest, *_captured.get(module, ())][:_MOST_CAPTURES]
+        _captured[module] = [newest, *_captured.get(module, ())][:_MAX_CAPTURES]
     return pytree.tree_unflatten(leaves, structure), recording
 
 

@@ -7,7 +7,7 @@ import torch
 from torch import fx
 from torch.overrides import resolve_name
 
-from ._graph import facts_of
+from ._graph import info_of
 from ._operators import lower
 from ._values import Input, Value
 
@@ -32,19 +32,21 @@ class Call:
     function: Any
     name: str
     in_place: bool
-    #: With nodes in place of tensors.
+    #: The arguments and keywords have nodes in place of tensors.
     arguments: tuple[Any, ...]
     keywords: dict[str, Any]
     nodes: list[fx.Node]
 
     @property
     def requires_grad(self) -> bool:
-        shadows = (facts_of(node).shadow for node in self.nodes)
-        return torch.is_grad_enabled() and any(shadow.requires_grad for shadow in shadows)
+        meta_tensors = (info_of(node).meta_tensor for node in self.nodes)
+        return torch.is_grad_enabled() and any(
+            meta_tensor.requires_grad for meta_tensor in meta_tensors
+        )
 
     def lower(self) -> Value:
         def as_input(node: fx.Node) -> Input:
-            return Input(facts_of(node).type, (), node)
+            return Input(info_of(node).type, (), node)
 
         keywords = {key: value for key, value in self.keywords.items() if key != "inplace"}
         arguments, keywords = fx.node.map_arg((self.arguments, keywords), as_input)
@@ -52,5 +54,5 @@ class Call:
 
     def refuse(self, reason: object) -> NotImplementedError:
         name = (resolve_name(self.function) or self.name).removesuffix(".__get__")
-        types = ", ".join(str(facts_of(node).type) for node in self.nodes)
+        types = ", ".join(str(info_of(node).type) for node in self.nodes)
         return NotImplementedError(f"{name} is not supported {reason}; its operands are {types}")

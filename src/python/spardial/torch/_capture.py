@@ -1,7 +1,7 @@
 """Captures a module's forward pass as an FX graph whose nodes know their layouts.
 
-`torch.export` takes only the pairs of operator and layout that eager PyTorch has, and FX's own
-tracer knows no shapes. So the module runs once on stand-ins, which have shapes and layouts but no
+`torch.export` takes only the pairs of operator and layout that eager PyTorch has, and FX's symbolic
+tracing knows no shapes. So the module runs once on tracers, which have shapes and layouts but no
 data. Where it asks for data, the graph so far is run, and a new one begins.
 """
 
@@ -22,12 +22,12 @@ from torch.utils import _pytree as pytree
 from .._core import ShapeError
 from ._call import Call, operator_name
 from ._conversion import to_torch
-from ._graph import Facts, facts_of
+from ._graph import NodeInfo, info_of
 from ._operators import EPILOGUES, ON_STORED_VALUES
 from ._program import Program
 from ._rules import Unsupported
 from ._sparse import Sparse, assemble, inspect
-from ._stand_in import StandIn, map_tensors, with_data
+from ._tracer import Tracer, map_tensors, with_data
 from ._types import LAYOUTS, TensorType, block_of
 from ._values import Input, Transposed, Value
 
@@ -42,7 +42,7 @@ _FROM_TYPE: dict[str, Callable[[TensorType], Any]] = {
     "sparse_dim": lambda type: len(type.shape) * type.sparse,
     "dense_dim": lambda type: len(type.shape) * (not type.sparse),
 }
-_FROM_SHADOW = {
+_FROM_META_TENSOR = {
     *("dim", "dtype", "element_size", "is_complex", "is_contiguous", "is_cuda", "is_mkldnn"),
     *("is_floating_point", "is_nested", "is_quantized", "len", "ndim", "ndimension", "nelement"),
     *("numel", "requires_grad", "result_type", "shape", "size", "stride"),
@@ -72,15 +72,15 @@ def refuse_other_modes() -> None:
         raise NotImplementedError("torch.jit.trace is not supported")
 
 
-def _shadows(tree: Any) -> Any:
-    return fx.node.map_arg(tree, lambda node: facts_of(node).shadow)
+def _meta_tensors(tree: Any) -> Any:
+    return fx.node.map_arg(tree, lambda node: info_of(node).meta_tensor)
 
 
-def _shadow(type: TensorType, requires_grad: bool) -> torch.Tensor:
-    shadow = torch.empty(type.shape, dtype=type.dtype, device="meta")
+def _meta_tensor(type: TensorType, requires_grad: bool) -> torch.Tensor:
+    meta_tensor = torch.empty(type.shape, dtype=type.dtype, device="meta")
     is_inexact = type.dtype.is_floating_point or type.dtype.is_complex
-    # A copy, since a leaf that requires a gradient refuses to be written in place.
-    return shadow.requires_grad_().clone() if requires_grad and is_inexact else shadow
+    # It is copied, since a leaf that requires a gradient refuses to be written in place.
+    return meta_tensor.requires_grad_().clone() if requires_grad and is_inexact else meta_tensor
 
 
 class _NeedsData(Exception):
@@ -91,8 +91,8 @@ class Capture(TorchFunctionMode):
     def __init__(self, name_of_source: Callable[[torch.Tensor], str]) -> None:
         super().__init__()
         self._name_of_source = name_of_source
-        self._stand_ins: list[weakref.ref[StandIn]] = []
-        #: Those that have run, each with its operands.
+        self._tracers: list[weakref.ref[Tracer]] = []
+        #: The programs that have run, each with its operands.
         self.programs: list[tuple[Program, list[torch.Tensor]]] = []
         #: Whether one program does all that the module did.
         self.is_whole = True
@@ -108,7 +108,7 @@ class Capture(TorchFunctionMode):
     def run(self, function: Callable[..., Any], inputs: Any) -> tuple[list[Any], pytree.TreeSpec]:
         """Calls `function(inputs)`, and gives the leaves of its result and their structure. The
         inputs' tensors are the first operands of the first program."""
-        inputs = map_tensors(lambda x: self._stand_in(self._placeholder(x, "input")), inputs)
+        inputs = map_tensors(lambda x: self._tracer(self._placeholder(x, "input")), inputs)
         _state.is_capturing = True
         try:
             with self:
@@ -117,12 +117,12 @@ class Capture(TorchFunctionMode):
             _state.is_capturing = False
         del inputs
         leaves = map_tensors(self._node, leaves)
-        # Any that outlives the call was stored somewhere, which a graph would not repeat.
+        # A tracer that outlives the call was stored somewhere, which a graph would not repeat.
         self.is_whole = self.is_whole and not self._living()
         return self._run_graph(leaves), structure
 
-    def _living(self) -> list[StandIn]:
-        return [stand_in for held in self._stand_ins if (stand_in := held()) is not None]
+    def _living(self) -> list[Tracer]:
+        return [tracer for held in self._tracers if (tracer := held()) is not None]
 
     def _run_graph(self, results: Sequence[Any] = ()) -> list[Any]:
         living = self._living()
@@ -130,33 +130,35 @@ class Capture(TorchFunctionMode):
         program = Program(self._graph)
         self.programs.append((program, self._sources))
         values = program(self._sources, {})
-        for stand_in, value in zip(living, values[len(results) :], strict=True):
-            stand_in.value = value
-        self._stand_ins = []
+        for tracer, value in zip(living, values[len(results) :], strict=True):
+            tracer.value = value
+        self._tracers = []
         self._begin_graph()
         return values[: len(results)]
 
-    def _add(self, name: str, target: Any, args: Any, kwargs: Any, facts: Facts) -> fx.Node:
+    def _add(self, name: str, target: Any, args: Any, kwargs: Any, info: NodeInfo) -> fx.Node:
         kind = "placeholder" if isinstance(target, str) else "call_function"
         node = self._graph.create_node(kind, target, tuple(args), kwargs, name)
-        node.meta["facts"] = facts
-        facts.name, facts.grad_enabled = name, torch.is_grad_enabled()
+        node.meta["info"] = info
+        info.name, info.grad_enabled = name, torch.is_grad_enabled()
         return node
 
     def _placeholder(self, tensor: torch.Tensor, name: str) -> fx.Node:
         if not tensor.is_cpu:
             raise NotImplementedError(f"the tensor {name} is on {tensor.device}, not on the CPU")
         if tensor.layout is torch.strided:
-            facts = Facts(TensorType(tuple(tensor.shape), tensor.dtype), tensor.detach().to("meta"))
-            facts.shadow.requires_grad_(tensor.requires_grad)
+            info = NodeInfo(
+                TensorType(tuple(tensor.shape), tensor.dtype), tensor.detach().to("meta")
+            )
+            info.meta_tensor.requires_grad_(tensor.requires_grad)
         else:
             type = inspect(tensor).type
-            facts = Facts(type, _shadow(type, tensor.requires_grad), example=tensor)
+            info = NodeInfo(type, _meta_tensor(type, tensor.requires_grad), example=tensor)
         self._sources.append(tensor)
-        return self._add(name, name, (), {}, facts)
+        return self._add(name, name, (), {}, info)
 
     def _node(self, tensor: torch.Tensor) -> fx.Node:
-        if isinstance(tensor, StandIn):
+        if isinstance(tensor, Tracer):
             if tensor.value is not None:
                 return self._node(tensor.value)
             with torch._C.DisableTorchFunctionSubclass():
@@ -172,12 +174,14 @@ class Capture(TorchFunctionMode):
             self._nodes_of_sources[id(tensor)] = self._placeholder(tensor, name)
         return self._nodes_of_sources[id(tensor)]
 
-    def _stand_in(self, node: fx.Node) -> StandIn:
-        shadow = facts_of(node).shadow
-        stand_in = torch.Tensor._make_subclass(StandIn, shadow.detach(), shadow.requires_grad)
-        stand_in.node = node
-        self._stand_ins.append(weakref.ref(stand_in))
-        return stand_in
+    def _tracer(self, node: fx.Node) -> Tracer:
+        meta_tensor = info_of(node).meta_tensor
+        tracer = torch.Tensor._make_subclass(
+            Tracer, meta_tensor.detach(), meta_tensor.requires_grad
+        )
+        tracer.node = node
+        self._tracers.append(weakref.ref(tracer))
+        return tracer
 
     def __torch_function__(self, function: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
@@ -197,12 +201,12 @@ class Capture(TorchFunctionMode):
             pass
         else:
             if in_place and isinstance(result, fx.Node) and isinstance(args[0], torch.Tensor):
-                if isinstance(args[0], StandIn) and args[0].value is None:
+                if isinstance(args[0], Tracer) and args[0].value is None:
                     args[0].node = result
                 return None if name == "setitem" else args[0]
-            if name in _FROM_SHADOW:
+            if name in _FROM_META_TENSOR:
                 return result
-            return pytree.tree_map_only(fx.Node, self._stand_in, result)
+            return pytree.tree_map_only(fx.Node, self._tracer, result)
         self.is_whole = False
         self._run_graph()
         args, kwargs = with_data((args, kwargs))
@@ -210,12 +214,12 @@ class Capture(TorchFunctionMode):
 
     def _record(self, call: Call) -> Any:
         """The call's result, with nodes in place of tensors."""
-        name, types = call.name, [facts_of(node).type for node in call.nodes]
+        name, types = call.name, [info_of(node).type for node in call.nodes]
         if name in _FROM_TYPE and types:
             return _FROM_TYPE[name](types[0])
-        if name in _FROM_SHADOW:
+        if name in _FROM_META_TENSOR:
             self.reads_storage = self.reads_storage or name in ("stride", "is_contiguous")
-            return call.function(*_shadows(call.arguments), **_shadows(call.keywords))
+            return call.function(*_meta_tensors(call.arguments), **_meta_tensors(call.keywords))
         if name in _FROM_DATA:
             raise _NeedsData
         if name == "dropout" and call.keywords.get("training") is False:
@@ -232,39 +236,39 @@ class Capture(TorchFunctionMode):
         return self._record_dense(call)
 
     def _record_dense(self, call: Call) -> Any:
-        arguments, keywords = _shadows(call.arguments), dict(_shadows(call.keywords))
+        arguments, keywords = _meta_tensors(call.arguments), dict(_meta_tensors(call.keywords))
         if "device" in keywords:
             keywords["device"] = "meta"
         if call.name == "to":
             arguments = ["meta" if isinstance(x, str | torch.device) else x for x in arguments]
         try:
             with torch.device("meta"):
-                shadows = (
+                meta_tensors = (
                     arguments[0] if call.name == "cpu" else call.function(*arguments, **keywords)
                 )
         except Exception:
             # Either it needs data, or PyTorch is about to say what is wrong with the real tensors.
             raise _NeedsData from None
         if call.name == "setitem":
-            shadows = arguments[0]
-        leaves, structure = pytree.tree_flatten(shadows)
+            meta_tensors = arguments[0]
+        leaves, structure = pytree.tree_flatten(meta_tensors)
         is_tensor = [isinstance(x, torch.Tensor) and x.layout is torch.strided for x in leaves]
         if not call.nodes and not any(isinstance(x, torch.Tensor) for x in leaves):
-            return shadows
+            return meta_tensors
         if not all(is_tensor) or structure.num_nodes > len(leaves) + 1:
             raise _NeedsData
 
-        def facts(shadow: torch.Tensor) -> Facts:
-            return Facts(TensorType(tuple(shadow.shape), shadow.dtype), shadow)
+        def info(meta_tensor: torch.Tensor) -> NodeInfo:
+            return NodeInfo(TensorType(tuple(meta_tensor.shape), meta_tensor.dtype), meta_tensor)
 
-        whole = facts(leaves[0] if leaves else torch.empty(0))
+        whole = info(leaves[0] if leaves else torch.empty(0))
         whole.mutates = call.in_place or call.keywords.get("out") is not None
         target = _set_item if call.name == "setitem" else call.function
         node = self._add(call.name, target, call.arguments, call.keywords, whole)
-        if not isinstance(shadows, torch.Tensor):
+        if not isinstance(meta_tensors, torch.Tensor):
             items = (
-                self._add("item", operator.getitem, (node, position), {}, facts(shadow))
-                for position, shadow in enumerate(leaves)
+                self._add("item", operator.getitem, (node, position), {}, info(meta_tensor))
+                for position, meta_tensor in enumerate(leaves)
             )
             return pytree.tree_unflatten(list(items), structure)
         whole.formula = self._optional_formula(call, whole.type)
@@ -273,7 +277,7 @@ class Capture(TorchFunctionMode):
 
     def _optional_formula(self, call: Call, type: TensorType) -> Value | None:
         """How a kernel could compute a dense operator, should a sparse neighbour want that."""
-        dtypes = {type.dtype, *(facts_of(node).type.dtype for node in call.nodes)}
+        dtypes = {type.dtype, *(info_of(node).type.dtype for node in call.nodes)}
         if len(dtypes) > 1 or not (type.dtype.is_floating_point or type.dtype.is_complex):
             return None
         try:
@@ -288,55 +292,61 @@ class Capture(TorchFunctionMode):
         except Unsupported as reason:
             raise call.refuse(reason) from None
         type, owner = formula.type, formula.pattern
-        facts = Facts(type, _shadow(type, call.requires_grad), formula, is_kernel=True)
+        info = NodeInfo(type, _meta_tensor(type, call.requires_grad), formula, is_kernel=True)
         if isinstance(owner, Input) and owner.type.encoding == type.encoding:
-            facts.example = facts_of(owner.source).example
+            info.example = info_of(owner.source).example
         self._check_writable(call)
-        node = self._add(call.name, call.function, call.arguments, call.keywords, facts)
-        target = facts_of(call.nodes[0])
+        node = self._add(call.name, call.function, call.arguments, call.keywords, info)
+        target = info_of(call.nodes[0])
         if call.in_place and not target.type.sparse:
-            copy = Facts(target.type, _shadow(target.type, call.requires_grad), mutates=True)
+            copy = NodeInfo(
+                target.type, _meta_tensor(target.type, call.requires_grad), mutates=True
+            )
             if type.sparse:
                 raise call.refuse("in place on a dense tensor, as its result is sparse")
             return self._add("copy", torch.Tensor.copy_, (call.nodes[0], node), {}, copy)
         return node
 
     def _check_writable(self, call: Call) -> None:
-        """A sparse tensor is never written: its stand-in just names the new value."""
+        """A sparse tensor is never written: its tracer just names the new value."""
         node = call.nodes[0]
-        is_shared = node.op == "placeholder" or isinstance(facts_of(node).formula, Transposed)
-        if call.in_place and facts_of(node).type.sparse and is_shared:
+        is_shared = node.op == "placeholder" or isinstance(info_of(node).formula, Transposed)
+        if call.in_place and info_of(node).type.sparse and is_shared:
             raise call.refuse("in place on a sparse input, parameter, buffer or transpose")
 
     def _record_on_values(self, call: Call) -> fx.Node:
         self._check_writable(call)
-        source = facts_of(call.nodes[0])
+        source = info_of(call.nodes[0])
         if len(call.nodes) > 1:
             raise call.refuse("on a sparse tensor with these arguments")
         function = functools.partial(_on_values, call.function, call.in_place)
-        shadow = call.function(source.shadow.clone(), *call.arguments[1:], **call.keywords)
-        type = dataclasses.replace(source.type, dtype=shadow.dtype)
-        facts = Facts(type, shadow, example=source.example, on_parts=True)
-        return self._add(call.name, function, call.arguments, call.keywords, facts)
+        meta_tensor = call.function(
+            source.meta_tensor.clone(), *call.arguments[1:], **call.keywords
+        )
+        type = dataclasses.replace(source.type, dtype=meta_tensor.dtype)
+        info = NodeInfo(type, meta_tensor, example=source.example, on_parts=True)
+        return self._add(call.name, function, call.arguments, call.keywords, info)
 
     def _record_part(self, call: Call) -> Any:
         """One of a sparse tensor's arrays, or a fact about them."""
         (node,) = call.nodes
-        facts = facts_of(node)
-        if facts.example is None:
+        info = info_of(node)
+        if info.example is None:
             raise _NeedsData
         self.reads_storage = True
-        example = facts.example
+        example = info.example
         if node.op != "placeholder":
             pattern = inspect(example).listing.pattern
-            values = torch.empty(pattern.values_shape, dtype=facts.type.dtype)
-            example = to_torch(Sparse(pattern, values), facts.type)
+            values = torch.empty(pattern.values_shape, dtype=info.type.dtype)
+            example = to_torch(Sparse(pattern, values), info.type)
         part = call.function(example)
         if not isinstance(part, torch.Tensor):
             return part
         type = TensorType(tuple(part.shape), part.dtype)
-        shadow = _shadow(type, call.requires_grad and call.function is torch.Tensor.values)
-        return self._add(call.name, call.function, call.arguments, {}, Facts(type, shadow))
+        meta_tensor = _meta_tensor(
+            type, call.requires_grad and call.function is torch.Tensor.values
+        )
+        return self._add(call.name, call.function, call.arguments, {}, NodeInfo(type, meta_tensor))
 
     def _record_constructor(self, call: Call) -> fx.Node:
         layout = _CONSTRUCTORS[call.name]
@@ -350,7 +360,7 @@ class Capture(TorchFunctionMode):
         *arrays, size = (given.get(name) for name in names)
         if size is None or not all(isinstance(array, fx.Node) for array in arrays):
             raise _NeedsData
-        indices, values = facts_of(arrays[0]).type, facts_of(arrays[-1]).type
+        indices, values = info_of(arrays[0]).type, info_of(arrays[-1]).type
         if given.get("requires_grad") or not all(isinstance(extent, int) for extent in size):
             raise _NeedsData
         type = TensorType(
@@ -362,8 +372,8 @@ class Capture(TorchFunctionMode):
         )
         if len(values.shape) != (3 if type.blocked else 1):
             raise call.refuse("with batch or dense dimensions")
-        facts = Facts(type, _shadow(type, call.requires_grad), on_parts=True)
-        return self._add(call.name, functools.partial(assemble, type), arrays, {}, facts)
+        info = NodeInfo(type, _meta_tensor(type, call.requires_grad), on_parts=True)
+        return self._add(call.name, functools.partial(assemble, type), arrays, {}, info)
 
 
 def _set_item(tensor: torch.Tensor, key: Any, value: Any) -> torch.Tensor:

@@ -7,6 +7,7 @@ import torch
 
 from .. import engine
 from .. import expression as ex
+from .._core import Node
 from ._sparse import Inspection, Sparse, indices_of, inspect, padded, to_array, values_of
 from ._types import LAYOUTS, TensorType, name_of
 
@@ -21,13 +22,19 @@ def saved_tensors(context: Any) -> tuple[torch.Tensor, ...]:
 
 
 @functools.lru_cache(maxsize=64)
-def _lister(type: engine.Type) -> engine.Routine:
-    source = ex.argument(type)
-    return engine.Routine([source], [ex.stored(source, "coo", index="int64")])
+def _sampler(pattern: engine.Type, gradient: engine.Type, type: TensorType) -> engine.Executable:
+    """Takes a gradient's elements at each entry of a pattern."""
+
+    def sample(pattern: Node, gradient: Node) -> list[Node]:
+        entries = ex.mask(pattern, gradient)
+        entries = padded(pattern, entries) if gradient.sparse else entries
+        return [ex.stored(entries, type.format, dtype=name_of(type.dtype), block=type.block)]
+
+    return engine.compile(sample, pattern, gradient)
 
 
 def _listed(tensor: engine.Tensor) -> engine.Tensor:
-    return _lister(tensor.type)(tensor)[0]
+    return engine.convert(tensor, "coo", index="int64")
 
 
 def _as_coo(listed: engine.Tensor, values: torch.Tensor, type: TensorType) -> torch.Tensor:
@@ -38,7 +45,7 @@ def _as_coo(listed: engine.Tensor, values: torch.Tensor, type: TensorType) -> to
 
 
 def _build(sparse: Sparse, values: torch.Tensor, type: TensorType) -> torch.Tensor:
-    """With indices of its own, since methods such as `add_` and `t_` write to them."""
+    """The result has its own indices, since methods such as `add_` and `t_` write to them."""
     if type.layout == "coo":
         return _as_coo(_listed(sparse.tensor), values, type)
     if sparse.has_own_indices:
@@ -94,10 +101,10 @@ class _ToTorch(torch.autograd.Function):
             return None, None, None
         pattern, type = context.pattern.tensor, context.type
         if gradient.layout is torch.strided:
-            entries = ex.mask(pattern, engine.dense(to_array(gradient)))
+            given = engine.dense(to_array(gradient))
         else:
-            entries = padded(pattern, ex.mask(pattern, inspect(gradient).sparse().tensor))
-        result = engine.evaluate(entries, type.format, dtype=name_of(type.dtype), block=type.block)
+            given = inspect(gradient).sparse().tensor
+        (result,) = _sampler(pattern.type, given.type, type)(pattern, given)
         return values_of(result, type.dtype), None, None
 
 

@@ -10,28 +10,28 @@ from ._values import Value
 
 
 @dataclass
-class Facts:
+class NodeInfo:
     type: TensorType
-    #: A tensor with no data, on which PyTorch works out shapes.
-    shadow: torch.Tensor
-    #: How a kernel can compute it from other nodes.
+    #: A tensor on the meta device, on which PyTorch works out shapes.
+    meta_tensor: torch.Tensor
+    #: How a kernel can compute the node from other nodes.
     formula: Value | None = None
-    #: Whether a kernel must, as it has a sparse operand or result.
+    #: Whether a kernel must compute the node, as it has a sparse operand or result.
     is_kernel: bool = False
-    #: Whether a kernel should, if one computes its operand.
+    #: Whether a kernel should compute the node, if one computes its operand.
     is_epilogue: bool = False
     #: Whether its target takes and gives patterns and values in place of sparse tensors.
     on_parts: bool = False
     mutates: bool = False
-    #: None for whatever the caller has.
+    #: The grad mode that it runs in. None stands for the caller's.
     grad_enabled: bool | None = None
     name: str = ""
-    #: While capturing: a real tensor that has the same pattern.
+    #: A real tensor that has the same pattern. It is kept only during the capture.
     example: torch.Tensor | None = None
 
 
-def facts_of(node: fx.Node) -> Facts:
-    return node.meta["facts"]
+def info_of(node: fx.Node) -> NodeInfo:
+    return node.meta["info"]
 
 
 def describe_graph(graph: fx.Graph, with_encodings: bool) -> str:
@@ -46,8 +46,8 @@ def describe_graph(graph: fx.Graph, with_encodings: bool) -> str:
         if node.op == "output":
             lines.append(f"return {', '.join(map(str, node.args[0]))}")
         elif node.op == "placeholder":
-            lines.append(f"{node}: {facts_of(node).type}")
+            lines.append(f"{node}: {info_of(node).type}")
         else:
-            type = f": {facts_of(node).type}" if with_encodings else ""
-            lines.append(f"{node}{type} = {facts_of(node).name}({listed(node)})")
+            type = f": {info_of(node).type}" if with_encodings else ""
+            lines.append(f"{node}{type} = {info_of(node).name}({listed(node)})")
     return "\n".join(lines) + "\n"

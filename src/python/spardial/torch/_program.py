@@ -7,8 +7,8 @@ import torch
 from torch import fx
 
 from ._conversion import from_torch
-from ._fusion import fuse
-from ._graph import describe_graph, facts_of
+from ._graph import describe_graph, info_of
+from ._partition import partition
 from ._region import Region
 from ._sparse import Inspection
 
@@ -43,16 +43,16 @@ class Program:
     def __init__(self, graph: fx.Graph) -> None:
         for node in graph.nodes:
             if node.op != "output":
-                facts_of(node).example = None
-        self._captured, self._fused = graph, fuse(graph)
-        self._placeholders = [node for node in self._fused.nodes if node.op == "placeholder"]
+                info_of(node).example = None
+        self._captured, self._partitioned = graph, partition(graph)
+        self._placeholders = [node for node in self._partitioned.nodes if node.op == "placeholder"]
         self._steps: list[_Step] = []
         used_later: set[fx.Node] = set()
-        for node in reversed(self._fused.nodes):
+        for node in reversed(self._partitioned.nodes):
             if node.op == "placeholder":
                 continue
             function, inputs = _bound(node)
-            grad_enabled = None if node.op == "output" else facts_of(node).grad_enabled
+            grad_enabled = None if node.op == "output" else info_of(node).grad_enabled
             if grad_enabled not in (None, torch.is_grad_enabled()):
                 function = _in_grad_mode(bool(grad_enabled), function)
             sources = (*inputs, None) if node.target is from_torch else inputs
@@ -80,14 +80,14 @@ class Program:
 
     def explain(self, operands: Sequence[torch.Tensor], stage: str) -> str:
         if stage in ("graph", "encodings", "fused"):
-            graph = self._fused if stage == "fused" else self._captured
+            graph = self._partitioned if stage == "fused" else self._captured
             return describe_graph(graph, with_encodings=stage != "graph")
         texts = []
 
         def describe(node: fx.Node, arguments: list[Any]) -> None:
             if isinstance(region := node.target, Region):
-                texts.append(f"// {node} = {facts_of(node).name}")
-                texts.append(region.routine.explain(*region.bind(arguments), stage=stage))
+                texts.append(f"// {node} = {info_of(node).name}")
+                texts.append(region.executable.explain(tuple(region.bind(arguments)), stage))
 
         self(operands, {}, describe)
         return "\n".join(texts)

@@ -1,4 +1,4 @@
-"""A tree of operations that the engine runs as one routine, and its backward pass as another."""
+"""A tree of operations that the engine runs as one graph, and its backward pass as another."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
@@ -7,7 +7,7 @@ import torch
 
 from .. import engine
 from .. import expression as ex
-from ..expression import Expr
+from .._core import Node
 from ._conversion import saved_tensors
 from ._sparse import Pattern, Sparse, to_array, values_of
 from ._values import Input, Product, Recall, Value, dense, stored_as
@@ -15,28 +15,24 @@ from ._values import Input, Product, Recall, Value, dense, stored_as
 Operand: TypeAlias = torch.Tensor | Sparse
 
 
-def _recalling(known: dict[Value, Expr], conditions: list[Expr] | None = None) -> Recall:
-    """With a list for their conditions, the values take their shortcuts."""
+def _recalling(known: dict[Value, Node], conditions: list[Node] | None = None) -> Recall:
+    """Adds each value to the graph once. With a list for their conditions, they take shortcuts."""
     known = dict(known)
 
-    def recall(value: Value) -> Expr:
-        if value in known:
-            return known[value]
-        operands = map(recall, value.operands)
-        if conditions is None:
-            expression = value.forward(*operands)
-        else:
-            expression = value.shortcut(conditions, *operands)
-        # An expression that is used twice is stored, which a sampled product must never be.
-        if value.type.sparse:
-            known[value] = expression
-        return expression
+    def recall(value: Value) -> Node:
+        if value not in known:
+            operands = map(recall, value.operands)
+            if conditions is None:
+                known[value] = value.forward(*operands)
+            else:
+                known[value] = value.shortcut(conditions, *operands)
+        return known[value]
 
     return recall
 
 
-def _gradients(value: Value, gradient: Expr, recall: Recall) -> Iterator[tuple[Value, Expr]]:
-    """Of each input that has one, given that of the value."""
+def _gradients(value: Value, gradient: Node, recall: Recall) -> Iterator[tuple[Value, Node]]:
+    """The gradient of each input that has one, given the gradient of the value."""
     if value.type.sparse and not gradient.sparse:
         gradient = ex.mask(recall(value.pattern), gradient)
     if isinstance(value, Input):
@@ -60,34 +56,37 @@ class _Backward:
 
     def __init__(self, root: Value, wanted: Sequence[bool]) -> None:
         inputs = root.inputs()
-        forward = {value: ex.argument(value.type.for_engine()) for value in (*inputs, root)}
-        gradient = ex.argument(root.type.for_engine())
+        graph = engine.Graph()
+        forward = {value: graph.argument(value.type.for_engine()) for value in (*inputs, root)}
+        gradient = graph.argument(root.type.for_engine())
         found = dict(_gradients(root, gradient, _recalling(forward)))
         #: The inputs that get a gradient, by position.
         self.given = [k for k, value in enumerate(inputs) if wanted[k] and value in found]
         results = [found[inputs[k]] for k in self.given]
-        arguments, used = list(forward.values()), set(engine.in_order(results))
-        #: What it reads among the inputs and then the result, by position.
+        arguments, used = list(forward.values()), set(graph.ancestors(results))
+        #: The positions of what the backward pass reads, among the inputs and then the result.
         self.saved = [k for k, argument in enumerate(arguments) if argument in used]
-        self.routine = engine.Routine([gradient, *(arguments[k] for k in self.saved)], results)
+        read = [gradient, *(arguments[k] for k in self.saved)]
+        self.executable = engine.Executable(graph, read, results)
 
 
 class Region:
     def __init__(self, root: Value) -> None:
         self.root = root
         self.inputs = root.inputs()
-        arguments: dict[Value, Expr] = {
-            value: ex.argument(value.type.for_engine()) for value in self.inputs
+        graph = engine.Graph()
+        arguments: dict[Value, Node] = {
+            value: graph.argument(value.type.for_engine()) for value in self.inputs
         }
 
-        def routine(conditions: list[Expr] | None) -> engine.Routine:
+        def compile(conditions: list[Node] | None) -> engine.Executable:
             result = stored_as(_recalling(arguments, conditions)(root), root.type)
-            return engine.Routine(list(arguments.values()), [result, *(conditions or ())])
+            return engine.Executable(graph, list(arguments.values()), [result, *(conditions or ())])
 
-        conditions: list[Expr] = []
-        #: It gives the result, and then the conditions under which that is right.
-        self.routine = routine(conditions)
-        self._fallback = routine(None) if conditions else self.routine
+        conditions: list[Node] = []
+        #: The forward pass gives the result, and then the conditions under which that is right.
+        self.executable = compile(conditions)
+        self._fallback = compile(None) if conditions else self.executable
         self._is_sparse, self._dtype = root.type.sparse, root.type.dtype
         self._backwards: dict[tuple[bool, ...], _Backward] = {}
 
@@ -129,7 +128,7 @@ class Region:
 
     def run(self, operands: Sequence[Any]) -> Operand:
         tensors = self.bind(operands)
-        result, *conditions = self.routine(*tensors)
+        result, *conditions = self.executable(*tensors)
         if conditions and not all(condition.arrays()[0] for condition in conditions):
             (result,) = self._fallback(*tensors)
         values = values_of(result, self._dtype)
@@ -176,6 +175,6 @@ class _Differentiable(torch.autograd.Function):
         tensors = [_for_engine(gradient.to_dense().conj().contiguous(), patterns[-1])]
         tensors += map(_for_engine, saved, (patterns[k] for k in plan.saved))
         gradients: list[torch.Tensor | None] = [None] * len(inputs)
-        for k, result in zip(plan.given, plan.routine(*tensors), strict=True):
+        for k, result in zip(plan.given, plan.executable(*tensors), strict=True):
             gradients[k] = values_of(result, inputs[k].type.dtype).conj().resolve_conj()
         return None, None, None, *gradients

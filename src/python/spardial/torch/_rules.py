@@ -61,7 +61,7 @@ def in_layout(type: TensorType, layout: str, block: tuple[int, int] = (1, 1)) ->
 
 
 def sparse_type(shape: tuple[int, ...], dtype: torch.dtype, sparse: Sequence[Value]) -> TensorType:
-    """In the first operand's layout, but with blocks only if all have the same."""
+    """A type in the first operand's layout. It has blocks only if all have the same ones."""
     first = sparse[0].type
     is_wide = any(operand.type.index is torch.int64 for operand in sparse)
     type = TensorType(shape, dtype, first.layout, torch.int64 if is_wide else torch.int32)

@@ -14,11 +14,12 @@ from torch.utils.dlpack import to_dlpack
 
 from .. import engine
 from .. import expression as ex
+from .._core import Node
 from ._types import LAYOUT_NAMES, TensorType, block_of, name_of
 
 
 def to_array(tensor: torch.Tensor) -> Any:
-    """For one use by the engine. By way of NumPy, the tensor could never be resized again."""
+    """A DLPack capsule, for one use. A NumPy view would stop the tensor from being resized."""
     if tensor.is_conj() or tensor.is_neg():
         tensor = tensor.resolve_conj().resolve_neg()
     return to_dlpack(tensor)
@@ -38,7 +39,7 @@ class Pattern:
 
     def __init__(self, tensor: engine.Tensor, borrowed: Sequence[torch.Tensor] = ()) -> None:
         self.tensor = tensor
-        #: The user's arrays, if it reads those. A backward pass saves them, to learn of a change.
+        #: The user's arrays, if they are read in place. A backward pass saves them to see a change.
         self.borrowed = tuple(borrowed)
 
     @property
@@ -57,19 +58,19 @@ class Sparse:
     ) -> None:
         self.pattern = pattern
         self.values = values
-        #: The engine's view of the two.
+        #: The engine's view of the pattern and the values.
         self.tensor = pattern.with_values(values) if tensor is None else tensor
         #: A kernel's result has indices of its own, even where they equal an operand's.
         self.has_own_indices = tensor is not None
 
 
-def padded(pattern: ex.Operand, value: ex.Operand) -> ex.Expr:
+def padded(pattern: Node, value: Node) -> Node:
     """A sparse value whose entries lie within a pattern, with zeros for the rest of that."""
     return ex.add(value, ex.map(lambda _: 0, pattern))
 
 
 def _keys(type: TensorType, indices: Sequence[torch.Tensor]) -> torch.Tensor:
-    """For each stored entry or block, a number that grows with its place in the sorted tensor."""
+    """A sort key for each stored entry or block."""
     if type.layout == "coo":
         keys = torch.zeros_like(indices[0])
         for extent, coordinates in zip(type.shape, indices, strict=True):
@@ -98,7 +99,7 @@ class Listing:
         else:
             index = name_of(type.index)
             self.pattern = Pattern(
-                engine.evaluate(given, type.format, index=index, block=type.block)
+                engine.convert(given, type.format, index=index, block=type.block)
             )
 
     def arrange(self, values: torch.Tensor) -> torch.Tensor:
@@ -111,7 +112,7 @@ class Listing:
 
 
 def assemble(type: TensorType, *arrays: torch.Tensor) -> Sparse:
-    """In place of PyTorch's constructors, whose gradient goes by way of a dense matrix."""
+    """Replaces PyTorch's constructors, whose gradient goes by way of a dense matrix."""
     indices = arrays[0].long().unbind() if type.layout == "coo" else arrays[:-1]
     values = arrays[-1].to(type.dtype)
     listing = Listing(type, indices, values)

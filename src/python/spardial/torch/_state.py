@@ -6,13 +6,13 @@ from typing import Any
 
 import torch
 
-from ._stand_in import real
+from ._tracer import real
 
 _BOOKKEEPING = set(vars(torch.nn.Module())) - {"training", "_parameters", "_buffers", "_modules"}
 _HOOKS = ("_forward_hooks", "_forward_pre_hooks")
 # Looking at each item of a large container would cost every call more than its kernels.
-_LONGEST_WATCHED = 256
-_DEEPEST_WATCHED = 2
+_MAX_WATCHED_LENGTH = 256
+_MAX_WATCHED_DEPTH = 2
 
 
 class ModuleState:
@@ -32,7 +32,7 @@ class ModuleState:
             attributes = vars(part)
             self._containers += [attributes, *(attributes[hooks] for hooks in _HOOKS)]
             for key in attributes.keys() - _BOOKKEEPING:
-                self._watch(attributes, key, prefix, _DEEPEST_WATCHED)
+                self._watch(attributes, key, prefix, _MAX_WATCHED_DEPTH)
             code = getattr(part.forward, "__code__", None)
             if code is not None and not part.forward.__module__.startswith("torch."):
                 for key in part.forward.__globals__.keys() & code.co_names:
@@ -53,7 +53,7 @@ class ModuleState:
         if not callable(value) and hasattr(value, "__dict__") and not isinstance(value, dict):
             value = vars(value)
         is_container = isinstance(value, dict | list | tuple)
-        if is_registry or (depth and is_container and len(value) <= _LONGEST_WATCHED):
+        if is_registry or (depth and is_container and len(value) <= _MAX_WATCHED_LENGTH):
             self._containers.append(value)
             for item in value if isinstance(value, dict) else range(len(value)):
                 self._watch(value, item, prefix if is_registry else f"{prefix}{key}.", depth - 1)

@@ -16,8 +16,8 @@ LAYOUTS = {
 }
 LAYOUT_NAMES = {layout: name for name, layout in LAYOUTS.items()}
 
-# The schedules are for compressed rows, so a COO matrix gets offsets unless they would be vast.
-_MOST_ROWS_WITH_OFFSETS = 2**24
+# The schedules are for compressed rows, so a COO matrix gets offsets unless it is hypersparse.
+_MAX_ROWS_WITH_OFFSETS = 2**24
 
 
 def name_of(dtype: torch.dtype) -> str:
@@ -32,7 +32,7 @@ def block_of(values_shape: tuple[int, ...]) -> tuple[int, int]:
 class TensorType:
     shape: tuple[int, ...]
     dtype: torch.dtype
-    #: As PyTorch sees it.
+    #: The layout that PyTorch sees.
     layout: str = "dense"
     index: torch.dtype = torch.int64
     block: tuple[int, int] = (1, 1)
@@ -47,8 +47,8 @@ class TensorType:
 
     @property
     def format(self) -> str:
-        """As the kernels see it."""
-        has_offsets = len(self.shape) == 2 and self.shape[0] <= _MOST_ROWS_WITH_OFFSETS
+        """The format that the kernels see."""
+        has_offsets = len(self.shape) == 2 and self.shape[0] <= _MAX_ROWS_WITH_OFFSETS
         return "csr" if self.layout == "coo" and has_offsets else self.layout
 
     @property

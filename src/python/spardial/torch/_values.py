@@ -1,4 +1,4 @@
-"""The operations that kernels compute. Each gives its expression and those of its gradients.
+"""The operations that kernels compute. Each adds its result and its gradients to a graph.
 
 The gradient of a sparse value has exactly that value's pattern. That of a dense value is sparse
 where the value was only sampled, so that neither pass forms the whole of it.
@@ -17,25 +17,23 @@ import numpy as np
 
 from .. import engine
 from .. import expression as ex
-from ..expression import Expr
+from .._core import Node
 from ._sparse import padded
 from ._types import TensorType, name_of
 
 Formula = Callable[..., ex.Scalar]
-#: Gives the expression of any value of the forward pass.
-Recall = Callable[["Value"], Expr]
+#: Gives the node of any value of the forward pass.
+Recall = Callable[["Value"], Node]
 
 
-def stored_as(value: Expr, type: TensorType) -> Expr:
-    if value.operation == "stored" and value.type == type.for_engine():
-        return value
+def stored_as(value: Node, type: TensorType) -> Node:
     if not type.sparse:
         return dense(value, name_of(type.dtype))
     dtype, index = name_of(type.dtype), name_of(type.index)
     return ex.stored(value, type.format, dtype=dtype, index=index, block=type.block)
 
 
-def dense(value: Expr, dtype: str | None = None) -> Expr:
+def dense(value: Node, dtype: str | None = None) -> Node:
     return ex.stored(value, "dense", dtype=dtype, index="int32")
 
 
@@ -49,23 +47,13 @@ def _letters(axes: Sequence[int]) -> str:
     return "".join(string.ascii_lowercase[axis] for axis in axes)
 
 
-def _has_product(value: Expr) -> bool:
-    is_product = value.operation == "einsum" and value.operands[-1].shape != ()
-    return value.type is None and (is_product or any(map(_has_product, value.operands)))
-
-
-def _broadcast_map(formula: Formula, operands: Sequence[Expr], shape: tuple[int, ...]) -> Expr:
-    sampler = next((operand for operand in operands if operand.sparse), None)
+def _broadcast_map(formula: Formula, operands: Sequence[Node], shape: tuple[int, ...]) -> Node:
     labels, inputs = [], []
     for operand in operands:
         axes = _spanned_axes(operand.shape, shape)
         added = len(shape) - len(operand.shape)
         if len(axes) < len(operand.shape):
             operand = ex.view(operand, [shape[k] for k in axes], [k - added for k in axes])
-        elif sampler and not operand.sparse and operand.shape == shape and _has_product(operand):
-            # The planner samples by itself only a bare product that meets one other operand.
-            if len(operands) > 2 or any(map(_has_product, operand.operands)):
-                operand = ex.mask(sampler, operand)
         labels.append(_letters(axes))
         inputs.append(operand)
     if all(operand.shape == shape for operand in inputs):
@@ -73,7 +61,7 @@ def _broadcast_map(formula: Formula, operands: Sequence[Expr], shape: tuple[int,
     return ex.map_indexed(f"{','.join(labels)}->{_letters(range(len(shape)))}", formula, *inputs)
 
 
-def _undo_broadcast(gradient: Expr, shape: tuple[int, ...]) -> Expr:
+def _undo_broadcast(gradient: Node, shape: tuple[int, ...]) -> Node:
     if gradient.shape == shape:
         return gradient
     axes = _spanned_axes(shape, gradient.shape)
@@ -106,18 +94,18 @@ class Value:
     def takes_sparse_gradient(self) -> bool:
         return self.type.sparse
 
-    def forward(self, *operands: Expr) -> Expr:
+    def forward(self, *operands: Node) -> Node:
         raise NotImplementedError
 
-    def shortcut(self, conditions: list[Expr], *operands: Expr) -> Expr:
+    def shortcut(self, conditions: list[Node], *operands: Node) -> Node:
         """A quicker `forward`, which is right if the booleans that it appends are all true."""
         return self.forward(*operands)
 
-    def gradient(self, position: int, result: Expr, recall: Recall) -> Expr | None:
-        """That of an operand, given that of the result. A sparse operand's may be dense."""
+    def gradient(self, position: int, result: Node, recall: Recall) -> Node | None:
+        """An operand's gradient, given the result's. A sparse operand's may be dense."""
         raise NotImplementedError
 
-    def gradients(self, result: Expr, recall: Recall) -> list[Expr | None]:
+    def gradients(self, result: Node, recall: Recall) -> list[Node | None]:
         return [self.gradient(position, result, recall) for position in range(len(self.operands))]
 
     def walk(self) -> Iterator[Value]:
@@ -147,8 +135,8 @@ class Pointwise(Value):
     """A formula of broadcast operands, wherever all of them store an entry."""
 
     formula: Formula
-    #: One for each operand. Its parameters' names say what it reads: the result's gradient `g`,
-    #: the result `y`, and the operands `a` and `b`.
+    #: The derivative for each operand. Its parameters' names say what it reads: the result's
+    #: gradient `g`, the result `y`, and the operands `a` and `b`.
     derivatives: tuple[Formula | None, ...]
 
     @property
@@ -169,10 +157,10 @@ class Pointwise(Value):
     def takes_sparse_gradient(self) -> bool:
         return True
 
-    def forward(self, *operands: Expr) -> Expr:
+    def forward(self, *operands: Node) -> Node:
         return _broadcast_map(self.formula, operands, self.type.shape)
 
-    def gradient(self, position: int, result: Expr, recall: Recall) -> Expr | None:
+    def gradient(self, position: int, result: Node, recall: Recall) -> Node | None:
         derivative, operand = self.derivatives[position], self.operands[position]
         if derivative is None:
             return None
@@ -198,10 +186,10 @@ class Union(Value):
     def is_elementwise(self) -> bool:
         return True
 
-    def forward(self, *operands: Expr) -> Expr:
+    def forward(self, *operands: Node) -> Node:
         return ex.add(*(ex.broadcast(operand, self.type.shape) for operand in operands))
 
-    def gradient(self, position: int, result: Expr, recall: Recall) -> Expr:
+    def gradient(self, position: int, result: Node, recall: Recall) -> Node:
         operand = self.operands[position]
         if operand.type.sparse:
             return ex.mask(recall(operand.pattern), result)
@@ -212,18 +200,18 @@ class Union(Value):
 class Product(Value):
     """An einsum of two tensors, in which each index appears twice or more."""
 
-    #: Of the operands, and then of the result.
+    #: The subscripts of the two operands, and then of the result.
     labels: tuple[str, str, str]
 
     @property
     def takes_sparse_gradient(self) -> bool:
         return self.type.sparse or not any(operand.type.sparse for operand in self.operands)
 
-    def forward(self, *operands: Expr) -> Expr:
+    def forward(self, *operands: Node) -> Node:
         product = ex.einsum("{},{}->{}".format(*self.labels), *operands)
         return dense(product) if product.sparse and not self.type.sparse else product
 
-    def gradient(self, position: int, result: Expr, recall: Recall) -> Expr:
+    def gradient(self, position: int, result: Node, recall: Recall) -> Node:
         operand, other = self.operands[position], self.operands[1 - position]
         own, others, output = self.labels[position], self.labels[1 - position], self.labels[2]
         factors = [(output, result), (others, recall(other))]
@@ -247,16 +235,16 @@ class Product(Value):
 
 @dataclass(frozen=True, eq=False)
 class Transposed(Value):
-    def forward(self, *operands: Expr) -> Expr:
+    def forward(self, *operands: Node) -> Node:
         return ex.transpose(operands[0])
 
-    def gradient(self, position: int, result: Expr, recall: Recall) -> Expr:
+    def gradient(self, position: int, result: Node, recall: Recall) -> Node:
         return ex.transpose(result)
 
 
 @dataclass(frozen=True, eq=False)
 class Converted(Value):
-    """In another layout or dtype."""
+    """The operand in another layout or dtype."""
 
     @property
     def pattern(self) -> Value:
@@ -264,13 +252,13 @@ class Converted(Value):
         fills = self.type.blocked and self.type.block != source.type.block
         return source.pattern if source.type.sparse and self.type.sparse and not fills else self
 
-    def forward(self, *operands: Expr) -> Expr:
+    def forward(self, *operands: Node) -> Node:
         # Among sparse layouts the planner chooses by itself, until the value is stored.
         if self.pattern is not self and self.type.dtype == self.operands[0].type.dtype:
             return operands[0]
         return stored_as(operands[0], self.type)
 
-    def gradient(self, position: int, result: Expr, recall: Recall) -> Expr:
+    def gradient(self, position: int, result: Node, recall: Recall) -> Node:
         source = self.operands[0]
         if source.type.sparse and self.pattern is self:
             return ex.mask(recall(source.pattern), result)
@@ -283,7 +271,7 @@ class Summed(Value):
 
     axes: tuple[int, ...]
 
-    def forward(self, *operands: Expr) -> Expr:
+    def forward(self, *operands: Node) -> Node:
         if not self.type.sparse:
             return ex.reduce_all(operands[0])
         rank = len(operands[0].shape)
@@ -293,10 +281,12 @@ class Summed(Value):
             # An axis that is kept with extent 1 comes from a factor of that extent.
             kept = [axis + rank * (axis in self.axes) for axis in range(rank)]
             labels += [_letters([axis + rank]) for axis in self.axes]
-            inputs += [ex.as_expr(engine.dense(np.ones(1, np.int32))) for _ in self.axes]
+            inputs += [inputs[0].graph.constant(engine.dense(np.ones(1, np.int32)))] * len(
+                self.axes
+            )
         return stored_as(ex.einsum(f"{','.join(labels)}->{_letters(kept)}", *inputs), self.type)
 
-    def gradient(self, position: int, result: Expr, recall: Recall) -> Expr:
+    def gradient(self, position: int, result: Node, recall: Recall) -> Node:
         shape = self.operands[0].type.shape
         kept = [axis for axis in range(len(shape)) if axis not in self.axes]
         sources = kept if len(result.shape) == len(shape) else list(range(len(kept)))
@@ -308,7 +298,7 @@ class Summed(Value):
 
 @dataclass(frozen=True, eq=False)
 class Softmax(Value):
-    """Among the stored entries of each row of a matrix."""
+    """The softmax among the stored entries of each row of a matrix."""
 
     is_logarithm: bool
 
@@ -320,22 +310,22 @@ class Softmax(Value):
     def is_linear(self) -> bool:
         return False
 
-    def forward(self, *operands: Expr) -> Expr:
+    def forward(self, *operands: Node) -> Node:
         if not self.is_logarithm:
             return ex.row_softmax(operands[0])
         shifted = _minus_rows(operands[0], ex.reduce_rows(operands[0], "max"))
         return _minus_rows(shifted, _apply("log", ex.reduce_rows(_apply("exp", shifted))))
 
-    def gradient(self, position: int, result: Expr, recall: Recall) -> Expr:
+    def gradient(self, position: int, result: Node, recall: Recall) -> Node:
         output = recall(self)
         if self.is_logarithm:
             return ex.subtract(result, ex.scale_rows(_apply("exp", output), ex.reduce_rows(result)))
         return ex.hadamard(output, _minus_rows(result, ex.reduce_rows(ex.hadamard(output, result))))
 
 
-def _apply(function: str, value: Expr) -> Expr:
+def _apply(function: str, value: Node) -> Node:
     return ex.map(lambda a: ex.call(function, a), value)
 
 
-def _minus_rows(matrix: Expr, numbers: Expr) -> Expr:
+def _minus_rows(matrix: Node, numbers: Node) -> Node:
     return ex.map_indexed("ij,i->ij", lambda a, b: a - b, matrix, numbers)

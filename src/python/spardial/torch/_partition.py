@@ -1,7 +1,10 @@
-"""Decides which operators of a graph become kernels, and which of those the engine sees together.
+"""Partitions an FX graph between PyTorch and SparDial, whose part is a set of Regions.
 
-Beside the operators on sparse tensors, kernels take three kinds of dense ones: cheap functions of a
-kernel's result, whatever is only read at the entries of a sparse tensor, and products of a tall
+A Region is one node for autograd, so only its inputs and its result can be saved for the backward
+pass. The C++ planner decides which kernels compute it.
+
+Beside the operators on sparse tensors, SparDial takes three kinds of dense ones: cheap functions
+of its own results, whatever is only read at the entries of a sparse tensor, and products of a tall
 matrix with a small one.
 """
 
@@ -13,22 +16,22 @@ import torch
 from torch import fx
 
 from ._conversion import from_torch, to_torch
-from ._graph import facts_of
+from ._graph import info_of
 from ._region import Region
 from ._values import Input, Pointwise, Product, Transposed, Value
 
-# These bound the size of a region's tree, and the depth of every recursion over it.
-_DEEPEST_REGION = 24
-_MOST_COPIES = 8
+# These limits bound the size of a region's tree, and the depth of every recursion over it.
+_MAX_REGION_DEPTH = 24
+_MAX_COPIES = 8
 
-# Beyond these a BLAS wins: the generated product keeps the small matrix in the cache as it lies.
-_LEAST_TALL_ROWS = 1024
-_LEAST_SMALL_WIDTH = 4
-_MOST_SMALL_ELEMENTS = 128 * 128
+# A BLAS wins beyond these limits, since the generated product does not pack the small matrix.
+_MIN_TALL_ROWS = 1024
+_MIN_SMALL_WIDTH = 4
+_MAX_SMALL_ELEMENTS = 128 * 128
 
 
 def _formula(node: fx.Node) -> Value:
-    formula = facts_of(node).formula
+    formula = info_of(node).formula
     assert formula is not None
     return formula
 
@@ -56,92 +59,94 @@ def _is_tall_product(value: Value) -> bool:
         value.type.dtype in (torch.float32, torch.float64)
         and value.labels[0][0] == value.labels[2][0]
         and value.labels[2][0] not in value.labels[1]
-        and rows >= _LEAST_TALL_ROWS
-        and width >= _LEAST_SMALL_WIDTH
-        and small[0] * small[1] <= _MOST_SMALL_ELEMENTS
+        and rows >= _MIN_TALL_ROWS
+        and width >= _MIN_SMALL_WIDTH
+        and small[0] * small[1] <= _MAX_SMALL_ELEMENTS
     )
 
 
 class _Partition:
     def __init__(self, graph: fx.Graph) -> None:
-        self.kernels: set[fx.Node] = set()
-        #: Those that are computed inside each of their users.
+        #: The nodes that go to SparDial.
+        self.claimed: set[fx.Node] = set()
+        #: The claimed nodes that belong to the region of each of their users.
         self.inlined: set[fx.Node] = set()
         #: No node may move past a write to a tensor, or into another mode of autograd.
         self.phases: dict[fx.Node, tuple[int, bool | None]] = {}
         self._sampled: set[fx.Node] = set()
-        #: Of an inlined node: how often it is computed, and how far below the root of a region.
+        #: How often each inlined node appears in regions.
         self._copies: dict[fx.Node, int] = {}
+        #: How far each inlined node lies below the root of a region.
         self._depths: dict[fx.Node, int] = {}
         nodes = [node for node in graph.nodes if node.op == "call_function"]
         writes = 0
         for node in nodes:
-            facts = facts_of(node)
-            self.phases[node] = writes, facts.grad_enabled
-            if facts.is_kernel or self._is_epilogue(node):
-                self.kernels.add(node)
-            elif facts.mutates:
+            info = info_of(node)
+            self.phases[node] = writes, info.grad_enabled
+            if info.is_kernel or self._is_epilogue(node):
+                self.claimed.add(node)
+            elif info.mutates:
                 writes += 1
         for node in reversed(nodes):
             depth = 1 + max((self._depths.get(user, 0) for user in node.users), default=0)
-            may_move = depth <= _DEEPEST_REGION and self._has_only_kernel_users(node)
+            may_move = depth <= _MAX_REGION_DEPTH and self._has_only_claimed_users(node)
             if may_move and self._is_sampled(node):
                 self._sampled.add(node)
-                self.kernels.add(node)
-            elif not (may_move and node in self.kernels and self._joins_users(node)):
+                self.claimed.add(node)
+            elif not (may_move and node in self.claimed and self._joins_users(node)):
                 if self._is_quicker_as_kernel(node):
-                    self.kernels.add(node)
+                    self.claimed.add(node)
                 continue
             self.inlined.add(node)
             self._copies[node], self._depths[node] = self._uses(node), depth
 
     def _is_quicker_as_kernel(self, node: fx.Node) -> bool:
-        """Its gradients would not be."""
-        facts = facts_of(node)
-        if facts.formula is None or facts.mutates or facts.shadow.requires_grad:
+        """A tall product is quicker as a kernel, but its gradients are not."""
+        info = info_of(node)
+        if info.formula is None or info.mutates or info.meta_tensor.requires_grad:
             return False
-        return any(map(_is_tall_product, facts.formula.walk()))
+        return any(map(_is_tall_product, info.formula.walk()))
 
     def _is_epilogue(self, node: fx.Node) -> bool:
-        facts = facts_of(node)
+        info = info_of(node)
         # Nobody can tell whether a result that has no other user is written in place.
-        operands = node.args[:1] if facts.mutates else node.all_input_nodes
+        operands = node.args[:1] if info.mutates else node.all_input_nodes
         return (
-            facts.is_epilogue
-            and facts.formula is not None
+            info.is_epilogue
+            and info.formula is not None
             and any(
-                operand in self.kernels
+                operand in self.claimed
                 and len(operand.users) == 1
-                and facts_of(operand).type.shape == facts.type.shape
+                and info_of(operand).type.shape == info.type.shape
                 for operand in operands
             )
         )
 
-    def _has_only_kernel_users(self, node: fx.Node) -> bool:
+    def _has_only_claimed_users(self, node: fx.Node) -> bool:
         return all(
-            user in self.kernels and self.phases[user] == self.phases[node] for user in node.users
+            user in self.claimed and self.phases[user] == self.phases[node] for user in node.users
         )
 
     def _is_sampled(self, node: fx.Node) -> bool:
-        facts = facts_of(node)
-        if facts.formula is None or facts.mutates or node in self.kernels or not node.users:
+        info = info_of(node)
+        if info.formula is None or info.mutates or node in self.claimed or not node.users:
             return False
-        return self._uses(node) <= _MOST_COPIES and all(
-            (facts_of(user).type.sparse or user in self._sampled)
+        return self._uses(node) <= _MAX_COPIES and all(
+            (info_of(user).type.sparse or user in self._sampled)
             and _reads_elementwise(user, node, Pointwise)
             for user in node.users
         )
 
     def _joins_users(self, node: fx.Node) -> bool:
-        facts, formula = facts_of(node), _formula(node)
+        info, formula = info_of(node), _formula(node)
         if isinstance(formula, Transposed) and isinstance(formula.operands[0], Input):
             return True
-        if self._uses(node) > 1 or (facts.shadow.requires_grad and not formula.is_linear):
+        if self._uses(node) > 1 or (info.meta_tensor.requires_grad and not formula.is_linear):
             return False
-        return facts.type.sparse or all(_reads_elementwise(user, node) for user in node.users)
+        return info.type.sparse or all(_reads_elementwise(user, node) for user in node.users)
 
     def _uses(self, node: fx.Node) -> int:
-        """How often it would be computed, were it inlined."""
+        """How often a node would appear in regions, were it inlined."""
         return sum(
             self._copies.get(user, 1)
             for user in node.users
@@ -167,15 +172,15 @@ class _Rewriter:
         self._copies: dict[fx.Node, fx.Node] = {}
         self._converted: dict[fx.Node, fx.Node] = {}
         for node in graph.nodes:
-            if node in self._partition.kernels:
+            if node in self._partition.claimed:
                 if node not in self._partition.inlined:
                     self._add_region(node)
                 continue
-            on_parts = node.op != "output" and facts_of(node).on_parts
+            on_parts = node.op != "output" and info_of(node).on_parts
             self._copies[node] = self.graph.node_copy(
                 node, functools.partial(self._operand, as_parts=on_parts)
             )
-            if node.op != "output" and facts_of(node).mutates:
+            if node.op != "output" and info_of(node).mutates:
                 self._converted.clear()
 
     def _add_region(self, node: fx.Node) -> None:
@@ -183,24 +188,24 @@ class _Rewriter:
         region = Region(self._partition.tree(node, members))
         operands = tuple(self._operand(value.source, as_parts=True) for value in region.inputs)
         copy = self.graph.create_node("call_function", region, operands, name=node.name)
-        name = f"kernel[{', '.join(facts_of(member).name for member in members)}]"
-        copy.meta["facts"] = dataclasses.replace(facts_of(node), name=name, on_parts=True)
+        name = f"kernel[{', '.join(info_of(member).name for member in members)}]"
+        copy.meta["info"] = dataclasses.replace(info_of(node), name=name, on_parts=True)
         self._copies[node] = copy
 
     def _operand(self, node: fx.Node, as_parts: bool) -> fx.Node:
         copy = self._copies[node]
-        facts = facts_of(copy)
-        if not facts.type.sparse or facts.on_parts == as_parts:
+        info = info_of(copy)
+        if not info.type.sparse or info.on_parts == as_parts:
             return copy
         if node not in self._converted:
             name = "from_torch" if as_parts else "to_torch"
-            function = from_torch if as_parts else functools.partial(to_torch, type=facts.type)
+            function = from_torch if as_parts else functools.partial(to_torch, type=info.type)
             converted = self.graph.create_node("call_function", function, (copy,), name=name)
-            converted.meta["facts"] = dataclasses.replace(facts, name=name, grad_enabled=None)
+            converted.meta["info"] = dataclasses.replace(info, name=name, grad_enabled=None)
             self._converted[node] = converted
         return self._converted[node]
 
 
-def fuse(graph: fx.Graph) -> fx.Graph:
+def partition(graph: fx.Graph) -> fx.Graph:
     """A graph of Regions, and of the operators that stay with PyTorch."""
     return _Rewriter(graph).graph

@@ -8,8 +8,8 @@ from torch import fx
 from torch.utils import _pytree as pytree
 
 
-class StandIn(torch.Tensor):
-    """First it names a node of the graph. Once that has run, it acts as the node's value."""
+class Tracer(torch.Tensor):
+    """Names a node of the graph. Once the graph has run, it acts as the node's value."""
 
     node: fx.Node
     value: torch.Tensor | None = None
@@ -22,8 +22,8 @@ class StandIn(torch.Tensor):
 
 
 def real(value: Any) -> Any:
-    """A module may have kept a stand-in, which PyTorch's C++ would not see through."""
-    return value.value if type(value) is StandIn and value.value is not None else value
+    """A module may have kept a tracer, which PyTorch's C++ would not see through."""
+    return value.value if type(value) is Tracer and value.value is not None else value
 
 
 def with_data(tree: Any) -> Any:

@@ -1,0 +1,62 @@
+// A compiled graph as a function of tensors. It runs without Python, on several threads at once.
+#pragma once
+
+#include "graph.hpp"
+
+#include <spardial/detail/compiled_graph.hpp>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace spardial::python {
+
+class Executable {
+public:
+  using Tensors = std::span<const Tensor* const>;
+
+  /// Computes the nodes `results` from tensors for the nodes `arguments`. Each result has memory of
+  /// its own. Throws ValueError if a result depends on an argument that is not listed.
+  Executable(const Graph& graph, const std::vector<int>& arguments,
+             const std::vector<int>& results);
+
+  [[nodiscard]] std::span<const Type> argument_types() const { return argument_types_; }
+
+  /// Throws TypeError unless the tensors have the types of the arguments.
+  void check(Tensors tensors) const;
+
+  /// Takes checked tensors, and needs no GIL.
+  [[nodiscard]] std::vector<Tensor> run(Tensors tensors) const;
+
+  /// Takes checked tensors, and needs no GIL.
+  [[nodiscard]] std::string explain(Tensors tensors, detail::Stage stage) const;
+
+private:
+  struct Result {
+    /// The node that is stored.
+    int value = 0;
+    Type type;
+    /// If the result is a view of what is stored, its axes for Tensor::restrided.
+    std::optional<std::vector<int>> axes;
+  };
+
+  /// The descriptors of one call, among them those of its results.
+  struct Call {
+    std::vector<const detail::Descriptor*> descriptors;
+    std::vector<std::shared_ptr<OwnedArrays>> results;
+  };
+
+  static std::vector<Result> results_of(const Graph& graph, const std::vector<int>& nodes);
+  static detail::CompiledGraph compile(const Graph& graph, std::span<const Result> results);
+
+  [[nodiscard]] Call bind(Tensors tensors) const;
+
+  std::vector<Type> argument_types_;
+  /// The place of each argument among those of the graph. The results follow all of those.
+  std::vector<int> places_;
+  Graph::Constants constants_;
+  std::vector<Result> results_;
+  detail::CompiledGraph compiled_;
+};
+
+} // namespace spardial::python

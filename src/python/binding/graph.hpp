@@ -1,0 +1,60 @@
+// The library's graph, with the constants that its leaves read.
+#pragma once
+
+#include "tensor.hpp"
+
+#include <spardial/detail/graph_builder.hpp>
+
+#include <memory>
+#include <span>
+#include <string_view>
+#include <vector>
+
+namespace spardial::python {
+
+/// Throws ValueError if the table of operations lacks the name.
+detail::Operation find_operation(std::string_view name);
+
+/// Throws ValueError if no scalar function has the name.
+detail::Function function_named(std::string_view name);
+
+/// How a value is stored, or would be by default.
+inline Type type_of(detail::Value value) { return {value.stored_type(), value.shape()}; }
+
+/// Each `add` returns the number of its node. It throws what the table of operations does.
+class Graph {
+public:
+  using Constants = std::vector<std::shared_ptr<const Tensor>>;
+
+  /// Adds a tensor that each call supplies.
+  int add_argument(const Type& type);
+
+  int add_constant(const Tensor& tensor) { return add_leaf(detail::Operation::operand, tensor); }
+
+  /// Adds the integers from 0 to `extent`.
+  int add_range(std::int64_t extent) {
+    return add_leaf(detail::Operation::range, Tensor::range(extent));
+  }
+
+  int add_placeholder(int position);
+  int add_materialize(int value, const Type& type);
+
+  /// Adds an operation that has no parameter.
+  int add(std::string_view operation, const std::vector<int>& inputs, std::string_view function);
+
+  /// The roots and the nodes that they depend on, in the graph's order.
+  [[nodiscard]] std::vector<int> ancestors(std::span<const int> roots) const;
+
+  [[nodiscard]] const detail::TypedGraph& typed() const { return typed_; }
+
+  /// The tensor of each of the typed graph's arguments, or null where a call supplies it.
+  [[nodiscard]] const Constants& constants() const { return constants_; }
+
+private:
+  int add_leaf(detail::Operation operation, const Tensor& tensor);
+
+  detail::TypedGraph typed_{/*wraps_integers=*/true};
+  Constants constants_;
+};
+
+} // namespace spardial::python
