@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 #include <stdexcept>
 
@@ -94,30 +95,51 @@ void Executable::check(Tensors tensors) const {
   }
 }
 
-Executable::Call Executable::bind(Tensors tensors) const {
-  Call call;
-  call.descriptors.reserve(constants_.size() + results_.size());
-  for (const std::shared_ptr<const Tensor>& constant : constants_) {
-    call.descriptors.push_back(constant ? &constant->descriptor() : nullptr);
+// The descriptors of one call, among them those of its results.
+class Executable::Call {
+public:
+  Call(const Executable& executable, Tensors tensors) {
+    const std::size_t count = executable.constants_.size() + executable.results_.size();
+    if (count > short_list_.size()) {
+      long_list_.resize(count);
+      list_ = long_list_.data();
+    }
+    const detail::Descriptor** next = list_;
+    for (const std::shared_ptr<const Tensor>& constant : executable.constants_) {
+      *next++ = constant ? &constant->descriptor() : nullptr;
+    }
+    for (std::size_t k = 0; k < tensors.size(); ++k) {
+      list_[executable.places_[k]] = &tensors[k]->descriptor();
+    }
+    results_.reserve(executable.results_.size());
+    for (const Result& result : executable.results_) {
+      results_.push_back(std::make_shared<OwnedArrays>(result.type.stored));
+      *next++ = &results_.back()->ranked.head;
+    }
   }
-  for (std::size_t k = 0; k < tensors.size(); ++k) {
-    call.descriptors[places_[k]] = &tensors[k]->descriptor();
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
+
+  [[nodiscard]] detail::Arguments arguments() const { return list_; }
+
+  [[nodiscard]] const std::shared_ptr<OwnedArrays>& result(std::size_t position) const {
+    return results_[position];
   }
-  call.results.reserve(results_.size());
-  for (const Result& result : results_) {
-    call.results.push_back(std::make_shared<OwnedArrays>(result.type.stored));
-    call.descriptors.push_back(&call.results.back()->ranked.head);
-  }
-  return call;
-}
+
+private:
+  std::array<const detail::Descriptor*, 32> short_list_;
+  std::vector<const detail::Descriptor*> long_list_;
+  const detail::Descriptor** list_ = short_list_.data();
+  std::vector<std::shared_ptr<OwnedArrays>> results_;
+};
 
 std::vector<Tensor> Executable::run(Tensors tensors) const {
-  const Call call = bind(tensors);
-  compiled_.run(call.descriptors.data());
+  const Call call(*this, tensors);
+  compiled_.run(call.arguments());
   std::vector<Tensor> made;
   made.reserve(results_.size());
   for (const Result& result : results_) {
-    made.push_back(Tensor::result(result.type, call.results[made.size()]));
+    made.push_back(Tensor::result(result.type, call.result(made.size())));
     if (result.axes) {
       made.back() = made.back().restrided(*result.axes);
     }
@@ -126,8 +148,8 @@ std::vector<Tensor> Executable::run(Tensors tensors) const {
 }
 
 std::string Executable::explain(Tensors tensors, detail::Stage stage) const {
-  const Call call = bind(tensors);
-  return compiled_.explain(call.descriptors.data(), {stage});
+  const Call call(*this, tensors);
+  return compiled_.explain(call.arguments(), {stage});
 }
 
 } // namespace spardial::python

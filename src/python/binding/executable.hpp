@@ -40,16 +40,10 @@ private:
     std::optional<std::vector<int>> axes;
   };
 
-  /// The descriptors of one call, among them those of its results.
-  struct Call {
-    std::vector<const detail::Descriptor*> descriptors;
-    std::vector<std::shared_ptr<OwnedArrays>> results;
-  };
+  class Call;
 
   static std::vector<Result> results_of(const Graph& graph, const std::vector<int>& nodes);
   static detail::CompiledGraph compile(const Graph& graph, std::span<const Result> results);
-
-  [[nodiscard]] Call bind(Tensors tensors) const;
 
   std::vector<Type> argument_types_;
   /// The place of each argument among those of the graph. The results follow all of those.

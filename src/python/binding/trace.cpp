@@ -59,6 +59,7 @@ public:
     // An argument has the same source in every trace that takes it as a tensor, so is read once.
     read_.resize(trace.parameters.size());
     tensors_.clear();
+    tensors_.reserve(trace.parameters.size());
     for (std::size_t k = 0; k < trace.parameters.size(); ++k) {
       if (!is_tensor(trace.parameters[k])) {
         continue;
