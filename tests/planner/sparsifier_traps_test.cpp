@@ -229,3 +229,15 @@ TEMPLATE_TEST_CASE("0 to a complex power with a positive real part is 0", "", fl
   CHECK(y[2] == Z(1));
   CHECK(std::abs(y[3] - Z(-1)) < 1e-6);
 }
+
+TEST_CASE_METHOD(TrapOperands, "Four sparse factors that cannot be paired share a kernel",
+                 "[traps]") {
+  const auto d = sd::SparseVector<double>::from_coo(12, {1, 5}, {2.0, 3.0});
+  const sd::CsfTensor<double, 3> S = sd::einsum("j,lk,lr,j->klr", d, A, B, d);
+  const sd::Tensor<double, sd::Dense<3>> T = S;
+  const Dense left = A;
+  const Dense right = B;
+  for (int l = 0; l < 12; ++l) {
+    CHECK(T(3, l, 7) == 13 * left(l, 3) * right(l, 7));
+  }
+}

@@ -66,8 +66,7 @@ const char* obstacle_in(const Statement& statement) {
     return "it writes a dense value to a sparse tensor";
   }
   const bool has_one_reduction = reductions <= 1 || root.is_attention();
-  return is_open && has_one_reduction && sparse_loads(root).size() <= 3 ? nullptr
-                                                                        : "it needs a temporary";
+  return is_open && has_one_reduction ? nullptr : "it needs a temporary";
 }
 
 std::optional<Output> output_of(const LinalgStatement& read) {
