@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <cmath>
 #include <complex>
-#include <cstdlib>
 #include <limits>
 #include <numeric>
 #include <vector>
@@ -145,10 +144,6 @@ TEST_CASE("A hub's sum is accurate, and has the same bits on any number of threa
 }
 
 TEST_CASE("Sums in double precision are as accurate as pairwise ones", "[sums]") {
-  if (std::getenv("SPARDIAL_SCHEDULES") != nullptr) {
-    test::skip("without schedules, dense doubles are summed one after another");
-    return;
-  }
   // A running sum is off by 1e-11.
   const sd::Vector<double> x(long_length, 0.1);
   const auto A = full_matrix<sd::CooMatrix<double>>(long_length / 4, 4, 0.1);

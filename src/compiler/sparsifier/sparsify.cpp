@@ -5,6 +5,7 @@
 #include "compiler/linalg/kernel_form.hpp"
 #include "compiler/linalg/unsupported.hpp"
 #include "compiler/sparsifier/bind_buffers.hpp"
+#include "compiler/sparsifier/carried_sums.hpp"
 #include "ir/substitution.hpp"
 
 #include <mlir/Dialect/MemRef/IR/MemRef.h>
@@ -88,6 +89,9 @@ void sparsify(LinalgStatement source, const Target& target, mlir::RewriterBase& 
   const auto bind = [&](mlir::Operation* op, Phase phase, int turn) {
     KernelFunction function(kernel.emitter(), statement, op->getRegion(0).front());
     bind_buffers({op, linalg.arguments}, function, phase);
+    if (sparse_loads(statement.formula).empty()) {
+      op->walk(carry_sums);
+    }
     kernel.add_function(mlir::cast<mlir::func::FuncOp>(op), turn, function.finish());
   };
   if (numeric_turn > 0) {
