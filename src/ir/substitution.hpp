@@ -1,5 +1,5 @@
 // The statement of a triangular solve: the only one that reads its result where it is not about to
-// write it. The planner never makes it.
+// write it.
 #pragma once
 
 #include "ir/statement.hpp"

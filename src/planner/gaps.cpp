@@ -53,6 +53,9 @@ private:
     if (formula.is(Operation::operand)) {
       return number(formula) == 0.0 ? InGaps::zero : InGaps::unknown;
     }
+    if (!formula.is(Operation::function)) {
+      return InGaps::unknown;
+    }
     const std::vector<Value> in = formula.inputs();
     Known known;
     for (Value operand : in) {
@@ -174,6 +177,7 @@ private:
     case Form::operand:
       return InGaps::absent;
     case Form::scalar:
+      counts_gaps_ |= value.is(Operation::coordinate);
       return InGaps::unknown;
     case Form::contraction: {
       const InGaps sums = contraction(value, known);

@@ -51,10 +51,20 @@ enum class Operation : std::uint8_t {
   lower_triangle,
   prune, ///< A tensor, then the tolerance.
   row_softmax,
-  map, ///< Tensors, then a formula.
+  map,    ///< Tensors, then a formula.
+  filter, ///< A tensor, then a formula of its element. It keeps the entries where that is true.
+  reduce, ///< A tensor, which keeps its first `parameter` dimensions. Unless it is summed, the
+          ///< formula that combines two terms and the identity of that follow.
+  sparse_reduce,         ///< A reduce of a sparse tensor that is absent where it has no term.
+  forward_substitution,  ///< A matrix, an inverse diagonal and a vector, as in substitution.hpp.
+  backward_substitution, ///< A substitution that starts from the last row.
 
   // A formula is made of numbers and of these.
   placeholder, ///< Input `parameter` of the formula.
+  constant,    ///< The whole number `parameter`. The limits of an int stand for the infinities.
+  coordinate,  ///< The element's coordinate along dimension `parameter` of the formula's tensor.
+  convert,     ///< A formula, converted to the element type of `stored_types[parameter]`.
+  apply,       ///< Formulas, then one whose placeholders stand for them.
   function,
 };
 

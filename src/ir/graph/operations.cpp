@@ -32,10 +32,17 @@ ElementType formula_type(Value formula, const std::vector<ElementType>& inputs) 
   if (formula.is(Operation::placeholder)) {
     return inputs.at(formula.node().parameter);
   }
+  const int last = formula.node().arity - 1;
+  if (formula.is(Operation::apply)) {
+    std::vector<ElementType> bound(last);
+    for (int input = 0; input < last; ++input) {
+      bound[input] = formula_type(formula.input(input), inputs);
+    }
+    return formula_type(formula.input(last), bound);
+  }
   if (!formula.is(Operation::function)) {
     return formula.type().element;
   }
-  const int last = formula.node().arity - 1;
   const ElementType b = formula_type(formula.input(last), inputs);
   return result_type(formula.node().function,
                      last == 0 ? b : formula_type(formula.input(last - 1), inputs), b);
@@ -50,6 +57,7 @@ namespace element_rules {
 
 ElementType first(const Application& node) { return node.in[0].type().element; }
 ElementType second(const Application& node) { return node.in[1].type().element; }
+ElementType index(const Application& /*node*/) { return ElementType::i64; }
 ElementType stored(const Application& node) { return destination_of(node).element; }
 ElementType promoted(const Application& node) { return promoted_type(node.in); }
 ElementType floating(const Application& node) { return floating_type(first(node)); }
@@ -65,6 +73,10 @@ ElementType scaled(const Application& node) {
 
 ElementType summed(const Application& node) {
   return node.node.function == Function::add ? summed_type(node, node.in) : promoted(node);
+}
+
+ElementType folded(const Application& node) {
+  return node.in.size() == 1 ? summed_type(node, node.in) : first(node);
 }
 
 ElementType mapped(const Application& node) {
@@ -88,6 +100,8 @@ namespace pattern_rules {
 bool is_sparse(Value value) { return value.type().is_sparse; }
 
 bool dense(const Application& /*node*/, const Subscripts& /*subscripts*/) { return false; }
+
+bool sparse(const Application& /*node*/, const Subscripts& /*subscripts*/) { return true; }
 
 bool first(const Application& node, const Subscripts& /*subscripts*/) {
   return is_sparse(node.in[0]);
@@ -172,7 +186,16 @@ constexpr auto make_table() {
     {O::prune,            "prune",            "prune",            2, 2,            F::prune,        shape::like_first,   element::first,     pattern::first},
     {O::row_softmax,      "row_softmax",      "row_softmax",      1, 1,            F::softmax,      shape::like_matrix,  element::floating,  pattern::first},
     {O::map,              "map",              "map",              2, many,         F::map,          shape::alike,        element::mapped,    pattern::any},
+    {O::filter,           "filter",           "filter",           2, 2,            F::filter,       shape::like_first,   element::first,     pattern::sparse},
+    {O::reduce,           "reduce",           "reduction",        1, 3,            F::fold,         shape::fold,         element::folded,    pattern::dense},
+    {O::sparse_reduce,    "sparse_reduce",    "reduction",        1, 3,            F::fold,         shape::fold,         element::folded,    pattern::first},
+    {O::forward_substitution,  "forward_substitution",  "substitution", 3, 3,      F::substitution, shape::substitution, element::first,     pattern::dense},
+    {O::backward_substitution, "backward_substitution", "substitution", 3, 3,      F::substitution, shape::substitution, element::first,     pattern::dense},
     {O::placeholder,      "placeholder",      "formula",          0, 0,            F::scalar,       shape::to_number,    element::unknown,   pattern::dense},
+    {O::constant,         "constant",         "formula",          0, 0,            F::scalar,       shape::to_number,    element::unknown,   pattern::dense},
+    {O::coordinate,       "coordinate",       "formula",          0, 0,            F::scalar,       shape::to_number,    element::index,     pattern::dense},
+    {O::convert,          "convert",          "formula",          1, 1,            F::scalar,       shape::to_number,    element::stored,    pattern::dense},
+    {O::apply,            "apply",            "formula",          2, many,         F::scalar,       shape::to_number,    element::unknown,   pattern::dense},
     {O::function,         "function",         "formula",          1, 3,            F::scalar,       shape::to_number,    element::unknown,   pattern::dense},
   });
   // clang-format on

@@ -32,6 +32,9 @@ enum class Form : std::uint8_t {
   triangle,
   prune,
   softmax,
+  filter,
+  fold, ///< Any monoid over the last dimensions of one input.
+  substitution,
   scalar, ///< A part of a formula.
 };
 
@@ -81,6 +84,13 @@ bool has_formula(const std::vector<Value>& einsum_inputs);
 
 /// The inputs of an einsum that are tensors.
 std::vector<Value> tensors_of(const std::vector<Value>& einsum_inputs);
+
+/// The number that a constant node stands for.
+inline double value_of_constant(const Node& node) {
+  using Limits = std::numeric_limits<int>;
+  const bool is_limit = node.parameter == Limits::max() || node.parameter == Limits::min();
+  return node.parameter * (is_limit ? std::numeric_limits<double>::infinity() : 1);
+}
 
 inline std::string_view text_of(const Descriptor& argument) {
   return {static_cast<const char*>(argument.values), static_cast<std::size_t>(argument.size)};

@@ -205,6 +205,32 @@ Subscripts scale_cols(const Application& node) { return scaling(node, 1); }
 
 Subscripts dot(const Application& node) { return {alike(node).inputs, ""}; }
 
+Subscripts fold(const Application& node) {
+  const int kept = node.node.parameter;
+  const int min_kept = node.node.operation == Operation::sparse_reduce ? 1 : 0;
+  if (kept < min_kept || kept >= node.in[0].rank()) {
+    throw ShapeError(fmt::format("reduction: the operand is {}, so it cannot keep {} dimensions",
+                                 describe(node.in[0]), kept));
+  }
+  if (node.in.size() == 2) {
+    throw ShapeError("reduction: the formula that combines its terms needs an identity");
+  }
+  Subscripts subscripts = like_first(node);
+  subscripts.output.resize(kept);
+  return subscripts;
+}
+
+Subscripts substitution(const Application& node) {
+  require_matrix(node, node.in[0]);
+  const Shape& sides = node.in[0].shape();
+  for (const Value vector : std::span(node.in).subspan(1)) {
+    if (sides[0] != sides[1] || vector.shape() != Shape{sides[0]}) {
+      refuse_pair(node, vector, "must be a square matrix and a vector as long as its side");
+    }
+  }
+  return {{"ij", "i", "i"}, "i"};
+}
+
 Subscripts sddmm(const Application& node) {
   for (const Value operand : node.in) {
     require_matrix(node, operand);

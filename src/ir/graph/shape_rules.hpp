@@ -35,6 +35,8 @@ Subscripts reduce_rows(const Application& node);
 Subscripts reduce_cols(const Application& node);
 Subscripts dot(const Application& node);
 Subscripts diagonal(const Application& node);
+Subscripts fold(const Application& node);
+Subscripts substitution(const Application& node);
 
 /// Throws LimitError, which advises to assign a part of the expression first.
 void check_limit(const char* what, std::size_t count, std::size_t limit);

@@ -60,6 +60,10 @@ public:
 
   void add_steps() {
     steps_.begin(store_.node().parameter);
+    if (form_of(store_.input(0)) == Form::substitution) {
+      add_substitution(store_.input(0));
+      return;
+    }
     const Loops axes = new_loops(store_.rank());
     const bool is_sparse = store_.stored_type().is_sparse();
     Formula value =
@@ -111,27 +115,57 @@ private:
 
   Formula number(Value operand) { return steps_.load(operand.node().parameter, {}); }
 
-  Formula body(Value formula, const std::vector<ElementType>& inputs) {
+  // `axes` are the loops of the tensor that the formula gives an element of.
+  Formula body(Value formula, const std::vector<ElementType>& inputs, const Loops& axes = {}) {
     const Node& node = formula.node();
-    if (formula.is(Operation::placeholder)) {
-      return placeholder(node.parameter, inputs[node.parameter]);
-    }
-    if (!formula.is(Operation::function)) {
+    if (form_of(formula) != Form::scalar) {
       return lower(formula, {});
     }
     Formulas operands;
-    for (const Value input : formula.inputs()) {
-      operands.push_back(body(input, inputs));
+    for (int input = 0; input < node.arity - (formula.is(Operation::apply) ? 1 : 0); ++input) {
+      operands.push_back(body(formula.input(input), inputs, axes));
     }
-    return call(integers_.function_for(node.function), std::move(operands));
+    switch (node.operation) {
+    case Operation::placeholder:
+      return placeholder(node.parameter, inputs[node.parameter]);
+    case Operation::constant:
+      return constant(value_of_constant(node), formula.type().element);
+    case Operation::coordinate:
+      return loop_index(axes[node.parameter]);
+    case Operation::convert:
+      return formula.input(0).is(Operation::constant)
+                 ? constant(operands[0].constant, formula.type().element)
+                 : convert(std::move(operands[0]), formula.type().element);
+    case Operation::apply:
+      return applying(formula.input(node.arity - 1), axes)(std::move(operands));
+    default:
+      return call(integers_.function_for(node.function), std::move(operands));
+    }
   }
 
-  Fusion::Join applying(Value formula) {
-    return [this, formula](Formulas in) {
+  Fusion::Join applying(Value formula, const Loops& axes) {
+    return [this, formula, axes](Formulas in) {
+      if (in.size() == 1 && formula.is(Operation::convert) &&
+          formula.input(0).is(Operation::placeholder)) {
+        return convert(std::move(in[0]), formula.type().element);
+      }
       std::vector<ElementType> types;
       std::ranges::transform(in, std::back_inserter(types), &Formula::type);
-      return apply(body(formula, types), std::move(in));
+      return apply(body(formula, types, axes), std::move(in));
     };
+  }
+
+  // A temporary is computed once, however many operations read it.
+  Formula temporary(Value value, const Loops& axes) {
+    if (const auto known = temporaries_.find(value.id()); known != temporaries_.end()) {
+      for (int dimension = 0; dimension < value.rank(); ++dimension) {
+        shapes_.bind(axes[dimension], steps_.slot(known->second).extents[dimension]);
+      }
+      return steps_.load(known->second, axes);
+    }
+    Formula load = steps_.materialize_as(lower(value.input(0), axes), axes, value.stored_type());
+    temporaries_[value.id()] = load.id;
+    return load;
   }
 
   // An operand, or the result of an earlier store.
@@ -338,7 +372,7 @@ private:
       factors.push_back(std::move(factor));
     }
     if (has_formula(in)) {
-      return fusion_.combine(std::move(factors), axes, applying(in.back()));
+      return fusion_.combine(std::move(factors), axes, applying(in.back(), axes));
     }
     const ElementType as_product = product_type(factors, use);
     const ElementType type =
@@ -355,6 +389,26 @@ private:
     Term input = inside_sum(lower_input);
     const ElementType type = integers_.of_sum({input.formula.type});
     return fusion_.total(std::move(input), axes, sparse, type);
+  }
+
+  Formula fold(Value value, const Loops& axes) {
+    const bool sparse = value.is(Operation::sparse_reduce);
+    const bool is_sum = value.node().arity == 1;
+    const auto lower_input = [&] { return std::move(terms(value, axes, 1)[0]); };
+    Term input = is_sum ? inside_sum(lower_input) : lower_input();
+    const ElementType own = input.formula.type;
+    const ElementType type = is_sum || is_half(own) ? integers_.of_sum({own}) : own;
+    const auto to_type = [type](Formulas one) { return convert(std::move(one[0]), type); };
+    if (is_sum) {
+      return fusion_.contract({std::move(input)}, axes, sparse, to_type);
+    }
+    const Monoid monoid{body(value.input(1), {type, type}), body(value.input(2), {})};
+    // A kernel applies any other monoid than a sum over one loop, or over all.
+    while (!axes.empty() && input.axes.size() > axes.size() + 1) {
+      const Loops kept(input.axes.begin(), input.axes.end() - 1);
+      input = {fusion_.contract({input}, kept, true, to_type, monoid), kept};
+    }
+    return fusion_.contract({std::move(input)}, axes, sparse, to_type, monoid);
   }
 
   Formula norm_of(Value tensor, Use use) {
@@ -406,6 +460,30 @@ private:
     return filter(std::move(value), std::move(keeps));
   }
 
+  Formula filtered(Value value, const Loops& axes) {
+    if (axes.empty()) {
+      throw StructureError("filter: the operand is a number, which cannot be absent");
+    }
+    Formula tensor = lower(value.input(0), axes);
+    tensor = tensor.sparse ? fusion_.pointwise({std::move(tensor), axes})
+                           : steps_.stored(std::move(tensor), axes);
+    Formula keeps = body(value.input(1), {tensor.type}, axes);
+    return filter(std::move(tensor), std::move(keeps));
+  }
+
+  void add_substitution(Value value) {
+    const std::vector<Value> in = value.inputs();
+    if (!std::ranges::all_of(in, [](Value input) { return input.is(Operation::operand); })) {
+      throw StructureError("substitution: its operands must be tensors in memory");
+    }
+    const int row = shapes_.new_loop();
+    for (const Value input : in) {
+      argument(input, Loops(input.rank(), row));
+    }
+    steps_.substitute(in[0].node().parameter, in[1].node().parameter, in[2].node().parameter,
+                      value.is(Operation::backward_substitution));
+  }
+
   Formula lower(Value value, const Loops& axes, Use use = Use::operand) {
     switch (form_of(value)) {
     case Form::operand:
@@ -416,7 +494,7 @@ private:
     case Form::slice:
       return with_own_extents(slice(value, axes), axes, use);
     case Form::materialize:
-      return steps_.materialize_as(lower(value.input(0), axes), axes, value.stored_type());
+      return temporary(value, axes);
     case Form::permutation:
       return lower(value.input(0), input_loops(value, axes)[0]);
     case Form::intersection:
@@ -425,7 +503,8 @@ private:
       return fusion_.sum(rules_of(value.operation()).function, terms(value, axes), axes);
     case Form::map: {
       const int tensors = value.node().arity - 1;
-      return fusion_.combine(terms(value, axes, tensors), axes, applying(value.input(tensors)));
+      return fusion_.combine(terms(value, axes, tensors), axes,
+                             applying(value.input(tensors), axes));
     }
     case Form::mask:
     case Form::complement:
@@ -450,6 +529,12 @@ private:
       return prune(value.inputs(), axes);
     case Form::softmax:
       return row_softmax(fusion_, term(value.input(0), axes));
+    case Form::filter:
+      return filtered(value, axes);
+    case Form::fold:
+      return fold(value, axes);
+    case Form::substitution:
+      throw StructureError("substitution: it works in place, so it must be a whole assignment");
     case Form::view:
     case Form::scalar:
       break;
@@ -466,6 +551,8 @@ private:
   /// The destination's type.
   ElementType stored_;
   bool is_unscaled_norm_ = false;
+  /// The slot of each materialize node that has been lowered.
+  std::map<int, int> temporaries_;
   /// How many sums, and how many semiring products, lie around what is being lowered.
   int open_sums_ = 0;
   int open_semirings_ = 0;

@@ -1,8 +1,10 @@
 #include "planner/index_notation/step_builder.hpp"
 
+#include "ir/substitution.hpp"
 #include "planner/index_notation/kernel_step.hpp"
 #include "support/element_types.hpp"
 
+#include <spardial/error.hpp>
 #include <spardial/format.hpp>
 
 #include <algorithm>
@@ -425,6 +427,23 @@ void StepBuilder::store(Formula value, const Loops& axes, Destination destinatio
     value = densified(std::move(value), axes);
   }
   write_dense(result_, std::move(value), axes);
+}
+
+void StepBuilder::substitute(int matrix, int inverse, int x, bool is_backward) {
+  const TensorType& type = plan_.slots[matrix].type;
+  Step step{Step::Kind::kernel,
+            {result_, matrix, inverse, x, x},
+            {{substitution_statement(type, is_backward)}}};
+  const auto is_as_required = [&](int slot, const Access& tensor) {
+    return plan_.slots[slot].type == tensor.type && plan_.slots[slot].layout == tensor.layout;
+  };
+  if (!type.is_segmented() || type.level(0).dimension != 0 || overlap(x) != Overlap::same ||
+      !std::ranges::equal(step.slots, step.statement().tensors, is_as_required)) {
+    throw StructureError("substitution: it takes a plain CSR matrix and contiguous vectors of one "
+                         "type, and writes over the last");
+  }
+  plan_.slots[result_].extents = {{x, 0}};
+  plan_.steps.push_back(std::move(step));
 }
 
 } // namespace spardial::detail

@@ -44,6 +44,10 @@ public:
   /// Ends the statement by writing its result.
   void store(Formula value, const Loops& axes, Destination destination);
 
+  /// Ends the statement by a triangular sweep over `x`, which must be its result. Throws
+  /// StructureError unless the slots are as detail::Substitution requires.
+  void substitute(int matrix, int inverse, int x, bool is_backward);
+
   [[nodiscard]] Plan finish() && { return std::move(plan_); }
 
   [[nodiscard]] const Slot& slot(int number) const { return plan_.slots[number]; }
