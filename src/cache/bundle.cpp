@@ -20,10 +20,11 @@ namespace {
 
 using io::take_word;
 
-// Of both files. A later release that raises it keeps a reader for each version before.
-constexpr std::string_view format_version = "1";
+// Bundles and recordings share one version. Version 1 had programs where version 2 has graphs.
+constexpr std::string_view format_version = "2";
+constexpr std::string_view version_without_graphs = "1";
 
-// Over the lines that carry meaning, so that a change of line ends does no harm.
+// The checksum covers only the lines that carry meaning, so a change of line ends does no harm.
 std::string checksum_of(std::string_view text) {
   uLong sum = 0;
   io::TextLines lines(text);
@@ -35,9 +36,9 @@ std::string checksum_of(std::string_view text) {
 }
 
 void require_version(std::string_view version) {
-  if (version != format_version) {
+  if (version != format_version && version != version_without_graphs) {
     throw ParseError(fmt::format("its format has version \"{}\", but SparDial {} reads only "
-                                 "version {}; use the release that wrote it, or a later one",
+                                 "versions 1 to {}; use the release that wrote it, or a later one",
                                  escape_word(version.substr(0, 8)), SPARDIAL_VERSION,
                                  format_version));
   }
@@ -81,6 +82,10 @@ Bundle parse_lines(io::TextLines& lines, std::string_view text, Checksum checksu
     const std::string_view word = take_word(line);
     if (word == "program") {
       bundle.items.push_back({line, {}, lines.number()});
+    } else if (word == "graph" || word == "kept") {
+      bundle.sources.push_back(
+          {word == "graph" ? BundleSource::Kind::graph : BundleSource::Kind::program, line,
+           lines.number()});
     } else if (word == "code" && !bundle.items.empty()) {
       Bundle::StoredCode& code = bundle.items.back().code.emplace_back();
       code.target.machine = take_word(line);
@@ -152,6 +157,11 @@ BundleWriter::BundleWriter(std::string_view compiler)
     : text_(fmt::format("{} {}\nrelease {}\ncompiler {}\nconvention {}\n", bundle_mark,
                         format_version, SPARDIAL_VERSION, compiler, calling_convention)) {}
 
+void BundleWriter::add(const BundleSource& source) {
+  text_ += fmt::format("{} {}\n", source.kind == BundleSource::Kind::graph ? "graph" : "kept",
+                       source.text);
+}
+
 void BundleWriter::add(const Program& program) {
   text_ += fmt::format("\n{}program {}\n", as_comments(program), serialise(program));
 }
@@ -166,20 +176,25 @@ std::string BundleWriter::finish() && {
   return std::move(text_);
 }
 
-std::string record_program(const Program& program) {
-  const std::string text = serialise(program);
-  return fmt::format("{}{} {} {} {}\n", as_comments(program), recorded_mark, format_version,
-                     checksum_of(text), text);
+std::string recording_entry(std::string_view graph, std::span<const Program> kernels) {
+  std::string text;
+  for (const Program& kernel : kernels) {
+    text += as_comments(kernel);
+  }
+  return fmt::format("{}{} {} {} {}\n", text, recorded_mark, format_version, checksum_of(graph),
+                     graph);
 }
 
-Program parse_recorded(std::string_view line) {
+BundleSource parse_recorded(std::string_view line) {
   take_word(line);
-  require_version(take_word(line));
-  // The compiler trusts a program, so one that was edited or cut short must not reach it.
+  const std::string_view version = take_word(line);
+  require_version(version);
   if (const std::string_view sum = take_word(line); sum != checksum_of(line)) {
     throw ParseError("the recorded kernel is damaged: its checksum is wrong; record it again");
   }
-  return deserialise<Program>(line);
+  return {version == version_without_graphs ? BundleSource::Kind::program
+                                            : BundleSource::Kind::graph,
+          line};
 }
 
 } // namespace spardial::detail

@@ -1,9 +1,10 @@
-// The files that hold programs: bundles, which add their code, and recordings. docs/deployment.md
-// defines both. An entry of the disk cache is a bundle of one kernel.
+// The lines of bundles and recordings, which docs/deployment.md defines. An entry of the disk cache
+// is a bundle of one kernel. Graphs are only text here; src/recording reads and writes them.
 #pragma once
 
 #include "ir/kernel_image.hpp"
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,9 +14,9 @@ namespace spardial::detail {
 inline constexpr std::string_view bundle_mark = "spardial-bundle";
 inline constexpr std::string_view recorded_mark = "spardial-kernel";
 
-/// What code must have been made for, to be used.
+/// Stored code is used only on the target that it was made for.
 struct CodeTarget {
-  /// As "x86-64/avx2".
+  /// The processor and its kind, as in "x86-64/avx2".
   std::string machine;
   bool use_schedules = true;
 
@@ -27,7 +28,17 @@ struct Code {
   KernelImage image;
 };
 
-/// It points into the file's text. Programs and images stay serialised until they are needed.
+/// What a bundle's kernels are planned from.
+struct BundleSource {
+  /// A program is a kernel of format version 1, whose graph is not known.
+  enum class Kind : bool { graph, program };
+
+  Kind kind = Kind::graph;
+  std::string_view text;
+  int line = 0;
+};
+
+/// A bundle points into its file's text. What it lists stays serialised until it is needed.
 struct Bundle {
   struct StoredCode {
     CodeTarget target;
@@ -45,30 +56,32 @@ struct Bundle {
   /// The identity of the compiler's build.
   std::string_view compiler;
   int convention = 0;
+  std::vector<BundleSource> sources;
   std::vector<Item> items;
 };
 
-/// Throws IoError, which starts with `label`.
+/// Returns the bytes of a file. Throws IoError, which starts with `label`.
 std::string read_whole_file(const std::string& label, const std::string& path);
 
 enum class Checksum : bool { trust, verify };
 
-/// Throws ParseError, which starts with `label`.
+/// Reads a bundle of any version. Throws ParseError, which starts with `label` and the line.
 Bundle parse_bundle(std::string_view text, std::string_view label,
                     Checksum checksum = Checksum::verify);
 
-/// Throws ParseError if the image is not whole.
+/// Reads stored code. Throws ParseError if its image is not whole.
 Code decode(const Bundle::StoredCode& stored);
 
-/// Throws ParseError, which starts with `label`.
+/// Reads an item's program. Throws ParseError, which starts with `label` and the line.
 Program decode(const Bundle::Item& item, std::string_view label);
 
 class BundleWriter {
 public:
   explicit BundleWriter(std::string_view compiler);
 
+  void add(const BundleSource& source);
   void add(const Program& program);
-  /// Of the program that was added last.
+  /// Adds code for the program that was added last.
   void add(const CodeTarget& target, const Code& code);
 
   [[nodiscard]] std::string finish() &&;
@@ -77,10 +90,10 @@ private:
   std::string text_;
 };
 
-/// What a recording holds for one program: comments, and then a line.
-std::string record_program(const Program& program);
+/// The text that a recording has for one graph: comments on its kernels, and then its line.
+std::string recording_entry(std::string_view graph, std::span<const Program> kernels);
 
-/// From such a line. Throws ParseError.
-Program parse_recorded(std::string_view line);
+/// Reads a recording's line of any version. Throws ParseError.
+BundleSource parse_recorded(std::string_view line);
 
 } // namespace spardial::detail

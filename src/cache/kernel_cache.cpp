@@ -6,7 +6,6 @@
 #include "cache/disk_cache.hpp"
 #include "cache/kernel_names.hpp"
 #include "cache/plugin.hpp"
-#include "cache/recorder.hpp"
 #include "ir/serialise.hpp"
 #include "support/fork_guard.hpp"
 #include "support/settings.hpp"
@@ -42,7 +41,7 @@ struct Cache {
   Stats stats;
 };
 
-// Never destroyed, since a host's static destructors may still call the library.
+// The cache is never destroyed, since a host's static destructors may still call the library.
 Cache& cache() {
   static auto* const instance = new Cache;
   return *instance;
@@ -125,10 +124,6 @@ std::string how_to_add(const std::string& key, std::string_view kind) {
 // Code for the other kinds may sum in another order, so it is the last resort.
 Found fetch(const Program& program, const std::string& key, std::string_view kind,
             const std::vector<std::string_view>& others) {
-  // First, so that a run that lacks the kernel still says which it is.
-  if (!settings().recording.empty()) {
-    add_to_recording(settings().recording, program);
-  }
   std::optional<Found> found = find_stored(key, kind);
   // Only a compilation has stages to dump.
   if (found && settings().dump_folder.empty()) {

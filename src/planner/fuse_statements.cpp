@@ -27,6 +27,13 @@ bool runs_in_blocks(const Step& step) {
          (is_sum_of_rows(step.statement()) || is_vector_of_rows(step.statement()));
 }
 
+// A statement that fails must do so in its turn, after those before it have taken effect.
+bool fails_only_at_the_start(const Plan& plan) {
+  return std::ranges::all_of(plan.steps, [](const Step& step) {
+    return step.kind == Step::Kind::kernel && step.statement().output == Output::dense;
+  });
+}
+
 class StatementFusion {
 public:
   StatementFusion(const Plan& plan, ShapeEnvironment& shapes) : plan_(plan), shapes_(shapes) {}
@@ -106,6 +113,12 @@ void fuse_statements(Plan& plan, ShapeEnvironment& shapes) {
   }
   close_group();
   plan.steps = std::move(steps);
+}
+
+bool gains_by_fusion(const Plan& plan) {
+  const auto has_row_blocks = [](const Step& step) { return step.program.has_row_blocks(); };
+  return fails_only_at_the_start(plan) && plan.unpacked.empty() &&
+         !plan.has_hypersparse_temporary && std::ranges::any_of(plan.steps, has_row_blocks);
 }
 
 } // namespace spardial::detail

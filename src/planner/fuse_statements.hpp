@@ -9,4 +9,7 @@ namespace spardial::detail {
 /// A sum over such rows becomes a sum of the blocks' sums, also where it joins no other kernel.
 void fuse_statements(Plan& plan, ShapeEnvironment& shapes);
 
+/// Whether a plan with fused statements should run in place of one plan for each statement.
+bool gains_by_fusion(const Plan& plan);
+
 } // namespace spardial::detail

@@ -41,8 +41,9 @@ Partition plan_parts(const TypedGraph& graph) {
   return partition(run_passes(graph, whole_graph_passes).graph(), false);
 }
 
-Plan make_plan(const TypedGraph& graph, Arguments arguments, const PlanOptions& options) {
-  ShapeEnvironment shapes(graph.graph(), arguments, options);
+Plan make_plan(const TypedGraph& graph, Arguments arguments, const PlanOptions& options,
+               const Overlaps& overlaps) {
+  ShapeEnvironment shapes(graph.graph(), arguments, options, overlaps);
   Plan plan = lower_to_steps(run_passes(graph, site_passes), shapes, options);
   use_packed_operands(plan);
   if (options.fuses_statements) {

@@ -10,7 +10,9 @@ namespace spardial::detail {
 Partition plan_parts(const TypedGraph& graph);
 
 /// Plans the graph of one call site for these arguments. `arguments[0]` may be null, for a new
-/// tensor. Any other dense destination, and any view, has the shape of its value.
-Plan make_plan(const TypedGraph& graph, Arguments arguments, const PlanOptions& options = {});
+/// tensor. Any other dense destination, and any view, has the shape of its value. Arguments
+/// without addresses, such as a recording's, come with their `overlaps`.
+Plan make_plan(const TypedGraph& graph, Arguments arguments, const PlanOptions& options = {},
+               const Overlaps& overlaps = {});
 
 } // namespace spardial::detail

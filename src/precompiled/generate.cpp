@@ -1,4 +1,5 @@
-// Records the kernels that kernels/precompiled.cpp uses, and compiles them for every kind of CPU.
+// Records the graphs that common_kernels.cpp runs, and compiles their kernels for every kind of
+// CPU.
 #include "cache/bundle_registry.hpp"
 #include "precompiled/common_kernels.hpp"
 
@@ -27,6 +28,8 @@ int main(int argc, char** argv) try {
 
   spardial::detail::BundleBuilder builder;
   builder.add_file(recording, [](std::string_view) { throw spardial::ParseError("no kernel"); });
+  // Each build plans these anew from their source.
+  builder.drop_graphs();
   builder.write(bundle, {"all"});
   return 0;
 } catch (const std::exception& error) {

@@ -1,4 +1,4 @@
-// Gathers programs, and compiles them into a bundle.
+// Gathers graphs, and compiles their kernels into a bundle.
 #include "backend/device/targets.hpp"
 #include "cache/bundle.hpp"
 #include "cache/cpu.hpp"
@@ -6,13 +6,14 @@
 #include "cache/plugin.hpp"
 #include "ir/library_call.hpp"
 #include "ir/serialise.hpp"
-#include "planner/passes.hpp"
-#include "runtime/host_operands.hpp"
+#include "recording/migration.hpp"
+#include "recording/replay.hpp"
 #include "support/atomic_file.hpp"
 #include "support/messages.hpp"
 #include "support/settings.hpp"
 #include "support/text_lines.hpp"
 
+#include <spardial/detail/graph_builder.hpp>
 #include <spardial/detail/tools.hpp>
 
 #include <fmt/format.h>
@@ -56,39 +57,74 @@ bool is_for_a_device(const Bundle::StoredCode& code) {
   });
 }
 
+template <class Action> void read_line(const std::string& path, int line, const Action& action) {
+  try {
+    action();
+  } catch (const Error& error) {
+    throw ParseError(fmt::format("{}:{}: {}", path, line, error.what()));
+  }
+}
+
+// A bundle of version 1, or an entry of the disk cache, lists only its programs.
+std::vector<BundleSource> sources_of(const Bundle& bundle) {
+  std::vector<BundleSource> programs;
+  for (const Bundle::Item& item : bundle.items) {
+    programs.push_back({BundleSource::Kind::program, item.program, item.line});
+  }
+  return bundle.sources.empty() ? programs : bundle.sources;
+}
+
 } // namespace
 
-void BundleBuilder::add(const Graph& graph, Arguments arguments) {
-  const Plan plan = target_ == "cpu" ? make_plan({graph, arguments}, arguments)
-                                     : plan_for_device(graph, arguments, false);
-  for (const Step& step : plan.steps) {
-    if (step.kind == Step::Kind::kernel) {
-      programs_.insert(serialise(step.program));
-    }
+void BundleBuilder::add_graph(const RecordedGraph& graph) {
+  for (std::string& key : keys_of(kernels_of(graph))) {
+    programs_.insert(std::move(key));
   }
+  graphs_.insert(to_notation(graph));
+}
+
+void BundleBuilder::add_source(const BundleSource& source) {
+  if (source.kind == BundleSource::Kind::graph) {
+    add_graph(parse_graph(source.text));
+    return;
+  }
+  const auto kernel = deserialise<Program>(source.text);
+  const Migration migration = migrate(kernel);
+  for (const RecordedGraph& graph : migration.graphs) {
+    add_graph(graph);
+  }
+  if (!migration.gives_kernel) {
+    programs_.insert(*kept_.insert(serialise(kernel)).first);
+  }
+}
+
+void BundleBuilder::add(const Graph& graph, Arguments arguments) {
+  const Placement placement = target_ == "cpu" ? Placement::cpu : Placement::device;
+  // This reports a fault of the shapes, which describe_call() takes to be right.
+  const TypedGraph typed(graph, arguments);
+  add_graph(describe_call(typed.graph(), arguments, {.placement = placement}));
 }
 
 bool BundleBuilder::add_file(const std::string& path, const LineHandler& add_other_line) {
   const std::string text = read_whole_file(io::file_label("compile", path), path);
   if (io::TextLines(text).next().starts_with(bundle_mark)) {
+    const Bundle bundle = parse_bundle(text, path);
     bool has_device_code = false;
-    for (const Bundle bundle = parse_bundle(text, path); const Bundle::Item& item : bundle.items) {
-      programs_.insert(serialise(decode(item, path)));
+    for (const Bundle::Item& item : bundle.items) {
+      // A bundle that the library would refuse is refused here too.
+      decode(item, path);
       has_device_code = has_device_code || std::ranges::any_of(item.code, is_for_a_device);
+    }
+    for (const BundleSource& source : sources_of(bundle)) {
+      read_line(path, source.line, [&] { add_source(source); });
     }
     return has_device_code;
   }
   io::TextLines lines(text);
   for (std::string_view line; !(line = lines.next()).empty();) {
-    try {
-      if (line.starts_with(recorded_mark)) {
-        programs_.insert(serialise(parse_recorded(line)));
-      } else {
-        add_other_line(line);
-      }
-    } catch (const Error& error) {
-      throw ParseError(fmt::format("{}:{}: {}", path, lines.number(), error.what()));
-    }
+    read_line(path, lines.number(), [&] {
+      line.starts_with(recorded_mark) ? add_source(parse_recorded(line)) : add_other_line(line);
+    });
   }
   return false;
 }
@@ -117,6 +153,12 @@ std::vector<std::string> BundleBuilder::write(const std::string& path,
   }
   io::AtomicFile file("compile", path);
   BundleWriter writer(compiler_identity());
+  for (const std::string& graph : graphs_) {
+    writer.add(BundleSource{BundleSource::Kind::graph, graph});
+  }
+  for (const std::string& kernel : kept_) {
+    writer.add(BundleSource{BundleSource::Kind::program, kernel});
+  }
   for (const std::string& key : keys) {
     const auto program = deserialise<Program>(key);
     const auto add = [&](std::string_view kind) {

@@ -4,6 +4,7 @@
 #include "cache/plugin.hpp"
 #include "planner/index_notation/reductions.hpp"
 #include "planner/passes.hpp"
+#include "recording/recorder.hpp"
 #include "runtime/host_operands.hpp"
 #include "runtime/hypersparse.hpp"
 #include "runtime/plan_cache.hpp"
@@ -29,24 +30,25 @@ struct SiteCall {
 
   [[nodiscard]] Descriptor& destination() const { return const_cast<Descriptor&>(*arguments[0]); }
 
-  [[nodiscard]] std::shared_ptr<const CompiledPlan> compile(const TypedGraph& typed,
-                                                            PlanOptions options) const {
-    options.placement = backend.placement();
-    auto made =
-        std::make_unique<CompiledPlan>(make_plan(typed, arguments, options), backend, options);
-    return PlanCache::of(site).add(std::move(made), backend, arguments);
+  [[nodiscard]] std::shared_ptr<const CompiledPlan> load(Plan plan,
+                                                         const PlanOptions& options) const {
+    return PlanCache::of(site).add(
+        std::make_unique<CompiledPlan>(std::move(plan), backend, options), backend, arguments);
   }
 
   // Whether a plan gets kernels for its widths depends on the calls before. So where there is no
   // compiler, a bundle may hold the other choice.
   [[nodiscard]] std::shared_ptr<const CompiledPlan> compile(const TypedGraph& typed) const {
-    const bool specialises = PlanCache::of(site).may_specialise_widths();
+    PlanOptions options{PlanCache::of(site).may_specialise_widths(), backend.placement()};
+    Plan plan = make_plan(typed, arguments, options);
+    record(graph, arguments, options);
     try {
-      return compile(typed, {.specialises_widths = specialises});
+      return load(std::move(plan), options);
     } catch (const NoCompiler&) {
       const std::exception_ptr first_error = std::current_exception();
+      options.specialises_widths = !options.specialises_widths;
       try {
-        return compile(typed, {.specialises_widths = !specialises});
+        return load(make_plan(typed, arguments, options), options);
       } catch (const NoCompiler&) {
         std::rethrow_exception(first_error);
       }
@@ -56,7 +58,8 @@ struct SiteCall {
   [[gnu::noinline, gnu::cold]] void run_scaled_norm() const {
     std::shared_ptr<const CompiledPlan> known = PlanCache::of(site).find(backend, arguments, true);
     if (!known) {
-      known = compile({graph, arguments}, {.specialises_widths = false, .scales_norm = true});
+      const PlanOptions options = scaled_norm_options(backend.placement());
+      known = load(make_plan({graph, arguments}, arguments, options), options);
     }
     known->run(backend, arguments);
   }

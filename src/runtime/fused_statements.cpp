@@ -2,30 +2,17 @@
 
 #include "backend/cpu/cpu_backend.hpp"
 #include "cache/plugin.hpp"
+#include "planner/fuse_statements.hpp"
 #include "planner/passes.hpp"
+#include "recording/recorder.hpp"
 #include "runtime/evaluate.hpp"
 #include "runtime/plan_cache.hpp"
 #include "support/settings.hpp"
-
-#include <algorithm>
 
 namespace spardial::detail {
 namespace {
 
 constexpr PlanOptions fusing{.specialises_widths = false, .fuses_statements = true};
-
-// A statement that fails must do so in its turn, after those before it have taken effect.
-bool fails_only_at_the_start(const Plan& plan) {
-  return std::ranges::all_of(plan.steps, [](const Step& step) {
-    return step.kind == Step::Kind::kernel && step.statement().output == Output::dense;
-  });
-}
-
-bool gains(const Plan& plan) {
-  const auto has_row_blocks = [](const Step& step) { return step.program.has_row_blocks(); };
-  return fails_only_at_the_start(plan) && plan.unpacked.empty() &&
-         !plan.has_hypersparse_temporary && std::ranges::any_of(plan.steps, has_row_blocks);
-}
 
 // A plan without steps remembers that, under its guards, the statements run one by one.
 Plan without_steps(const Plan& plan) {
@@ -53,9 +40,12 @@ std::shared_ptr<const CompiledPlan> compile_fused(CallSite& site, Arguments argu
   if (!plan) {
     return nullptr;
   }
+  if (gains_by_fusion(*plan)) {
+    record(site.graph, arguments, fusing);
+  }
   std::unique_ptr<CompiledPlan> made;
   try {
-    made = std::make_unique<CompiledPlan>(gains(*plan) ? *plan : without_steps(*plan),
+    made = std::make_unique<CompiledPlan>(gains_by_fusion(*plan) ? *plan : without_steps(*plan),
                                           cpu_backend(), fusing);
   } catch (const NoCompiler&) {
     // The library's own kernels, or a list's, may serve each statement.
@@ -77,7 +67,7 @@ bool run_fused(const CompiledPlan& known, Arguments arguments) {
 
 std::optional<Plan> plan_fused(const Graph& graph, Arguments arguments) {
   std::optional<Plan> plan = plan_together(graph, arguments);
-  return plan && gains(*plan) ? plan : std::nullopt;
+  return plan && gains_by_fusion(*plan) ? plan : std::nullopt;
 }
 
 bool evaluate_fused(CallSite& site, Arguments arguments) {

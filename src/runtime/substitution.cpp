@@ -1,5 +1,6 @@
 #include "ir/substitution.hpp"
 #include "cache/kernel_cache.hpp"
+#include "recording/recorder.hpp"
 
 #include <spardial/detail/substitution.hpp>
 
@@ -7,8 +8,10 @@
 
 namespace spardial::detail {
 
-Substitution::Substitution(const TensorType& matrix, bool is_backward)
-    : kernel_(kernel_for({{substitution_statement(matrix, is_backward)}})) {}
+Substitution::Substitution(const TensorType& matrix, bool is_backward) {
+  record_substitution(matrix, is_backward);
+  kernel_ = kernel_for({{substitution_statement(matrix, is_backward)}});
+}
 
 void Substitution::run(const Descriptor& S, const Descriptor& inverse, Descriptor& x,
                        std::int64_t first, std::int64_t last) const {

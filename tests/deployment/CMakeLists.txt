@@ -4,8 +4,8 @@ find_program(SPARDIAL_MLIR_OPT NAMES mlir-opt mlir-opt-22 NAMES_PER_DIR HINTS ${
 find_library(SPARDIAL_LLVM_OPENMP NAMES libomp.so.5 omp HINTS "${PROJECT_SOURCE_DIR}/.cache/python/lib")
 add_compile_options(-O0)
 
-set(application_sources application.cpp host_scenarios.cpp kernel_scenarios.cpp
-                        process_scenarios.cpp)
+set(application_sources application.cpp expression_scenarios.cpp host_scenarios.cpp
+                        kernel_scenarios.cpp process_scenarios.cpp)
 add_executable(spardial-test-application ${application_sources})
 target_link_libraries(spardial-test-application PRIVATE spardial::spardial OpenMP::OpenMP_CXX
                                                         Threads::Threads)

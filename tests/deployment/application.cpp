@@ -29,6 +29,7 @@ const char* kind_of(const std::exception& error) {
 
 int main(int argc, char** argv) try {
   test::Scenarios scenarios = test::kernel_scenarios();
+  scenarios.merge(test::expression_scenarios());
   scenarios.merge(test::host_scenarios());
   scenarios.merge(test::process_scenarios());
   for (const std::string argument : std::span(argv + 1, argv + argc)) {

@@ -3,7 +3,6 @@
 #include "scenarios.hpp"
 
 #include <algorithm>
-#include <cstdio>
 #include <numeric>
 
 namespace test {
@@ -11,22 +10,9 @@ namespace {
 
 constexpr int size = 37;
 
-template <class T> void print_bits(const char* name, std::span<T> values) {
-  const std::string_view bytes(reinterpret_cast<const char*>(values.data()), values.size_bytes());
-  std::printf("%s=%zx\n", name, std::hash<std::string_view>{}(bytes));
-}
-
-template <class T> sd::Vector<T> first_column() {
-  sd::Vector<T> x(size);
-  for (int j = 0; j < size; ++j) {
-    x[j] = static_cast<T>(fraction(j, 0));
-  }
-  return x;
-}
-
 template <class Sparse> void spmv(const char* name) {
   using T = typename Sparse::value_type;
-  const sd::Vector<T> y = sparse_matrix<Sparse>(size, size) * first_column<T>();
+  const sd::Vector<T> y = sparse_matrix<Sparse>(size, size) * first_column<T>(size);
   for (int i = 0; i < size; ++i) {
     require_near(y[i], product_element(i, 0, size));
   }
@@ -83,7 +69,7 @@ void mixed() {
   spmv<sd::CooMatrix<double>>("coo");
 
   // It calls libm.
-  const sd::Vector<double> waves = sd::sin(first_column<double>());
+  const sd::Vector<double> waves = sd::sin(first_column<double>(size));
   for (int j = 0; j < size; ++j) {
     require_near(waves[j], std::sin(fraction(j, 0)));
   }

@@ -4,6 +4,7 @@
 #include <spardial/spardial.hpp>
 
 #include <cmath>
+#include <cstdio>
 #include <map>
 #include <stdexcept>
 #include <string>
@@ -15,6 +16,7 @@ namespace test {
 using Scenarios = std::map<std::string, void (*)()>;
 
 Scenarios kernel_scenarios();
+Scenarios expression_scenarios();
 Scenarios host_scenarios();
 Scenarios process_scenarios();
 
@@ -59,6 +61,20 @@ inline sd::Matrix<double> dense_matrix(int rows, int cols) {
     }
   }
   return matrix;
+}
+
+template <class T, std::size_t count>
+void print_bits(const char* name, std::span<T, count> values) {
+  const std::string_view bytes(reinterpret_cast<const char*>(values.data()), values.size_bytes());
+  std::printf("%s=%zx\n", name, std::hash<std::string_view>{}(bytes));
+}
+
+template <class T> sd::Vector<T> first_column(int size) {
+  sd::Vector<T> x(size);
+  for (int j = 0; j < size; ++j) {
+    x[j] = static_cast<T>(fraction(j, 0));
+  }
+  return x;
 }
 
 /// Element (i, k) of sparse_matrix times dense_matrix.

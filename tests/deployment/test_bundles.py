@@ -13,6 +13,14 @@ from support import APPLICATION, COMMAND, HERE, MIXED_KERNELS, Case, Word, check
 on_x86 = unittest.skipUnless(platform.machine() == "x86_64", "it names x86-64's levels")
 
 
+def programs_of(bundle: str) -> set[str]:
+    return set(re.findall(r"^program (.*)", bundle, re.MULTILINE))
+
+
+def recorded_line(version: int, text: str) -> str:
+    return f"spardial-kernel {version} {checksum(text)} {text}\n"
+
+
 class BundleCase(Case):
     def production(self, bundle: Word | None, **changes: Word | None) -> dict[str, Any]:
         """A machine with the runtime, and neither the compiler nor a cache."""
@@ -51,7 +59,7 @@ class AheadOfTime(BundleCase):
         runs = [self.start(APPLICATION, "mixed", SPARDIAL_RECORD="list") for _ in range(6)]
         for run in runs:
             self.finish(run)
-        self.assertEqual(self.read("list").count("spardial-kernel 1 "), MIXED_KERNELS)
+        self.assertEqual(self.read("list").count("spardial-kernel 2 "), MIXED_KERNELS)
         self.assert_fails([APPLICATION, "spmm"], "IoError", "no/list", SPARDIAL_RECORD="no/list")
 
     def test_a_missing_kernel_says_how_to_add_it_and_that_works(self) -> None:
@@ -75,7 +83,7 @@ class AheadOfTime(BundleCase):
 
     def test_a_kernel_whose_line_was_commented_out_is_recorded_again(self) -> None:
         self.application("spmm", SPARDIAL_RECORD="list")
-        self.write("list", self.read("list").replace("spardial-kernel 1", "# spardial-kernel 1"))
+        self.write("list", self.read("list").replace("spardial-kernel 2", "# spardial-kernel 2"))
         self.application("spmm", SPARDIAL_RECORD="list")
         self.assertIn("1 kernel for", self.command("compile", "list", "-o", "b", "--cpu", "host"))
 
@@ -123,14 +131,108 @@ class AheadOfTime(BundleCase):
         self.assert_fails([APPLICATION, "spmm"], "can run on portable", *advice, **chosen)
 
 
+class Graphs(BundleCase):
+    def served(self, recorded: str, run: str) -> None:
+        """What one scenario records gives another its kernels, and so its bits."""
+        self.application(recorded, SPARDIAL_RECORD="list")
+        self.command("compile", "list", "-o", "b", "--cpu", "host")
+        report = self.application(run, **self.production("b"))
+        self.assertEqual(report.bits(), self.application(run).bits())
+
+    def test_every_kind_of_expression_runs_from_its_recording(self) -> None:
+        self.served("expressions", "expressions")
+        self.command("compile", "b", "-o", "again", "--cpu", "host")
+        self.assertEqual(self.read("again"), self.read("b"))
+
+    def test_a_norm_brings_the_kernels_that_scale_it(self) -> None:
+        self.served("norm", "huge-norm")
+
+    def test_fused_statements_bring_the_kernels_of_each(self) -> None:
+        self.served("one-pass-without-resizing", "one-pass")
+        self.assertEqual(self.read("list").count("spardial-kernel"), 1)
+
+    def test_other_sizes_and_numbers_add_nothing_and_no_number_is_recorded(self) -> None:
+        self.application("scaled", SPARDIAL_RECORD="list")
+        recording = self.read("list")
+        self.application("scaled-and-larger", SPARDIAL_RECORD="list")
+        self.assertEqual(self.read("list"), recording)
+        self.assertNotIn("1.23", recording)
+        self.application("widths", SPARDIAL_RECORD="list")
+        self.assertEqual(self.read("list").count("spardial-kernel"), 1 + 8)
+
+    def test_a_bundle_is_rebuilt_from_its_graphs_and_not_from_its_programs(self) -> None:
+        text = self.spmm_bundle("--cpu", "host").read_text()
+        stale = self.write("stale", resealed(text.replace("function=multiply", "function=min")))
+        self.assertNotEqual(programs_of(stale.read_text()), programs_of(text))
+        self.command("compile", stale, "-o", "new", "--cpu", "host")
+        self.assertEqual(self.read("new"), text)
+
+    def test_a_lifted_kernel_is_planned_as_the_same_kernel(self) -> None:
+        einsums = [
+            "ij,j->i --formats bsr:2x2,dense --type f16",
+            "ij,i->j --formats dcsr,strided --type c64",
+            "ij,jk->ik --formats csc,colmajor --width 1000",
+            "ijk,jr,kr->ir --width 4",
+            "ijk,k->ij --result coo",
+            "ii->i --formats dense",
+            "ij,i->ij --type i64",
+            "ij,ij-> --formats csr,csr",
+        ]
+        self.write("list", "\n".join(einsums) + "\n")
+        self.application("mixed", SPARDIAL_RECORD="list")
+        self.command("compile", "list", "-o", "new", "--cpu", "host")
+        programs = programs_of(self.read("new"))
+        self.write("old", "".join(recorded_line(1, program) for program in programs))
+        self.command("compile", "old", "-o", "lifted", "--cpu", "host")
+        self.assertEqual(programs_of(self.read("lifted")), programs)
+        self.assertNotIn("\nkept ", self.read("lifted"))
+
+
 class BadInput(BundleCase):
+    def test_an_edited_graph_is_refused_with_its_line(self) -> None:
+        self.application("spmm", SPARDIAL_RECORD="recording")
+        graph = self.read("recording").splitlines()[-1].split(" ", 3)[3]
+        bundle = self.spmm_bundle("--cpu", "host").read_text()
+        for old, new, cause in [
+            ("operation=product", "operation=outer", "'outer' is unknown"),
+            ("operation=product", "operation=negate", "wrong number of inputs"),
+            ("operation=product", "operation=upper_triangle", "a number"),
+            ("inputs=[0 1]", "inputs=[0 2]", "does not come before it"),
+            ("parameter=2", "parameter=7", "out of range"),
+            ("operation=store", "operation=transpose", "end with a store"),
+            ("dimension=1", "dimension=9", "no tensor can have"),
+            ("unit_dimension=1", "unit_dimension=5", "layout"),
+            ("extents=[40 37]", "extents=[40]", "wrong number of extents"),
+            ("extents=[40 37]", "extents=[-40 37]", "negative"),
+            ("extents=[40 37]", "extents=[40 36]", "inner extents"),
+            ("extents=[40 37]", "extents=[40 99999999999999999999]", "unknown to this release"),
+            ("sizes=[{} ", "sizes=[", "the sizes of 2"),
+        ]:
+            with self.subTest(cause):
+                self.assertIn(old, graph)
+                edited = graph.replace(old, new)
+                self.write("bad", "ij,j->i\n" + recorded_line(2, edited))
+                self.assert_fails([COMMAND, "compile", "bad", "-o", "out"], "bad:2:", cause)
+                self.write("bad", resealed(re.sub("(?m)^graph .*", f"graph {edited}", bundle)))
+                self.assert_fails([COMMAND, "compile", "bad", "-o", "out"], "bad:5:", cause)
+
+    def test_an_edited_kernel_of_version_1_is_refused_with_its_line(self) -> None:
+        (program,) = programs_of(self.spmm_bundle("--cpu", "host").read_text())
+        for old, new, cause in [
+            ("id=2", "id=3", "reads a tensor that the kernel lacks"),
+            ("extents=[-1 -1 5]", "extents=[-1]", "one of the kernel's loops"),
+            ("function=multiply", "function=select", "wrong number of operands"),
+        ]:
+            self.write("bad", "\n" + recorded_line(1, program.replace(old, new)))
+            self.assert_fails([COMMAND, "compile", "bad", "-o", "out"], "bad:2:", cause)
+
     def test_a_damaged_bundle_is_refused_by_the_library_and_the_command(self) -> None:
         text = self.spmm_bundle("--cpu", "host").read_text()
         for damaged, cause in [
             (text[: len(text) // 2], "cut short"),
             (text.replace(" 5]", " 6]"), "checksum is wrong"),
             (text + text, "goes on after its checksum"),
-            (text.replace("bundle 1", "bundle 2"), 'bad:1: its format has version "2"'),
+            (text.replace("bundle 2", "bundle 3"), 'bad:1: its format has version "3"'),
             (resealed(text.replace("program {", "program {new=1 ")), "field new is unknown"),
             (resealed(text.replace("f64", "f128")), '"f128"'),
             (resealed(text.replace("program {", "program {{")), "expected a word"),
@@ -157,7 +259,7 @@ class BadInput(BundleCase):
             ("ij,j->k", "'k'"),
             ("\u201cij,j->i\u201d", "straight quotes"),
             (recorded[:-9], "checksum is wrong"),
-            (recorded.replace("kernel 1", "kernel 2"), 'version "2"'),
+            (recorded.replace("kernel 2", "kernel 3"), 'version "3"'),
         ]:
             with self.subTest(cause):
                 self.write("bad", f"ij,j->i\r\n\r{line}\n")
@@ -174,19 +276,22 @@ class BadInput(BundleCase):
 
     def test_a_fault_in_the_compiler_leaves_a_reproducer(self) -> None:
         # The planner makes no such program: it takes the greater of two complex numbers.
-        self.application("spmm", SPARDIAL_RECORD="recording")
-        program = self.read("recording").splitlines()[-1].split(" ", 3)[3]
+        (program,) = programs_of(self.spmm_bundle("--cpu", "host").read_text())
         program = program.replace("f64", "c128").replace("multiply", "max")
-        self.write("faulty", f"spardial-kernel 1 {checksum(program)} {program}\n")
+        self.write("faulty", recorded_line(1, program))
 
+        tools: dict[str, Word] = {
+            "mlir-opt": os.environ["MLIR_OPT"],
+            "spardial-opt": Path(COMMAND).with_name("spardial-opt"),
+        }
         for size in (None, "off"):
             variables: dict[str, Any] = {"SPARDIAL_CACHE_SIZE": size, "TMPDIR": self.folder}
             arguments = [COMMAND, "compile", "faulty", "-o", "out"]
-            message = self.assert_fails(arguments, "mlir-opt --run-reproducer", **variables)
-            reproducer = message.split()[-1]
+            message = self.assert_fails(arguments, "-opt --run-reproducer", **variables)
+            tool, _, reproducer = message.split()[-3:]
             self.assertTrue(reproducer.startswith(str(self.folder)))
             replay = subprocess.run(
-                [os.environ["MLIR_OPT"], "--run-reproducer", reproducer],
+                [tools[tool], "--run-reproducer", reproducer],
                 capture_output=True,
                 text=True,
             )
@@ -201,7 +306,7 @@ class StoredFiles(BundleCase):
     def programs(self, file: Word) -> set[str]:
         """As this release spells them. They are compiled into the bundle `rebuilt`."""
         self.command("compile", file, "-o", "rebuilt", "--cpu", "portable")
-        return set(re.findall(r"^program .*", self.read("rebuilt"), re.MULTILINE))
+        return programs_of(self.read("rebuilt"))
 
     def assert_serves(self, bundle: Word, programs: set[str]) -> None:
         """Its code runs wherever the planner still asks for one of its programs."""
@@ -232,7 +337,25 @@ class StoredFiles(BundleCase):
             self.assertEqual(len(programs), len(stored))
             self.assert_serves("rebuilt", programs)
 
-    def test_a_program_that_is_now_planned_otherwise_still_finds_its_kernels(self) -> None:
-        programs = self.programs(HERE / "fixtures/diagonal-0.2.kernels")
+    def test_an_expression_that_was_one_kernel_needs_no_compiler_after_migration(self) -> None:
+        self.programs(HERE / "fixtures/expressions-0.3.kernels")
+        report = self.application(
+            "expressions", **self.production("rebuilt", SPARDIAL_CPU="portable")
+        )
+        self.assertEqual(
+            report.bits(), self.application("expressions", SPARDIAL_CPU="portable").bits()
+        )
+
+    def test_a_diagonal_that_was_two_kernels_needs_no_compiler_after_migration(self) -> None:
+        self.programs(HERE / "fixtures/diagonal-0.2.kernels")
         report = self.application("diagonal", **self.production("rebuilt", SPARDIAL_CPU="portable"))
-        self.assert_sources(report, precompiled=len(programs))
+        self.assert_sources(report, precompiled=1)
+
+    def test_a_kernel_that_no_graph_gives_is_kept_through_every_rebuild(self) -> None:
+        fixture = HERE / "fixtures/expressions-0.3.kernels"
+        old = set(re.findall(r"^spardial-kernel 1 \w+ (.*)", fixture.read_text(), re.MULTILINE))
+        programs = self.programs(fixture)
+        self.assertLess(old, programs)
+        kept = re.findall(r"^kept .*", self.read("rebuilt"), re.MULTILINE)
+        self.assertEqual([" type=i32 " in line for line in kept], [True] * 4)
+        self.assertEqual(self.programs("rebuilt"), programs)

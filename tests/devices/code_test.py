@@ -25,7 +25,7 @@ COMMON = [
 
 
 def recorded(device: str) -> list[str]:
-    """The kernels that the tests on a device have asked for, random expressions included."""
+    """The graphs that the tests on a device have planned, random expressions included."""
     file = RECORDINGS / f"{device}.kernels"
     lines = file.read_text().splitlines() if file.exists() else []
     return [line for line in lines if line.startswith("spardial-kernel")]
@@ -44,11 +44,13 @@ class Case(unittest.TestCase):
 
 
 class Tools(Case):
-    def functions(self, kernels: list[str], *options: str) -> list[bytes]:
-        (self.folder / "list").write_text("\n".join(COMMON + kernels))
+    def functions(self, graphs: list[str], *options: str) -> list[bytes]:
+        (self.folder / "list").write_text("\n".join(COMMON + graphs))
         self.call(COMMAND, "compile", "list", "-o", "bundle", *options)
-        found = re.findall(r" code=([0-9a-f]+)", (self.folder / "bundle").read_text())
-        self.assertGreaterEqual(len(found), max(len(COMMON), len(set(kernels))))
+        bundle = (self.folder / "bundle").read_text()
+        self.assertGreaterEqual(bundle.count("\ngraph "), len(set(graphs)))
+        found = re.findall(r" code=([0-9a-f]+)", bundle)
+        self.assertGreaterEqual(len(found), max(len(COMMON), bundle.count("\ncode ")))
         return [bytes.fromhex(digits) for digits in found]
 
     @unittest.skipUnless(PTXAS, "the CUDA Toolkit is not installed")
@@ -75,11 +77,11 @@ class Tools(Case):
     def test_spirv_is_valid(self) -> None:
         # One test asks Vulkan for a logarithm of doubles, to see it refused.
         for_vulkan = [line for line in recorded("vulkan") if "function=log" not in line]
-        for kernels, target, environment in (
+        for graphs, target, environment in (
             (recorded("opencl"), "spirv", "opencl2.1"),
             (for_vulkan, "vulkan", "vulkan1.2"),
         ):
-            for code in self.functions(kernels, "--target", target):
+            for code in self.functions(graphs, "--target", target):
                 (self.folder / "kernel.spv").write_bytes(code)
                 self.call(SPIRV_VAL, "--target-env", environment, "kernel.spv")
 

@@ -1,10 +1,13 @@
-// The loaders of bundles, recordings and the disk cache. Code is mapped, and never run.
+// The loaders of bundles, recordings and the disk cache. Graphs are planned, and code is mapped but
+// never run.
 #include "targets.hpp"
 
 #include "cache/bundle_registry.hpp"
 #include "cache/disk_cache.hpp"
 #include "cache/loader.hpp"
 #include "ir/serialise.hpp"
+#include "recording/migration.hpp"
+#include "recording/replay.hpp"
 #include "support/text_lines.hpp"
 
 #include <spardial/detail/tools.hpp>
@@ -48,15 +51,36 @@ void check_program(const Program& program) {
   require(serialise(deserialise<Program>(key)) == key, "a program keeps its key");
 }
 
+void check_graph(const RecordedGraph& graph) {
+  const std::string text = to_notation(graph);
+  require(to_notation(parse_graph(text)) == text, "a graph keeps its text");
+  std::ranges::for_each(kernels_of(graph), check_program);
+}
+
+void check_source(const BundleSource& source) {
+  if (source.kind == BundleSource::Kind::graph) {
+    check_graph(parse_graph(source.text));
+    return;
+  }
+  const auto program = deserialise<Program>(source.text);
+  check_program(program);
+  std::ranges::for_each(migrate(program).graphs, check_graph);
+}
+
+// An input is a recorded line, a bare program or graph, or a bundle.
 void load_stored_kernels(std::string_view input) {
   const std::string_view line = spardial::io::TextLines(input).next();
   if (line.starts_with(recorded_mark)) {
-    check_program(parse_recorded(line));
+    check_source(parse_recorded(line));
   } else if (line.starts_with('{')) {
-    check_program(parse_recorded(fmt::format("{} 1 {} {}", recorded_mark, checksum(line), line)));
+    const int version = line.starts_with("{nodes") ? 2 : 1;
+    const std::string recorded = fmt::format("{} {} {} {}", recorded_mark, version, checksum(line), line);
+    check_source(parse_recorded(recorded));
   } else {
     const std::string text = sealed(input);
-    for (const Bundle bundle = parse_bundle(text, "input"); const auto& item : bundle.items) {
+    const Bundle bundle = parse_bundle(text, "input");
+    std::ranges::for_each(bundle.sources, check_source);
+    for (const auto& item : bundle.items) {
       check_program(decode(item, "input"));
       for (const Bundle::StoredCode& code : item.code) {
         unload_kernel(load_kernel(decode(code).image));

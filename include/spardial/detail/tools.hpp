@@ -21,6 +21,10 @@ SPARDIAL_API std::vector<std::string> cpu_names();
 SPARDIAL_API std::vector<std::string> target_names();
 SPARDIAL_API std::vector<std::string> gpu_names();
 
+struct BundleSource;
+struct RecordedGraph;
+
+/// Gathers graphs, plans them, and compiles their kernels into a bundle.
 class SPARDIAL_API BundleBuilder {
 public:
   using LineHandler = std::function<void(std::string_view line)>;
@@ -28,16 +32,21 @@ public:
   /// `target` is one of target_names().
   explicit BundleBuilder(std::string target = "cpu") : target_(std::move(target)) {}
 
-  /// The kernels of a graph, which is as for explain().
+  /// Adds a graph, which is as for explain(), and plans it for the target.
   void add(const Graph& graph, Arguments arguments);
 
-  /// The kernels of a bundle or a recording. Any other line goes to the handler. Throws IoError, or
-  /// ParseError with the line's number. Returns whether the file has code for a device.
+  /// Adds the graphs of a bundle or a recording, and lifts the kernels of format version 1. Any
+  /// other line goes to the handler. Throws IoError, or ParseError with the line's number. Returns
+  /// whether the file has code for a device.
   bool add_file(const std::string& path, const LineHandler& add_other_line);
 
+  /// Leaves the graphs out of the bundle, which later releases then cannot plan anew.
+  void drop_graphs() { graphs_.clear(); }
+
+  /// The number of kernels.
   [[nodiscard]] std::size_t size() const { return programs_.size(); }
 
-  /// How many of them the target cannot run. The bundle lists those without code.
+  /// How many kernels the target cannot run. The bundle lists those without code.
   [[nodiscard]] std::size_t count_unsuited() const;
 
   /// `models` are values of SPARDIAL_CPU or of gpu_names(), or "all". Returns the kinds of machine
@@ -46,8 +55,14 @@ public:
                                  const std::vector<std::string>& models) const;
 
 private:
+  void add_graph(const RecordedGraph& graph);
+  void add_source(const BundleSource& source);
+
   std::string target_;
-  /// Serialised and sorted, so that the same kernels always give the same file.
+  /// These three are serialised and sorted, so that the same graphs always give the same file.
+  std::set<std::string> graphs_;
+  /// The kernels of format version 1 that no graph gives again.
+  std::set<std::string> kept_;
   std::set<std::string> programs_;
 };
 

@@ -24,6 +24,9 @@ struct ExtentRef {
 /// How an operand's values lie to a dense destination's.
 enum class Overlap : std::uint8_t { none, same, partial };
 
+/// How each argument lies to each result: by result, and then by argument.
+using Overlaps = std::vector<std::vector<Overlap>>;
+
 /// `alike_rank` is the rank of both if they are dense and of one element type, and otherwise -1.
 inline Overlap overlap_of(const Descriptor& destination, const Descriptor& operand,
                           int alike_rank) {

@@ -106,6 +106,11 @@ struct PlanOptions {
   bool fuses_statements = false;
 };
 
+/// The options of the plan that runs where an unscaled norm has overflowed or vanished.
+constexpr PlanOptions scaled_norm_options(Placement placement) {
+  return {.specialises_widths = false, .placement = placement, .scales_norm = true};
+}
+
 /// One line on a step, for people.
 std::string describe_step(const Plan& plan, std::size_t position);
 

@@ -33,6 +33,17 @@ std::int64_t affordable_extent(std::span<const TensorType> types, Arguments argu
   return std::max(always_affordable, 16 * std::min(paid, unbounded / 16));
 }
 
+bool number_keeps_zero(ElementType type, const Descriptor& number, bool divides) {
+  return with_element_type(type, [&]<class T>(T zero) {
+    if constexpr (std::integral<T> || is_half(element_type_of<T>())) {
+      return std::integral<T> && !divides;
+    } else {
+      const T value = *static_cast<const T*>(number.values);
+      return (divides ? zero / value : zero * value) == zero;
+    }
+  });
+}
+
 bool Guards::rarer_guards_hold(Arguments arguments) const {
   for (const Range& range : ranges) {
     const std::int64_t value =
@@ -50,7 +61,7 @@ bool Guards::rarer_guards_hold(Arguments arguments) const {
 }
 
 ShapeEnvironment::ShapeEnvironment(const Graph& graph, Arguments arguments,
-                                   const PlanOptions& options)
+                                   const PlanOptions& options, const Overlaps& overlaps)
     : types_(graph.types), arguments_(arguments), specialise_widths_(options.specialises_widths),
       layouts_(types_.size()), is_new_(types_.size()) {
   for (const Node& node : graph.nodes) {
@@ -73,19 +84,21 @@ ShapeEnvironment::ShapeEnvironment(const Graph& graph, Arguments arguments,
     // A lone number is written last, so it may lie anywhere.
     const bool is_written_early = types_[result].rank > 0 || result_count() > 1;
     if (!is_new_[result] && !types_[result].is_sparse() && is_written_early) {
-      find_overlaps(result);
+      find_overlaps(result, overlaps);
     }
   }
 }
 
-void ShapeEnvironment::find_overlaps(int result) {
+void ShapeEnvironment::find_overlaps(int result, const Overlaps& given) {
   const TensorType& written = types_[result];
   const auto find = [&](int argument) {
     const TensorType& type = types_[argument];
     const bool is_alike =
         !type.is_sparse() && type.rank == written.rank && type.element == written.element;
     const int alike_rank = is_alike ? type.rank : -1;
-    const Overlap overlap = overlap_of(*arguments_[result], *arguments_[argument], alike_rank);
+    const Overlap overlap = given.empty()
+                                ? overlap_of(*arguments_[result], *arguments_[argument], alike_rank)
+                                : given[result][argument];
     overlaps_[result][argument] = overlap;
     return Guards::OverlapGuard{result, argument, alike_rank, overlap};
   };
@@ -138,14 +151,7 @@ void ShapeEnvironment::rely_on_bounds(int range, ExtentRef extent) {
 
 bool ShapeEnvironment::keeps_zero(int number, bool divides) {
   return ask([number, divides, type = types_[number].element](Arguments now) {
-    return with_element_type(type, [&]<class T>(T zero) {
-      if constexpr (std::integral<T> || is_half(element_type_of<T>())) {
-        return std::integral<T> && !divides;
-      } else {
-        const T value = *static_cast<const T*>(now[number]->values);
-        return (divides ? zero / value : zero * value) == zero;
-      }
-    });
+    return number_keeps_zero(type, *now[number], divides);
   });
 }
 

@@ -12,10 +12,15 @@ namespace spardial::detail {
 /// The longest extent that an array may grow with, given the sizes of the operands.
 std::int64_t affordable_extent(std::span<const TensorType> types, Arguments arguments);
 
+/// Whether 0 times a number, or 0 over it, is 0. The planner asks nothing else of a number.
+bool number_keeps_zero(ElementType type, const Descriptor& number, bool divides);
+
 class ShapeEnvironment {
 public:
-  /// `arguments[0]` may be null, for a new tensor.
-  ShapeEnvironment(const Graph& graph, Arguments arguments, const PlanOptions& options);
+  /// `arguments[0]` may be null, for a new tensor. Any `overlaps` take the place of those that the
+  /// arguments' addresses imply.
+  ShapeEnvironment(const Graph& graph, Arguments arguments, const PlanOptions& options,
+                   const Overlaps& overlaps = {});
 
   [[nodiscard]] int result_count() const { return static_cast<int>(overlaps_.size()); }
 
@@ -69,7 +74,7 @@ public:
 
 private:
   [[nodiscard]] std::int64_t extent(int loop) const { return sources_[loop].read(arguments_); }
-  void find_overlaps(int result);
+  void find_overlaps(int result, const Overlaps& given);
   template <class Question> auto ask(const Question& question);
   void require_range(int loop, std::int64_t min, std::int64_t max);
 
@@ -79,8 +84,7 @@ private:
   std::int64_t specialised_width_ = dynamic_extent;
   std::vector<Layout> layouts_;
   std::vector<bool> is_new_;
-  /// By result, and then by argument.
-  std::vector<std::vector<Overlap>> overlaps_;
+  Overlaps overlaps_;
   std::vector<ExtentRef> sources_;
   Guards guards_;
 };
