@@ -5,7 +5,7 @@
 
 namespace spardial::detail {
 
-/// In hexadecimal. Empty if the file cannot be read or has none.
+/// Returns a file's build id in hexadecimal, or nothing if it cannot be read or has none.
 std::string read_build_id(const std::string& path);
 
 } // namespace spardial::detail

@@ -27,7 +27,7 @@ public:
     }
   }
 
-  /// The library's own, which is read in place and no further than it is used.
+  /// Opens the library's own bundle, which is read in place and no further than it is used.
   explicit OpenBundle(std::string_view precompiled)
       : name_("the precompiled kernels"),
         bundle_(parse_bundle(precompiled, name_, Checksum::trust)) {
@@ -69,7 +69,8 @@ private:
 struct BundleRegistry {
   std::mutex mutex;
   std::list<OpenBundle> bundles;
-  /// Names and texts. They arrive before main, where an error could not be caught.
+  /// The names and texts of linked bundles. They arrive before main, where an error could not be
+  /// caught, so they are opened later.
   std::list<std::pair<std::string, std::string>> linked;
   std::size_t opened_from_settings = 0;
 
@@ -94,7 +95,7 @@ struct BundleRegistry {
   }
 };
 
-// Never destroyed, since a host's static destructors may still call the library.
+// The registry is never destroyed, since a host's static destructors may still call the library.
 BundleRegistry& the_registry() {
   static auto* const registry = new BundleRegistry;
   return *registry;
@@ -147,7 +148,7 @@ std::string_view precompiler_identity() {
 }
 
 void link_bundle(const char* name, std::string_view text) {
-  // A copy, since the library that holds the text may be unloaded.
+  // The text is copied, since the library that holds it may be unloaded.
   with_registry([&](BundleRegistry& registry) { registry.linked.emplace_back(name, text); });
 }
 

@@ -6,7 +6,8 @@
 
 namespace spardial::detail {
 
-/// The first call opens those of SPARDIAL_BUNDLE. Throws IoError or ParseError until they open.
+/// Looks for code in the user's bundles. The first call opens those of SPARDIAL_BUNDLE, and each
+/// throws IoError or ParseError until they open.
 std::optional<Code> find_in_bundles(const std::string& key, const CodeTarget& target);
 
 /// The name of a bundle that has the program, whatever its code is for, or nothing.
@@ -17,7 +18,8 @@ std::optional<Code> find_precompiled(const std::string& key, const CodeTarget& t
 /// The identity of the compiler that made the precompiled kernels. Empty in a build without them.
 std::string_view precompiler_identity();
 
-/// Defined in src/precompiled, which is linked last, since making it takes the rest of the runtime.
+/// The text of the library's own bundle. src/precompiled defines it and is linked last, since
+/// making the bundle takes the rest of the runtime.
 std::string_view precompiled_bundle();
 
 } // namespace spardial::detail

@@ -20,8 +20,8 @@ constexpr std::int64_t block = 4096;
 constexpr std::size_t hash_digits = 16;
 constexpr std::string_view temporary_ending = ".partial";
 
-// It has a byte for each block in use. Appending is atomic, so writers share it without a lock,
-// and only one that finds it too long has to list the folder.
+// The tally file has a byte for each block in use. Appending is atomic, so writers share it without
+// a lock, and only one that finds it too long has to list the folder.
 constexpr const char* tally_name = "spardial.tally";
 
 // No link is followed, and no pipe waited for.
@@ -163,7 +163,7 @@ std::int64_t CacheFolder::evict(std::int64_t wanted) const {
   const std::int64_t limit = settings().cache_bytes;
   if (total + wanted > limit) {
     std::ranges::sort(listed, {}, &File::used);
-    // To well below the limit, so that the next writers need not list the folder again.
+    // Eviction goes well below the limit, so that the next writers need not list the folder again.
     for (auto file = listed.begin(); file != listed.end() && total + wanted > limit - (limit / 4);
          ++file) {
       total -= remove(file->name) ? file->bytes : 0;

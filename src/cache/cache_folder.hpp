@@ -14,38 +14,39 @@ namespace spardial::detail {
 inline constexpr std::string_view kernel_ending = ".kernel";
 inline constexpr std::string_view reproducer_ending = ".mlir";
 
-/// A name of the cache's own. It counts and removes no file with another.
+/// The name of a key's file. The cache counts and removes only files with such names.
 std::string cache_name(std::string_view key, std::string_view ending);
 
-/// No failure of the file system is an exception.
+/// The open folder of the cache. No failure of the file system is an exception.
 class CacheFolder {
 public:
   struct File {
     std::string name;
-    /// In whole blocks.
+    /// The file's size, rounded up to whole blocks.
     std::int64_t bytes = 0;
-    /// When it was last used, in nanoseconds.
+    /// When the file was last used, in nanoseconds.
     std::int64_t used = 0;
   };
 
   enum class IfMissing : bool { leave, create };
 
-  /// The folder of the settings.
+  /// Opens the folder that the settings name.
   explicit CacheFolder(IfMissing if_missing);
 
-  /// Why it is not used, unless that is only for not existing yet.
+  /// Why the folder is not used, unless that is only for not existing yet.
   [[nodiscard]] const std::string& problem() const { return problem_; }
 
-  /// Nothing unless the file is this user's and only this user can write it. Marks it as used.
+  /// Reads a file and marks it as used. Returns nothing unless the file is this user's and only
+  /// this user can write it.
   [[nodiscard]] std::optional<std::string> read(const std::string& name) const;
 
   /// The file appears whole or not at all, and those longest unused make room for it.
   bool write(const std::string& name, std::string_view bytes);
 
-  /// Sets errno on failure.
+  /// Removes a file. Returns false, and sets errno, on failure.
   bool remove(const std::string& name) const;
 
-  /// With the temporary files that writers have left.
+  /// The cache's files, with the temporary ones that writers have left.
   [[nodiscard]] std::vector<File> files() const;
 
 private:

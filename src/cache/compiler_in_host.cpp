@@ -72,7 +72,7 @@ Plugin open_plugin(const std::string& path) {
     std::ranges::replace(cause, '\n', ' ');
     throw NoCompiler("the compiler cannot be opened: " + cause);
   }
-  // For an exit from another thread than the main one.
+  // This covers an exit from another thread than the main one.
   std::atexit(retire_plugin);
   return plugin;
 }

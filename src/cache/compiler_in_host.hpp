@@ -8,8 +8,8 @@
 
 namespace spardial::detail {
 
-/// Nothing if the host is ending, is short of memory, or has an LLVM of its own. Throws NoCompiler
-/// if the plugin cannot be opened.
+/// Returns nothing if the host is ending, is short of memory, or has an LLVM of its own. Throws
+/// NoCompiler if the plugin cannot be opened.
 std::optional<PluginReply> compile_in_host(const std::string& plugin,
                                            const CompileRequest& request);
 

@@ -30,7 +30,7 @@ class RunnerConnection {
 public:
   std::mutex in_use;
 
-  /// Nothing if there is no process, or it has ended.
+  /// Returns the compiler's answer, or nothing if there is no process or it has ended.
   std::optional<std::string> ask(const std::string& question) {
     // A forked child leaves the process to its parent.
     if (!is_ready_ || owner_ != ::getpid() || !holds_socket()) {

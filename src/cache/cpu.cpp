@@ -86,7 +86,7 @@ int detect_host() { return 0; }
 
 #endif
 
-// Asked once, since a virtual machine takes its time over cpuid.
+// The CPU is asked once, since a virtual machine takes its time over cpuid.
 int host_kind() {
   static constinit std::atomic<int> known{-1};
   if (known.load(std::memory_order_relaxed) < 0) {

@@ -8,7 +8,7 @@
 
 namespace spardial::detail {
 
-/// From the least demanding to the most.
+/// The kinds of CPU, from the least demanding to the most.
 std::span<const std::string_view> cpu_kinds();
 
 /// The kind for "host", a kind or a model. Throws CompileError for a name that is unknown.

@@ -5,7 +5,7 @@
 
 namespace spardial::detail {
 
-/// `key` is the serialised program.
+/// Returns the stored code for a serialised program, if the cache has it.
 std::optional<Code> find_on_disk(const std::string& key, const CodeTarget& target);
 
 void store_on_disk(const Program& program, const CodeTarget& target, const Code& code);

@@ -13,11 +13,11 @@ namespace spardial::detail {
 /// those that want another do not. A failure is not remembered. The last owner frees the kernel.
 std::shared_ptr<const Kernel> kernel_for(const Program& program);
 
-/// For a device: stored code, or else the compiler's, for the first of its targets. The others
+/// Returns stored code, or else the compiler's, for the first of a device's targets. The others
 /// serve only from bundles, where there is no compiler. What cannot be compiled is a DeviceError.
 Code code_for(const Program& program, std::span<const DeviceTarget* const> targets);
 
-/// From the disk cache, or else from the compiler and into it. `kind` is of any CPU or device.
+/// Returns code for any kind of CPU or device, from the disk cache or else from the compiler.
 Code compile_or_reuse(const Program& program, std::string_view kind);
 
 } // namespace spardial::detail

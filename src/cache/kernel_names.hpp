@@ -10,7 +10,7 @@ namespace spardial::detail {
 /// GDB and LLDB know the names for as long as this exists. perf is told if the settings say so.
 class KernelNames {
 public:
-  /// The name is like spardial_spmv_csr_f64_1a2b, with _count added for a first pass.
+  /// The name is like spardial_spmv_csr_f64_1a2b, with _count added for a symbolic phase.
   KernelNames(const Program& program, std::string_view schedule, const Kernel& kernel);
   KernelNames(const KernelNames&) = delete;
   KernelNames& operator=(const KernelNames&) = delete;

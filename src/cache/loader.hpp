@@ -17,7 +17,7 @@ struct Kernel {
 /// The address of an import that only some kernels have, or null.
 using ImportFinder = void* (*)(const std::string& name);
 
-/// The code is never both writable and executable.
+/// Maps an image and fills in its imports. The code is never both writable and executable.
 Kernel load_kernel(const KernelImage& image, ImportFinder find_own = nullptr);
 
 void unload_kernel(const Kernel& kernel) noexcept;

@@ -21,10 +21,11 @@ CompileResult run_compiler(CompileRequest request);
 /// with `label` and the line.
 ImportedFunction import_linalg(std::string text, std::string_view label);
 
-/// Changes with the compiler's code, and is known without loading it. Empty if it is not installed.
+/// A hash of the compiler's code, known without loading it. It is empty if none is installed.
 const std::string& compiler_identity();
 
-/// Whether another build has taken its place since then, so that its kernels may be either's.
+/// Whether another build has replaced the compiler since its identity was read, so that a new
+/// kernel may be either's.
 [[nodiscard]] bool compiler_was_replaced();
 
 } // namespace spardial::detail
