@@ -29,6 +29,14 @@ TensorType type_on_device(const TensorType& type, Destination destination) {
   return make_tensor_type(type.element, levels, ElementType::i64, ElementType::i64);
 }
 
+// Whether a dense operand is the destination itself.
+bool is_destination(std::span<const TensorType> types, Arguments arguments, std::size_t argument) {
+  const TensorType& type = types[argument];
+  const bool is_alike = type.rank > 0 && !type.is_sparse() && !types[0].is_sparse() &&
+                        type.rank == types[0].rank && type.element == types[0].element;
+  return is_alike && overlap_of(*arguments[0], *arguments[argument], type.rank) == Overlap::same;
+}
+
 // The copies of one call's tensors. Their values go back to the queue afterwards.
 class Copies {
 public:
@@ -68,10 +76,8 @@ private:
   const DeviceDescriptor& copy_of(std::size_t argument, const Point& result_extents) {
     const TensorType& type = types_[argument];
     const TensorType& result = types_[0];
-    const bool is_alike = !type.is_sparse() && !result.is_sparse() && type.rank == result.rank &&
-                          type.element == result.element &&
-                          extents_of(type, *host_[argument]) == result_extents;
-    if (is_alike && overlap_of(*host_[0], *host_[argument], type.rank) == Overlap::same) {
+    if (is_destination(types_, host_, argument) &&
+        extents_of(type, *host_[argument]) == result_extents) {
       return copies_[0].value_block ? copies_[0]
                                     : copies_[0] = upload_tensor(queue_, result, *host_[0]);
     }
@@ -152,6 +158,11 @@ Plan plan_for_device(const Graph& graph, Arguments arguments, bool as_copies) {
         lay_out_dense(type, copy);
       }
       planned[argument] = &copy;
+    }
+    if (arguments[0] != nullptr && is_destination(graph.types, arguments, argument)) {
+      // A copy needs a stretch of addresses to overlap itself.
+      copies[argument].head.end = 1;
+      planned[0] = planned[argument] = planned[0] == nullptr ? planned[argument] : planned[0];
     }
   }
   return make_plan({graph, planned.data()}, planned.data(), {.placement = Placement::device});
