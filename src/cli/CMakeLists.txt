@@ -11,9 +11,10 @@ target_link_libraries(spardial-command-terminal PUBLIC nlohmann_json::nlohmann_j
 spardial_warnings(spardial-command-terminal)
 spardial_unity_build(spardial-command-terminal)
 
-file(GLOB command_sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB command_sources CONFIGURE_DEPENDS *.cpp linalg/*.cpp)
 add_executable(spardial-command ${command_sources})
 add_executable(spardial::command ALIAS spardial-command)
+target_include_directories(spardial-command PRIVATE .)
 target_compile_definitions(spardial-command PRIVATE SPARDIAL_VERSION="${PROJECT_VERSION}")
 # The time goes inside the library, so optimising CLI11 harder only slows the build.
 target_compile_options(spardial-command PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
 
 namespace spardial::cli {
 
@@ -55,8 +56,26 @@ detail::ElementType narrowest_index(const AnyTensor& tensor) {
              : detail::ElementType::i64;
 }
 
+std::vector<int> used_dimensions(const std::vector<std::int64_t>& extents, int rank) {
+  std::vector<int> dimensions(extents.size());
+  std::iota(dimensions.begin(), dimensions.end(), 0);
+  if (rank == 0 && std::ranges::count(extents, 1) == std::ssize(extents)) {
+    return {};
+  }
+  if (rank == 1 && extents.size() == 2 && (extents[0] == 1 || extents[1] == 1)) {
+    return {extents[1] == 1 ? 0 : 1};
+  }
+  return dimensions;
+}
+
 AnyTensor from_list(const AnyTensor& list, std::span<const int> dimensions, std::string_view format,
                     detail::ElementType index) {
+  const int rank = static_cast<int>(dimensions.size());
+  return from_list(list, dimensions, parse_format(format, rank, list.type.element, index).type);
+}
+
+AnyTensor from_list(const AnyTensor& list, std::span<const int> dimensions,
+                    const detail::TensorType& type) {
   std::vector<std::int64_t> extents;
   std::vector<detail::Array> coordinates;
   for (const int dimension : dimensions) {
@@ -65,8 +84,7 @@ AnyTensor from_list(const AnyTensor& list, std::span<const int> dimensions, std:
         {list.coordinates(dimension).data(), list.size(), detail::ElementType::i64});
   }
   AnyTensor tensor;
-  tensor.type =
-      parse_format(format, static_cast<int>(dimensions.size()), list.type.element, index).type;
+  tensor.type = type;
   detail::make_from_entries(tensor.type, extents, coordinates,
                             {list.storage.head.values, list.size(), list.type.element},
                             tensor.storage.head);

@@ -42,6 +42,14 @@ bool is_hypersparse(const AnyTensor& list);
 /// The index type for a tensor: 32 bits if they hold its extents and its count of entries.
 detail::ElementType narrowest_index(const AnyTensor& tensor);
 
+/// The dimensions of a file that an operand of some rank has: an n x 1 or 1 x n file serves as a
+/// vector, and a 1 x 1 file as a number. Otherwise it returns all of them.
+std::vector<int> used_dimensions(const std::vector<std::int64_t>& extents, int rank);
+
+/// Converts a list to a type with the same elements, keeping only the given dimensions.
+AnyTensor from_list(const AnyTensor& list, std::span<const int> dimensions,
+                    const detail::TensorType& type);
+
 /// Converts a list to the named format, keeping only the given dimensions.
 AnyTensor from_list(const AnyTensor& list, std::span<const int> dimensions, std::string_view format,
                     detail::ElementType index);

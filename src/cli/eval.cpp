@@ -1,6 +1,7 @@
-// spardial eval: an einsum of files.
+// spardial eval: an einsum, or a function of Linalg, of files.
 #include "formats.hpp"
 #include "indices.hpp"
+#include "linalg/linalg_call.hpp"
 #include "side_files.hpp"
 #include "statement.hpp"
 #include "subcommands.hpp"
@@ -11,7 +12,6 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <numeric>
 
 namespace spardial::cli {
 namespace {
@@ -27,25 +27,10 @@ struct EvalOptions {
 
 using Operands = std::vector<std::reference_wrapper<const AnyTensor>>;
 
-/// Those of a file's dimensions that an operand with this many indices has: an n x 1 or 1 x n file
-/// serves as a vector, and a 1 x 1 file as a number. Otherwise all, and the runtime names the
-/// fault.
-std::vector<int> used_dimensions(const std::vector<std::int64_t>& extents, std::size_t indices) {
-  std::vector<int> dimensions(extents.size());
-  std::iota(dimensions.begin(), dimensions.end(), 0);
-  if (indices == 0 && std::ranges::count(extents, 1) == std::ssize(extents)) {
-    return {};
-  }
-  if (indices == 1 && extents.size() == 2 && (extents[0] == 1 || extents[1] == 1)) {
-    return {extents[1] == 1 ? 0 : 1};
-  }
-  return dimensions;
-}
-
 /// With `may_take`, the file may be left without its arrays.
 AnyTensor as_operand(AnyTensor& file, std::size_t indices, detail::ElementType min_index,
                      bool may_take) {
-  const std::vector<int> dimensions = used_dimensions(file.extents(), indices);
+  const std::vector<int> dimensions = used_dimensions(file.extents(), static_cast<int>(indices));
   const detail::ElementType index = std::max(min_index, narrowest_index(file));
   if (file.type.is_sparse()) {
     if (dimensions.empty()) {
@@ -139,15 +124,36 @@ void compute_and_save(const EvalOptions& options, const Indices& indices) {
   save_node_map(options.input.node_map, inputs.nodes);
 }
 
+void run_linalg_and_save(const EvalOptions& options) {
+  const detail::LinalgFunction function(options.subscripts);
+  const detail::TensorType type = function.result_type();
+  check_output(options.output, type.rank);
+  check_node_map(options.input.node_map, options.output.path);
+  const Inputs inputs = load_arguments(function, options.files, options.input);
+  std::vector<const detail::Descriptor*> operands;
+  for (const AnyTensor& tensor : inputs.tensors) {
+    operands.push_back(&tensor.storage.head);
+  }
+  const ProgressBar bar("computing " + options.subscripts);
+  AnyTensor result(type, std::vector<std::int64_t>(type.rank));
+  function.run(result.storage.head, operands.data());
+  save(result, options.output);
+  save_node_map(options.input.node_map, inputs.nodes);
+}
+
 } // namespace
 
 void add_eval(CLI::App& app) {
   const auto options = std::make_shared<EvalOptions>();
-  CLI::App* command = app.add_subcommand("eval", "Compute an einsum of files");
-  command->add_option("subscripts", options->subscripts, "In NumPy's notation, as in \"ij,j->i\"")
+  CLI::App* command =
+      app.add_subcommand("eval", "Compute an einsum, or a function of Linalg, of files");
+  command
+      ->add_option("subscripts", options->subscripts,
+                   "In NumPy's notation, as in \"ij,j->i\"; or a .mlir file")
       ->required();
-  command->add_option("files", options->files, "One for each operand; n x 1 serves as a vector")
-      ->required();
+  command->add_option("files", options->files,
+                      "One for each operand; n x 1 serves as a vector.\nA scalar argument of a "
+                      ".mlir file may be a number");
   command->add_option("-o,--output", options->output.path,
                       "A .mtx, .tns or .npz file (default: Matrix Market on standard output)");
   command->add_option("--result", options->result, "How the result is stored (default: inferred)")
@@ -156,7 +162,15 @@ void add_eval(CLI::App& app) {
       ->check(CLI::IsMember(std::vector<std::string>{"i32", "i64"}));
   add_input_options(*command, options->input);
   add_output_options(*command, options->output);
-  command->callback([options] {
+  command->callback([options, command] {
+    if (is_linalg_file(options->subscripts)) {
+      refuse_with_linalg(*command, {"--result", "--index", "--type"});
+      run_linalg_and_save(*options);
+      return;
+    }
+    if (options->files.empty()) {
+      throw CLI::RequiredError("files");
+    }
     const Indices indices = split_indices(options->subscripts);
     check_output(options->output, static_cast<int>(indices.result.size()));
     check_node_map(options->input.node_map, options->output.path);

@@ -1,5 +1,6 @@
-// spardial explain: the plan of an einsum, and the code of its kernels at one stage.
+// spardial explain: the plan of an einsum or of a function of Linalg, and the code of its kernels.
 #include "einsum_call.hpp"
+#include "linalg/linalg_call.hpp"
 #include "subcommands.hpp"
 
 #include <spardial/detail/tools.hpp>
@@ -33,13 +34,29 @@ std::string explanation(const ExplainOptions& options) {
                          {stage_named(options.stage), options.cpu, options.target, options.gpu});
 }
 
+// The user has the Linalg already, so by default the loops that it became follow the plan's own.
+std::string linalg_explanation(const ExplainOptions& options, bool names_stage) {
+  const detail::LinalgFunction function(options.einsum.subscripts);
+  const auto at_stage = [&](detail::Stage stage) {
+    return function.explain(options.einsum.width,
+                            {stage, options.cpu, options.target, options.gpu});
+  };
+  const std::string text = at_stage(stage_named(options.stage));
+  return names_stage ? text : text + at_stage(detail::Stage::loops);
+}
+
 } // namespace
 
 void add_explain(CLI::App& app) {
   const auto options = std::make_shared<ExplainOptions>();
-  CLI::App* command = app.add_subcommand("explain", "Print an einsum's plan and its kernels' code");
+  CLI::App* command =
+      app.add_subcommand("explain", "Print the plan and the code of an einsum or a .mlir file");
   add_einsum_options(*command, options->einsum);
-  command->add_option("--stage", options->stage, "How far to compile")
+  command->get_option("subscripts")
+      ->description("In NumPy's notation, as in \"ij,j->i\"; or a .mlir file");
+  command
+      ->add_option("--stage", options->stage,
+                   "How far to compile; a .mlir file also gets loops by default")
       ->check(CLI::IsMember(stage_names()))
       ->capture_default_str();
   add_target_option(*command, options->target);
@@ -56,7 +73,12 @@ void add_explain(CLI::App& app) {
       options->target = "cpu";
     }
     refuse_other_machines(*command, options->target);
-    std::cout << explanation(*options);
+    if (is_linalg_file(options->einsum.subscripts)) {
+      refuse_with_linalg(*command, {"--formats", "--result", "--type", "--index"});
+      std::cout << linalg_explanation(*options, command->count("--stage") > 0);
+    } else {
+      std::cout << explanation(*options);
+    }
   });
 }
 

@@ -80,6 +80,41 @@ void write_tensor(const AnyTensor& tensor, const OutputOptions& options) {
   }
 }
 
+Inputs read_tensors(std::span<const std::string> paths,
+                    std::span<const detail::ElementType> elements, const InputOptions& options,
+                    detail::ReadTarget::Levels levels, bool may_widen) {
+  check_node_map(options.node_map);
+  const ProgressBar bar(fmt::format("reading {}", fmt::join(paths, ", ")));
+  Inputs inputs{std::vector<AnyTensor>(paths.size()), {}};
+  std::deque<detail::ReadTarget> targets;
+  std::vector<detail::FileToRead> files;
+  for (std::size_t k = 0; k < paths.size(); ++k) {
+    targets.push_back({inputs.tensors[k].storage.head, {elements[k]}, levels, may_widen});
+    files.push_back({file_format_named(options.format), paths[k] == "-" ? "/dev/stdin" : paths[k],
+                     targets.back()});
+  }
+  EdgeListOptions edges = options.edges;
+  edges.node_names = options.node_map.empty() ? nullptr : &inputs.nodes;
+  // A tensor frees its arrays by its type, even if a later file fails.
+  const auto take_types = [&] {
+    for (std::size_t k = 0; k < paths.size(); ++k) {
+      inputs.tensors[k].type = targets[k].type;
+    }
+  };
+  try {
+    detail::read_files(files, edges);
+  } catch (...) {
+    take_types();
+    throw;
+  }
+  take_types();
+  if (!options.node_map.empty() && inputs.nodes.empty() && inputs.tensors.front().size() > 0) {
+    throw CLI::ValidationError("--node-map is only for edge lists");
+  }
+  refuse_to_change_node_map(options.node_map, inputs.nodes);
+  return inputs;
+}
+
 } // namespace
 
 void add_input_options(CLI::App& command, InputOptions& options) {
@@ -130,39 +165,19 @@ void add_output_options(CLI::App& command, OutputOptions& options) {
 
 Inputs load(std::span<const std::string> paths, const InputOptions& options,
             detail::ReadTarget::Levels levels, detail::ElementType min_type) {
-  check_node_map(options.node_map);
-  const ProgressBar bar(fmt::format("reading {}", fmt::join(paths, ", ")));
-  Inputs inputs{std::vector<AnyTensor>(paths.size()), {}};
-  std::deque<detail::ReadTarget> targets;
-  std::vector<detail::FileToRead> files;
-  for (std::size_t k = 0; k < paths.size(); ++k) {
-    targets.push_back({inputs.tensors[k].storage.head,
-                       {options.type.empty() ? min_type : parse_element(options.type)},
-                       levels,
-                       options.type.empty()});
-    files.push_back({file_format_named(options.format), paths[k] == "-" ? "/dev/stdin" : paths[k],
-                     targets.back()});
+  const std::vector elements(paths.size(),
+                             options.type.empty() ? min_type : parse_element(options.type));
+  return read_tensors(paths, elements, options, levels, options.type.empty());
+}
+
+Inputs load(std::span<const TypedFile> files, const InputOptions& options) {
+  std::vector<std::string> paths;
+  std::vector<detail::ElementType> elements;
+  for (const TypedFile& file : files) {
+    paths.push_back(file.path);
+    elements.push_back(file.element);
   }
-  EdgeListOptions edges = options.edges;
-  edges.node_names = options.node_map.empty() ? nullptr : &inputs.nodes;
-  // A tensor frees its arrays by its type, even if a later file fails.
-  const auto take_types = [&] {
-    for (std::size_t k = 0; k < paths.size(); ++k) {
-      inputs.tensors[k].type = targets[k].type;
-    }
-  };
-  try {
-    detail::read_files(files, edges);
-  } catch (...) {
-    take_types();
-    throw;
-  }
-  take_types();
-  if (!options.node_map.empty() && inputs.nodes.empty() && inputs.tensors.front().size() > 0) {
-    throw CLI::ValidationError("--node-map is only for edge lists");
-  }
-  refuse_to_change_node_map(options.node_map, inputs.nodes);
-  return inputs;
+  return read_tensors(paths, elements, options, detail::ReadTarget::Levels::as_in_file, false);
 }
 
 void check_output(const OutputOptions& options, int rank) {

@@ -49,6 +49,16 @@ Inputs load(std::span<const std::string> paths, const InputOptions& options,
             detail::ReadTarget::Levels levels,
             detail::ElementType min_type = detail::ElementType::boolean);
 
+struct TypedFile {
+  std::string path;
+  detail::ElementType element = detail::ElementType::f64;
+
+  friend bool operator==(const TypedFile&, const TypedFile&) = default;
+};
+
+/// Reads each file with its own element type, as a list unless it holds a dense array.
+Inputs load(std::span<const TypedFile> files, const InputOptions& options);
+
 /// Throws what save() would for a tensor of this rank, so that no work is done in vain.
 void check_output(const OutputOptions& options, int rank);
 

@@ -6,18 +6,21 @@
 
 namespace spardial::detail {
 
-/// The extent of a dimension of one of the function's values, or else a fixed number.
+/// An extent: that of a dimension of one of the function's values, or else a number.
 struct ImportedExtent {
-  /// -1 for a fixed number.
+  /// The value, or -1 for a fixed number. A value of rank 0 is an argument that holds the extent.
   int value = -1;
   /// The value's dimension, or the fixed number. That is dynamic_extent where nothing is known.
   std::int64_t number = dynamic_extent;
+  /// What is added to the extent that the value gives.
+  std::int64_t offset = 0;
 };
 
 struct ImportedArgument {
   TensorType type;
   /// The extents that its type fixes, and dynamic_extent for the others.
   std::vector<std::int64_t> extents;
+  int line = 0;
 };
 
 struct ImportedStatement {

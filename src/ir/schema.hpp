@@ -275,15 +275,17 @@ void fields(auto& field, Signature& signature) {
 }
 
 void fields(auto& field, ImportedExtent& extent) {
-  auto& [value, number] = extent;
+  auto& [value, number, offset] = extent;
   field("value", value);
   field("number", number);
+  field("offset", offset);
 }
 
 void fields(auto& field, ImportedArgument& argument) {
-  auto& [type, extents] = argument;
+  auto& [type, extents, line] = argument;
   field("type", type);
   field("extents", extents);
+  field("line", line);
 }
 
 void fields(auto& field, ImportedStatement& imported) {

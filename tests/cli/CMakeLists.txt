@@ -9,11 +9,15 @@ endfunction()
 get_filename_component(python_folder "${Python_EXECUTABLE}" DIRECTORY)
 find_program(SPARDIAL_SCIPY_PYTHON python3 HINTS "${python_folder}" VALIDATOR has_scipy)
 if(NOT SPARDIAL_SCIPY_PYTHON)
-  add_skipped_run(cli-files "Python 3.11 with SciPy was not found")
+  foreach(topic files linalg)
+    add_skipped_run(cli-${topic} "Python 3.11 with SciPy was not found")
+  endforeach()
   return()
 endif()
 
 string(FIND "${CMAKE_CXX_FLAGS}" -fsanitize sanitizer_position)
-add_run(cli-files "COMMAND=$<TARGET_FILE:spardial-command>"
-        "SANITIZED=$<NOT:$<EQUAL:${sanitizer_position},-1>>"
-        COMMAND "${SPARDIAL_SCIPY_PYTHON}" -B "${CMAKE_CURRENT_SOURCE_DIR}/files_test.py" --verbose)
+foreach(topic files linalg)
+  add_run(cli-${topic} "COMMAND=$<TARGET_FILE:spardial-command>"
+          "SANITIZED=$<NOT:$<EQUAL:${sanitizer_position},-1>>"
+          COMMAND "${SPARDIAL_SCIPY_PYTHON}" -B "${CMAKE_CURRENT_SOURCE_DIR}/${topic}_test.py" --verbose)
+endforeach()

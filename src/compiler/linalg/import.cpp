@@ -4,6 +4,8 @@
 #include "compiler/linalg/unsupported.hpp"
 #include "ir/substitution.hpp"
 
+#include <mlir/Dialect/Arith/IR/Arith.h>
+#include <mlir/Dialect/Bufferization/IR/Bufferization.h>
 #include <mlir/Dialect/Func/IR/FuncOps.h>
 #include <mlir/Dialect/Tensor/IR/Tensor.h>
 #include <mlir/Dialect/Utils/StaticValueUtils.h>
@@ -25,12 +27,13 @@ public:
           extents.push_back(mlir::ShapedType::isDynamic(extent) ? detail::dynamic_extent : extent);
         }
       }
-      imported_.arguments.push_back(
-          {read_copy(argument).statement.result().type, std::move(extents)});
+      imported_.arguments.push_back({read_copy(argument).statement.result().type,
+                                     std::move(extents), line_of(argument.getLoc())});
     }
     for (mlir::Operation& op : function_.front().without_terminator()) {
       if (is_statement(&op)) {
-        add(read_statement(&op), op.getResult(0));
+        LinalgStatement read = read_statement(&op);
+        add(std::move(read), op.getResult(0));
       } else if (!mlir::wouldOpBeTriviallyDead(&op) &&
                  op.getName().getStringRef() != "bufferization.dealloc_tensor") {
         refuse(&op);
@@ -81,14 +84,47 @@ private:
     if (buffer_of(tensor) != tensor) {
       return extent_of(buffer_of(tensor), dimension);
     }
-    auto empty = tensor.getDefiningOp<mlir::tensor::EmptyOp>();
-    const mlir::Value size = empty ? empty.getDynamicSize(dimension) : mlir::Value();
-    if (auto other = size ? size.getDefiningOp<mlir::tensor::DimOp>() : nullptr;
-        other && other.getConstantIndex()) {
-      return extent_of(other.getSource(), other.getConstantIndex().value_or(0));
+    if (auto empty = tensor.getDefiningOp<mlir::tensor::EmptyOp>()) {
+      return extent_given_by(empty.getDynamicSize(dimension));
     }
-    return {-1, size ? mlir::getConstantIntValue(size).value_or(detail::dynamic_extent)
-                     : detail::dynamic_extent};
+    auto allocated = tensor.getDefiningOp<mlir::bufferization::AllocTensorOp>();
+    if (allocated && !allocated.getCopy()) {
+      const auto type = mlir::cast<mlir::RankedTensorType>(tensor.getType());
+      return extent_given_by(allocated.getDynamicSizes()[type.getDynamicDimIndex(dimension)]);
+    }
+    return {};
+  }
+
+  // An extent that is computed in any other way is left to the operation's inputs.
+  detail::ImportedExtent extent_given_by(mlir::Value size) {
+    if (const std::optional<std::int64_t> fixed = mlir::getConstantIntValue(size)) {
+      if (*fixed < 0) {
+        throw Unsupported(size.getLoc(), "an extent is negative");
+      }
+      return {-1, *fixed};
+    }
+    if (numbers_.contains(size)) {
+      return {numbers_[size], 0};
+    }
+    mlir::Operation* op = size.getDefiningOp();
+    if (auto dim = mlir::dyn_cast<mlir::tensor::DimOp>(op)) {
+      const std::int64_t dimension = dim.getConstantIndex().value_or(-1);
+      const auto type = mlir::dyn_cast<mlir::RankedTensorType>(dim.getSource().getType());
+      if (!type || dimension < 0 || dimension >= type.getRank()) {
+        throw Unsupported(op->getLoc(), "tensor.dim must name a dimension by a constant");
+      }
+      return extent_of(dim.getSource(), dimension);
+    }
+    if (!mlir::isa<mlir::arith::AddIOp, mlir::arith::SubIOp>(op)) {
+      return {};
+    }
+    const std::optional<std::int64_t> step = mlir::getConstantIntValue(op->getOperand(1));
+    if (!step || !llvm::isInt<32>(*step)) {
+      return {};
+    }
+    detail::ImportedExtent extent = extent_given_by(op->getOperand(0));
+    extent.offset += mlir::isa<mlir::arith::AddIOp>(op) ? *step : -*step;
+    return extent;
   }
 
   void add(LinalgStatement read, mlir::Value result) {
