@@ -68,6 +68,7 @@ template <class Action> void read_line(const std::string& path, int line, const 
 // A bundle of version 1, or an entry of the disk cache, lists only its programs.
 std::vector<BundleSource> sources_of(const Bundle& bundle) {
   std::vector<BundleSource> programs;
+  programs.reserve(bundle.items.size());
   for (const Bundle::Item& item : bundle.items) {
     programs.push_back({BundleSource::Kind::program, item.program, item.line});
   }

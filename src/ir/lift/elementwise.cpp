@@ -205,6 +205,7 @@ std::optional<Lifted> Lifter::addition(const Formula& value) {
     return std::nullopt;
   }
   std::vector<int> inputs;
+  inputs.reserve(value.operands.size());
   for (const Formula& operand : value.operands) {
     inputs.push_back(at(operand, joins_rows && free_loops(operand) == shorter ? shorter : axes));
   }

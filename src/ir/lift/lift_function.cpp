@@ -47,6 +47,7 @@ public:
     };
     if (!std::ranges::equal(argument.extents, shape_of(value), allows)) {
       std::vector<std::string> declared;
+      declared.reserve(argument.extents.size());
       for (const std::int64_t extent : argument.extents) {
         declared.push_back(extent == dynamic_extent ? "?" : std::to_string(extent));
       }

@@ -122,6 +122,7 @@ private:
       return lower(formula, {});
     }
     Formulas operands;
+    operands.reserve(node.arity);
     for (int input = 0; input < node.arity - (formula.is(Operation::apply) ? 1 : 0); ++input) {
       operands.push_back(body(formula.input(input), inputs, axes));
     }
