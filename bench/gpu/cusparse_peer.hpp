@@ -1,7 +1,7 @@
 // cuSPARSE as its best user calls it: descriptors, workspaces and preprocessing made once.
 #pragma once
 
-#include "cuda/nvidia.hpp"
+#include "backend/cuda/nvidia.hpp"
 
 #include <functional>
 

@@ -1,6 +1,6 @@
 // spardial-bench-gpu: SparDial on a CUDA device beside direct calls of cuSPARSE.
+#include "backend/cuda/double/ledger.hpp"
 #include "cases.hpp"
-#include "cuda/double/ledger.hpp"
 #include "support/generators.hpp"
 #include "support/reporter.hpp"
 #include "support/timer.hpp"

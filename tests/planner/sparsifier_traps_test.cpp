@@ -241,3 +241,13 @@ TEST_CASE_METHOD(TrapOperands, "Four sparse factors that cannot be paired share 
     CHECK(T(3, l, 7) == 13 * left(l, 3) * right(l, 7));
   }
 }
+
+TEMPLATE_TEST_CASE("What lies outside a mask is converted to the destination's type", "[traps]",
+                   bool, float, sd::half, std::complex<double>) {
+  const auto M = Csr::from_coo(2, 2, {0, 1}, {0, 1}, {1.0, 1.0});
+  const auto A = Csr::from_coo(2, 2, {0, 0, 1}, {0, 1, 0}, {5.0, 1.0, 0.0});
+  const sd::CsrMatrix<TestType> B = sd::mask(sd::complement(M), A);
+  REQUIRE(B.values().size() == 2);
+  CHECK(B.values()[0] == TestType(1));
+  CHECK(B.values()[1] == TestType(0));
+}

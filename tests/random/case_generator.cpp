@@ -229,6 +229,12 @@ private:
         })) {
       return false;
     }
+    const auto is_too_large = [&](const Slot& slot) {
+      return volume_of(extents_of(slot.shape, dimensions)) > max_long_iterations;
+    };
+    if (long_ones && std::ranges::any_of(blueprint_.slots, is_too_large)) {
+      return false;
+    }
     Round round;
     round.expression = blueprint_.expression;
     draw_numbers(random_, round.expression);

@@ -94,6 +94,15 @@ Val LinalgBody::intersection(const Formula& formula) {
                             : binary(values[0], values[1], formula.type, compute, {}, {});
 }
 
+Val LinalgBody::outside_mask(const Formula& formula, ElementType type) {
+  const Val mask = structured(formula.operands[0]);
+  const Val kept = structured(formula.operands[1]);
+  return binary(mask, kept, type, {}, {}, [&](const Vals& in) {
+    return e_.convert(e_.convert(in[0], formula.operands[1].type, formula.type), formula.type,
+                      type);
+  });
+}
+
 Val LinalgBody::union_of(const Formula& formula) {
   const auto alone = [&](int side, Val present) {
     return e_.convert(present, formula.operands[side].type, formula.type);
@@ -105,9 +114,6 @@ Val LinalgBody::union_of(const Formula& formula) {
     return formula.function == Function::subtract ? e_.call(Function::negate, formula.type, {value})
                                                   : value;
   };
-  if (formula.is(Kind::without)) {
-    return binary(left, right, formula.type, {}, {}, only_right);
-  }
   const Arm both = [&](const Vals& in) {
     const Val first = alone(0, in[0]);
     return e_.call(formula.function, formula.type, {first, alone(1, in[1])});
@@ -130,8 +136,11 @@ Val LinalgBody::structured(const Formula& formula) {
   if (iterated_(formula) || keeps_zeros(formula)) {
     return emit_formula(e_, formula, leaves_);
   }
-  if (formula.is(Kind::unite) || formula.is(Kind::without)) {
+  if (formula.is(Kind::unite)) {
     return union_of(formula);
+  }
+  if (formula.is(Kind::without)) {
+    return outside_mask(formula, formula.type);
   }
   return formula.is(Kind::filter) ? filtered(formula) : intersection(formula);
 }
@@ -139,6 +148,10 @@ Val LinalgBody::structured(const Formula& formula) {
 Val LinalgBody::value(const Formula& formula, ElementType type) {
   if (!is_iterated(formula)) {
     return emit_as(e_, formula, type, leaves_);
+  }
+  // A complement must be the last operation of its kernel, so it converts its own entries.
+  if (formula.is(Kind::without)) {
+    return outside_mask(formula, type);
   }
   const Val computed = structured(formula);
   if (formula.type == type) {

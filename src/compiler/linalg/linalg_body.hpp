@@ -29,6 +29,7 @@ private:
   [[nodiscard]] bool keeps_zeros(const Formula& formula) const;
   Val structured(const Formula& formula);
   Val intersection(const Formula& formula);
+  Val outside_mask(const Formula& formula, ElementType type);
   Val union_of(const Formula& formula);
   Val filtered(const Formula& formula);
 

@@ -1,7 +1,7 @@
-#include "cuda/host_memory.hpp"
+#include "backend/cuda/host_memory.hpp"
 
-#include "cuda/double/ledger.hpp"
-#include "cuda/nvidia.hpp"
+#include "backend/cuda/double/ledger.hpp"
+#include "backend/cuda/nvidia.hpp"
 
 #include <algorithm>
 #include <cstdlib>

@@ -1,5 +1,5 @@
 // The double catches what it claims to. The other tests mean little unless it does.
-#include "cuda/gpu.hpp"
+#include "backend/cuda/gpu.hpp"
 
 #include <sys/wait.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 // The products on the device, against plain loops.
-#include "cuda/gpu.hpp"
-#include "cuda/reference.hpp"
+#include "backend/cuda/gpu.hpp"
+#include "backend/cuda/reference.hpp"
 #include "support/data.hpp"
 
 #include <spardial/io.hpp>

@@ -1,7 +1,7 @@
 // What a call costs and what a failure leaves behind. Most of these need the double's ledger.
-#include "cuda/gpu.hpp"
-#include "cuda/host_memory.hpp"
-#include "cuda/reference.hpp"
+#include "backend/cuda/gpu.hpp"
+#include "backend/cuda/host_memory.hpp"
+#include "backend/cuda/reference.hpp"
 
 #include <future>
 #include <optional>

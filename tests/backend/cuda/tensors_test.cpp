@@ -1,6 +1,6 @@
 // cuda.hpp and device.hpp: copies, views, errors, and the ways to send host operands to the device.
-#include "cuda/gpu.hpp"
-#include "cuda/reference.hpp"
+#include "backend/cuda/gpu.hpp"
+#include "backend/cuda/reference.hpp"
 
 using namespace test::plain;
 using nvidia::Array;

@@ -1,8 +1,8 @@
 // What every test of the CUDA paths starts from.
 #pragma once
 
-#include "cuda/double/ledger.hpp"
-#include "cuda/nvidia.hpp"
+#include "backend/cuda/double/ledger.hpp"
+#include "backend/cuda/nvidia.hpp"
 #include "support/catch.hpp"
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 // Which expressions reach cuSPARSE, what runs beside it, and what is kept for it.
-#include "cuda/gpu.hpp"
-#include "cuda/reference.hpp"
+#include "backend/cuda/gpu.hpp"
+#include "backend/cuda/reference.hpp"
 
 using namespace test::plain;
 using test::Gpu;

@@ -1,6 +1,6 @@
 // cuSPARSE checks a descriptor without a GPU. These run against the toolkit's library and against
 // the double, which so must agree with it.
-#include "cuda/gpu.hpp"
+#include "backend/cuda/gpu.hpp"
 
 namespace {
 
