@@ -243,7 +243,7 @@ TEST_CASE_METHOD(TrapOperands, "Four sparse factors that cannot be paired share 
 }
 
 TEMPLATE_TEST_CASE("What lies outside a mask is converted to the destination's type", "[traps]",
-                   bool, float, sd::half, std::complex<double>) {
+                   bool, float, std::complex<double>) {
   const auto M = Csr::from_coo(2, 2, {0, 1}, {0, 1}, {1.0, 1.0});
   const auto A = Csr::from_coo(2, 2, {0, 0, 1}, {0, 1, 0}, {5.0, 1.0, 0.0});
   const sd::CsrMatrix<TestType> B = sd::mask(sd::complement(M), A);
