@@ -74,7 +74,8 @@ void load_stored_kernels(std::string_view input) {
     check_source(parse_recorded(line));
   } else if (line.starts_with('{')) {
     const int version = line.starts_with("{nodes") ? 2 : 1;
-    const std::string recorded = fmt::format("{} {} {} {}", recorded_mark, version, checksum(line), line);
+    const std::string recorded =
+        fmt::format("{} {} {} {}", recorded_mark, version, checksum(line), line);
     check_source(parse_recorded(recorded));
   } else {
     const std::string text = sealed(input);

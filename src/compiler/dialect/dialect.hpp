@@ -16,6 +16,7 @@ public:
 };
 
 template <class Derived, template <class> class Operands>
+// NOLINTNEXTLINE(bugprone-crtp-constructor-accessibility): MLIR needs the constructors public.
 class OneResultOp : public mlir::Op<Derived, mlir::OpTrait::ZeroRegions, mlir::OpTrait::OneResult,
                                     Operands, mlir::MemoryEffectOpInterface::Trait> {
 public:

@@ -107,6 +107,7 @@ private:
   std::vector<Term> terms(Value value, const Loops& axes, int count = -1) {
     const std::vector<Loops> loops = input_loops(value, axes);
     std::vector<Term> inputs;
+    inputs.reserve(loops.size());
     for (int input = 0; input < (count < 0 ? value.node().arity : count); ++input) {
       inputs.push_back(term(value.input(input), loops[input]));
     }
