@@ -131,6 +131,7 @@ void run_linalg_and_save(const EvalOptions& options) {
   check_node_map(options.input.node_map, options.output.path);
   const Inputs inputs = load_arguments(function, options.files, options.input);
   std::vector<const detail::Descriptor*> operands;
+  operands.reserve(inputs.tensors.size());
   for (const AnyTensor& tensor : inputs.tensors) {
     operands.push_back(&tensor.storage.head);
   }

@@ -32,6 +32,7 @@ int Call::add(const Expression& node, const Case& test,
               const std::vector<const Descriptor*>& operands) {
   if (node.leaf == Leaf::none) {
     std::vector<int> inputs;
+    inputs.reserve(node.children.size());
     for (const Expression& child : node.children) {
       inputs.push_back(add(child, test, operands));
     }

@@ -42,6 +42,7 @@ std::string describe_step(const Plan& plan, std::size_t position) {
     }
   }
   std::vector<std::string> targets;
+  targets.reserve(written.size());
   for (const int slot : written) {
     targets.push_back(fmt::format("{}: {}{}", slot_name(plan, slot),
                                   describe_type(plan.slots[slot].type),
