@@ -11,7 +11,7 @@ struct CompiledPlan {
   /// Fetches or compiles the kernels that the process lacks.
   CompiledPlan(Plan made, const Backend& backend, const PlanOptions& options);
 
-  /// Walks the steps. Dense results must have their values.
+  /// Dense results must have their values.
   void run(const Backend& backend, Arguments arguments) const;
 
   Plan plan;
@@ -20,11 +20,16 @@ struct CompiledPlan {
   const Launcher* only_kernel = nullptr;
   /// Whether a call needs nothing but that kernel.
   bool is_direct = false;
+  /// Set in place of `only_kernel` if the kernel takes the arguments in an order of its own.
+  const Launcher* gathering_kernel = nullptr;
   /// The call site's next plan for the CPU.
   std::atomic<CompiledPlan*> next{nullptr};
   Executables kernels;
   const void* context;
   bool scales_norm;
+
+private:
+  [[gnu::noinline]] void walk_steps(const Backend& backend, Arguments arguments) const;
 };
 
 } // namespace spardial::detail

@@ -8,6 +8,7 @@
 #include "runtime/host_operands.hpp"
 #include "runtime/hypersparse.hpp"
 #include "runtime/plan_cache.hpp"
+#include "runtime/result_extents.hpp"
 #include "support/settings.hpp"
 
 #include <spardial/detail/foreign.hpp>
@@ -20,6 +21,18 @@
 
 namespace spardial::detail {
 namespace {
+
+// Squares of doubles may overflow or vanish, but that is rare and shows in the result. So a norm is
+// first computed as it is, and again with scaled elements only where that cannot be trusted.
+void run_norm(Arguments arguments, const auto& unscaled, const auto& scaled) {
+  double& norm = *static_cast<double*>(arguments[0]->values);
+  const double old = norm;
+  unscaled();
+  if (norm < min_unscaled_norm || norm > std::numeric_limits<double>::max()) {
+    norm = old;
+    scaled();
+  }
+}
 
 /// One call of a site on a back end.
 struct SiteCall {
@@ -64,18 +77,6 @@ struct SiteCall {
     known->run(backend, arguments);
   }
 
-  // Squares of doubles may overflow or vanish, but that is rare and shows in the result. So a norm
-  // is first computed as it is, and again with scaled elements only where that cannot be trusted.
-  template <class Unscaled> void run_norm(const Unscaled& unscaled) const {
-    double& norm = *static_cast<double*>(destination().values);
-    const double old = norm;
-    unscaled();
-    if (norm < min_unscaled_norm || norm > std::numeric_limits<double>::max()) {
-      norm = old;
-      run_scaled_norm();
-    }
-  }
-
   void run(const CompiledPlan& known) const {
     const Plan& plan = known.plan;
     if (plan.has_hypersparse_temporary && backend.placement() == Placement::cpu &&
@@ -84,14 +85,14 @@ struct SiteCall {
     }
     allocate_fresh_results(plan, arguments);
     if (plan.is_unscaled_norm) {
-      run_norm([&] { known.run(backend, arguments); });
+      run_norm(arguments, [&] { known.run(backend, arguments); }, [&] { run_scaled_norm(); });
     } else {
       known.run(backend, arguments);
     }
   }
 
-  void run_resized(const Shape& shape) const {
-    backend.replace(graph.types[0], as_point(shape), destination(), [&](const Descriptor& fresh) {
+  void run_resized(const Point& extents) const {
+    backend.replace(graph.types[0], extents, destination(), [&](const Descriptor& fresh) {
       std::vector<const Descriptor*> redirected(arguments, arguments + graph.types.size());
       redirected[0] = &fresh;
       evaluate_with(backend, site, graph, redirected.data());
@@ -102,8 +103,9 @@ struct SiteCall {
 // These two stand apart from evaluate(), which then ends in a jump on every path.
 [[gnu::noinline]] void run_direct_norm(CallSite& site, const CompiledPlan& known,
                                        Arguments arguments) {
-  SiteCall{cpu_backend(), site, site.graph, arguments}.run_norm(
-      [&] { known.only_kernel->run_all(arguments); });
+  run_norm(
+      arguments, [&] { known.only_kernel->run_all(arguments); },
+      [&] { SiteCall{cpu_backend(), site, site.graph, arguments}.run_scaled_norm(); });
 }
 
 [[gnu::noinline]] void run_steps(CallSite& site, const CompiledPlan& known, Arguments arguments) {
@@ -154,9 +156,15 @@ void evaluate_with(const Backend& backend, CallSite& site, const Graph& graph,
   }
   std::shared_ptr<const CompiledPlan> known = PlanCache::of(site).find(backend, arguments, false);
   if (!known) {
+    if (const std::optional<Point> extents = backend.placement() == Placement::cpu
+                                                 ? known_result_extents(site, arguments)
+                                                 : std::nullopt) {
+      call.run_resized(*extents);
+      return;
+    }
     const TypedGraph typed(graph, arguments);
     if (const Value store = typed[typed.size() - 1]; needs_new_values(store, call.destination())) {
-      call.run_resized(store.shape());
+      call.run_resized(as_point(store.shape()));
       return;
     }
     known = call.compile(typed);

@@ -58,7 +58,9 @@ bool run_fused(const CompiledPlan& known, Arguments arguments) {
   if (known.plan.steps.empty()) {
     return false;
   }
-  allocate_fresh_results(known.plan, arguments);
+  if (!known.plan.fresh_results.empty()) {
+    allocate_fresh_results(known.plan, arguments);
+  }
   known.run(cpu_backend(), arguments);
   return true;
 }

@@ -5,6 +5,7 @@
 #include "support/threads.hpp"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <memory>
 #include <ranges>
@@ -21,6 +22,7 @@ constexpr double reread_cost = 10;
 // Sums that wait for an epilogue should not leave the second-level cache.
 constexpr std::int64_t max_scratch_for_rows = std::int64_t{128} << 10U;
 
+constexpr int max_stack_words = 64;
 constexpr int max_pieces = 16;
 constexpr int max_helped = 3;
 
@@ -163,11 +165,19 @@ int Launcher::count_tasks(Arguments tensors, double total) const {
 }
 
 void Launcher::run(KernelEntry entry, Arguments tensors, std::int64_t* counters) const {
+  const std::int64_t count = rows(tensors);
+  // One block is never shared, so a small call needs no tasks and no allocation.
+  if (has_row_blocks_ && kernel_->scratch.bytes == 0 && count > 0 && count <= block_rows &&
+      partial_sums_.words_before(block_rows) <= max_stack_words) {
+    std::array<std::int64_t, max_stack_words> words;
+    entry(tensors, 0, count, nullptr, words.data());
+    partial_sums_.add_up(words.data(), count, tensors);
+    return;
+  }
   if (partial_sums_.empty()) {
     share_rows(entry, tensors, counters);
     return;
   }
-  const std::int64_t count = rows(tensors);
   const WorkArray<std::int64_t> sums(partial_sums_.words_before(count + block_rows - 1));
   share_rows(entry, tensors, sums.data());
   partial_sums_.add_up(sums.data(), count, tensors);
