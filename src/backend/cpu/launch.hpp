@@ -51,7 +51,7 @@ public:
 
   /// Runs all rows of a kernel that has no symbolic phase. A small one is a single jump.
   [[gnu::always_inline]] void run_all(Arguments tensors) const {
-    if (is_bare_ && work(tensors) < 2 * min_work_per_thread) {
+    if (is_bare_ && (!is_shared_ || work(tensors) < 2 * min_work_per_thread)) {
       kernel_->run(tensors, 0, rows(tensors), nullptr, nullptr);
     } else {
       run(kernel_->run, tensors);
