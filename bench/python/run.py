@@ -24,6 +24,7 @@ import harness
 import spardial
 
 FOLDER = Path(__file__).resolve().parent
+DATA = os.environ.get("SPARDIAL_DATA_DIR", FOLDER.parents[2] / "shared" / "data")
 # PyTorch 2.13 with MKL leaks each product of two CSR tensors, which over a full run is 11 GiB.
 MOST_WORKER_KIB = 2**20
 SECONDS = {"quick": 0.08, "full": 0.15}
@@ -36,13 +37,12 @@ def cpu_name() -> str:
 
 def parse_arguments() -> argparse.Namespace:
     peers = sorted(path.stem.removesuffix("_cases") for path in FOLDER.glob("*_cases.py"))
-    data = os.environ.get("SPARDIAL_DATA_DIR", FOLDER.parents[2] / "shared" / "data")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("mode", choices=["check", "quick", "full"], nargs="?", default="quick")
     parser.add_argument("--json", type=Path, help="where to write every result")
     parser.add_argument("--peers", nargs="+", choices=peers, default=peers)
     parser.add_argument("--filter", type=re.compile, default="", help="a pattern for NAME/INPUT")
-    parser.add_argument("--data", type=Path, default=data, help="the folder that has matrices/")
+    parser.add_argument("--data", type=Path, default=DATA, help="the folder that has matrices/")
     parser.add_argument(
         "--threads", type=int, nargs="+", default=sorted({1, len(os.sched_getaffinity(0))})
     )

@@ -12,8 +12,8 @@ namespace workspace = detail::range_workspace;
 
 constexpr int rows_per_group = 32;
 
-// The loops carry the number of entries so far and their unfinished word of bits, and within a row
-// the next entry of each operand.
+// The loops carry the number of entries of A + B so far, their unfinished word of bits, and how
+// many of them the result has. Within a row they also carry the next entry of each operand.
 class PatternMerge : SumPhase {
 public:
   explicit PatternMerge(KernelFunction& function) : SumPhase(function) {}
@@ -21,21 +21,21 @@ public:
   void emit() {
     const Val rows = f.extent(0);
     const Vals last = e.fold(
-        e.index(0), rows, rows_per_group, {e.index(0), e.index(0)},
-        [&](Val first, const Vals& merged) {
+        e.index(0), rows, rows_per_group, Vals(3, e.index(0)), [&](Val first, const Vals& merged) {
           const Val end = minimum(first + rows_per_group, rows);
-          const auto merge = [&] {
+          const auto by_rows = [&] {
             return e.fold(first, end, 1, merged,
                           [&](Val row, const Vals& so_far) { return merge_row(row, so_far); });
           };
-          if (has_gaps()) {
-            return merge();
+          if (has_gaps() || merge.is(Kind::without)) {
+            return by_rows();
           }
           return e.branch(
-              are_equal(first, end), [&] { return append_equal(first, end, merged); }, merge);
+              have_same_rows(operands[0], operands[1], first, end),
+              [&] { return append_equal(first, end, merged); }, by_rows);
         });
     store_word(last[0], last[1]);
-    e.store(last[0], f.workspace(), e.index(workspace::entries));
+    e.store(last[2], f.workspace(), e.index(workspace::entries));
   }
 
 private:
@@ -51,7 +51,11 @@ private:
     const Val word = merged[1] | (bits << used);
     store_word(merged[0], word);
     const Val overflow = (word >> per_word) & (all_of_word * (in_left + not_in_right));
-    return {merged[0] + count, e.select(used + count < e.index(per_word), word, overflow)};
+    const Val total = merged[0] + count;
+    const Val added = (e.index(1) << count) + -1;
+    return {total, e.select(used + count < e.index(per_word), word, overflow),
+            merge.is(Kind::unite) ? total
+                                  : merged[2] + e.count_bits(kept_of(present_in(bits)) & added)};
   }
 
   Vals append_run(const Vals& merged, Val kind, Val length) {
@@ -61,26 +65,11 @@ private:
     });
   }
 
-  Val are_equal(Val first, Val end) {
-    const auto& [left, right] = operands;
-    const Val a = left.start(first);
-    const Val b = right.start(first);
-    const Val length = left.start(end) - a;
-    const Val same_rows = and_then(length == right.start(end) - b, [&] {
-      return is_shifted_copy(offsets_from(f, operands[0].tensor(), first),
-                             offsets_from(f, operands[1].tensor(), first), end - first, a - b);
-    });
-    return and_then(same_rows, [&] {
-      return is_shifted_copy(indices_from(f, operands[0].tensor(), a),
-                             indices_from(f, operands[1].tensor(), b), length, e.index(0));
-    });
-  }
-
   Vals append_equal(Val first, Val end, const Vals& merged) {
     const Segments& left = operands[0];
     const Val begin = left.start(first);
     copy_shifted(offsets_from(f, 0, first + 1), offsets_from(f, left.tensor(), first + 1),
-                 end - first, merged[0] - begin);
+                 end - first, merged[2] - begin);
     return append_run(merged, e.index(in_left), left.start(end) - begin);
   }
 
@@ -89,9 +78,9 @@ private:
     const auto [b, b_end] = operands[1].bounds(row);
     const Vals ends{a_end, b_end};
     const auto before = [](const Vals& stops) {
-      return [stops](const Vals& in) { return (in[2] < stops[0]) & (in[3] < stops[1]); };
+      return [stops](const Vals& in) { return (in[3] < stops[0]) & (in[4] < stops[1]); };
     };
-    Vals state{merged[0], merged[1], a, b};
+    Vals state{merged[0], merged[1], merged[2], a, b};
     if (can_permute(e.target())) {
       state = repeat_while(state, before({block_stop(0, a_end), block_stop(1, b_end)}),
                            [&](const Vals& in) { return merge_blocks(in, ends); });
@@ -99,12 +88,12 @@ private:
     const auto finish = [&] {
       const Vals last =
           repeat_while(state, before(ends), [&](const Vals& in) { return merge_entries(in); });
-      const Val kind = e.select(last[2] < ends[0], e.index(in_left + not_in_right), e.index(0));
-      return append_run({last[0], last[1]}, kind, ends[0] - last[2] + (ends[1] - last[3]));
+      const Val kind = e.select(last[3] < ends[0], e.index(in_left + not_in_right), e.index(0));
+      return append_run({last[0], last[1], last[2]}, kind, ends[0] - last[3] + (ends[1] - last[4]));
     };
-    const Vals whole = e.branch(state[2] + state[3] < a_end + b_end, finish,
-                                [&] { return Vals{state[0], state[1]}; });
-    e.store(e.from_index(whole[0], f.statement().result().type.offset), f.offsets(0, 1), row + 1);
+    const Vals whole = e.branch(state[3] + state[4] < a_end + b_end, finish,
+                                [&] { return Vals{state[0], state[1], state[2]}; });
+    e.store(e.from_index(whole[2], f.statement().result().type.offset), f.offsets(0, 1), row + 1);
     return whole;
   }
 
@@ -116,14 +105,14 @@ private:
   }
 
   Vals merge_entries(const Vals& state) {
-    const Val a = operands[0].column(state[2]);
-    const Val b = operands[1].column(state[3]);
+    const Val a = operands[0].column(state[3]);
+    const Val b = operands[1].column(state[4]);
     const Val zero = e.index(0);
     const Val one = e.index(1);
     const Val takes_left = e.select(b < a, zero, one);
     const Val skips_right = e.select(a < b, one, zero);
     const Vals merged = append(state, takes_left | (skips_right * not_in_right), one);
-    return {merged[0], merged[1], state[2] + takes_left, state[3] + 1 - skips_right};
+    return {merged[0], merged[1], merged[2], state[3] + takes_left, state[4] + 1 - skips_right};
   }
 
   // Takes the columns of both blocks up to the last of either that its row goes on from.
@@ -133,7 +122,7 @@ private:
     Vals columns;
     Val beyond = e.index(padding);
     for (const int side : {0, 1}) {
-      const Val entry = state[2 + side];
+      const Val entry = state[3 + side];
       const Val left = ends[side] - entry;
       const Val stored = load_columns(operands[side], entry);
       columns.push_back(e.select(lane_numbers(e, i32, block) < spread(left), stored,
@@ -166,7 +155,7 @@ private:
     const Vals merged =
         append(state, (halves & all_of_word) | ((halves >> per_word) * not_in_right),
                from_left + from_right - e.count_bits(shared));
-    return {merged[0], merged[1], state[2] + from_left, state[3] + from_right};
+    return {merged[0], merged[1], merged[2], state[3] + from_left, state[4] + from_right};
   }
 };
 

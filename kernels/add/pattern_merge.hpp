@@ -1,4 +1,4 @@
-// The symbolic phase of a sparse sum.
+// The symbolic phase of a sparse sum, intersection or complement.
 #pragma once
 
 #include "compiler/emit/kernel_function.hpp"

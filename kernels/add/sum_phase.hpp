@@ -1,13 +1,18 @@
-// What the phases of a sparse sum share: the operands, and the layout of the workspace.
+// What the phases of a merge of two patterns share: the operands, the formula, and the layout of
+// the workspace.
 #pragma once
 
 #include "compiler/emit/lanes.hpp"
-#include "compiler/emit/segments.hpp"
+#include "compiler/emit/matrix_walker.hpp"
 #include "ir/range_workspace.hpp"
 
 #include <array>
 
 namespace spardial::compiler {
+
+/// Whether a statement joins two matrices entry by entry, and reads nothing else but numbers. They
+/// and the result are compressed by rows, or have the same blocks.
+bool is_merge(const Statement& statement);
 
 class SumPhase {
 protected:
@@ -34,11 +39,37 @@ protected:
 
   /// The positions with which permute_words() spreads consecutive lanes over those that `bits`
   /// names. They are negative in those lanes.
-  Val spreading(Val bits, int lanes);
+  Val spreading(Val bits, int count);
+
+  /// Whether two tensors have the same columns in these rows.
+  Val have_same_rows(const Segments& a, const Segments& b, Val first, Val end);
+
+  /// The word with an entry of A + B, and the bits of the entries in it that each operand has.
+  Val load_word(Val done);
+  static Vals present_in(Val word);
+
+  /// The bits of those entries that an intersection or a complement keeps.
+  [[nodiscard]] Val kept_of(const Vals& present) const;
+
+  /// The result's values, given each operand's stored ones, or none where it is absent.
+  Val value_of(Val left, Val right);
+  /// The same for a sum, given in which lanes each operand is present.
+  Val value_of(Val left, Val right, Val has_left, Val has_right);
+
+  /// Writes the values of `count` entries or blocks. An operand without a position is absent.
+  void write_values(Val place, Val left, Val right, std::int64_t count = 1);
 
   KernelFunction& f;
   Emitter& e;
+  const Statement& statement;
+  /// The node of the formula where the operands meet.
+  const Formula& merge;
   std::array<Segments, 2> operands;
+  int lanes;
+
+private:
+  Val evaluate(const Formula& formula, ElementType type, const Vals& stored, Val merged = {});
+  Val sum_of(const Vals& stored);
 };
 
 } // namespace spardial::compiler

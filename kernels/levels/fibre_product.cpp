@@ -19,8 +19,11 @@ using namespace compiler;
 
 bool matches_fibre_product(const Statement& statement) {
   const auto shape = product_shape(statement);
-  return shape && shape->kept_level == 0 && !statement.tensors[shape->tensor].type.is_blocked() &&
-         statement.tensors[shape->tensor].loop_of_level(0) == 0 &&
+  if (!shape || shape->kept_level != 0) {
+    return false;
+  }
+  const Access& tensor = statement.tensors[shape->tensor];
+  return !tensor.type.is_blocked() && !tensor.layout.unordered && tensor.loop_of_level(0) == 0 &&
          terms_are_contiguous(statement, shape->width_loop);
 }
 
@@ -33,7 +36,7 @@ void emit_fibre_product(KernelFunction& function, Phase /*phase*/) {
   const WidthTiles tiles(points, shape.width_loop);
   const LevelWalker levels(function, shape.tensor);
 
-  const auto emit_row = [&](Val row, LevelWalker::Range slices) {
+  const auto emit_row = [&](Val row, Range slices) {
     Point point = levels.root();
     point.coordinates[0] = row;
     tiles.for_each_tile([&](const Tile& tile) {
@@ -51,7 +54,7 @@ void emit_fibre_product(KernelFunction& function, Phase /*phase*/) {
     e.loop(first, last, 1, [&](Val row) { emit_row(row, {row, row + 1}); });
     return;
   }
-  const LevelWalker::Range all = levels.children(0, e.index(0));
+  const Range all = levels.children(0, e.index(0));
   e.fold(first, last, 1, {levels.lower_bound(0, all, first)}, [&](Val row, const Vals& begin) {
     const Val end = advance_while(begin[0], [&](Val slice) {
       return and_then(slice < all.second, [&] { return levels.coordinate(0, slice) == row; });

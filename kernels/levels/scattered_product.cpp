@@ -1,10 +1,12 @@
-// A product that keeps an inner level of a sparse tensor: transposed SpMV and SpMM, those on CSC,
-// and MTTKRP in the later modes.
+// A product that keeps an inner level of a sparse tensor: transposed SpMM, SpMM on CSC or on
+// unsorted COO, and MTTKRP in the later modes.
 //
-// Matches  C(j,k) = epilogue(reduce_i term(A(i,j), B(i,k), ...)) at any rank, with or without k,
-//          along which the terms are contiguous. The level of j is compressed and sorted.
+// Matches  C(j,k) = epilogue(reduce_i term(A(i,j), B(i,k), ...)) at any rank, with or without k.
+//          The terms are contiguous along k, but for those that are the same for all j of a
+//          segment.
 // Emits    for this call's range of j: sums = identity, in C if it has no epilogue, or a scratch
-//          for each i, narrow its entries to that range, and for each tile of columns:
+//          for each i, narrow its entries to that range, or test each if they are unsorted, and for
+//          each tile of columns:
 //            for each entry: sums[j, tile] += the terms under it
 //            for a sample of the i, in single precision: count a visit to each of its j, and move
 //            the sums of a j that is visited often into a compensated total
@@ -26,8 +28,6 @@ namespace {
 
 using namespace compiler;
 
-constexpr int unrolled = 4;
-
 // Multiples of 2^64 over the golden ratio are spread evenly, also along a band or a stride.
 constexpr auto golden_step = static_cast<std::int64_t>(0x9E37'79B9'7F4A'7C15U);
 // They deal the segments into 256 lots, of which 8 move the long sums.
@@ -36,14 +36,28 @@ constexpr int moving_lots = 8;
 constexpr double visits_of_long_sum = 5;
 constexpr std::int64_t max_unsampled_entries = 128;
 
+// Whether the entries of a level must each be tested, as their coordinates may not ascend.
+bool is_unsearchable(const Access& tensor, int level) {
+  return tensor.layout.unordered || tensor.type.level(level).kind == LevelKind::singleton;
+}
+
 bool matches_scattered_product(const Statement& statement) {
   const auto shape = product_shape(statement);
-  if (!shape || shape->kept_level == 0 || statement.splittable) {
+  if (!shape || statement.splittable) {
     return false;
   }
-  const detail::TensorType& type = statement.tensors[shape->tensor].type;
-  return !type.is_blocked() && type.level(shape->kept_level).kind == LevelKind::compressed &&
-         terms_are_contiguous(statement, shape->width_loop);
+  const Access& tensor = statement.tensors[shape->tensor];
+  const int level = shape->kept_level;
+  bool has_vectors = true;
+  for_each_node(*statement.reduction(), [&](const Formula& node) {
+    has_vectors &=
+        !node.is(Kind::load) || !detail::contains(node.loops, shape->width_loop) ||
+        statement.tensors[node.id].has_unit_stride(shape->width_loop) ||
+        (tensor.type.rank == 2 && !detail::contains(node.loops, tensor.loop_of_level(level)));
+  });
+  return has_vectors && !tensor.type.is_blocked() &&
+         tensor.type.level(level).kind != LevelKind::dense &&
+         (level > 0 || (tensor.layout.unordered && tensor.type.rank == 2));
 }
 
 class ScatteredProduct {
@@ -52,7 +66,8 @@ public:
       : f_(function), e_(function.emitter()), statement_(function.statement()),
         shape_(product_shape(statement_).value_or(ProductShape{})),
         loop_(statement_.tensors[shape_.tensor].loop_of_level(shape_.kept_level)),
-        points_(function), tiles_(points_, shape_.width_loop), levels_(function, shape_.tensor) {
+        points_(function), tiles_(points_, shape_.width_loop, true),
+        levels_(function, shape_.tensor) {
     std::tie(first_, last_) = f_.share({loop_, true});
     const Access& result = statement_.result();
     const ElementType type = points_.reduction().type;
@@ -86,9 +101,10 @@ public:
           rarely(lot < lots[0]), [&] { return visit_segment(parent, lot, lots); },
           [&] { return lots; });
     };
-    const Val lots =
-        levels_.fold(0, levels_.children(0, zero), shape_.kept_level - 1, levels_.root(),
-                     {e_.select(samples, e_.index(counted_lots()), zero)}, add_segment)[0];
+    // Where the first level is kept, each of its entries is a segment.
+    const Val lots = levels_.fold(
+        0, levels_.children(0, zero), std::max(shape_.kept_level - 1, 0), levels_.root(),
+        {e_.select(samples, e_.index(counted_lots()), zero)}, add_segment)[0];
     if (has_totals_) {
       e_.when(lots == e_.index(moving_lots), [&] { add_totals(); });
     }
@@ -154,8 +170,7 @@ private:
       };
       return e_.branch(is_long(visits), move_all, [&] { return so_far; });
     };
-    return levels_.fold(shape_.kept_level, own_entries(parent), shape_.kept_level, parent, lots,
-                        visit);
+    return fold_own(parent, own_entries(parent), lots, visit);
   }
 
   void add_totals() {
@@ -202,9 +217,13 @@ private:
     }
   }
 
-  LevelWalker::Range own_entries(const Point& parent) {
+  Range own_entries(const Point& parent) {
     const int level = shape_.kept_level;
-    const LevelWalker::Range all = levels_.children(level, parent.entry);
+    const Range all =
+        level == 0 ? Range{parent.entry, parent.entry + 1} : levels_.children(level, parent.entry);
+    if (is_unsearchable(statement_.tensors[shape_.tensor], level)) {
+      return all;
+    }
     const auto narrowed = [&] {
       const Val begin = levels_.lower_bound(level, all, first_);
       return Vals{begin, levels_.lower_bound(level, {begin, all.second}, last_)};
@@ -214,47 +233,52 @@ private:
     return {own[0], own[1]};
   }
 
+  Vals fold_own(const Point& parent, Range own, const Vals& initial,
+                const LevelWalker::Body& body) {
+    const int level = shape_.kept_level;
+    if (!is_unsearchable(statement_.tensors[shape_.tensor], level)) {
+      return levels_.fold(level, own, level, parent, initial, body);
+    }
+    const auto if_own = [&](const Point& row, const Vals& carried) {
+      const Val at = row.coordinates[loop_];
+      return e_.branch((first_ <= at) & (at < last_), [&] { return body(row, carried); },
+                       [&] { return carried; });
+    };
+    return level == 0 ? if_own(parent, initial)
+                      : levels_.fold(level, own, level, parent, initial, if_own);
+  }
+
   // LLVM would load what a segment's terms share again after each store.
-  Point with_shared_factors(Point parent) {
+  std::function<Val(int)> shared_factors(const Point& parent) {
     std::map<int, Val> shared;
+    const detail::Loops& stored = statement_.tensors[shape_.tensor].loops;
     for_each_node(points_.reduction(), [&](const Formula& node) {
-      if (node.is(Kind::load) && !node.sparse && !detail::contains(node.loops, loop_)) {
+      if (stored.size() == 2 && shape_.kept_level == 1 && node.is(Kind::load) && !node.sparse &&
+          !detail::contains(node.loops, loop_)) {
         shared[node.id] = points_.load(node.id, parent);
       }
     });
-    parent.supply = [shared](int tensor) {
-      return shared.contains(tensor) ? shared.at(tensor) : Val();
-    };
-    return parent;
+    return [shared](int tensor) { return shared.contains(tensor) ? shared.at(tensor) : Val(); };
   }
 
-  void emit_segment(Point parent, LevelWalker::Range own) {
-    const int level = shape_.kept_level;
+  void emit_segment(const Point& parent, Range own) {
     // Half of the registers are left for what the segment's terms share.
     const auto emit_tile = [&](const Tile& tile) {
-      const auto add = [&](const Point& entry, Vals sums) {
-        tiles_.accumulate(sums.data(), entry, tile);
+      std::vector<std::function<Val(int)>> factors;
+      for (const Strip& strip : tile) {
+        factors.push_back(shared_factors(tiles_.on_strip(parent, strip)));
+      }
+      const auto add = [&](Point entry, Vals sums) {
+        for (std::size_t strip = 0; strip < tile.size(); ++strip) {
+          entry.supply = factors[strip];
+          sums[strip] = points_.accumulate(sums[strip], tiles_.on_strip(entry, tile[strip]));
+        }
         return sums;
       };
-      const auto update = [&](const Point& row, const Vals& /*carried*/) {
-        store(levels_.fold_entries(level, row, load(row, tile), add), row, tile);
-        return Vals{};
-      };
-      Val rest = own.first;
-      if (shape_.width_loop < 0 && level + 1 == statement_.tensors[shape_.tensor].type.rank) {
-        parent = with_shared_factors(parent);
-        // Counting and branching would be a third of the work.
-        rest = own.first + round_down(own.second - own.first, unrolled);
-        e_.loop(own.first, rest, unrolled, [&](Val entry) {
-          for (int member = 0; member < unrolled; ++member) {
-            Point row = parent;
-            row.entry = entry + member;
-            row.coordinates[loop_] = levels_.coordinate(level, row.entry);
-            update(row, {});
-          }
-        });
-      }
-      levels_.fold(level, {rest, own.second}, level, parent, {}, update);
+      fold_own(parent, own, {}, [&](const Point& row, const Vals& none) {
+        store(levels_.fold_entries(shape_.kept_level, row, load(row, tile), add), row, tile);
+        return none;
+      });
     };
     tiles_.for_each_tile(emit_tile, 2);
   }

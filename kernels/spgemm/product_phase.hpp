@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compiler/emit/lanes.hpp"
+#include "compiler/emit/ranges.hpp"
 #include "ir/range_workspace.hpp"
 #include "kernels/spgemm/row_pairs.hpp"
 
@@ -29,11 +30,6 @@ protected:
   }
   Val way_of(Val row) { return e.load(f.workspace(), row + detail::range_workspace::first_free); }
   Val way(Way which) { return e.index(static_cast<int>(which)); }
-
-  void either(Val condition, const std::function<void()>& then,
-              const std::function<void()>& otherwise) {
-    e.branch(condition, [&] { return then(), Vals{}; }, [&] { return otherwise(), Vals{}; });
-  }
 
   RowPairs::Reach all_columns() { return {{}, e.index(0), f.extent(RowPairs::column_loop), {}}; }
 

@@ -19,7 +19,7 @@ namespace {
 using namespace compiler;
 
 bool matches_spmm(const Statement& statement) {
-  if (!RowWalker::applies(statement) || statement.output != detail::Output::dense ||
+  if (!RowWalker::applies(within_band(statement)) || statement.output != detail::Output::dense ||
       statement.loop_count() != 3 || statement.result().type.rank != 2) {
     return false;
   }

@@ -1,7 +1,7 @@
 // SpMV for short rows and long ones.
 //
 // Matches  y(i) = epilogue(reduce_j term(A(i,j), x(j), ...)), with any term and any reduction. A's
-//          rows are compressed.
+//          rows are compressed. A sum over a triangle or a diagonal seeks that in each sorted row.
 // Emits    for each row, where the CPU's gather is fast, or it has masks and the terms need none:
 //            whole vectors of entries, then one masked vector, then the horizontal sum
 //          where it has masks, and a sample shows rows to be long or uneven, x loaded lane by lane:
@@ -31,7 +31,7 @@ constexpr int rows_per_choice = 256;
 constexpr std::int64_t sampled_rows = 16;
 
 bool matches_spmv(const Statement& statement) {
-  return RowWalker::applies(statement) && statement.output == detail::Output::dense &&
+  return RowWalker::applies(within_band(statement)) && statement.output == detail::Output::dense &&
          statement.loop_count() == 2 && statement.result().type.rank == 1;
 }
 
@@ -136,6 +136,17 @@ Val follows_uneven_rows(const Segments& matrix, Val row) {
          (e.index(sampled_rows * 2 * entries_per_step) < entries);
 }
 
+// What a sum of integers adds for each entry, if that is the same for all, as in a count.
+const Formula* constant_term(const Formula& reduction) {
+  const Formula& term = reduction.operands[0];
+  const bool is_masked = term.is(Kind::apply) && term.operands.size() == 3 &&
+                         term.operands[2] == detail::placeholder(1, term.type);
+  return reduction.is_sum() && is_integer(reduction.type) && is_masked &&
+                 loops_of(term.operands[1]).empty()
+             ? &term.operands[1]
+             : nullptr;
+}
+
 void emit_spmv(KernelFunction& function, Phase /*phase*/) {
   Emitter& e = function.emitter();
   RowWalker rows(function);
@@ -146,6 +157,16 @@ void emit_spmv(KernelFunction& function, Phase /*phase*/) {
     });
   };
   const Val zero = e.index(0);
+  if (const Formula* term = constant_term(rows.reduction())) {
+    reduce_rows(zero, function.extent(0), [&](const RowReduction& row, Val begin) {
+      const ElementType type = rows.reduction().type;
+      const Val length = e.from_index(row.end - begin, ElementType::i64);
+      return e.call(Function::multiply, type,
+                    {e.convert(length, ElementType::i64, type),
+                     e.convert(rows.evaluate(*term, row.row), term->type, type)});
+    });
+    return;
+  }
   const bool gathers =
       (e.target().has_fast_gather && rows.can_gather()) ||
       (e.target().has_masks && RowWalker::ignores_columns(function.statement(), rows.reduction()));

@@ -66,6 +66,7 @@ RankedDescriptor<max_rank> Frame::outline(int slot) const {
   if (temporary.type.is_sparse()) {
     const Descriptor& pattern = (*this)[plan_.pattern_of(slot)];
     tensor.head.size = pattern.size;
+    tensor.head.layout.unordered = temporary.layout.unordered;
     std::copy_n(&pattern.axis(0), temporary.type.level_count, tensor.axes.begin());
   }
   for (int dimension = 0; dimension < temporary.type.rank; ++dimension) {

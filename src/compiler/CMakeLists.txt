@@ -9,7 +9,7 @@ target_link_libraries(spardial-mlir INTERFACE spardial-sources MLIR LLVM)
 
 spardial_folder(compiler compiler/dialect USES ir LINKS spardial-mlir)
 spardial_folder(compiler compiler/emit USES compiler/dialect)
-set(families add cusparse dense device levels sddmm spgemm spmm spmv transpose triangular)
+set(families add cusparse dense device entries levels sddmm spgemm spmm spmv transpose triangular)
 list(TRANSFORM families PREPEND kernels/)
 foreach(family IN LISTS families)
   spardial_folder(compiler ${family} USES compiler/emit)

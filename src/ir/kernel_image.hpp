@@ -31,6 +31,20 @@ struct ScratchNeed {
   bool has_workspace = false;
 };
 
+/// Whether a kernel cuts its work into parts. It is then called with the number of a part as
+/// `first`, and with the number of parts as `last`.
+enum class Parts : std::uint8_t {
+  none,
+  /// The result does not depend on the number of parts.
+  independent,
+  /// Each part leaves a partial result in its own `bytes` of one scratch. When all have, call
+  /// `last + k` joins those, for share k of the result. A lone part finishes the result itself, and
+  /// has no scratch.
+  joined,
+  /// As joined, but a lone part has scratch too.
+  joined_in_scratch,
+};
+
 /// How threads share a kernel whose program is not splittable, where its schedule has a way.
 struct Sharing {
   /// Calls whose ranges cover this loop's extent do all the work once, in about equal shares. Which
@@ -38,6 +52,8 @@ struct Sharing {
   int loop = -1;
   /// Each call passes over all of loop 0, so a thread makes only one.
   bool rereads = false;
+  /// Set in place of `loop`.
+  Parts parts = Parts::none;
 };
 
 inline constexpr std::int64_t row_padding = 64;
@@ -97,6 +113,10 @@ struct CompileResult {
   /// Empty on success.
   std::string error;
   std::string schedule;
+  /// Whether the kernel's main loop takes one value at a time, and whether one thread runs all of
+  /// it.
+  bool is_scalar = false;
+  bool is_serial = false;
   std::string target;
   /// The text of each stage that was asked for, by Stage.
   std::array<std::string, 4> stages;

@@ -22,4 +22,8 @@ inline constexpr int for_lone_row = 2;
 inline constexpr int first_free = 2;
 inline constexpr int entries_per_word = 16;
 
+/// Where the result has a given pattern, the symbolic phase only checks it. If that lacks an entry,
+/// the word `entries` is its row in the range plus 1, and this word its column.
+inline constexpr int lacking_column = first_free;
+
 } // namespace spardial::detail::range_workspace

@@ -138,6 +138,16 @@ constexpr auto names(Parameter::Role /*unused*/) {
   });
 }
 
+constexpr auto names(Parts /*unused*/) {
+  using enum Parts;
+  return std::to_array<Name<Parts>>({
+      {none, "none"},
+      {independent, "independent"},
+      {joined, "joined"},
+      {joined_in_scratch, "joined_in_scratch"},
+  });
+}
+
 constexpr auto names(Stage /*unused*/) {
   using enum Stage;
   return std::to_array<Name<Stage>>(
@@ -212,9 +222,10 @@ void fields(auto& field, ScratchNeed& need) {
 }
 
 void fields(auto& field, Sharing& sharing) {
-  auto& [loop, rereads] = sharing;
+  auto& [loop, rereads, parts] = sharing;
   field("loop", loop, -1);
   field("rereads", rereads, false);
+  field("parts", parts, Parts::none);
 }
 
 void fields(auto& field, KernelImage::Import& import) {
@@ -314,10 +325,13 @@ void fields(auto& field, RemoteRequest& remote) {
 
 void fields(auto& field, PluginReply& reply) {
   auto& [result, reproducer] = reply;
-  auto& [error, schedule, target, stages, image, imported, error_line] = result;
+  auto& [error, schedule, is_scalar, is_serial, target, stages, image, imported, error_line] =
+      result;
   auto& [linalg, loops, llvm, assembly] = stages;
   field("error", error);
   field("schedule", schedule);
+  field("is_scalar", is_scalar, false);
+  field("is_serial", is_serial, false);
   field("target", target);
   field("linalg", linalg);
   field("loops", loops);

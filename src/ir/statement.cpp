@@ -124,6 +124,9 @@ void renumber_loops(Statement& statement, const Loops& order) {
 
 bool can_split_rows(const Statement& statement) {
   const Access& result = statement.result();
+  if (result.type.is_blocked()) {
+    return statement.output == Output::segments;
+  }
   const auto can_split = [](const Access& tensor) {
     return !tensor.type.is_sparse() ||
            (contains(tensor.loops, 0) ? starts_with_rows(tensor) : !tensor.type.is_blocked());

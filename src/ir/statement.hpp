@@ -4,7 +4,8 @@
 //  - the formula has at most one reduction, and a filter or a `without` only at its root;
 //  - no sum is of a sparse value and a dense one, which crashes the sparsifier in many formats;
 //  - a sparse reduction is the root, and at most one of the result's loops lies inside its loops;
-//  - a blocked operand is the only sparse one, and then the result is dense.
+//  - a blocked operand is the only sparse one, and then the result is dense. Statements that a
+//    schedule is sure to match are exempt from this.
 #pragma once
 
 #include "ir/formula.hpp"
@@ -47,7 +48,7 @@ enum class Output : std::uint8_t {
   dense,
   /// The result has the pattern of the one sparse operand already; only values are written.
   shared_pattern,
-  /// A symbolic phase counts the entries of each row of a CSR or CSC result.
+  /// A symbolic phase counts the entries of each row of a CSR or CSC result, or the blocks of BSR.
   segments,
   /// A counting sort into CSR or CSC whose outer level is the inner loop.
   scattered_segments,
@@ -78,7 +79,8 @@ struct Statement {
   Formula formula;
   Output output = Output::dense;
   /// Whether ranges of loop 0 are independent, and can be reached without a search. A splittable
-  /// statement whose result is a number gives the sum over its range.
+  /// statement whose result is a number gives the sum over its range. The ranges of a blocked
+  /// result count rows of blocks.
   bool splittable = false;
   /// The kernel's argument for each tensor. Empty where the tensors are the arguments, in order.
   std::vector<int> arguments{};

@@ -1,5 +1,7 @@
 #include "planner/passes.hpp"
 
+#include "planner/broadcasts.hpp"
+#include "planner/formats.hpp"
 #include "planner/fuse_statements.hpp"
 #include "planner/index_notation/lowering.hpp"
 #include "planner/lifetimes.hpp"
@@ -18,8 +20,9 @@ using GraphPass = TypedGraph (*)(const TypedGraph& graph);
 using PlanPass = void (*)(Plan& plan);
 
 // These run once on a graph that a front end has built at run time.
-constexpr std::array<GraphPass, 4> whole_graph_passes{remove_dead_values, mask_sampled_products,
-                                                      materialize_shared_values, elide_copies};
+constexpr std::array<GraphPass, 6> whole_graph_passes{
+    scale_by_broadcasts,   remove_dead_values,        keep_formats_of_casts,
+    mask_sampled_products, materialize_shared_values, elide_copies};
 
 // These run on the graph of a call site, for each of its plans.
 constexpr std::array<GraphPass, 1> site_passes{push_masks};

@@ -1,6 +1,7 @@
 #include "planner/temporaries.hpp"
 
 #include "ir/graph/operations.hpp"
+#include "planner/formats.hpp"
 #include "planner/sampled_values.hpp"
 
 #include <algorithm>
@@ -121,7 +122,8 @@ TypedGraph materialize_shared_values(const TypedGraph& graph) {
     const bool is_shared = uses[id].count > 1 && !uses[id].is_sampled;
     if ((is_tensor && uses[id].needs_memory) ||
         (!is_free(cut[images[id]]) && (is_shared || is_large))) {
-      const int type = cut.add_stored_type(value.stored_type());
+      const int type = cut.add_stored_type(uses[id].needs_memory ? value.stored_type()
+                                                                 : natural_type(cut[images[id]]));
       images[id] = cut.add({.operation = Operation::materialize, .parameter = type}, {images[id]});
     } else {
       sizes[id] = size;

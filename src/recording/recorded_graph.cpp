@@ -54,9 +54,11 @@ RecordedGraph describe_call(const Graph& graph, Arguments arguments, const PlanO
     const TensorType& type = graph.types[argument];
     const bool is_result = argument < shapes.result_count();
     const bool has_layout = type.rank > 0 && !(is_result && shapes.is_new(argument));
-    call.arguments.push_back({.type = type,
-                              .layout = has_layout ? shapes.layout(argument) : Layout{},
-                              .overlaps = describe_overlaps(shapes, argument)});
+    call.arguments.push_back(
+        {.type = type,
+         .layout = has_layout ? shapes.layout(argument)
+                              : Layout{.unordered = shapes.layout(argument).unordered},
+         .overlaps = describe_overlaps(shapes, argument)});
     call.sizes.push_back(is_result ? RecordedSizes{} : describe_sizes(type, *arguments[argument]));
   }
   for (const Node& node : graph.nodes) {

@@ -99,8 +99,9 @@ private:
       if (node.operation == Operation::store) {
         const RecordedArgument& result = recorded.arguments[node.parameter];
         const bool is_new = node.destination == Destination::fresh;
-        arguments_[node.parameter] = &store_.tensor(
-            typed[id].shape(), is_new ? owned_layout(result.type) : result.layout, 0);
+        Layout layout = is_new ? owned_layout(result.type) : result.layout;
+        layout.unordered = result.layout.unordered;
+        arguments_[node.parameter] = &store_.tensor(typed[id].shape(), layout, 0);
       }
     }
   }

@@ -1,5 +1,6 @@
 #include "runtime/compiled_plan.hpp"
 
+#include "runtime/small_plans.hpp"
 #include "storage/narrowing.hpp"
 
 #include <spardial/error.hpp>
@@ -7,14 +8,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <ranges>
 
 namespace spardial::detail {
 namespace {
-
-// A list of this many tensors fits the stack.
-constexpr std::size_t max_gathered = 64;
 
 void require_coordinates(std::span<const std::int64_t> coordinates, std::int64_t extent) {
   const auto wrong = std::ranges::find_if(coordinates, [extent](std::int64_t coordinate) {
@@ -44,29 +41,18 @@ void check(const Backend& backend, Frame& frame, const Step& step) {
 CompiledPlan::CompiledPlan(Plan made, const Backend& backend, const PlanOptions& options)
     : plan(std::move(made)), kernels(backend.load(plan)), context(backend.context()),
       scales_norm(options.scales_norm) {
-  if (backend.placement() != Placement::cpu || plan.steps.size() != 1 || !plan.unpacked.empty() ||
-      plan.slots[0].type.is_sparse()) {
-    return;
-  }
-  const auto* kernel = static_cast<const Launcher*>(kernels[0].get());
-  const auto& slots = plan.steps[0].slots;
-  if (std::ranges::equal(slots, std::views::iota(0, plan.argument_count))) {
-    only_kernel = kernel;
+  may_use_stack_ = backend.placement() == Placement::cpu && may_run_on_stack(plan);
+  if (may_use_stack_ && plan.steps.size() == 1 &&
+      std::ranges::equal(plan.steps[0].slots, std::views::iota(0, plan.argument_count))) {
+    only_kernel = static_cast<const Launcher*>(kernels[0].get());
     is_direct = !plan.is_unscaled_norm && plan.fresh_results.empty();
-  } else if (slots.size() <= max_gathered && std::ranges::max(slots) < plan.argument_count) {
-    gathering_kernel = kernel;
   }
 }
 
 void CompiledPlan::run(const Backend& backend, Arguments arguments) const {
   if (only_kernel != nullptr) {
     only_kernel->run_all(arguments);
-  } else if (gathering_kernel != nullptr) {
-    std::array<const Descriptor*, max_gathered> tensors;
-    std::ranges::transform(plan.steps[0].slots, tensors.begin(),
-                           [arguments](int slot) { return arguments[slot]; });
-    gathering_kernel->run_all(tensors.data());
-  } else {
+  } else if (!may_use_stack_ || !run_on_stack(plan, kernels, arguments)) {
     walk_steps(backend, arguments);
   }
 }

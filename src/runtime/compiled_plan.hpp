@@ -20,8 +20,6 @@ struct CompiledPlan {
   const Launcher* only_kernel = nullptr;
   /// Whether a call needs nothing but that kernel.
   bool is_direct = false;
-  /// Set in place of `only_kernel` if the kernel takes the arguments in an order of its own.
-  const Launcher* gathering_kernel = nullptr;
   /// The call site's next plan for the CPU.
   std::atomic<CompiledPlan*> next{nullptr};
   Executables kernels;
@@ -30,6 +28,8 @@ struct CompiledPlan {
 
 private:
   [[gnu::noinline]] void walk_steps(const Backend& backend, Arguments arguments) const;
+
+  bool may_use_stack_ = false;
 };
 
 } // namespace spardial::detail

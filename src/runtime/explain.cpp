@@ -31,8 +31,13 @@ std::string commented(const std::string& text, Stage stage) {
 std::string explain_kernel(const Program& program, std::string_view target, Stage stage,
                            std::string_view path = {}) {
   const CompileResult result = run_compiler({&program, std::string(target), true, stage});
-  return commented(fmt::format("{}{}  schedule: {}\n  target: {}", describe_program(program), path,
-                               result.schedule, result.target),
+  const std::string limits = result.is_scalar || result.is_serial
+                                 ? fmt::format("  it is {}{}{}\n", result.is_scalar ? "scalar" : "",
+                                               result.is_scalar && result.is_serial ? " and " : "",
+                                               result.is_serial ? "serial" : "")
+                                 : "";
+  return commented(fmt::format("{}{}  schedule: {}\n{}  target: {}", describe_program(program),
+                               path, result.schedule, limits, result.target),
                    stage) +
          result.stages[static_cast<std::size_t>(stage)] + "\n";
 }

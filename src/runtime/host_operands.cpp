@@ -1,6 +1,6 @@
 #include "runtime/host_operands.hpp"
 
-#include "backend/cpu/sparse_results.hpp"
+#include "backend/cpu/given_pattern.hpp"
 #include "backend/cusparse/cusparse_kernel.hpp"
 #include "backend/device/device_arrays.hpp"
 #include "backend/device/device_backend.hpp"

@@ -1,5 +1,6 @@
 #include "backend/cpu/cpu_backend.hpp"
 
+#include "backend/cpu/given_pattern.hpp"
 #include "backend/cpu/pipeline.hpp"
 #include "backend/cpu/sparse_results.hpp"
 #include "backend/reoriented.hpp"
@@ -26,6 +27,23 @@ void order(const Step& step, const TensorType& type, Frame& frame) {
     }
     copy.descriptor().layout.windowed = true;
   }
+}
+
+// The entries of a matrix as a list, in the order in which they are stored.
+OwnedTensor list_as_stored(Reoriented source, TensorType type) {
+  const bool is_turned = source.type.level(0).dimension != type.level(0).dimension;
+  const bool is_unordered = std::exchange(source.tensor.head.layout.unordered, false);
+  const auto turn = [is_turned](auto& first, auto& second) {
+    if (is_turned) {
+      std::swap(first, second);
+    }
+  };
+  turn(type.levels[0].dimension, type.levels[1].dimension);
+  OwnedTensor list = repack("conversion", source.type, source.tensor.head, type);
+  Descriptor& made = list.descriptor();
+  turn(made.axis(0).indices, made.axis(1).indices);
+  made.layout.unordered = is_unordered || is_turned;
+  return list;
 }
 
 class CpuBackend final : public Backend {
@@ -62,7 +80,9 @@ public:
       return;
     }
     const Reoriented source(step, frame.type(step.slots[1]), frame[step.slots[1]]);
-    if (step.kind == Step::Kind::convert) {
+    if (step.kind == Step::Kind::convert && frame.plan().slots[step.slots[0]].layout.unordered) {
+      frame.hold(step.slots[0], list_as_stored(source, type));
+    } else if (step.kind == Step::Kind::convert) {
       frame.hold(step.slots[0], repack("conversion", source.type, source.tensor.head, type));
     } else {
       require_ordered(type, frame.destination());

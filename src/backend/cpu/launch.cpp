@@ -1,5 +1,7 @@
 #include "backend/cpu/launch.hpp"
 
+#include "backend/cpu/pieces.hpp"
+#include "ir/forms.hpp"
 #include "storage/integers.hpp"
 #include "storage/memory.hpp"
 #include "support/threads.hpp"
@@ -7,6 +9,8 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <bit>
+#include <limits>
 #include <memory>
 #include <ranges>
 
@@ -24,11 +28,14 @@ constexpr std::int64_t max_scratch_for_rows = std::int64_t{128} << 10U;
 
 constexpr int max_stack_words = 64;
 constexpr int max_pieces = 16;
-constexpr int max_helped = 3;
+constexpr int max_joined_parts = 64;
 
-struct alignas(alignment) Progress {
-  std::atomic<int> taken;
-};
+// Clearing an element of a part's own sums and adding it up costs a small share of this many
+// entries.
+constexpr double entries_per_copied_element = 12;
+
+// A loop over vectors of values alone takes this share of the time of an SpMV's entry.
+constexpr double work_per_streamed_value = 0.25;
 
 // A solver multiplies by one matrix again and again. If every other product takes its pieces in
 // reverse, each starts with those that the last left in the second-level cache.
@@ -39,6 +46,21 @@ bool takes_turn_backwards() {
 
 bool is_sliced(const Descriptor& matrix) {
   return matrix.layout.packing == Packing::slices || matrix.layout.packing == Packing::coded_slices;
+}
+
+int count_pieces(double total, int tasks, double min_piece) {
+  return static_cast<int>(std::clamp<double>(total / tasks / min_piece, 1, max_pieces));
+}
+
+bool only_streams_values(const Statement& statement) {
+  bool calls_library = false;
+  for_each_node(statement.formula, [&](const Formula& node) {
+    calls_library |=
+        node.is(Kind::function) && node.function >= Function::pow && node.function <= Function::cos;
+  });
+  return !calls_library && reads_only_values(statement.formula) &&
+         sparse_loads(statement.formula).size() == 1 &&
+         (statement.output == Output::shared_pattern || statement.result().type.rank == 0);
 }
 
 ExtentRef find_extent(const Statement& statement, int loop) {
@@ -55,9 +77,14 @@ const Statement& heaviest(const Program& program) {
 
 Launcher::Launcher(const Program& program, std::shared_ptr<const Kernel> kernel)
     : kernel_(std::move(kernel)), has_row_blocks_(program.has_row_blocks()),
-      is_bare_(kernel_->scratch.bytes == 0 && !has_row_blocks_), partial_sums_(program) {
+      is_bare_((kernel_->scratch.bytes == 0 || kernel_->sharing.parts == Parts::joined) &&
+               !has_row_blocks_),
+      partial_sums_(program) {
   const Statement& statement = heaviest(program);
   is_shared_ = statement.splittable || kernel_->sharing.loop >= 0;
+  is_serial_ = !is_shared_ && kernel_->sharing.parts == Parts::none;
+  block_height_ = statement.splittable ? statement.result().type.level(0).block : 1;
+  work_per_entry_ = only_streams_values(statement) ? work_per_streamed_value : 1;
   Loops sparse_loops;
   for (int id = 1; id < std::ssize(statement.tensors); ++id) {
     const Access& tensor = statement.tensors[id];
@@ -165,6 +192,10 @@ int Launcher::count_tasks(Arguments tensors, double total) const {
 }
 
 void Launcher::run(KernelEntry entry, Arguments tensors, std::int64_t* counters) const {
+  if (kernel_->sharing.parts != Parts::none) {
+    run_parts(entry, tensors);
+    return;
+  }
   const std::int64_t count = rows(tensors);
   // One block is never shared, so a small call needs no tasks and no allocation.
   if (has_row_blocks_ && kernel_->scratch.bytes == 0 && count > 0 && count <= block_rows &&
@@ -198,33 +229,57 @@ void Launcher::share_rows(KernelEntry entry, Arguments tensors, std::int64_t* co
   // A row's scratch is cleared at each call, so a piece must have the work to pay for that.
   const double min_piece =
       min_work_per_thread + (kernel_->scratch.is_row ? static_cast<double>(bytes) : 0);
-  const auto pieces = static_cast<int>(
-      std::clamp<double>(total / tasks / min_piece, 1, kernel_->sharing.rereads ? 1 : max_pieces));
+  const int pieces = kernel_->sharing.rereads ? 1 : count_pieces(total, tasks, min_piece);
   const auto run_piece = [&](int task, int owner, int piece) {
     const int part = (owner * pieces) + (is_backwards ? pieces - 1 - piece : piece);
     run_range(entry, tensors, first_row(tensors, part, tasks * pieces),
               first_row(tensors, part + 1, tasks * pieces), scratch.data() + (task * bytes),
               counters);
   };
-  if (tasks == 1) {
-    for (int piece = 0; piece < pieces; ++piece) {
-      run_piece(0, 0, piece);
-    }
+  share_pieces(tasks, tasks * pieces,
+               [&](int task, int piece) { run_piece(task, piece / pieces, piece % pieces); });
+}
+
+std::int64_t Launcher::block_rows_of(Arguments tensors) const {
+  return rows_.read(tensors) / block_height_;
+}
+
+// The order of a sum follows from this number, so the threads have no say in it.
+int Launcher::count_joined_parts(Arguments tensors, double total) const {
+  const auto length = static_cast<double>(scratch_per_row(tensors) / kernel_->scratch.bytes);
+  if (total < 2 * std::max(min_work_per_thread, length)) {
+    return 1;
+  }
+  const double worthwhile =
+      total / std::max(min_work_per_thread, entries_per_copied_element * length);
+  return static_cast<int>(
+      std::bit_floor(static_cast<unsigned>(std::clamp<double>(worthwhile, 2, max_joined_parts))));
+}
+
+void Launcher::run_parts(KernelEntry entry, Arguments tensors) const {
+  const double total = work(tensors);
+  if (kernel_->sharing.parts == Parts::independent) {
+    const int tasks = task_count(total, std::numeric_limits<int>::max());
+    const int parts = tasks == 1 ? 1 : tasks * count_pieces(total, tasks, min_work_per_thread);
+    share_pieces(tasks, parts,
+                 [&](int /*task*/, int part) { entry(tensors, part, parts, nullptr, nullptr); });
     return;
   }
-  // Each thread starts on its own rows, which its cache may hold from the last call, and then helps
-  // with the others': equal entries are not equal time, nor are all cores equally free.
-  const WorkArray<Progress> progress(tasks);
-  std::uninitialized_value_construct_n(progress.data(), tasks);
-  run_tasks(tasks, [&](int task) {
-    for (int turn = 0; turn < (pieces > 1 ? std::min(tasks, 1 + max_helped) : 1); ++turn) {
-      const int owner = (task + turn) % tasks;
-      for (int piece = 0;
-           (piece = progress[owner].taken.fetch_add(1, std::memory_order_relaxed)) < pieces;) {
-        run_piece(task, owner, piece);
-      }
-    }
-  });
+  const int parts = count_joined_parts(tensors, total);
+  const int copies = parts == 1 && kernel_->sharing.parts == Parts::joined ? 0 : parts;
+  const WorkArray<std::byte> scratch(checked_product(scratch_per_row(tensors), copies));
+  const auto run_from = [&](int first, int tasks) {
+    share_pieces(tasks, parts, [&](int /*task*/, int part) {
+      entry(tensors, first + part, parts, scratch.data(), nullptr);
+    });
+  };
+  run_from(0, task_count(total, parts));
+  if (parts > 1 && scratch_extents_.empty()) {
+    entry(tensors, parts, parts, scratch.data(), nullptr);
+  } else if (parts > 1) {
+    const auto sums = static_cast<double>(parts * scratch_extents_[0].read(tensors));
+    run_from(parts, task_count(sums * work_per_streamed_value, parts));
+  }
 }
 
 } // namespace spardial::detail

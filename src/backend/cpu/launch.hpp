@@ -20,7 +20,7 @@ public:
   [[nodiscard]] const Kernel& kernel() const { return *kernel_; }
 
   [[nodiscard]] std::int64_t rows(Arguments tensors) const {
-    return is_shared_ ? rows_.read(tensors) : 1;
+    return !is_shared_ ? 1 : (block_height_ == 1 ? rows_.read(tensors) : block_rows_of(tensors));
   }
 
   [[nodiscard]] double work(Arguments tensors) const {
@@ -28,7 +28,7 @@ public:
     for (const int tensor : sparse_) {
       entries += tensors[tensor]->size;
     }
-    auto total = static_cast<double>(entries);
+    double total = static_cast<double>(entries) * work_per_entry_;
     for (const ExtentRef& width : widths_) {
       total *= static_cast<double>(width.read(tensors));
     }
@@ -51,7 +51,7 @@ public:
 
   /// Runs all rows of a kernel that has no symbolic phase. A small one is a single jump.
   [[gnu::always_inline]] void run_all(Arguments tensors) const {
-    if (is_bare_ && (!is_shared_ || work(tensors) < 2 * min_work_per_thread)) {
+    if (is_bare_ && (is_serial_ || work(tensors) < 2 * min_work_per_thread)) {
       kernel_->run(tensors, 0, rows(tensors), nullptr, nullptr);
     } else {
       run(kernel_->run, tensors);
@@ -59,6 +59,9 @@ public:
   }
 
 private:
+  [[nodiscard]] std::int64_t block_rows_of(Arguments tensors) const;
+  void run_parts(KernelEntry entry, Arguments tensors) const;
+  [[nodiscard]] int count_joined_parts(Arguments tensors, double total) const;
   void share_rows(KernelEntry entry, Arguments tensors, std::int64_t* counters) const;
   [[nodiscard]] std::int64_t balanced_row(Arguments tensors, int task, int tasks) const;
   [[nodiscard]] int count_tasks(Arguments tensors, double total) const;
@@ -71,9 +74,14 @@ private:
   bool is_bare_;
   std::int64_t passes_over_rows_ = 0;
   PartialSums partial_sums_;
-  /// Whether threads can share it, by its program or by its schedule.
+  /// Whether threads can share ranges of it, by its program or by its schedule.
   bool is_shared_ = false;
+  /// Whether threads share neither ranges nor parts of it.
+  bool is_serial_ = true;
   bool scratch_grows_with_rows_ = false;
+  /// The ranges of a blocked result count rows of blocks.
+  std::int64_t block_height_ = 1;
+  double work_per_entry_ = 1;
   ExtentRef rows_;
   /// Loop 0, where every call passes over it.
   ExtentRef reread_;

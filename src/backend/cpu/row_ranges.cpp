@@ -83,10 +83,25 @@ template <class Prepare> void RowRanges::run(KernelEntry entry, const Prepare& p
   });
 }
 
-std::int64_t RowRanges::run_symbolic_phase() const noexcept {
+void RowRanges::run_symbolic_kernel() const {
   run(kernel_.symbolic, [&](int range, std::int64_t /*first*/, std::int64_t /*last*/) {
     word(range, range_workspace::entries) = 0;
   });
+}
+
+std::optional<RowRanges::Entry> RowRanges::find_lacking_entry() const noexcept {
+  run_symbolic_kernel();
+  for (int range = 0; range < range_count_; ++range) {
+    if (const std::int64_t row = word(range, range_workspace::entries); row > 0) {
+      return Entry{ranges_[range].first_row + row - 1,
+                   word(range, range_workspace::lacking_column)};
+    }
+  }
+  return std::nullopt;
+}
+
+std::int64_t RowRanges::run_symbolic_phase() const noexcept {
+  run_symbolic_kernel();
   std::int64_t total = 0;
   for (int range = 0; range < range_count_; ++range) {
     total += std::exchange(word(range, range_workspace::entries), total);

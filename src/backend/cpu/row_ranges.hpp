@@ -4,6 +4,7 @@
 
 #include "backend/cpu/launch.hpp"
 #include "storage/memory.hpp"
+#include <optional>
 
 namespace spardial::detail {
 
@@ -15,7 +16,16 @@ public:
   /// The result must have room for its offsets. Returns its number of entries.
   [[nodiscard]] std::int64_t run_symbolic_phase() const noexcept;
 
-  /// The result must have room for those entries.
+  struct Entry {
+    std::int64_t row;
+    std::int64_t column;
+  };
+
+  /// The symbolic phase of a result whose pattern is given. Returns the first entry that this
+  /// lacks.
+  [[nodiscard]] std::optional<Entry> find_lacking_entry() const noexcept;
+
+  /// The result must have room for its entries.
   void run_numeric_phase() const noexcept;
 
 private:
@@ -27,6 +37,7 @@ private:
   [[nodiscard]] std::int64_t& word(int range, int position) const {
     return workspace_[ranges_[range].first_word + position];
   }
+  void run_symbolic_kernel() const;
   template <class Prepare> void run(KernelEntry entry, const Prepare& prepare) const;
 
   const Kernel& kernel_;

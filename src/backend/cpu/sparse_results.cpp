@@ -1,10 +1,9 @@
 #include "backend/cpu/sparse_results.hpp"
 
+#include "backend/cpu/counting_sort.hpp"
 #include "backend/cpu/row_ranges.hpp"
-#include "storage/pack.hpp"
+#include "ir/forms.hpp"
 #include "support/threads.hpp"
-
-#include <spardial/error.hpp>
 
 #include <algorithm>
 #include <atomic>
@@ -13,12 +12,6 @@
 
 namespace spardial::detail {
 namespace {
-
-WorkArray<std::int64_t> zeroed_counters(std::int64_t count) {
-  WorkArray<std::int64_t> counters(count);
-  std::fill_n(counters.data(), count, 0);
-  return counters;
-}
 
 // Left to one thread, a pass over the pattern would hold back an SDDMM that runs on several.
 template <class Part>
@@ -118,14 +111,15 @@ void fill_ranges(const Plan& plan, const Step& step, const Launcher& launcher, A
   result.allocate_offsets(1, launcher.rows(tensors)).set(0, 0);
   const RowRanges ranges(step.statement(), launcher, tensors);
   const std::int64_t entries = ranges.run_symbolic_phase();
-  check_fits_destination(plan, step, result, entries);
+  check_fits_destination(plan, step, result, checked_product(entries, block_size(result.type())));
   check_entry_count(result.operation(), result.type(), entries);
   // Nothing can fail from here on, so the destination's own arrays may serve: no fresh page is
   // touched, however large they are.
-  if (step.slots[0] != 0 || reads_entries_of(destination, step.statement(), tensors) ||
+  if (step.slots[0] != 0 || result.type().is_blocked() ||
+      reads_entries_of(destination, step.statement(), tensors) ||
       !result.take_room(destination, entries)) {
     result.allocate_indices(1, entries);
-    result.allocate_values(entries);
+    result.allocate_values(checked_product(entries, block_size(result.type())));
   }
   ranges.run_numeric_phase();
 }
@@ -144,10 +138,17 @@ void run_with_new_pattern(const Step& step, const Launcher& launcher, Frame& fra
     fill_ranges(plan, step, launcher, tensors, result, frame.destination());
     return;
   }
+  if (launcher.kernel().sharing.parts == Parts::independent) {
+    const std::int64_t entries = frame[plan.sparse_operand_of(step)].size;
+    check_fits_destination(plan, step, result, entries);
+    run_counting_sort(launcher, tensors, entries, result);
+    return;
+  }
   const TensorType& type = result.type();
   const std::int64_t segments =
       type.is_list() ? 1 : level_extent(type.level(0), result.descriptor());
-  const WorkArray<std::int64_t> counters = zeroed_counters(segments);
+  const WorkArray<std::int64_t> counters(segments);
+  std::fill_n(counters.data(), segments, 0);
   launcher.run(launcher.kernel().symbolic, tensors, counters.data());
 
   const std::int64_t entries = std::reduce(counters.data(), counters.data() + segments);
@@ -178,44 +179,7 @@ void adopt_operand_pattern(const Step& step, Frame& frame) {
   OwnedTensor& result = frame.hold(step.slots[0], frame.blank(step.slots[0]));
   result.copy_pattern(plan.slots[source].type, frame[source], copy_on_threads);
   result.allocate_values(frame[source].size);
-}
-
-void require_ordered(const TensorType& type, const Descriptor& view) {
-  if (view.layout.unordered && !is_ordered(type, view)) {
-    throw StructureError("assignment: the destination's indices are unsorted or repeated, so an "
-                         "entry has no one place in it; assign to a tensor that owns its arrays");
-  }
-}
-
-void run_with_given_pattern(const Step& step, const Launcher& launcher, Frame& frame) {
-  const Descriptor& view = frame.destination();
-  const TensorType& type = step.statement().result().type;
-  require_ordered(type, view);
-  const std::int64_t segments = level_extent(type.level(0), view);
-  const std::int64_t bytes = view.size * size_of(type.element);
-  // The values are made apart, as an operand may share them and a row may yet fail.
-  const WorkArray<std::byte> values(bytes);
-  std::fill_n(values.data(), bytes, std::byte{0});
-  RankedDescriptor<2> result{view, {view.axis(0), view.axis(1)}};
-  place_values(type, result.head, values.data(), 0);
-  const WorkArray<const Descriptor*> tensors(std::ssize(step.slots));
-  std::copy_n(frame.tensors_of(step), step.slots.size(), tensors.data());
-  tensors[0] = &result.head;
-  const WorkArray<std::int64_t> lacking = zeroed_counters(segments);
-  launcher.run(launcher.kernel().run, tensors.data(), lacking.data());
-
-  for (std::int64_t segment = 0; segment < segments; ++segment) {
-    if (lacking[segment] != 0) {
-      Point position{};
-      position[type.level(0).dimension] = segment;
-      position[type.level(1).dimension] = lacking[segment] - 1;
-      refuse_missing_entry(first_of(position, 2));
-    }
-  }
-  if (bytes > 0) {
-    std::memcpy(ValueArray(view.values, type.element)[values_before(type, view, 0)], values.data(),
-                static_cast<std::size_t>(bytes));
-  }
+  result.descriptor().layout.unordered = plan.slots[step.slots[0]].layout.unordered;
 }
 
 } // namespace spardial::detail

@@ -15,10 +15,4 @@ void run_with_new_pattern(const Step& step, const Launcher& launcher, Frame& fra
 /// A destination that has that pattern already may keep its arrays.
 void adopt_operand_pattern(const Step& step, Frame& frame);
 
-/// Writes the values of a view. Throws StructureError, before writing, if it lacks an entry.
-void run_with_given_pattern(const Step& step, const Launcher& launcher, Frame& frame);
-
-/// Throws StructureError if a view that is to be written has unsorted or repeated indices.
-void require_ordered(const TensorType& type, const Descriptor& view);
-
 } // namespace spardial::detail

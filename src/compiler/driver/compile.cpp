@@ -61,6 +61,9 @@ void compile_program(Compilation& compilation, const detail::CompileRequest& req
   if (calls_library && schedules == "general") {
     throw std::runtime_error("cuSPARSE has no function for this program");
   }
+  if (!target.device) {
+    describe_loops(compilation, *request.program);
+  }
   if (ends_at_linalg) {
     return;
   }

@@ -2,6 +2,7 @@
 
 #include "compiler/dialect/attributes.hpp"
 #include "compiler/dialect/dialect.hpp"
+#include "compiler/driver/schedules.hpp"
 #include "compiler/linalg/reader.hpp"
 
 #include <llvm/ADT/StringExtras.h>
@@ -35,6 +36,32 @@ std::string schedules_in(mlir::func::FuncOp kernel) {
   return llvm::join(names, "+");
 }
 
+void describe_loops(Compilation& compilation, const detail::Program& program) {
+  detail::CompileResult& result = compilation.result();
+  bool has_vectors = false;
+  bool is_shared = program.statements[0].splittable;
+  for (auto function : compilation.module().getOps<mlir::func::FuncOp>()) {
+    if (function->hasAttr(attribute::signature)) {
+      const detail::Sharing sharing = signature_of(function).sharing;
+      is_shared |= sharing.loop >= 0 || sharing.parts != detail::Parts::none;
+      function.walk([&](mlir::Operation* op) {
+        has_vectors |= llvm::any_of(op->getResultTypes(), llvm::IsaPred<mlir::VectorType>);
+      });
+    }
+  }
+  // LLVM vectorises the general path's loops over dense tensors.
+  const auto is_dense = [](const detail::Statement& statement) {
+    return sparse_loads(statement.formula).empty() && statement.reduction() == nullptr &&
+           statement.output == detail::Output::dense;
+  };
+  const auto scatters = [&](const kernels::Schedule* schedule) {
+    return schedule->scatters && schedule->name == result.schedule;
+  };
+  result.is_scalar = !(has_vectors || llvm::all_of(program.statements, is_dense)) ||
+                     llvm::any_of(kernels::schedules_for(compilation.target()), scatters);
+  result.is_serial = !is_shared && program.statements[0].loop_count() > 0;
+}
+
 std::vector<LoweredFunction> take_launches(mlir::func::FuncOp kernel) {
   std::vector<LoweredFunction> functions;
   const auto launches = llvm::to_vector(kernel.getOps<LaunchOp>());
@@ -64,7 +91,8 @@ void take_signatures(Compilation& compilation, std::vector<LoweredFunction>& fun
     }
     image.sharing = function.signature.sharing;
   }
-  functions[0].is_symbolic = has_symbolic_phase(functions[0].signature.output);
+  const Signature& first = functions[0].signature;
+  functions[0].is_symbolic = has_symbolic_phase(first.output) || first.scratch.has_workspace;
 }
 
 } // namespace spardial::compiler

@@ -73,7 +73,7 @@ private:
       signature.is_scheduled = true;
       kernel.add_function(op, turn, std::move(signature));
     };
-    if (has_symbolic_phase(statement.output)) {
+    if (has_symbolic_phase(statement.output) || schedule_.checks_pattern) {
       emit(Phase::numeric, 1);
       emit(Phase::symbolic, 0);
     } else {

@@ -12,12 +12,17 @@ extern const Schedule spmm;
 extern const Schedule multihead_spmm;
 extern const Schedule sddmm;
 extern const Schedule entrywise;
+extern const Schedule entry_filter;
 extern const Schedule block_product;
 extern const Schedule fibre_product;
+extern const Schedule scattered_spmv;
 extern const Schedule scattered_product;
 extern const Schedule spgemm;
+extern const Schedule block_spgemm;
 extern const Schedule masked_product;
 extern const Schedule sparse_sum;
+extern const Schedule sum_into_pattern;
+extern const Schedule intersection;
 extern const Schedule transposition;
 extern const Schedule dense_product;
 extern const Schedule dense_reduction;
@@ -33,10 +38,11 @@ extern const Schedule cusparse_spgemm;
 
 std::span<const Schedule* const> schedules_for(const compiler::Target& target) {
   static constexpr std::array on_cpu{
-      &substitution,      &sliced_spmv,    &grouped_spmm,   &spmv,          &spmm,
-      &multihead_spmm,    &sddmm,          &entrywise,      &block_product, &fibre_product,
-      &scattered_product, &spgemm,         &masked_product, &sparse_sum,    &transposition,
-      &dense_product,     &dense_reduction};
+      &substitution,   &sliced_spmv,    &grouped_spmm,      &spmv,         &spmm,
+      &multihead_spmm, &sddmm,          &entrywise,         &entry_filter, &block_product,
+      &fibre_product,  &scattered_spmv, &scattered_product, &spgemm,       &block_spgemm,
+      &masked_product, &sparse_sum,     &sum_into_pattern,  &intersection, &transposition,
+      &dense_product,  &dense_reduction};
   static constexpr std::array on_device{&device_attention, &device_spmv, &device_sddmm,
                                         &device_total, &device_points};
   static constexpr std::array in_cusparse{&cusparse_spmv, &cusparse_spmm, &cusparse_sddmm,

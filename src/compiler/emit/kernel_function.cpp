@@ -3,6 +3,7 @@
 #include "compiler/emit/long_sums.hpp"
 #include "support/element_types.hpp"
 
+#include <mlir/Dialect/MemRef/IR/MemRef.h>
 #include <mlir/IR/Builders.h>
 #include <mlir/IR/BuiltinTypes.h>
 #include <mlir/Interfaces/FunctionInterfaces.h>
@@ -75,6 +76,14 @@ Val KernelFunction::row_scratch(ElementType element) {
   return row_scratch(e_.type(element), static_cast<int>(detail::size_of(element)));
 }
 
+Val KernelFunction::local_buffer(ElementType element, std::int64_t length) {
+  mlir::ImplicitLocOpBuilder& b = e_.builder();
+  const mlir::OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPointToStart(&body_);
+  return {e_, mlir::memref::AllocaOp::create(b, mlir::MemRefType::get({length}, e_.type(element)),
+                                             b.getI64IntegerAttr(cache_line))};
+}
+
 Val KernelFunction::result_scratch(ElementType element) {
   return fixed_scratch(element, 1, statement_.result().loops);
 }
@@ -104,6 +113,8 @@ std::pair<Val, Val> KernelFunction::share_parts(int loop, Val parts) {
   };
   return {part_at(first), part_at(last)};
 }
+
+std::pair<Val, Val> KernelFunction::part(detail::Parts kind) { return share({.parts = kind}); }
 
 Val KernelFunction::extent(int loop) {
   const std::int64_t known = statement_.extents[loop];

@@ -51,6 +51,8 @@ public:
   Val row_scratch(mlir::Type element, int bytes);
   Val row_scratch(ElementType element);
 
+  /// A small buffer on the stack.
+  Val local_buffer(ElementType element, std::int64_t length);
   /// The scratch as one buffer with an element for each of the result's.
   Val result_scratch(ElementType element);
 
@@ -63,6 +65,10 @@ public:
 
   /// As share(), but gives this call's range of `parts` pieces of equal work.
   std::pair<Val, Val> share_parts(int loop, Val parts);
+
+  /// Lets threads share a statement that is not splittable part by part. Gives the number of this
+  /// call's part, and how many there are.
+  std::pair<Val, Val> part(detail::Parts kind);
 
   Val extent(int loop);
   Val stride(int tensor, int dimension);

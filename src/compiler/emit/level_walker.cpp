@@ -14,7 +14,7 @@ std::optional<ProductShape> product_shape(const Statement& statement) {
   const detail::Loops& kept = statement.result().loops;
   const auto in_sparse = [&](int loop) { return contains(sparse.loops, loop); };
   const int widths = statement.loop_count() - sparse.type.rank;
-  if (sparse.type.rank < 2 || sparse.layout.unordered || sparse.layout.windowed || widths > 1 ||
+  if (sparse.type.rank < 2 || sparse.layout.windowed || widths > 1 ||
       std::ssize(kept) != 1 + widths || std::ranges::count_if(kept, in_sparse) != 1) {
     return {};
   }
@@ -32,7 +32,7 @@ Point LevelWalker::root() const {
   return {Vals(f_.statement().loop_count(), e_.index(0)), e_.index(0)};
 }
 
-LevelWalker::Range LevelWalker::children(int level, Val parent) const {
+Range LevelWalker::children(int level, Val parent) const {
   if (access_.type.has_offsets(level)) {
     const Val offsets = f_.offsets(tensor_, level);
     return {e_.to_index(e_.load(offsets, parent)), e_.to_index(e_.load(offsets, parent + 1))};

@@ -1,6 +1,7 @@
 // The levels of a statement's one sparse operand, of any rank, in a product with dense tensors.
 #pragma once
 
+#include "compiler/emit/ranges.hpp"
 #include "compiler/emit/width_tiles.hpp"
 
 #include <optional>
@@ -16,13 +17,11 @@ struct ProductShape {
   int width_loop = -1;
 };
 
-/// None unless the operand is sorted and not windowed, and one reduction gives a vector or a
-/// matrix.
+/// None unless the operand is not windowed, and one reduction gives a vector or a matrix.
 std::optional<ProductShape> product_shape(const Statement& statement);
 
 class LevelWalker {
 public:
-  using Range = std::pair<Val, Val>;
   /// `point.entry` is the position in the level.
   using Body = std::function<Vals(const Point& point, const Vals& carried)>;
 

@@ -74,10 +74,36 @@ void PointEmitter::store_dense(Val value, const Point& point) {
   }
 }
 
+Val PointEmitter::coordinate(int loop, const Point& point) {
+  if (const Val supplied = point.lane_coordinates ? point.lane_coordinates(loop) : Val()) {
+    return supplied;
+  }
+  if (loop != point.along || point.lanes == 1) {
+    return f_.coordinate(loop, point.coordinates[loop]);
+  }
+  Vals lanes;
+  for (int lane = 0; lane < point.lanes; ++lane) {
+    lanes.push_back(f_.coordinate(loop, point.columns.empty() ? point.coordinates[loop] + lane
+                                                              : point.columns[lane]));
+  }
+  return e_.from_lanes(lanes);
+}
+
 Leaves PointEmitter::leaves(const Point& point, Val reduced) {
   return [this, &point, reduced](const Formula& node) {
+    if (node.is(Kind::index)) {
+      return coordinate(node.id, point);
+    }
     return node.is(Kind::load) ? load(node.id, point) : (node.is(Kind::reduce) ? reduced : Val());
   };
+}
+
+Val PointEmitter::evaluate(const Formula& formula, const Point& point, const Vals& inputs) {
+  return emit_formula(e_, formula, leaves(point), inputs);
+}
+
+Val PointEmitter::holds(const Formula& condition, const Point& point, const Vals& inputs) {
+  return e_.is_true(e_.broadcast(evaluate(condition, point, inputs), point.lanes), condition.type);
 }
 
 Val PointEmitter::identity(int lanes) {

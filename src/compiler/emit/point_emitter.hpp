@@ -25,6 +25,8 @@ struct Point {
   std::pair<int, Val> known{};
   /// The values of tensors that the schedule loads in its own way, and none for the rest.
   std::function<Val(int tensor)> supply{};
+  /// A loop's coordinates in all lanes, as i64, where the schedule has them in a vector.
+  std::function<Val(int loop)> lane_coordinates{};
 };
 
 class PointEmitter {
@@ -59,6 +61,11 @@ public:
   /// The rest of the formula, given the reduction's value, in the result's type.
   Val epilogue(Val reduced, const Point& point);
 
+  /// Any formula without a reduction. `inputs` are those of its placeholders.
+  Val evaluate(const Formula& formula, const Point& point, const Vals& inputs = {});
+  /// Whether such a formula is true, as an i1 for each lane.
+  Val holds(const Formula& condition, const Point& point, const Vals& inputs = {});
+
   void store_dense(Val value, const Point& point);
 
   Val load(int tensor, const Point& point);
@@ -71,6 +78,7 @@ public:
   std::pair<Val, Val> address(int tensor, const Point& point);
 
 private:
+  Val coordinate(int loop, const Point& point);
   Leaves leaves(const Point& point, Val reduced = {});
 
   KernelFunction& f_;

@@ -1,5 +1,7 @@
 #include "compiler/emit/row_walker.hpp"
 
+#include "compiler/emit/matrix_walker.hpp"
+
 namespace spardial::compiler {
 
 bool RowWalker::applies(const Statement& statement) {
@@ -10,22 +12,22 @@ bool RowWalker::applies(const Statement& statement) {
 }
 
 RowWalker::RowWalker(KernelFunction& function)
-    : PointEmitter(function), rows_(function, sparse_loads(function.statement().formula)[0]->id) {}
+    : RowWalker(function, searchable_band(function.statement())) {}
+
+RowWalker::RowWalker(KernelFunction& function, std::optional<detail::Band> band)
+    : PointEmitter(function, band ? band->reduction : *function.statement().reduction()),
+      rows_(function, sparse_loads(function.statement().formula)[0]->id), band_(std::move(band)) {}
 
 // The instruction takes the stored indices as they are, and as signed.
 bool RowWalker::can_gather() const {
-  return !rows_.access().layout.windowed && rows_.access().type.index != ElementType::u32 &&
+  return find_node(reduction(), Kind::index) == nullptr && !rows_.access().layout.windowed &&
+         rows_.access().type.index != ElementType::u32 &&
          terms_are_contiguous(function().statement(), column_loop());
 }
 
 bool RowWalker::ignores_columns(const Statement& statement, const Formula& formula) {
-  const int column = statement.tensors[sparse_loads(statement.formula)[0]->id].loop_of_level(1);
-  bool ignores = true;
-  for_each_node(formula, [&](const Formula& node) {
-    ignores =
-        ignores && (!node.is(Kind::load) || node.sparse || !detail::contains(node.loops, column));
-  });
-  return ignores;
+  return !depends_on(formula,
+                     statement.tensors[sparse_loads(statement.formula)[0]->id].loop_of_level(1));
 }
 
 void RowWalker::for_each_row(const std::function<void(const Point&, Val, Val)>& body) {
@@ -40,7 +42,11 @@ void RowWalker::for_each_row(Val first, Val last,
     Point point{Vals(function().statement().loop_count(), zero)};
     point.coordinates[0] = row;
     const Val next = rows_.start(row + 1);
-    body(point, start[0], rows_.end(row, start[0], next));
+    Range own{start[0], rows_.end(row, start[0], next)};
+    if (band_) {
+      own = MatrixWalker(*this, rows_.tensor()).in_band(*band_, row, own);
+    }
+    body(point, own.first, own.second);
     return Vals{next};
   });
 }

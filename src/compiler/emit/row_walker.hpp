@@ -3,6 +3,7 @@
 
 #include "compiler/emit/point_emitter.hpp"
 #include "compiler/emit/segments.hpp"
+#include "ir/forms.hpp"
 
 namespace spardial::compiler {
 
@@ -11,6 +12,7 @@ public:
   /// Whether, beyond what PointEmitter needs, there is one such operand, whose rows are loop 0.
   static bool applies(const Statement& statement);
 
+  /// With a band, the rows of a sorted operand have only their entries inside it.
   explicit RowWalker(KernelFunction& function);
 
   [[nodiscard]] int column_loop() const { return rows_.access().loop_of_level(1); }
@@ -36,7 +38,10 @@ public:
   static bool ignores_columns(const Statement& statement, const Formula& formula);
 
 private:
+  RowWalker(KernelFunction& function, std::optional<detail::Band> band);
+
   Segments rows_;
+  std::optional<detail::Band> band_;
 };
 
 } // namespace spardial::compiler

@@ -17,6 +17,10 @@ struct Schedule {
   bool is_required = false;
   /// How many launches a device's kernel without a symbolic phase takes.
   int launches = 1;
+  /// Whether it has a symbolic phase that checks the result's given pattern.
+  bool checks_pattern = false;
+  /// Whether it stores one entry at a time, and has vectors only around that.
+  bool scatters = false;
 };
 
 /// The `emit` of a schedule that has one phase, which a class writes.

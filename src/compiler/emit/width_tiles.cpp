@@ -11,11 +11,11 @@ constexpr int vectors_per_dynamic_tile = 4;
 
 } // namespace
 
-WidthTiles::WidthTiles(PointEmitter& points, int loop)
+WidthTiles::WidthTiles(PointEmitter& points, int loop, bool joins_lanes)
     : points_(points), e_(points.function().emitter()), loop_(loop),
       extent_(loop < 0 ? e_.index(1) : points.function().extent(loop)),
       width_(loop < 0 ? 1 : points.function().statement().extents[loop]),
-      lanes_(loop >= 0 && terms_are_contiguous(points.function().statement(), loop)
+      lanes_(loop >= 0 && (joins_lanes || terms_are_contiguous(points.function().statement(), loop))
                  ? e_.lanes_of(points.reduction().type)
                  : 1),
       can_mask_(all_are_contiguous(points.function().statement(), loop)) {}

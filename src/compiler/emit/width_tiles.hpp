@@ -17,7 +17,8 @@ using Tile = std::vector<Strip>;
 class WidthTiles {
 public:
   /// A `loop` of -1 stands for a product with a vector, whose one tile is one scalar.
-  WidthTiles(PointEmitter& points, int loop);
+  /// With `joins_lanes`, terms that are not contiguous are loaded into vectors lane by lane.
+  WidthTiles(PointEmitter& points, int loop, bool joins_lanes = false);
 
   [[nodiscard]] Val extent() const { return extent_; }
 

@@ -2,6 +2,7 @@
 
 #include "compiler/dialect/attributes.hpp"
 #include "compiler/linalg/unsupported.hpp"
+#include "ir/forms.hpp"
 #include "ir/substitution.hpp"
 
 #include <mlir/IR/BuiltinTypes.h>
@@ -87,6 +88,9 @@ std::optional<Output> output_of(const LinalgStatement& read) {
     const bool is_given = attributes && attributes.contains(attribute::given_pattern);
     return is_in_order ? (is_given ? Output::given_pattern : Output::segments)
                        : Output::scattered_segments;
+  }
+  if (is_in_order && has_dense_blocks(result.type)) {
+    return Output::segments;
   }
   if (!is_in_order || !result.type.is_appendable()) {
     return std::nullopt;

@@ -1,5 +1,6 @@
 #include "planner/index_notation/fusion.hpp"
 
+#include "ir/forms.hpp"
 #include "support/element_types.hpp"
 
 #include <algorithm>
@@ -67,6 +68,12 @@ Fusion::Join converting_to(ElementType type) {
 }
 
 } // namespace
+
+bool Fusion::is_banded_matrix(const Formula& value) const {
+  const auto loads = sparse_loads(value);
+  return value.is(Kind::filter) && is_band(value.operands[1]) && loads.size() == 1 &&
+         steps_.is_scheduled_matrix(*loads[0]) && is_pointwise(value.operands[0]);
+}
 
 Formula Fusion::pointwise(Term term) {
   if (reduces(term) || is_closed(term.formula)) {
@@ -247,7 +254,14 @@ Formula Fusion::contract(std::vector<Term> factors, const Loops& axes, bool spar
   }
   const Loops reduced = reduced_loops(factors, axes);
   const auto sparse_factors = std::ranges::count_if(factors, sparse_count);
+  // A dense sum skips what lies outside a triangle, so that need not be stored.
+  std::optional<Formula> band;
   for (Term& factor : factors) {
+    if (!sparse && !monoid && !reduced.empty() && sparse_factors == 1 &&
+        is_banded_matrix(factor.formula)) {
+      band = std::move(factor.formula.operands[1]);
+      factor.formula = Formula(std::move(factor.formula.operands[0]));
+    }
     // A lone sparse factor's entries are each visited once, outside the dense loops.
     const bool computed_once = (covers(factor.axes, reduced) && covers(factor.axes, axes)) ||
                                (factor.formula.sparse && sparse_factors == 1 && !has_union(factor));
@@ -264,6 +278,10 @@ Formula Fusion::contract(std::vector<Term> factors, const Loops& axes, bool spar
   Formula term = join(formulas_of(factors));
   if (reduced.empty()) {
     return term;
+  }
+  if (band) {
+    const ElementType type = term.type;
+    term = convert(select(std::move(*band), std::move(term), constant(0, type)), type);
   }
   // No workspace or offsets can span a hypersparse loop, so the products are listed, sorted and
   // reduced. So they are where a sparse vector would be searched again for each fibre of a sparse
@@ -341,7 +359,7 @@ Formula Fusion::sum_of_products(std::vector<Term> factors, const Loops& axes, bo
 
 Formula Fusion::total(Term term, const Loops& axes, bool sparse, ElementType type) {
   // A whole sum goes by way of its rows' sums, which threads can share.
-  if (axes.empty() && term.axes.size() > 1) {
+  if (axes.empty() && term.axes.size() > 1 && !steps_.is_one_array(term.formula)) {
     if (const int rows = steps_.outermost_dense_loop(term.formula); contains(term.axes, rows)) {
       const Formula sums = steps_.materialize(total(std::move(term), {rows}, false, type), {rows});
       return total({sums, {rows}}, {}, false, type);

@@ -65,6 +65,7 @@ public:
 
 private:
   void store(Term& term) { term.formula = steps_.stored(std::move(term.formula), term.axes); }
+  [[nodiscard]] bool is_banded_matrix(const Formula& value) const;
   void limit_sparse_operands(std::vector<Term>& terms, std::size_t most);
   bool push_mask(const Term& pattern, Term& value);
   bool sample(std::vector<Term>& inputs, const Loops& axes, const Formula& node);

@@ -1,5 +1,7 @@
 #include "planner/index_notation/kernel_step.hpp"
 
+#include "ir/forms.hpp"
+
 #include <algorithm>
 #include <utility>
 
@@ -59,8 +61,9 @@ Step make_kernel_step(const Plan& plan, ShapeEnvironment& shapes, int slot, Form
     statement.extents.push_back(is_width ? shapes.static_width(order[loop]) : dynamic_extent);
   }
   statement.splittable = can_split_rows(statement);
-  // Only the schedules that share out other statements search among the indices.
-  for (std::size_t id = 1; id < step.slots.size() && !statement.splittable; ++id) {
+  // Schedules search among the indices only to share out other statements, and to find a band.
+  const bool searches = !statement.splittable || band_of(statement);
+  for (std::size_t id = 1; id < step.slots.size() && searches; ++id) {
     statement.tensors[id].layout.unordered = plan.slots[step.slots[id]].layout.unordered;
   }
   step.row_loop = statement.splittable ? order[0] : -1;

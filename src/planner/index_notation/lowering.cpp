@@ -3,6 +3,7 @@
 #include "ir/graph/operations.hpp"
 #include "planner/index_notation/einsum.hpp"
 #include "planner/index_notation/integer_rules.hpp"
+#include "planner/index_notation/product_chain.hpp"
 #include "planner/index_notation/reductions.hpp"
 #include "planner/index_notation/tropical.hpp"
 #include "support/element_types.hpp"
@@ -277,8 +278,29 @@ private:
     const bool may_attend = options_.placement == Placement::device && settings().schedules &&
                             value.is(Operation::product) &&
                             value.input(0).is(Operation::row_softmax) && value.input(1).rank() == 2;
-    return may_attend ? softmax_product(value, axes, use)
-                      : contract(terms(value, axes), value, axes, use);
+    if (may_attend) {
+      return softmax_product(value, axes, use);
+    }
+    return is_product_chain(value) ? chain(value, axes, use)
+                                   : contract(terms(value, axes), value, axes, use);
+  }
+
+  // The factors of products that are written from left to right.
+  void add_factors(Value value, const Loops& axes, std::vector<Term>& factors) {
+    if (!value.is(Operation::product)) {
+      factors.push_back(term(value, axes));
+      return;
+    }
+    const std::vector<Loops> loops = input_loops(value, axes);
+    add_factors(value.input(0), loops[0], factors);
+    factors.push_back(term(value.input(1), loops[1]));
+  }
+
+  Formula chain(Value value, const Loops& axes, Use use) {
+    std::vector<Term> factors;
+    add_factors(value, axes, factors);
+    const ElementType type = product_type(factors, use);
+    return multiply_chain(std::move(factors), type, fusion_);
   }
 
   Formula semiring_product(Value value, const Loops& axes, Use use) {
@@ -328,7 +350,8 @@ private:
     const bool by_rows =
         shapes_.is_at_most(shapes_.source_of(sides[0]), shapes_.source_of(sides[1]));
     const int shorter = sides[by_rows ? 0 : 1];
-    if (value.formula.is(Kind::load) && steps_.outermost_dense_loop(value.formula) >= 0) {
+    if (value.formula.is(Kind::load) && steps_.outermost_dense_loop(value.formula) >= 0 &&
+        !steps_.has_schedules()) {
       // Summing zeros beside each diagonal entry takes one pass, where a filter takes three.
       const Formula on_it = call(Function::equal, {loop_index(sides[0]), loop_index(sides[1])});
       value.formula = zero_unless(on_it, {steps_.cleaned(std::move(value.formula))});
@@ -563,7 +586,8 @@ private:
 } // namespace
 
 Plan lower_to_steps(const TypedGraph& graph, ShapeEnvironment& shapes, const PlanOptions& options) {
-  StepBuilder steps(graph.graph(), shapes);
+  StepBuilder steps(graph.graph(), shapes,
+                    options.placement == Placement::cpu && settings().schedules);
   bool is_unscaled_norm = false;
   for (int id = 0; id < graph.size(); ++id) {
     if (graph[id].is(Operation::store)) {

@@ -65,7 +65,7 @@ Formula extremum(Fusion& fusion, Term input, const Loops& axes, Function functio
   }
   // The identity cannot mark an empty row, since an entry may equal it. So entries are counted.
   input.formula =
-      fusion.steps().cleaned(fusion.steps().stored(std::move(input.formula), input.axes));
+      fusion.steps().ordered(fusion.steps().stored(std::move(input.formula), input.axes));
   Formula count = fusion.reduce({masked(input.formula, constant(1, ElementType::i64)), input.axes},
                                 axes, false);
   Formula best = fusion.reduce(std::move(input), axes, false, monoid);

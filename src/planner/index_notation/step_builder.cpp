@@ -1,5 +1,6 @@
 #include "planner/index_notation/step_builder.hpp"
 
+#include "ir/forms.hpp"
 #include "ir/substitution.hpp"
 #include "planner/index_notation/kernel_step.hpp"
 #include "support/element_types.hpp"
@@ -12,9 +13,6 @@
 
 namespace spardial::detail {
 namespace {
-
-// The slot of a sparse temporary, whose format is to follow from the order of the loops.
-constexpr int undecided = -1;
 
 TensorType dense_type(ElementType element, const Loops& axes) {
   std::vector<Level> levels(axes.size());
@@ -30,13 +28,6 @@ Layout natural_layout(const TensorType& type) {
     layout.unit_dimension = static_cast<std::int8_t>(type.level(type.rank - 1).dimension);
   }
   return layout;
-}
-
-// Whether the term is the load times other factors.
-bool is_linear_in(const Formula& term, const Formula& load) {
-  const auto is_linear = [&](const Formula& factor) { return is_linear_in(factor, load); };
-  return &term == &load ||
-         (term.is(Function::multiply) && std::ranges::any_of(term.operands, is_linear));
 }
 
 // BSR, BSC or 2:4. MLIR cannot invert the level maps of many other blocked formats.
@@ -73,7 +64,8 @@ bool needs_sparse_result(const Formula& value) {
 
 } // namespace
 
-StepBuilder::StepBuilder(const Graph& graph, ShapeEnvironment& shapes) : shapes_(shapes) {
+StepBuilder::StepBuilder(const Graph& graph, ShapeEnvironment& shapes, bool has_schedules)
+    : shapes_(shapes), has_schedules_(has_schedules) {
   plan_.argument_count = static_cast<int>(graph.types.size());
   plan_.result_count = shapes.result_count();
   for (int argument = 0; argument < plan_.argument_count; ++argument) {
@@ -168,8 +160,14 @@ void StepBuilder::add_kernel(int slot, Formula value, const Loops& axes, const L
 
 Formula StepBuilder::cleaned(Formula load) {
   const Access tensor = access(load);
-  if (tensor.type.is_blocked()) {
-    return reordered(load, level_loops(tensor), false);
+  return tensor.type.is_blocked() ? reordered(load, level_loops(tensor), false)
+                                  : ordered(std::move(load));
+}
+
+Formula StepBuilder::ordered(Formula load) {
+  const Access tensor = access(load);
+  if (tensor.type.is_blocked() && !is_scheduled_matrix(load)) {
+    return cleaned(std::move(load));
   }
   if (tensor.layout.unordered) {
     // A view that is merely passed on would hide that the destination overlaps it.
@@ -197,21 +195,23 @@ Formula StepBuilder::reordered(const Formula& source, const Loops& order, bool d
 
 // Neither unsorted indices nor blocks do harm to a dense sum of products.
 bool StepBuilder::tolerates_as_stored(const Formula& value, const Formula& load) const {
-  if (sparse_loads(value).size() > 1) {
-    return false;
-  }
   const Formula* reduction = find_node(value, Kind::reduce);
-  if (access(load).type.is_blocked()) {
-    return is_standard_blocked(access(load).type) && reduction != nullptr && reduction->is_sum() &&
-           is_linear_in(reduction->operands[0], load);
-  }
-  return reduction != nullptr && reduction->is_sum() && !access(load).layout.has_repeats &&
-         is_linear_in(reduction->operands[0], load);
+  const Access tensor = access(load);
+  return sparse_loads(value).size() == 1 && reduction != nullptr && reduction->is_sum() &&
+         is_linear_in(reduction->operands[0], load) && !tensor.layout.has_repeats &&
+         (!tensor.type.is_blocked() ||
+          (is_standard_blocked(tensor.type) && find_node(value, Kind::index) == nullptr));
 }
 
 // Chooses the loop order, and replaces each sparse operand that cannot be walked in it.
 Loops StepBuilder::arrange(Formula& value, const Loops& axes, int slot) {
   const bool sparse_result = slot == undecided || plan_.slots[slot].type.is_sparse();
+  std::optional<Loops> scheduled_order;
+  if (has_schedules_ && sparse_result) {
+    store_obstacles(value, axes);
+  } else if (has_schedules_) {
+    scheduled_order = order_by_width(value, axes);
+  }
   LoopNest nest{loops_of(value), axes, sparse_result, {}, keeps_pattern(value, axes), {}, {}};
   add_missing(nest.loops, axes);
   std::vector<Formula*> loads;
@@ -228,14 +228,21 @@ Loops StepBuilder::arrange(Formula& value, const Loops& axes, int slot) {
   } else if (slot != undecided) {
     nest.preferred_order = level_loops(access(load(slot, axes)));
   }
-  const Loops order = choose_loop_order(nest, shapes_);
+  const Loops order = scheduled_order ? *scheduled_order : choose_loop_order(nest, shapes_);
+  if (keeps_any_order(value, axes, slot) || keeps_blocks(value, axes, order, slot)) {
+    return order;
+  }
+  const bool by_rows = sparse_result && goes_by_rows(value, axes, order);
   for (std::size_t operand = 0; operand < loads.size(); ++operand) {
     Formula& source = *loads[operand];
-    if (needs_conversion(nest, operand, order, shapes_) ||
-        (nest.sparse[operand].type.is_blocked() &&
-         (sparse_result || !tolerates_as_stored(value, source)))) {
-      source = reordered(source, order, needs_random_access(nest, operand, order, shapes_));
-    } else if (sparse_result || !tolerates_as_stored(value, source)) {
+    const TensorType& type = nest.sparse[operand].type;
+    const bool needs_rows = by_rows && contains(source.loops, order[0]);
+    const bool is_tolerated = !sparse_result && tolerates_as_stored(value, source);
+    if (needs_conversion(nest, operand, order, shapes_) || (type.is_blocked() && !is_tolerated) ||
+        (needs_rows && !type.is_segmented())) {
+      source = reordered(source, order,
+                         needs_rows || needs_random_access(nest, operand, order, shapes_));
+    } else if (!is_tolerated) {
       source = cleaned(source);
     }
   }
@@ -259,7 +266,14 @@ Formula StepBuilder::write_temporary(Formula value, const Loops& axes, const Loo
     if (!plan_.slots[source.id].layout.windowed) {
       plan_.slots[slot].pattern_owner = source.id;
     }
+    plan_.slots[slot].layout.unordered = plan_.slots[source.id].layout.unordered;
     add_kernel(slot, std::move(value), axes, order, Output::shared_pattern);
+    return load(slot, axes);
+  }
+  if (const auto loads = sparse_loads(value);
+      !loads.empty() && access(*loads[0]).type.is_blocked()) {
+    const int slot = add_temporary(block_type(value, axes, order), axes);
+    add_kernel(slot, std::move(value), axes, order, Output::segments);
     return load(slot, axes);
   }
   // Offsets for every row are affordable only where the kernel visits every row anyway.
@@ -276,34 +290,54 @@ Formula StepBuilder::write_temporary(Formula value, const Loops& axes, const Loo
   return load(slot, axes);
 }
 
+// The others are left to the conversions of src/storage.
+bool StepBuilder::kernel_copies(const Formula& load, const Loops& axes, int slot) const {
+  const Access source = access(load);
+  const Access result{plan_.slots[slot].type, {}, axes};
+  const bool is_alike = relabelled(source, axes).levels == result.type.levels;
+  if (is_scheduled_matrix(load)) {
+    const bool transposes = source.type.is_segmented() && result.type.is_segmented() &&
+                            !source.layout.windowed && !is_alike;
+    return (is_alike && keeps_any_order(load, axes, slot)) ||
+           (!source.layout.unordered && (is_alike || transposes));
+  }
+  return !source.type.is_blocked() &&
+         (result.type.is_segmented() || is_alike ||
+          (result.type.is_appendable() && level_loops(source) == level_loops(result)));
+}
+
 void StepBuilder::write_sparse(int slot, Formula value, const Loops& axes) {
   const Access result{plan_.slots[slot].type, {}, axes};
   const TensorType& type = result.type;
-  const Loops wanted = level_loops(result);
-  if (value.is(Kind::load) && value.type == type.element) {
-    const Access source = access(value);
-    const bool kernel_can =
-        !source.type.is_blocked() &&
-        (type.is_segmented() || relabelled(source, axes).levels == type.levels ||
-         (type.is_appendable() && level_loops(source) == wanted));
-    if (!kernel_can) {
-      add_move(Step::Kind::convert, slot, axes, value);
-      return;
-    }
+  if (value.is(Kind::load) && value.type == type.element && !kernel_copies(value, axes, slot)) {
+    plan_.slots[slot].layout.unordered = keeps_any_order(value, axes, slot);
+    add_move(Step::Kind::convert, slot, axes, value);
+    return;
   }
 
   const Loops order = arrange(value, axes, slot);
-  const bool in_order = restricted(order, axes) == wanted;
+  const auto loads = sparse_loads(value);
+  const Access lead = loads.empty() ? Access{} : access(*loads[0]);
+  const bool in_order = restricted(order, axes) == level_loops(result);
   const bool reduces = find_node(value, Kind::reduce) != nullptr;
   const bool keeps = keeps_pattern(value, axes);
-  const bool type_fits = can_write(value, type.element);
-  if (type_fits && keeps &&
-      relabelled(access(*sparse_loads(value)[0]), axes).levels == type.levels) {
+  const bool is_direct = can_write(value, type.element) && !(keeps && reduces);
+  // A schedule writes rows, which threads share. A conversion of those beats one serial kernel.
+  const bool has_own_format =
+      !loads.empty() && axes.size() == 2 && is_scheduled_matrix(*loads[0]) &&
+      (keeps ? !(lead.type.is_segmented() && type.is_segmented() && !lead.layout.windowed)
+             : lead.type.level(0).kind == LevelKind::dense && !(type.is_segmented() && in_order));
+
+  if (can_write(value, type.element) && keeps && relabelled(lead, axes).levels == type.levels) {
+    plan_.slots[slot].layout.unordered = lead.layout.unordered;
     add_kernel(slot, std::move(value), axes, order, Output::shared_pattern);
-  } else if (type_fits && !(keeps && reduces) && type.is_segmented()) {
+  } else if (is_direct && !keeps && lead.type.is_blocked() &&
+             block_type(value, axes, order).levels == type.levels) {
+    add_kernel(slot, std::move(value), axes, order, Output::segments);
+  } else if (is_direct && !has_own_format && !lead.type.is_blocked() && type.is_segmented()) {
     add_kernel(slot, std::move(value), axes, order,
                in_order ? Output::segments : Output::scattered_segments);
-  } else if (type_fits && !(keeps && reduces) && type.is_appendable() && in_order &&
+  } else if (is_direct && !has_own_format && type.is_appendable() && in_order &&
              !is_masked_product(value)) {
     add_kernel(slot, std::move(value), axes, order, type.is_list() ? Output::list : Output::fibres);
   } else {
@@ -316,11 +350,14 @@ void StepBuilder::write_sparse(int slot, Formula value, const Loops& axes) {
 
 void StepBuilder::write_view(Formula value, const Loops& axes) {
   const Access view{plan_.slots[0].type, plan_.slots[0].layout, axes};
-  const Loops order = arrange(value, axes, 0);
+  // No kernel writes the blocks of a view.
+  const Loops order = arrange(value, axes, view.type.is_blocked() ? undecided : 0);
   // Finding each value's place in the given pattern saves counting and sorting the entries.
-  if (view.type.is_segmented() && !view.layout.windowed && can_write(value, view.type.element) &&
-      !keeps_pattern(value, axes) && restricted(order, axes) == level_loops(view) &&
-      !is_masked_product(value)) {
+  const auto is_blocked = [this](const Formula* load) { return access(*load).type.is_blocked(); };
+  if (view.type.is_segmented() && !view.layout.windowed &&
+      std::ranges::none_of(sparse_loads(value), is_blocked) &&
+      can_write(value, view.type.element) && !keeps_pattern(value, axes) &&
+      restricted(order, axes) == level_loops(view) && !is_masked_product(value)) {
     add_kernel(0, std::move(value), axes, order, Output::given_pattern);
     return;
   }
@@ -404,6 +441,7 @@ void StepBuilder::store(Formula value, const Loops& axes, Destination destinatio
                       : dense_type(value.type, axes);
   }
   if (shapes_.is_new(result_)) {
+    accepts_any_order_ = has_schedules_ && result.layout.unordered;
     result.layout = natural_layout(result.type);
   }
   const bool sparse = result.type.is_sparse();

@@ -5,13 +5,17 @@
 #include "planner/index_notation/loop_order.hpp"
 #include "planner/plan/plan.hpp"
 #include "planner/plan/shape_environment.hpp"
+#include <optional>
 
 namespace spardial::detail {
 
 /// Here a load's id is a slot, and loops have the numbers that ShapeEnvironment gave them.
 class StepBuilder {
 public:
-  StepBuilder(const Graph& graph, ShapeEnvironment& shapes);
+  /// With `has_schedules`, the kernels are sure to get the CPU's schedules.
+  StepBuilder(const Graph& graph, ShapeEnvironment& shapes, bool has_schedules);
+
+  [[nodiscard]] bool has_schedules() const { return has_schedules_; }
 
   [[nodiscard]] Formula load(int slot, Loops axes) const;
 
@@ -26,6 +30,9 @@ public:
 
   /// A load of the same tensor with sorted, unique indices and no blocks.
   Formula cleaned(Formula load);
+
+  /// As cleaned, but blocks stay where a reduction's schedules take them.
+  Formula ordered(Formula load);
 
   /// As materialize, but into a temporary of this type.
   Formula materialize_as(Formula value, const Loops& axes, const TensorType& type);
@@ -58,12 +65,21 @@ public:
   /// The loop over the rows of a value's first sparse operand, if that is CSR or CSC, or else -1.
   [[nodiscard]] int outermost_dense_loop(const Formula& value) const;
 
+  /// Whether a schedule reads a sparse load in any reduction to a vector or a number.
+  [[nodiscard]] bool is_scheduled_matrix(const Formula& load) const;
+
+  /// Whether a schedule reduces a value to a number by one pass over an array of values.
+  [[nodiscard]] bool is_one_array(const Formula& value) const;
+
   [[nodiscard]] bool is_argument(const Formula& load) const {
     return load.id < plan_.argument_count;
   }
   [[nodiscard]] double density(const Formula& load) const;
 
 private:
+  /// The slot of a sparse temporary, whose format is to follow from the order of the loops.
+  static constexpr int undecided = -1;
+
   [[nodiscard]] Access access(const Formula& load) const;
   [[nodiscard]] bool reads_destination_elsewhere(const Formula& value, const Loops& axes) const;
   [[nodiscard]] bool tolerates_as_stored(const Formula& value, const Formula& load) const;
@@ -81,10 +97,23 @@ private:
   void write_view(Formula value, const Loops& axes);
   Formula write_temporary(Formula value, const Loops& axes, const Loops& order);
 
+  [[nodiscard]] bool kernel_copies(const Formula& load, const Loops& axes, int slot) const;
   void add_move(Step::Kind kind, int slot, const Loops& axes, const Formula& load);
   void add_kernel(int slot, Formula value, const Loops& axes, const Loops& order, Output output);
 
+  // These are in schedule_forms.cpp.
+  void store_obstacles(Formula& value, const Loops& axes);
+  std::optional<Loops> order_by_width(Formula& value, const Loops& axes);
+  bool fills(const Formula& load, int loop);
+  bool goes_by_rows(const Formula& value, const Loops& axes, const Loops& order);
+  bool keeps_blocks(Formula& value, const Loops& axes, const Loops& order, int slot);
+  TensorType block_type(const Formula& value, const Loops& axes, const Loops& order);
+  [[nodiscard]] bool keeps_any_order(const Formula& value, const Loops& axes, int slot) const;
+
   ShapeEnvironment& shapes_;
+  bool has_schedules_;
+  /// Whether the caller has marked the new result as one whose indices need not be sorted.
+  bool accepts_any_order_ = false;
   Plan plan_;
   int result_ = 0;
 };

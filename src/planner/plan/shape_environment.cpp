@@ -17,6 +17,9 @@ constexpr std::int64_t widest_static_width = 512;
 
 constexpr std::int64_t always_affordable = std::int64_t{1} << 22U;
 
+constexpr std::int64_t always_filled = 256;
+constexpr std::int64_t max_steps_per_entry = 4;
+
 } // namespace
 
 std::int64_t affordable_extent(std::span<const TensorType> types, Arguments arguments) {
@@ -163,6 +166,12 @@ bool ShapeEnvironment::is_hypersparse(int loop) {
   require_range(loop, always_affordable + 1, unbounded);
   return ask([source = sources_[loop], types = std::vector(types_.begin(), types_.end())](
                  Arguments now) { return source.read(now) > affordable_extent(types, now); });
+}
+
+bool ShapeEnvironment::fills(int argument, int loop) {
+  return ask([argument, source = sources_[loop]](Arguments now) {
+    return source.read(now) - always_filled <= max_steps_per_entry * now[argument]->size;
+  });
 }
 
 void ShapeEnvironment::require_range(int loop, std::int64_t min, std::int64_t max) {

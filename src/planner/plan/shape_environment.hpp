@@ -57,6 +57,10 @@ public:
   /// Whether a loop is so much longer than any operand is large that no array may grow with it.
   bool is_hypersparse(int loop);
 
+  /// Whether a sparse argument has so many entries that a pass over a loop costs little beside
+  /// them.
+  bool fills(int argument, int loop);
+
   /// Whether 0 times a number, or 0 over it, is 0.
   bool keeps_zero(int number, bool divides);
 

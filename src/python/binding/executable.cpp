@@ -114,7 +114,9 @@ public:
     results_.reserve(executable.results_.size());
     for (const Result& result : executable.results_) {
       results_.push_back(std::make_shared<OwnedArrays>(result.type.stored));
-      *next++ = &results_.back()->ranked.head;
+      detail::Descriptor& fresh = results_.back()->ranked.head;
+      fresh.layout.unordered = executable.accepts_any_order_ && result.type.stored.is_sparse();
+      *next++ = &fresh;
     }
   }
   Call(const Call&) = delete;

@@ -25,6 +25,9 @@ public:
   /// Throws TypeError unless the tensors have the types of the arguments.
   void check(Tensors tensors) const;
 
+  /// From now on a sparse result may keep the order of an operand's entries, and their repeats.
+  void accept_any_order() { accepts_any_order_ = true; }
+
   /// Takes checked tensors, and needs no GIL.
   [[nodiscard]] std::vector<Tensor> run(Tensors tensors) const;
 
@@ -51,6 +54,7 @@ private:
   Graph::Constants constants_;
   std::vector<Result> results_;
   detail::CompiledGraph compiled_;
+  bool accepts_any_order_ = false;
 };
 
 } // namespace spardial::python

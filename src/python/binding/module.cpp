@@ -239,6 +239,7 @@ void bind_executables(nb::module_& m) {
               const Handles& results) {
              new (self) Executable(graph, ids_in(graph, arguments), ids_in(graph, results));
            })
+      .def("accept_any_order", &Executable::accept_any_order)
       .def("__call__",
            [](const Executable& executable, const nb::args& objects) {
              const auto tensors = arguments_for(executable, objects);

@@ -149,7 +149,7 @@ nb::object run_trace(const nb::list& traces, const nb::tuple& arguments) {
     }
     nb::list parts;
     for (const Tensor& result : results) {
-      parts.append(result.arrays());
+      parts.append(nb::make_tuple(result.arrays(), !result.descriptor().layout.unordered));
     }
     return trace.finish(parts);
   }

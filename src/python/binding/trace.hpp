@@ -27,7 +27,8 @@ struct Trace {
   std::vector<Parameter> parameters;
   /// Arrays that the function reached by other ways. Each call reads them anew.
   nanobind::tuple captured;
-  /// Makes the function's result from the executable's. None returns the only result's array.
+  /// Makes the function's result from the executable's, of which each is its arrays and whether
+  /// they are sorted. None returns the only result's array.
   nanobind::object finish;
 };
 

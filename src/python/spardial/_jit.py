@@ -24,24 +24,29 @@ _MAX_TRACES = 64
 _CONSTANTS = (int, str, bytes, type, np.dtype, enum.Enum, type(None))
 
 
-def _read_by_segments(recording: Recording, roots: Sequence[Node]) -> set[Node]:
-    """The arguments that only SpMV and SpMM by rows read. Those need no sorted indices."""
+def _read_in_any_order(recording: Recording, roots: Sequence[Node]) -> set[Node]:
+    """The arguments that are read no faster for being sorted, so that their order needs no check."""
     users = defaultdict(list)
     for node in recording.graph.ancestors(roots):
         for operand in node.inputs:
             users[operand].append(node)
 
-    def serves(matrix: Node, side: int) -> bool:
-        return all(
-            serves(user, 1 - side)
-            if user.is_operation("transpose")
-            else user.is_operation("product") and not user.inputs[1 - side].sparse
-            for user in users[matrix]
-        )
+    def serves(matrix: Node, user: Node, format: str) -> bool:
+        if user.is_operation("transpose"):
+            turned = {"csr": "csc", "csc": "csr"}.get(format, format)
+            return all(serves(user, later, turned) for later in users[user])
+        if user.is_operation("product"):
+            left, right = user.inputs
+            by_rows = format == ("csr" if left == matrix else "csc")
+            is_vector = len(user.shape) == 1 and format != "coo"
+            return not (left.sparse and right.sparse) and (by_rows or is_vector)
+        reductions = ["reduce_all"] + ([] if format == "coo" else ["reduce_rows", "reduce_cols"])
+        return any(map(user.is_operation, reductions)) and user.function == "add"
 
-    sides = {"csr": 0, "csc": 1}
     return {
-        a for a in recording.arguments if a.type.format in sides and serves(a, sides[a.type.format])
+        a
+        for a in recording.arguments
+        if a.sparse and all(serves(a, user, a.type.format) for user in users[a])
     }
 
 
@@ -60,13 +65,13 @@ def _finisher(tree: Tree | None, leaves: list[Any]) -> Callable[[list[Any]], Any
     makers = [_results.maker(leaf) if isinstance(leaf, Traced) else leaf for leaf in leaves]
     if tree is None and isinstance(leaves[0], Traced):
         is_array = type(leaves[0].example) is np.ndarray
-        return None if is_array else lambda parts: makers[0](parts[0])
+        return None if is_array else lambda parts: makers[0](*parts[0])
     is_computed = [isinstance(leaf, Traced) for leaf in leaves]
 
     def finish(parts: list[Any]) -> Any:
         arrays = iter(parts)
         pairs = zip(makers, is_computed, strict=True)
-        return unflatten(tree, (make(next(arrays)) if made else make for make, made in pairs))
+        return unflatten(tree, (make(*next(arrays)) if made else make for make, made in pairs))
 
     return finish
 
@@ -94,7 +99,8 @@ def _record(function: Callable[..., Any], leaves: Sequence[Any], fixed: set[int]
     roots = [_results.in_its_format(leaf) for leaf in outputs if isinstance(leaf, Traced)]
     executable = _core.Executable(recording.graph, recording.arguments, roots)
 
-    unordered = _read_by_segments(recording, roots)
+    executable.accept_any_order()
+    unordered = _read_in_any_order(recording, roots)
     tensors = iter(recording.arguments)
     captured = recording.objects[given:]
     parameters = [

@@ -10,7 +10,8 @@ from ._core import Node
 from ._operands import with_arrays
 from ._traced import Traced
 
-Arrays = tuple[Any, ...]
+#: Takes a result's arrays, and whether its indices are sorted and unique.
+Maker = Callable[[tuple[Any, ...], bool], Any]
 
 
 def in_its_format(result: Traced) -> Node:
@@ -20,28 +21,36 @@ def in_its_format(result: Traced) -> Node:
     return ex.stored(result.node, "coo" if result.ndim == 1 else result.format, block=result.block)
 
 
-def _sparse_maker(result: Traced) -> Callable[[Arrays], Any]:
+def _sparse_maker(result: Traced) -> Maker:
     if result.format == "bsr":
         empty = type(result.example)(result.shape, dtype=result.dtype, blocksize=result.block)
     else:
         empty = type(result.example)(result.shape, dtype=result.dtype)
-    empty.has_canonical_format = True
     # The empty array is kept for its attributes, and needs no offsets.
-    like = with_arrays(empty, (None, None, None))
+    unsorted = with_arrays(empty, (None, None, None))
+    unsorted.has_canonical_format = False
+    if result.format != "coo":
+        unsorted.has_sorted_indices = False
+    empty.has_canonical_format = True
+    like = unsorted, with_arrays(empty, (None, None, None))
     if result.format == "csr" and result.ndim == 1:
-        return lambda own: with_arrays(like, (np.array([0, own[0].size], own[0].dtype), *own))
+        return lambda own, is_sorted: with_arrays(
+            like[is_sorted], (np.array([0, own[0].size], own[0].dtype), *own)
+        )
     if result.format == "bsr" and result.block == (1, 1):
-        return lambda own: with_arrays(like, (*own[:2], own[2].reshape(-1, 1, 1)))
-    return lambda own: with_arrays(like, own)
+        return lambda own, is_sorted: with_arrays(
+            like[is_sorted], (*own[:2], own[2].reshape(-1, 1, 1))
+        )
+    return lambda own, is_sorted: with_arrays(like[is_sorted], own)
 
 
-def maker(result: Traced) -> Callable[[Arrays], Any]:
+def maker(result: Traced) -> Maker:
     if result.is_sparse:
         return _sparse_maker(result)
     if isinstance(result.example, np.matrix):
-        return lambda own: own[0].view(np.matrix)
+        return lambda own, _: own[0].view(np.matrix)
     if isinstance(result.example, np.ndarray):
-        return lambda own: own[0]
+        return lambda own, _: own[0]
     if isinstance(result.example, np.generic):
-        return lambda own: own[0][()]
-    return lambda own: own[0].item()
+        return lambda own, _: own[0][()]
+    return lambda own, _: own[0].item()

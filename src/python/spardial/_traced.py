@@ -253,9 +253,21 @@ def _conversion(name: str) -> Callable[..., Traced]:
     return method
 
 
+def _to_bsr(self: Traced, blocksize: Block | None = None, copy: bool = False) -> Traced:
+    if blocksize is None and self.format != "bsr":
+        raise TypeError("spardial_jit needs the blocksize of tobsr, which SciPy takes from values")
+    rows, cols = map(operator.index, blocksize or self.block)
+    if self.format == "bsr" and (rows, cols) == self.block and not copy:
+        return self
+    if self.ndim == 2 and (min(rows, cols) < 1 or self.shape[0] % rows or self.shape[1] % cols):
+        raise ValueError(f"invalid blocksize {blocksize}")
+    return result_of([self], self.node, self.example.tobsr((1, 1)), (rows, cols))
+
+
 # A function may ask hasattr to tell the two kinds of array apart.
 _SPARSE_METHODS = {
     **{name: _conversion(name) for name in ("tocsr", "tocsc", "tocoo", "asformat")},
+    "tobsr": _to_bsr,
     **{name: _conversion(name) for name in ("toarray", "todense")},
     **{
         name: _method(getattr(np, name), name)
