@@ -68,6 +68,7 @@ void compile_program(Compilation& compilation, const detail::CompileRequest& req
   std::vector<LoweredFunction> functions = take_launches(kernel);
   compilation.verify();
   finish_loops(module, compilation.reproducer());
+  run_pass(compilation, "spardial-expand-functions");
   run_pass(compilation, "spardial-compensate-sums");
   if (target.team > 0) {
     inline_calls(compilation);

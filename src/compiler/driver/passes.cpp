@@ -3,6 +3,7 @@
 #include "compiler/dialect/attributes.hpp"
 #include "compiler/dialect/dialect.hpp"
 #include "compiler/driver/schedule_patterns.hpp"
+#include "compiler/emit/expand_functions.hpp"
 #include "compiler/emit/long_sums.hpp"
 #include "compiler/gpu/cusparse_lowering.hpp"
 #include "compiler/gpu/device_code.hpp"
@@ -58,6 +59,9 @@ constexpr std::array definitions{
     PassDefinition{"spardial-sparsify",
                    "Lower the remaining Linalg through the sparsifier, on the caller's buffers",
                    [](mlir::ModuleOp module, Emitter& e) { sparsify(module, e.target()); }},
+    PassDefinition{"spardial-expand-functions",
+                   "Turn exp, log, pow, sin, cos and tanh into arithmetic for the CPU",
+                   [](mlir::ModuleOp module, Emitter& e) { expand_functions(e, module); }},
     PassDefinition{"spardial-compensate-sums",
                    "Cut long floating-point sums into compensated blocks",
                    [](mlir::ModuleOp module, Emitter& e) {

@@ -21,6 +21,7 @@ extern const Schedule sparse_sum;
 extern const Schedule transposition;
 extern const Schedule dense_product;
 extern const Schedule dense_reduction;
+extern const Schedule dense_elementwise;
 extern const Schedule device_attention;
 extern const Schedule device_spmv;
 extern const Schedule device_sddmm;
@@ -33,10 +34,10 @@ extern const Schedule cusparse_spgemm;
 
 std::span<const Schedule* const> schedules_for(const compiler::Target& target) {
   static constexpr std::array on_cpu{
-      &substitution,      &sliced_spmv,    &grouped_spmm,   &spmv,          &spmm,
-      &multihead_spmm,    &sddmm,          &entrywise,      &block_product, &fibre_product,
-      &scattered_product, &spgemm,         &masked_product, &sparse_sum,    &transposition,
-      &dense_product,     &dense_reduction};
+      &substitution,      &sliced_spmv,     &grouped_spmm,     &spmv,          &spmm,
+      &multihead_spmm,    &sddmm,           &entrywise,        &block_product, &fibre_product,
+      &scattered_product, &spgemm,          &masked_product,   &sparse_sum,    &transposition,
+      &dense_product,     &dense_reduction, &dense_elementwise};
   static constexpr std::array on_device{&device_attention, &device_spmv, &device_sddmm,
                                         &device_total, &device_points};
   static constexpr std::array in_cusparse{&cusparse_spmv, &cusparse_spmm, &cusparse_sddmm,

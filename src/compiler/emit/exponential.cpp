@@ -27,8 +27,13 @@ constexpr Precision twice{ElementType::u64,      -746, 710, 0x1p52, 1023, 0x1.62
 
 } // namespace
 
+std::pair<double, double> parts_of_ln2(ElementType type) {
+  const Precision& precision = type == ElementType::f32 ? single : twice;
+  return {precision.most_of_ln2, precision.rest_of_ln2};
+}
+
 // exp(x) = 2^n * exp(r), where n is the whole number nearest to x / ln 2, and |r| < 0.35.
-Val emit_exponential(Emitter& e, Val x, ElementType type) {
+Val emit_exponential(Emitter& e, Val x, ElementType type, Val tail) {
   const Precision& precision = type == ElementType::f32 ? single : twice;
   const ElementType bits = precision.bits;
   const auto number = [&](double value) { return e.constant(value, type); };
@@ -46,8 +51,10 @@ Val emit_exponential(Emitter& e, Val x, ElementType type) {
   const Val rounder = number(1.5 * precision.exponent_unit);
   const Val rounded = fused(x, number(std::numbers::log2e), rounder);
   const Val n = minus(rounded, rounder);
+  const Val exact = fused(n, number(-precision.most_of_ln2), x);
+  const Val rest = number(-precision.rest_of_ln2);
   const Val r =
-      fused(n, number(-precision.rest_of_ln2), fused(n, number(-precision.most_of_ln2), x));
+      tail ? e.call(Function::add, type, {exact, fused(n, rest, tail)}) : fused(n, rest, exact);
 
   double factorial = 1;
   for (int degree = 2; degree <= precision.degree; ++degree) {

@@ -84,6 +84,28 @@ Val exchange_lanes(Val vector, int distance) {
   return vector.emitter().shuffle(vector, vector, positions);
 }
 
+// Each step moves the vectors down by a lane, and the first takes the result in at its top.
+Val lane_by_lane(const Vals& operands, const std::function<Val(const Vals&)>& function) {
+  Emitter& e = operands[0].emitter();
+  const int lanes = operands[0].lanes();
+  if (lanes == 1) {
+    return function(operands);
+  }
+  std::vector<std::int64_t> down(lanes);
+  std::iota(down.begin(), down.end(), 1);
+  return e.fold(e.index(0), e.index(lanes), 1, operands, [&](Val /*step*/, Vals vectors) {
+    Vals scalars;
+    for (const Val each : vectors) {
+      scalars.push_back(e.lane(each, 0));
+    }
+    const Val result = e.broadcast(function(scalars), lanes);
+    for (std::size_t which = 0; which < vectors.size(); ++which) {
+      vectors[which] = e.shuffle(vectors[which], which == 0 ? result : vectors[which], down);
+    }
+    return vectors;
+  })[0];
+}
+
 Val constant_table(Emitter& e, const char* name, ElementType integer,
                    std::span<const std::int64_t> elements) {
   Builder& b = e.builder();

@@ -33,6 +33,10 @@ Val nonzero_lanes(Val integers);
 /// Lane k of the result is lane k ^ distance.
 Val exchange_lanes(Val vector, int distance);
 
+/// Applies a function of scalars to each lane of vectors. It gives the first operand's type. The
+/// function is emitted once, in a loop.
+Val lane_by_lane(const Vals& operands, const std::function<Val(const Vals&)>& function);
+
 /// A buffer of constants. A name stands for one table in a kernel.
 Val constant_table(Emitter& e, const char* name, ElementType integer,
                    std::span<const std::int64_t> elements);
