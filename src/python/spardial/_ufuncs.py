@@ -15,16 +15,20 @@ def _named(function: str) -> Callable[..., Symbol]:
 
 
 def _log1p(x: Symbol) -> Symbol:
-    # In Kahan's formula, the quotient undoes the rounding of 1 + x.
+    # The logarithm's slope times what the rounding of 1 + x lost. It is a NaN at -1 and infinity.
     sum = 1 + x
-    is_exact = call("equal", sum, 1) | call("equal", x, math.inf)
-    return select(is_exact, x, call("log", sum) * (x / (sum - 1)))
+    lost = (x - (sum - 1)) / sum
+    return select(call("equal", sum, 1), x, call("log", sum) + select(lost < 1, lost, 0))
 
 
 def _expm1(x: Symbol) -> Symbol:
-    power = call("exp", x)
-    near_zero = select(call("equal", power, 1), x, (power - 1) * x / call("log", power))
-    return select(call("abs", x) < 1, near_zero, power - 1)
+    # Taylor's series where exp(x) - 1 would cancel. Its next term is below the last place.
+    degree = 15 if np.dtype(x.dtype) == np.float64 else 8
+    series: Scalar = 1 / math.factorial(degree)
+    for power in range(degree - 1, 1, -1):
+        series = x * series + 1 / math.factorial(power)
+    near_zero = select(call("equal", x, 0), x, x + x * x * series)
+    return select(call("abs", x) < 0.5, near_zero, call("exp", x) - 1)
 
 
 def _sign(x: Symbol) -> Symbol:
