@@ -1,10 +1,11 @@
 // A function of dense elements that takes many instructions.
 //
 // Matches  C(i,j,...) = f(X(i,j,...), u(i), ...), all dense with any strides, where f has a real
-//          exp, log, pow, sin, cos or tanh.
+//          exp, log, pow, sin, cos or tanh, or a complex product.
 // Emits    for each row: two vectors at a time, and then masked vectors, or scalars if strided
 // Why      LLVM does not vectorise a loop with strides or a sine's branch, and ends each row with
 //          scalars. A second vector hides the latency of a polynomial's dependent steps.
+//          Complex numbers stay interleaved, where LLVM would take their parts apart.
 #include "compiler/emit/point_emitter.hpp"
 #include "compiler/emit/schedule.hpp"
 #include "support/element_types.hpp"
@@ -19,18 +20,21 @@ using namespace compiler;
 constexpr int vectors_per_step = 2;
 
 bool is_costly(const Formula& node) {
+  if (is_complex(node.type)) {
+    return node.is(Function::multiply);
+  }
   return node.is(Kind::function) && node.function >= Function::pow &&
-         node.function <= Function::cos && node.function != Function::sqrt &&
-         !is_complex(node.type);
+         node.function <= Function::cos && node.function != Function::sqrt;
 }
 
 bool matches_dense_elementwise(const Statement& statement) {
   bool has_costly = false;
   for_each_node(statement.formula, [&](const Formula& node) { has_costly |= is_costly(node); });
   const int loops = statement.loop_count();
-  return has_costly && is_schedulable(statement) && statement.reduction() == nullptr &&
-         statement.output == detail::Output::dense && sparse_loads(statement.formula).empty() &&
-         loops > 0 && std::ssize(statement.result().distinct_loops()) == loops;
+  return has_costly && !computes_lane_by_lane(statement.formula) && is_schedulable(statement) &&
+         statement.reduction() == nullptr && statement.output == detail::Output::dense &&
+         sparse_loads(statement.formula).empty() && loops > 0 &&
+         std::ssize(statement.result().distinct_loops()) == loops;
 }
 
 class DenseElementwise {

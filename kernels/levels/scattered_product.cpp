@@ -58,7 +58,7 @@ public:
     const ElementType type = points_.reduction().type;
     sums_in_place_ = statement_.formula.is(Kind::reduce) && type == result.type.element &&
                      (shape_.width_loop < 0 || result.has_unit_stride(shape_.width_loop));
-    has_totals_ = points_.reduction().is_sum() && type == ElementType::f32;
+    has_totals_ = points_.reduction().is_sum() && real_type(type) == ElementType::f32;
     // The scratch holds the sums unless they are in place, then the totals, then the visits.
     if (const int arrays = (sums_in_place_ ? 0 : 1) + (has_totals_ ? 2 : 0); arrays > 0) {
       scratch_ = f_.fixed_scratch(type, arrays, result.loops);
@@ -100,10 +100,12 @@ public:
   }
 
 private:
-  Val real(double value) { return e_.constant(value, ElementType::f32); }
+  // Visits are counted in the type of the sums, whose scratch they share.
+  Val real(double value) { return e_.constant(value, points_.reduction().type); }
   Val is_long(Val visits) {
-    const Val enough = real(visits_of_long_sum);
-    return e_.is_true(e_.call(Function::less_equal, ElementType::f32, {enough, visits}),
+    const Val enough = e_.constant(visits_of_long_sum, ElementType::f32);
+    const Val count = e_.convert(visits, points_.reduction().type, ElementType::f32);
+    return e_.is_true(e_.call(Function::less_equal, ElementType::f32, {enough, count}),
                       ElementType::boolean);
   }
 
@@ -120,7 +122,7 @@ private:
   }
 
   void clear_visits(Val last) {
-    const int lanes = e_.lanes_of(ElementType::f32);
+    const int lanes = e_.lanes_of(points_.reduction().type);
     const Val rest = first_ + round_down(last - first_, lanes);
     e_.loop(first_, rest, lanes,
             [&](Val row) { e_.store(points_.identity(lanes), scratch_, visits_of(row)); });

@@ -192,14 +192,30 @@ bool runs_on_device(const Statement& statement) {
                               [](const Access& tensor) { return tensor.layout.windowed; });
 }
 
-bool is_schedulable(const Statement& statement, bool on_vectors) {
-  const auto suits = [&](ElementType type) { return !on_vectors || !is_complex(type); };
-  bool is_simple = suits(statement.result().type.element);
-  for_each_node(statement.formula, [&](const Formula& node) {
-    is_simple = is_simple && suits(node.type) && !node.is(Kind::index) && !node.is(Kind::unite) &&
-                !node.is(Kind::gather);
+bool has_complex_numbers(const Statement& statement) {
+  bool found = is_complex(statement.result().type.element);
+  for_each_node(statement.formula, [&](const Formula& node) { found |= is_complex(node.type); });
+  return found;
+}
+
+bool computes_lane_by_lane(const Formula& formula) {
+  bool found = false;
+  for_each_node(formula, [&](const Formula& node) {
+    const bool is_elementary =
+        node.is(Kind::function) && node.function >= Function::pow && node.function <= Function::cos;
+    found |= is_complex(node.type) && (is_elementary || node.is(Function::divide));
   });
-  return is_simple;
+  return found;
+}
+
+bool is_schedulable(const Statement& statement, bool on_vectors) {
+  bool is_simple = true;
+  for_each_node(statement.formula, [&](const Formula& node) {
+    is_simple =
+        is_simple && !node.is(Kind::index) && !node.is(Kind::unite) && !node.is(Kind::gather);
+  });
+  const Formula* reduction = statement.reduction();
+  return is_simple && (!on_vectors || reduction == nullptr || !computes_lane_by_lane(*reduction));
 }
 
 bool is_schedulable_reduction(const Statement& statement, bool on_vectors) {

@@ -121,7 +121,14 @@ TensorType relabelled(const Access& tensor, const Loops& axes);
 bool runs_on_cpu(const Statement& statement);
 bool runs_on_device(const Statement& statement);
 
-/// Whether a statement has no loop indices, gathers or unions, nor, for vectors, complex numbers.
+bool has_complex_numbers(const Statement& statement);
+
+/// Whether a formula has a complex quotient, root or transcendental function, which vectors do not
+/// speed up.
+bool computes_lane_by_lane(const Formula& formula);
+
+/// Whether a statement has no loop indices, gathers or unions, nor, for vectors, a reduction that
+/// is computed lane by lane.
 bool is_schedulable(const Statement& statement, bool on_vectors = true);
 
 /// Whether a statement is schedulable and has a reduction.

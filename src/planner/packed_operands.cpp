@@ -21,8 +21,8 @@ bool has_schedule(const Step& step, Packing packing) {
     return false;
   }
   const Statement& statement = step.statement();
-  if (!is_schedulable_reduction(statement) || !statement.splittable ||
-      statement.output != Output::dense) {
+  if (!is_schedulable_reduction(statement) || has_complex_numbers(statement) ||
+      !statement.splittable || statement.output != Output::dense) {
     return false;
   }
   const auto loads = sparse_loads(statement.formula);

@@ -1,6 +1,7 @@
 // The emitter's arithmetic: conversions and scalar functions, for every element type.
 #include "compiler/emit/emitter.hpp"
 
+#include "compiler/emit/complex_vectors.hpp"
 #include "compiler/emit/exponential.hpp"
 #include "compiler/emit/half_bits.hpp"
 #include "compiler/emit/symbols.hpp"
@@ -12,6 +13,7 @@
 #include <mlir/Dialect/Math/IR/Math.h>
 #include <mlir/IR/TypeUtilities.h>
 
+#include <algorithm>
 #include <cmath>
 
 namespace spardial::compiler {
@@ -282,6 +284,10 @@ Val Emitter::is_true(Val value, ElementType element) {
   if (detail::is_half(element)) {
     return is_true(widen_half(*this, value, element), ElementType::f32);
   }
+  if (value.is_complex_vector()) {
+    return is_true(call(Function::not_equal, element, {value, constant(0, element)}),
+                   ElementType::boolean);
+  }
   const Val zero = broadcast(constant(0, element), value.lanes());
   return wrap(compute(builder_, Function::not_equal, element, value.get(), zero.get()));
 }
@@ -309,15 +315,25 @@ Val Emitter::convert(Val value, ElementType from, ElementType to) {
   if (!is_complex(to)) {
     return part(Function::real);
   }
+  if (value.is_complex_vector()) {
+    return convert(value.parts(), detail::real_type(from), detail::real_type(to)).as_complex();
+  }
+  if (value.lanes() > 1) {
+    const Val real = part(Function::real);
+    return interleave_parts(real, broadcast(part(Function::imag), value.lanes()));
+  }
   return wrap(complex::CreateOp::create(builder_, type(to), part(Function::real).get(),
                                         part(Function::imag).get()));
 }
 
 Val Emitter::call(Function function, ElementType computed, Vals operands) {
-  match_lanes(operands);
   if (function == Function::select) {
     return select(operands[0], operands[1], operands[2]);
   }
+  if (std::ranges::any_of(operands, &Val::is_complex_vector)) {
+    return call_on_complex_vectors(function, computed, std::move(operands));
+  }
+  match_lanes(operands);
   if (function >= Function::real && function <= Function::conj && !is_complex(computed)) {
     return function == Function::imag ? constant(0, computed) : operands[0];
   }

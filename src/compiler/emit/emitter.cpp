@@ -1,6 +1,7 @@
 // The emitter's indices, control flow, memory and vectors. Its arithmetic is in arithmetic.cpp.
 #include "compiler/emit/emitter.hpp"
 
+#include "compiler/emit/complex_vectors.hpp"
 #include "support/element_types.hpp"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
@@ -23,10 +24,11 @@ llvm::SmallVector<mlir::Value> unwrap(const Vals& values) {
   return llvm::map_to_vector(values, [](const Val& value) { return value.get(); });
 }
 
-Vals wrap_all(Emitter& emitter, mlir::ValueRange values) {
+// Only the models know which of the values are complex vectors.
+Vals wrap_like(const Vals& models, mlir::ValueRange values) {
   Vals wrapped;
-  for (const mlir::Value value : values) {
-    wrapped.emplace_back(emitter, value);
+  for (const auto [model, value] : llvm::zip_equal(models, values)) {
+    wrapped.push_back(Val(model.emitter(), value).as_complex(model.is_complex_vector()));
   }
   return wrapped;
 }
@@ -48,7 +50,7 @@ mlir::Value Val::get() const { return mlir::Value::getFromOpaquePointer(value_);
 
 int Val::lanes() const {
   const auto type = mlir::dyn_cast<mlir::VectorType>(get().getType());
-  return type ? static_cast<int>(type.getNumElements()) : 1;
+  return type ? static_cast<int>(type.getNumElements()) / (is_complex_vector_ ? 2 : 1) : 1;
 }
 
 Val operator+(Val a, Val b) { return binary<arith::AddIOp>(a, b); }
@@ -74,14 +76,14 @@ mlir::Type Emitter::type(ElementType element, int lanes) const {
     scalar = real == ElementType::f32 ? builder_.getF32Type() : builder_.getF64Type();
   }
   if (detail::is_complex(element)) {
-    scalar = mlir::ComplexType::get(scalar);
+    return lanes == 1 ? mlir::ComplexType::get(scalar) : type(real, 2 * lanes);
   }
   return lanes == 1 ? scalar : mlir::VectorType::get({lanes}, scalar);
 }
 
 int Emitter::lanes_of(ElementType element) const {
-  return target_.vector_bytes /
-         static_cast<int>(std::max<std::int64_t>(detail::size_of(element), 4));
+  const auto bytes = static_cast<int>(std::max<std::int64_t>(detail::size_of(element), 4));
+  return std::max(target_.vector_bytes / bytes, 2);
 }
 
 Val Emitter::index(std::int64_t value) {
@@ -93,11 +95,12 @@ Vals Emitter::fold(Val first, Val last, std::int64_t step, const Vals& initial, 
       scf::ForOp::create(builder_, first.get(), last.get(), index(step).get(), unwrap(initial));
   const mlir::OpBuilder::InsertionGuard guard(builder_);
   builder_.setInsertionPointToStart(loop.getBody());
-  const Vals next = body(wrap(loop.getInductionVar()), wrap_all(*this, loop.getRegionIterArgs()));
+  const Vals next =
+      body(wrap(loop.getInductionVar()), wrap_like(initial, loop.getRegionIterArgs()));
   if (!initial.empty()) {
     scf::YieldOp::create(builder_, unwrap(next));
   }
-  return wrap_all(*this, loop.getResults());
+  return wrap_like(initial, loop.getResults());
 }
 
 void Emitter::loop(Val first, Val last, std::int64_t step, const std::function<void(Val)>& body) {
@@ -112,19 +115,19 @@ Vals Emitter::branch(Val condition, const std::function<Vals()>& then,
   // The types of the results are known only once an arm has been emitted. The arms stand in the
   // function meanwhile, so that what they emit can find it.
   auto draft = scf::IfOp::create(builder_, mlir::TypeRange{}, condition.get(), true, true);
-  llvm::SmallVector<mlir::Value> results;
+  Vals results;
   for (const unsigned arm : {0U, 1U}) {
     const mlir::OpBuilder::InsertionGuard guard(builder_);
     builder_.setInsertionPointToStart(&draft->getRegion(arm).front());
-    results = unwrap(arm == 0 ? then() : otherwise());
-    scf::YieldOp::create(builder_, results);
+    results = arm == 0 ? then() : otherwise();
+    scf::YieldOp::create(builder_, unwrap(results));
   }
-  auto choice = scf::IfOp::create(builder_, mlir::ValueRange(results).getTypes(), condition.get(),
-                                  false, false);
+  auto choice = scf::IfOp::create(builder_, mlir::ValueRange(unwrap(results)).getTypes(),
+                                  condition.get(), false, false);
   choice.getThenRegion().takeBody(draft.getThenRegion());
   choice.getElseRegion().takeBody(draft.getElseRegion());
   draft.erase();
-  return wrap_all(*this, choice.getResults());
+  return wrap_like(results, choice.getResults());
 }
 
 void Emitter::when(Val condition, const std::function<void()>& then) {
@@ -145,7 +148,7 @@ Vals repeat_while(const Vals& initial, const std::function<Val(const Vals&)>& co
     for (const mlir::Value value : start) {
       block->addArgument(value.getType(), b.getLoc());
     }
-    return wrap_all(e, block->getArguments());
+    return wrap_like(initial, block->getArguments());
   };
   const mlir::OpBuilder::InsertionGuard guard(b);
   const Vals tested = enter(loop.getBefore());
@@ -153,7 +156,7 @@ Vals repeat_while(const Vals& initial, const std::function<Val(const Vals&)>& co
   scf::ConditionOp::create(b, goes_on, unwrap(tested));
   const Vals next = body(enter(loop.getAfter()));
   scf::YieldOp::create(b, unwrap(next));
-  return wrap_all(e, loop.getResults());
+  return wrap_like(initial, loop.getResults());
 }
 
 Val advance_while(Val first, const std::function<Val(Val)>& condition) {
@@ -177,6 +180,11 @@ Val Emitter::load(Val buffer, Val position, int lanes, Val mask) {
   if (lanes == 1) {
     return wrap(mlir::memref::LoadOp::create(builder_, buffer.get(), at));
   }
+  if (has_complex_type(buffer)) {
+    const Val parts = buffer_of_parts(buffer);
+    const Val start = position * 2;
+    return load(parts, start, 2 * lanes, for_both_parts(mask)).as_complex();
+  }
   const mlir::VectorType loaded = vector_of(buffer, lanes);
   if (!mask) {
     return wrap(vector::LoadOp::create(builder_, loaded, buffer.get(), at));
@@ -189,6 +197,10 @@ void Emitter::store(Val value, Val buffer, Val position, Val mask) {
   const mlir::Value at = position.get();
   if (value.lanes() == 1) {
     mlir::memref::StoreOp::create(builder_, value.get(), buffer.get(), at);
+  } else if (value.is_complex_vector()) {
+    const Val parts = buffer_of_parts(buffer);
+    const Val start = position * 2;
+    store(value.parts(), parts, start, for_both_parts(mask));
   } else if (mask) {
     vector::MaskedStoreOp::create(builder_, buffer.get(), at, mask.get(), value.get());
   } else {
@@ -203,6 +215,13 @@ void Emitter::prefetch(Val buffer, Val position) {
 }
 
 Val Emitter::gather(Val buffer, Val start, Val positions, Val mask) {
+  if (has_complex_type(buffer)) {
+    // Twice a stored index need not fit its type.
+    const Val wide = convert(positions, ElementType::i32, ElementType::i64);
+    const Val parts = buffer_of_parts(buffer);
+    const Val real = gather(parts, start * 2, wide + wide, mask);
+    return interleave_parts(real, gather(parts, (start * 2) + 1, wide + wide, mask));
+  }
   const mlir::VectorType loaded = vector_of(buffer, positions.lanes());
   const mlir::Value zero = arith::ConstantOp::create(builder_, builder_.getZeroAttr(loaded));
   const Val active = mask ? mask : first_lanes(index(positions.lanes()), positions.lanes());
@@ -223,6 +242,9 @@ Val Emitter::broadcast(Val value, int lanes) {
   if (value.lanes() == lanes) {
     return value;
   }
+  if (has_complex_type(value)) {
+    return complex_from_lanes(Vals(lanes, value));
+  }
   return wrap(vector::BroadcastOp::create(builder_, vector_of(value, lanes), value.get()));
 }
 
@@ -230,12 +252,18 @@ Val Emitter::lane(Val vector, int position) {
   if (vector.lanes() == 1) {
     return vector;
   }
+  if (vector.is_complex_vector()) {
+    return complex_lane(vector, position);
+  }
   return wrap(vector::ExtractOp::create(builder_, vector.get(), position));
 }
 
 Val Emitter::from_lanes(const Vals& scalars) {
   if (scalars.size() == 1) {
     return scalars[0];
+  }
+  if (has_complex_type(scalars[0])) {
+    return complex_from_lanes(scalars);
   }
   const auto type = vector_of(scalars[0], static_cast<int>(scalars.size()));
   return wrap(vector::FromElementsOp::create(builder_, type, unwrap(scalars)));
@@ -245,11 +273,19 @@ Val Emitter::shuffle(Val a, Val b, std::span<const std::int64_t> positions) {
   if (positions.size() == 1) {
     return lane(a, static_cast<int>(positions[0]));
   }
+  if (a.is_complex_vector()) {
+    std::vector<std::int64_t> both;
+    for (const std::int64_t position : positions) {
+      both.insert(both.end(), {2 * position, (2 * position) + 1});
+    }
+    return shuffle(a.parts(), b.parts(), both).as_complex();
+  }
   return wrap(vector::ShuffleOp::create(builder_, a.get(), b.get(),
                                         llvm::ArrayRef(positions.data(), positions.size())));
 }
 
 Val Emitter::reinterpret(Val value, ElementType to) {
+  value = value.parts();
   const auto bits =
       static_cast<int>(mlir::getElementTypeOrSelf(value.get().getType()).getIntOrFloatBitWidth());
   const int lanes = value.lanes() * bits / static_cast<int>(8 * detail::size_of(to));
@@ -304,6 +340,9 @@ void Emitter::match_lanes(Vals& values) {
 Val Emitter::select(Val condition, Val a, Val b) {
   Vals all{condition, a, b};
   match_lanes(all);
+  if (all[1].is_complex_vector()) {
+    return select(for_both_parts(all[0]), all[1].parts(), all[2].parts()).as_complex();
+  }
   return wrap(arith::SelectOp::create(builder_, all[0].get(), all[1].get(), all[2].get()));
 }
 

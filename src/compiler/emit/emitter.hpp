@@ -34,12 +34,22 @@ public:
   [[nodiscard]] Emitter& emitter() const { return *emitter_; }
   explicit operator bool() const { return value_ != nullptr; }
 
-  /// 1 for a scalar.
+  /// 1 for a scalar. A complex number is one lane.
   [[nodiscard]] int lanes() const;
+
+  /// To MLIR, a vector of complex numbers is a real one with their parts side by side.
+  [[nodiscard]] bool is_complex_vector() const { return is_complex_vector_; }
+  [[nodiscard]] Val parts() const { return as_complex(false); }
+  [[nodiscard]] Val as_complex(bool is_complex = true) const {
+    Val same = *this;
+    same.is_complex_vector_ = is_complex;
+    return same;
+  }
 
 private:
   Emitter* emitter_ = nullptr;
   void* value_ = nullptr;
+  bool is_complex_vector_ = false;
 };
 
 using Vals = std::vector<Val>;
@@ -72,6 +82,7 @@ public:
 
   /// Booleans are bytes, and halves 16-bit integers, so that LLVM never computes in either.
   [[nodiscard]] virtual mlir::Type type(ElementType element, int lanes = 1) const;
+  /// At least 2, since one lane is a scalar and takes no mask.
   [[nodiscard]] int lanes_of(ElementType element) const;
 
   Val index(std::int64_t value);

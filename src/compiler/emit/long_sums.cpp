@@ -318,8 +318,9 @@ void add_compensated(Val& total, Val& lost, Val part) {
   const Value term = sum_of(b, part.get(), lost.get());
   const Value next = sum_of(b, total.get(), term);
   // An infinite total has lost nothing, and must not become a NaN.
-  lost = {e, finite_or_zero(b, difference_of(b, term, difference_of(b, next, total.get())))};
-  total = {e, next};
+  const Value rest = finite_or_zero(b, difference_of(b, term, difference_of(b, next, total.get())));
+  lost = Val(e, rest).as_complex(part.is_complex_vector());
+  total = Val(e, next).as_complex(part.is_complex_vector());
 }
 
 detail::SumBlocks sum_blocks_for(const detail::Statement& statement) {

@@ -62,6 +62,10 @@ Val operator!=(const Real& a, const Real& b) {
   return on_reals<mlir::arith::CmpFOp>(a, b, mlir::arith::CmpFPredicate::UNE);
 }
 
+Val is_nan(const Real& a) {
+  return on_reals<mlir::arith::CmpFOp>(a, a, mlir::arith::CmpFPredicate::UNO);
+}
+
 Real choose(Val condition, const Real& then, const Real& otherwise) {
   return on_reals<mlir::arith::SelectOp>(then, otherwise, condition.get());
 }

@@ -45,6 +45,7 @@ Real operator-(const Real& a);
 Val operator<(const Real& a, const Real& b);
 Val operator==(const Real& a, const Real& b);
 Val operator!=(const Real& a, const Real& b);
+Val is_nan(const Real& a);
 
 Real choose(Val condition, const Real& then, const Real& otherwise);
 Real magnitude(const Real& a);

@@ -12,9 +12,10 @@ bool RowWalker::applies(const Statement& statement) {
 RowWalker::RowWalker(KernelFunction& function)
     : PointEmitter(function), rows_(function, sparse_loads(function.statement().formula)[0]->id) {}
 
-// The instruction takes the stored indices as they are, and as signed.
+// The instruction takes the stored indices as they are, and as signed. It loads no complex numbers.
 bool RowWalker::can_gather() const {
   return !rows_.access().layout.windowed && rows_.access().type.index != ElementType::u32 &&
+         !has_complex_numbers(function().statement()) &&
          terms_are_contiguous(function().statement(), column_loop());
 }
 
