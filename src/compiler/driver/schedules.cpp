@@ -26,6 +26,7 @@ extern const Schedule intersection;
 extern const Schedule transposition;
 extern const Schedule dense_product;
 extern const Schedule dense_reduction;
+extern const Schedule dense_elementwise;
 extern const Schedule device_attention;
 extern const Schedule device_spmv;
 extern const Schedule device_sddmm;
@@ -42,7 +43,7 @@ std::span<const Schedule* const> schedules_for(const compiler::Target& target) {
       &multihead_spmm, &sddmm,          &entrywise,         &entry_filter, &block_product,
       &fibre_product,  &scattered_spmv, &scattered_product, &spgemm,       &block_spgemm,
       &masked_product, &sparse_sum,     &sum_into_pattern,  &intersection, &transposition,
-      &dense_product,  &dense_reduction};
+      &dense_product,  &dense_reduction, &dense_elementwise};
   static constexpr std::array on_device{&device_attention, &device_spmv, &device_sddmm,
                                         &device_total, &device_points};
   static constexpr std::array in_cusparse{&cusparse_spmv, &cusparse_spmm, &cusparse_sddmm,

@@ -18,10 +18,11 @@ RowWalker::RowWalker(KernelFunction& function, std::optional<detail::Band> band)
     : PointEmitter(function, band ? band->reduction : *function.statement().reduction()),
       rows_(function, sparse_loads(function.statement().formula)[0]->id), band_(std::move(band)) {}
 
-// The instruction takes the stored indices as they are, and as signed.
+// The instruction takes the stored indices as they are, and as signed. It loads no complex numbers.
 bool RowWalker::can_gather() const {
   return find_node(reduction(), Kind::index) == nullptr && !rows_.access().layout.windowed &&
          rows_.access().type.index != ElementType::u32 &&
+         !has_complex_numbers(function().statement()) &&
          terms_are_contiguous(function().statement(), column_loop());
 }
 
