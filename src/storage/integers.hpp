@@ -37,9 +37,25 @@ public:
     }
   }
 
-protected:
   [[nodiscard]] const void* data() const { return data_; }
+  [[nodiscard]] ElementType type() const { return type_; }
   [[nodiscard]] bool is_narrow() const { return type_ <= ElementType::u32; }
+
+  [[nodiscard]] const void* address_of(std::int64_t position) const {
+    return static_cast<const char*>(data_) + (position * (is_narrow() ? 4 : 8));
+  }
+
+  /// The part of the array that starts at a position.
+  [[nodiscard]] IntegerReader from(std::int64_t position) const {
+    return {address_of(position), type_};
+  }
+
+  /// Calls `function` with a pointer to std::uint32_t or std::int64_t. Two types serve for all,
+  /// since no valid index or offset is negative.
+  template <class Function> decltype(auto) visit(const Function& function) const {
+    return is_narrow() ? function(static_cast<const std::uint32_t*>(data_))
+                       : function(static_cast<const std::int64_t*>(data_));
+  }
 
 private:
   const void* data_ = nullptr;
@@ -51,8 +67,14 @@ class IntegerWriter : public IntegerReader {
 public:
   using IntegerReader::IntegerReader;
 
-  [[nodiscard]] const void* address_of(std::int64_t position) const {
-    return static_cast<const char*>(data()) + (position * (is_narrow() ? 4 : 8));
+  [[nodiscard]] IntegerWriter from(std::int64_t position) const {
+    return {address_of(position), type()};
+  }
+
+  template <class Function> decltype(auto) visit(const Function& function) const {
+    void* array = const_cast<void*>(data());
+    return is_narrow() ? function(static_cast<std::uint32_t*>(array))
+                       : function(static_cast<std::int64_t*>(array));
   }
 
   void set(std::int64_t position, std::int64_t value) const {

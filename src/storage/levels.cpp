@@ -8,23 +8,6 @@
 #include <algorithm>
 
 namespace spardial::detail {
-namespace {
-
-bool is_ordered_list(const TensorType& type, const Descriptor& tensor) {
-  for (std::int64_t entry = 1; entry < tensor.size; ++entry) {
-    std::int64_t rise = 0;
-    for (int level = 0; level < type.level_count && rise == 0; ++level) {
-      const IntegerReader indices(tensor.axis(level).indices, type.index);
-      rise = indices[entry] - indices[entry - 1];
-    }
-    if (rise <= 0) {
-      return false;
-    }
-  }
-  return true;
-}
-
-} // namespace
 
 Point extents_of(const TensorType& type, const Descriptor& tensor) {
   Point extents{};
@@ -86,22 +69,6 @@ std::int64_t find_stored(const TensorType& type, const Descriptor& tensor, const
     }
   }
   return matches.begin;
-}
-
-bool is_ordered(const TensorType& type, const Descriptor& tensor) {
-  if (type.is_list()) {
-    return is_ordered_list(type, tensor);
-  }
-  const IntegerReader indices(tensor.axis(1).indices, type.index);
-  for (std::int64_t segment = 0; segment < level_extent(type.level(0), tensor); ++segment) {
-    const auto [begin, end] = children_of(type, tensor, 1, segment);
-    for (std::int64_t position = begin + 1; position < end; ++position) {
-      if (indices[position] <= indices[position - 1]) {
-        return false;
-      }
-    }
-  }
-  return true;
 }
 
 void read_sparse_element(const TensorType& type, const Descriptor& tensor,

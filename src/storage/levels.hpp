@@ -42,6 +42,8 @@ inline std::int64_t level_extent(Level level, const Descriptor& tensor) {
 struct PositionRange {
   std::int64_t begin = 0;
   std::int64_t end = 0;
+
+  [[nodiscard]] std::int64_t size() const { return end - begin; }
 };
 
 /// The first position in the range whose item is at least `wanted`. The items ascend.
@@ -66,6 +68,12 @@ inline PositionRange children_of(const TensorType& type, const Descriptor& tenso
     count = level_extent(type.level(level), tensor);
   }
   return {parent * count, (parent + 1) * count};
+}
+
+/// Whether a tensor is a CSR or CSC view whose entries do not fill its arrays from position 0.
+inline bool has_gaps(const TensorType& type, const Descriptor& tensor) {
+  return type.is_segmented() &&
+         (tensor.layout.windowed || IntegerReader(tensor.axis(1).offsets, type.offset)[0] > 0);
 }
 
 template <class Visit>
@@ -101,7 +109,7 @@ void for_each_stored(const TensorType& type, const Descriptor& tensor, Visit&& v
 /// The position of the value at a point of a sparse tensor whose indices are sorted, or -1.
 std::int64_t find_stored(const TensorType& type, const Descriptor& tensor, const Point& point);
 
-/// Whether the indices of a CSR, CSC or list view are sorted and unique.
+/// Whether the indices of a list, or of a CSR, CSC, DCSR or BSR matrix, are sorted and unique.
 bool is_ordered(const TensorType& type, const Descriptor& tensor);
 
 } // namespace spardial::detail

@@ -1,5 +1,7 @@
 #include "storage/owned_tensor.hpp"
 
+#include "storage/shares.hpp"
+
 #include <spardial/detail/foreign.hpp>
 #include <spardial/error.hpp>
 
@@ -24,28 +26,17 @@ void free_arrays(const TensorType& type, Descriptor& tensor, Source sink) noexce
   }
 }
 
-void copy_integers(CopyBytes copy, const void* to, ElementType to_type, const void* from,
-                   ElementType from_type, std::int64_t count) {
-  if (size_of(to_type) == size_of(from_type)) {
-    copy(to, from, count * size_of(to_type));
-    return;
-  }
-  const IntegerWriter writer(to, to_type);
-  const IntegerReader reader(from, from_type);
-  for (std::int64_t position = 0; position < count; ++position) {
-    writer.set(position, reader[position]);
+void copy_integers_by(CopyBytes copy, IntegerWriter to, IntegerReader from, std::int64_t count) {
+  if (to.is_narrow() == from.is_narrow()) {
+    copy(to.data(), from.data(), count * size_of(to.type()));
+  } else {
+    copy_integers(to, from, count);
   }
 }
 
 } // namespace
 
 const std::array<std::int64_t, 2> no_offsets{};
-
-void copy_bytes(const void* to, const void* from, std::int64_t bytes) {
-  if (bytes > 0) {
-    std::memcpy(const_cast<void*>(to), from, static_cast<std::size_t>(bytes));
-  }
-}
 
 void check_extents(const char* operation, const TensorType& type,
                    std::span<const std::int64_t> extents) {
@@ -183,56 +174,85 @@ bool OwnedTensor::take_room(Descriptor& tensor, std::int64_t count) noexcept {
   return true;
 }
 
-void OwnedTensor::keep_first_entries(std::int64_t count) {
-  const auto shortened = [&](const void* array, ElementType type) {
-    if (is_snug(array, count * size_of(type))) {
-      return const_cast<void*>(array);
+void OwnedTensor::take_values(OwnedTensor& other) noexcept {
+  set_values(std::exchange(other.descriptor().values, nullptr), other.descriptor().size);
+}
+
+void OwnedTensor::take_inner_indices(OwnedTensor& other) noexcept {
+  descriptor().axis(1).indices = std::exchange(other.descriptor().axis(1).indices, nullptr);
+}
+
+void OwnedTensor::keep_entries(std::span<const PositionRange> kept) {
+  std::int64_t count = 0;
+  for (const PositionRange& range : kept) {
+    count += range.size();
+  }
+  const auto closed = [&](const void* array, ElementType type) {
+    const ValueArray from(array, type);
+    const bool stays = is_snug(array, count * size_of(type));
+    const ValueArray to(stays ? array : allocate(count, size_of(type), source_), type);
+    for (std::int64_t next = 0; const PositionRange& range : kept) {
+      const std::int64_t bytes = range.size() * size_of(type);
+      if (!stays) {
+        copy_bytes_on_threads(to[next], from[range.begin], bytes);
+      } else if (next != range.begin) {
+        std::memmove(to[next], from[range.begin], static_cast<std::size_t>(bytes));
+      }
+      next += range.size();
     }
-    void* const shorter = allocate(count, size_of(type), source_);
-    copy_bytes(shorter, array, count * size_of(type));
-    deallocate(array, source_);
-    return shorter;
+    deallocate(stays ? nullptr : array, source_);
+    return to[0];
   };
-  descriptor().axis(1).indices = shortened(descriptor().axis(1).indices, type_.index);
-  set_values(shortened(descriptor().values, type_.element), count);
+  descriptor().axis(1).indices = closed(descriptor().axis(1).indices, type_.index);
+  set_values(closed(descriptor().values, type_.element), count);
 }
 
 void OwnedTensor::zero_values() {
   std::memset(descriptor().values, 0, descriptor().end - descriptor().begin);
 }
 
+void OwnedTensor::copy_pattern_with_gaps(const TensorType& source_type, const Descriptor& source) {
+  const std::int64_t segments = level_extent(source_type.level(0), source);
+  const IntegerWriter indices = allocate_indices(1, source.size);
+  const IntegerWriter offsets = allocate_offsets(1, segments);
+  offsets.set(0, 0);
+  for (std::int64_t segment = 0, end = 0; segment < segments; ++segment) {
+    end += children_of(source_type, source, 1, segment).size();
+    offsets.set(segment + 1, end);
+  }
+  const IntegerReader stored(source.axis(1).indices, source_type.index);
+  for_each_share_of_segments(offsets, segments, 0.5, [&](PositionRange own) {
+    indices.visit([&]<class Index>(Index* to) {
+      stored.visit([&](const auto* from) {
+        const std::int64_t origin = source.axis(1).origin;
+        for (std::int64_t segment = own.begin; segment < own.end; ++segment) {
+          const auto [begin, end] = children_of(source_type, source, 1, segment);
+          std::transform(
+              from + begin, from + end, to + offsets[segment],
+              [origin](std::int64_t index) { return static_cast<Index>(index - origin); });
+        }
+      });
+    });
+  });
+}
+
 void OwnedTensor::copy_pattern(const TensorType& source_type, const Descriptor& source,
                                CopyBytes copy) {
-  if (type_.is_segmented() && (source.layout.windowed ||
-                               IntegerReader(source.axis(1).offsets, source_type.offset)[0] > 0)) {
-    const std::int64_t segments = level_extent(source_type.level(0), source);
-    const IntegerWriter indices = allocate_indices(1, source.size);
-    const IntegerWriter offsets = allocate_offsets(1, segments);
-    const IntegerReader stored(source.axis(1).indices, source_type.index);
-    std::int64_t next = 0;
-    for (std::int64_t segment = 0; segment < segments; ++segment) {
-      offsets.set(segment, next);
-      const auto [begin, end] = children_of(source_type, source, 1, segment);
-      for (std::int64_t position = begin; position < end; ++position) {
-        indices.set(next++, stored[position] - source.axis(1).origin);
-      }
-    }
-    offsets.set(segments, next);
+  if (has_gaps(source_type, source)) {
+    copy_pattern_with_gaps(source_type, source);
     return;
   }
   for (int level = 0; level < type_.level_count; ++level) {
-    const Axis& axis = descriptor().axis(level);
+    const Axis& axis = source.axis(level);
     if (type_.level(level).kind != LevelKind::dense) {
       const std::int64_t count = level_size(source_type, source, level);
-      allocate_indices(level, count);
-      copy_integers(copy, axis.indices, type_.index, source.axis(level).indices, source_type.index,
-                    count);
+      copy_integers_by(copy, allocate_indices(level, count), {axis.indices, source_type.index},
+                       count);
     }
     if (type_.has_offsets(level)) {
       const std::int64_t segments = level_size(source_type, source, level - 1);
-      allocate_offsets(level, segments);
-      copy_integers(copy, axis.offsets, type_.offset, source.axis(level).offsets,
-                    source_type.offset, segments + 1);
+      copy_integers_by(copy, allocate_offsets(level, segments), {axis.offsets, source_type.offset},
+                       segments + 1);
     }
   }
 }

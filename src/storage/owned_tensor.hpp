@@ -1,6 +1,7 @@
 // A tensor of any type while the runtime builds or holds it.
 #pragma once
 
+#include "storage/copies.hpp"
 #include "storage/integers.hpp"
 #include "storage/levels.hpp"
 #include "storage/memory.hpp"
@@ -9,6 +10,7 @@
 #include <spardial/detail/storage.hpp>
 
 #include <cstdint>
+#include <span>
 #include <string>
 
 namespace spardial::detail {
@@ -22,9 +24,6 @@ void check_entry_count(const char* operation, const TensorType& type, std::int64
 
 using CopyBytes = void (*)(const void* to, const void* from, std::int64_t bytes);
 
-/// Copies bytes into an array that the library itself has allocated.
-void copy_bytes(const void* to, const void* from, std::int64_t bytes);
-
 /// Owns a tensor's arrays until another tensor adopts them. All arrays start uninitialised.
 class OwnedTensor {
 public:
@@ -36,6 +35,7 @@ public:
 
   [[nodiscard]] const TensorType& type() const { return type_; }
   [[nodiscard]] const char* operation() const { return operation_; }
+  [[nodiscard]] Source source() const { return source_; }
   [[nodiscard]] Descriptor& descriptor() { return descriptor_.head; }
   [[nodiscard]] const Descriptor& descriptor() const { return descriptor_.head; }
 
@@ -51,9 +51,15 @@ public:
   /// entries, if they fit. That tensor may then only be swapped with.
   bool take_room(Descriptor& tensor, std::int64_t count) noexcept;
 
-  /// Truncates a CSR or CSC tensor whose offsets now end at `count`. Spare capacity is released if
-  /// it is large.
-  void keep_first_entries(std::int64_t count);
+  /// Takes the values of another matrix of two levels, which has the same element type.
+  void take_values(OwnedTensor& other) noexcept;
+
+  /// Takes the inner indices of another matrix of two levels, which has the same index type.
+  void take_inner_indices(OwnedTensor& other) noexcept;
+
+  /// Closes the gaps between some ascending ranges of a matrix's inner indices and values, and
+  /// drops the rest. Spare capacity is released if it is large. The caller mends the offsets.
+  void keep_entries(std::span<const PositionRange> kept);
 
   /// Copies the offsets and indices of a sparse tensor with the same levels, closing any gaps.
   void copy_pattern(const TensorType& source_type, const Descriptor& source, CopyBytes copy);
@@ -62,6 +68,7 @@ public:
   void swap_with(Descriptor& tensor) noexcept;
 
 private:
+  void copy_pattern_with_gaps(const TensorType& source_type, const Descriptor& source);
   void set_values(void* values, std::int64_t count) noexcept;
   [[nodiscard]] std::string describe_shape() const;
 

@@ -1,7 +1,8 @@
 #include "storage/pack.hpp"
 
+#include "storage/convert_blocks.hpp"
+#include "storage/convert_matrix.hpp"
 #include "storage/entries.hpp"
-#include "storage/pack_segments.hpp"
 #include "storage/repeat_sum.hpp"
 #include "storage/validate.hpp"
 
@@ -12,6 +13,8 @@
 #include <algorithm>
 #include <complex>
 #include <cstring>
+#include <optional>
+#include <utility>
 
 namespace spardial::detail {
 namespace {
@@ -149,16 +152,49 @@ OwnedTensor pack(const char* operation, const TensorType& type, const Point& ext
     keep_two_of_four(pack(operation, loose, extents, coordinates, count, values, source), tensor);
     return tensor;
   }
-  if (type.is_segmented() && count <= largest_value(type.offset)) {
-    pack_segments(coordinates, count, ValueArray(values, type.element), tensor);
-    return tensor;
-  }
   pack_levels(SortedEntries(type, tensor.descriptor(), coordinates, count, source),
               ValueArray(values, type.element), tensor);
   if (!type.is_sparse()) {
     lay_out_dense(type, tensor.descriptor());
   }
   return tensor;
+}
+
+OwnedTensor pack_lists(const char* operation, const TensorType& type, const Point& extents,
+                       const SortedEntries::Coordinates& coordinates, std::int64_t count,
+                       const void* values) {
+  check_extents(operation, type, first_of(extents, type.rank));
+  if (is_plain_matrix(type)) {
+    const int outer = type.level(0).dimension;
+    const MatrixArrays list{.form = OuterForm::repeated,
+                            .outer_dimension = outer,
+                            .extents = extents,
+                            .count = count,
+                            .outer = coordinates[outer],
+                            .inner = coordinates[1 - outer],
+                            .values = {values, type.element}};
+    if (auto matrix = convert_matrix({operation, type, Source::heap}, list)) {
+      return std::move(*matrix);
+    }
+  }
+  return pack(operation, type, extents, coordinates, count, values, Source::heap);
+}
+
+// Returns nothing for what only the general path can convert.
+std::optional<OwnedTensor> convert_by_counting(const Destination& destination,
+                                               const TensorType& type, const Descriptor& source) {
+  const bool wants_blocks = is_block_matrix(destination.type);
+  if (!wants_blocks && !is_plain_matrix(destination.type)) {
+    return std::nullopt;
+  }
+  if (is_block_matrix(type)) {
+    return convert_from_blocks(destination, type, source);
+  }
+  if (!is_plain_matrix(type)) {
+    return std::nullopt;
+  }
+  return wants_blocks ? convert_to_blocks(destination, type, source)
+                      : convert_matrix(destination, type, source);
 }
 
 bool are_equal(IntegerReader a, IntegerReader b, std::int64_t count) {
@@ -199,7 +235,7 @@ Point as_point(std::span<const std::int64_t> extents) {
 
 void make_zeros(const TensorType& type, std::span<const std::int64_t> extents, Descriptor& tensor) {
   if (type.is_sparse()) {
-    pack("tensor", type, as_point(extents), {}, 0, nullptr, Source::heap).swap_with(tensor);
+    pack_lists("tensor", type, as_point(extents), {}, 0, nullptr).swap_with(tensor);
     return;
   }
   OwnedTensor zeros("tensor", type, as_point(extents), Source::heap);
@@ -216,13 +252,17 @@ void make_from_entries(const TensorType& type, std::span<const std::int64_t> ext
   SortedEntries::Coordinates readers;
   std::ranges::transform(coordinates, readers.begin(),
                          [](const Array& list) { return IntegerReader(list.data, list.type); });
-  pack(operation, type, as_point(extents), readers, values.size, values.data, Source::heap)
+  pack_lists(operation, type, as_point(extents), readers, values.size, values.data)
       .swap_with(tensor);
 }
 
 OwnedTensor repack(const char* operation, const TensorType& source_type, const Descriptor& source,
                    const TensorType& type) {
   const Point extents = extents_of(type, source);
+  check_extents(operation, type, first_of(extents, type.rank));
+  if (auto matrix = convert_by_counting({operation, type, Source::pool}, source_type, source)) {
+    return std::move(*matrix);
+  }
   const std::int64_t count = source.size;
   SortedEntries::Coordinates readers;
   if (source_type.is_list()) {

@@ -1,4 +1,5 @@
-// Packs entries into the levels of any format. It only moves data and sums duplicates.
+// Packs entries into the levels of any format. It only moves data and sums duplicates. Matrices in
+// the common formats are counted and scattered, and the rest go through a sorted list of entries.
 #pragma once
 
 #include "storage/owned_tensor.hpp"

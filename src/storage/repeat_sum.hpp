@@ -1,68 +1,59 @@
-// Sums the duplicates of an entry into its stored value.
+// Sums the entries at one position, in the order given and in wider arithmetic. Booleans combine by
+// or. Only the final sum of integers need fit their type, since repeats may cancel.
 #pragma once
 
+#include "storage/levels.hpp"
 #include "support/element_types.hpp"
 
-#include <spardial/error.hpp>
-
-#include <fmt/format.h>
-
-#include <complex>
+#include <array>
+#include <cstddef>
 #include <cstdint>
-#include <type_traits>
-#include <utility>
 
 namespace spardial::detail {
 
-/// The duplicates of one position must come together. They are summed in wider arithmetic, and
-/// booleans combine by or. An integer sum that its type cannot hold throws LimitError.
+/// The first sum of integers that their type cannot hold. A task cannot throw, so it keeps this.
+struct SumOverflow {
+  /// Every type holds 0, so that stands for none.
+  __int128_t sum = 0;
+
+  /// Throws LimitError if there is such a sum.
+  void check(const char* operation, ElementType type) const;
+};
+
+/// Room for a sum of any element type.
+struct alignas(16) WideSum {
+  std::array<std::byte, 16> bytes;
+};
+
+/// Writes the sum of each of `groups` groups of values to `totals`. Value k belongs to the group
+/// `group_of[k]`, and the groups are numbered in the order of their first values.
+void sum_groups(ElementType type, const void* values, const std::uint16_t* group_of,
+                std::int64_t count, std::int64_t groups, WideSum* sums, void* totals,
+                SumOverflow& overflow);
+
+/// Sums each run of equal indices in a range, and writes the entries that are left from the
+/// position `to` on, which is not after the range's start. Returns the position after the last.
+std::int64_t sum_runs(ElementType type, IntegerWriter indices, void* values, PositionRange range,
+                      std::int64_t to, SumOverflow& overflow);
+
+/// Adds repeats to stored values one by one. The repeats of one position must come together.
 class RepeatSum {
 public:
   RepeatSum(const char* operation, ValueArray stored, ElementType type)
       : operation_(operation), stored_(stored), type_(type) {}
 
-  void add(std::int64_t position, const void* value) {
-    const bool goes_on = std::exchange(position_, position) == position;
-    if (!goes_on) {
-      finish();
-    }
-    with_element_type(type_, [&]<class T>(T) {
-      T& sum = *static_cast<T*>(stored_[position]);
-      const T term = *static_cast<const T*>(value);
-      if constexpr (std::is_same_v<T, bool>) {
-        sum = sum || term;
-      } else if constexpr (std::is_integral_v<T>) {
-        exact_ = (goes_on ? exact_ : sum) + term;
-        sum = static_cast<T>(exact_);
-        fits_ = sum == exact_;
-      } else if constexpr (is_complex_type<T>) {
-        unrounded_ =
-            (goes_on ? unrounded_ : std::complex<double>(sum)) + std::complex<double>(term);
-        sum = T(unrounded_);
-      } else {
-        unrounded_ = (goes_on ? unrounded_.real() : static_cast<double>(sum)) + term;
-        sum = convert_number<T>(unrounded_.real());
-      }
-    });
-  }
+  void add(std::int64_t position, const void* value);
 
-  /// Call this after the last duplicate. Only the final sum need fit, since duplicates may cancel.
-  void finish() const {
-    if (!fits_) {
-      throw LimitError(fmt::format("{}: the entries at one position sum to {}, which {} cannot "
-                                   "hold; use a wider element type",
-                                   operation_, exact_, name_of(type_)));
-    }
-  }
+  /// Call this after the last repeat. Throws LimitError if its sum does not fit.
+  void finish() const { overflow_.check(operation_, type_); }
 
 private:
   const char* operation_;
   ValueArray stored_;
   ElementType type_;
   std::int64_t position_ = -1;
-  __int128_t exact_ = 0;
-  bool fits_ = true;
-  std::complex<double> unrounded_;
+  WideSum sum_{};
+  SumOverflow overflow_;
 };
 
 } // namespace spardial::detail

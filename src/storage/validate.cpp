@@ -1,6 +1,7 @@
 #include "storage/validate.hpp"
 
 #include "storage/entries.hpp"
+#include "storage/index_scans.hpp"
 #include "storage/owned_tensor.hpp"
 
 #include <spardial/error.hpp>
@@ -150,8 +151,11 @@ void check_entry_lists(const char* operation, std::span<const std::int64_t> exte
     }
     check_present(operation, "indices", list.data, list.size);
     const IntegerReader indices(list.data, list.type);
+    if (!check_contents || are_below(indices, list.size, extents[dimension])) {
+      continue;
+    }
     const auto extent = static_cast<std::uint64_t>(extents[dimension]);
-    for (std::int64_t position = 0; check_contents && position < list.size; ++position) {
+    for (std::int64_t position = 0; position < list.size; ++position) {
       if (static_cast<std::uint64_t>(indices[position]) >= extent) {
         refuse_index(operation, extents, dimension, indices[position], position);
       }

@@ -1,0 +1,191 @@
+// Entries are first brought into their segments, by a copy if they are there already and otherwise
+// by a scatter. The segments are then sorted if need be, and the outer level takes its final form.
+#include "storage/convert_matrix.hpp"
+
+#include "storage/index_scans.hpp"
+#include "storage/outer_level.hpp"
+#include "storage/scatter.hpp"
+#include "storage/shares.hpp"
+#include "storage/sort_segments.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+namespace spardial::detail {
+namespace {
+
+OwnedTensor copy_matrix(const Destination& destination, const MatrixArrays& matrix) {
+  OwnedTensor copy = destination.blank(matrix.extents);
+  copy_outer_level(matrix, copy);
+  copy_integers(copy.allocate_indices(1, matrix.count), matrix.inner, matrix.count);
+  copy_bytes_on_threads(copy.allocate_values(matrix.count)[0], matrix.values[0],
+                        matrix.count * size_of(destination.type.element));
+  return copy;
+}
+
+OwnedTensor copy_without_gaps(const Destination& destination, const TensorType& type,
+                              const Descriptor& matrix) {
+  OwnedTensor copy = destination.blank(extents_of(type, matrix));
+  copy.copy_pattern(type, matrix, copy_bytes);
+  copy.allocate_values(matrix.size);
+  const MatrixArrays to = arrays_of(copy);
+  const ValueArray from(matrix.values, type.element);
+  for_each_share_of_segments(to.offsets, to.segments, 0.5, [&](PositionRange own) {
+    for (std::int64_t segment = own.begin; segment < own.end; ++segment) {
+      const PositionRange range = children_of(type, matrix, 1, segment);
+      copy_bytes(to.values[to.offsets[segment]], from[range.begin],
+                 range.size() * size_of(type.element));
+    }
+  });
+  return copy;
+}
+
+OwnedTensor sort_and_finish(const Destination& destination, OwnedTensor segmented) {
+  sort_segments(segmented);
+  return change_outer_form(destination, std::move(segmented));
+}
+
+// Turns groups, whose indices hold the rest of both coordinates, into COO.
+OwnedTensor split_groups(const Destination& destination, const Point& extents, Grouping grouping,
+                         OwnedTensor groups) {
+  const MatrixArrays grouped = arrays_of(groups);
+  OwnedTensor list = destination.blank(extents);
+  const IntegerWriter outer = list.allocate_indices(0, grouped.count);
+  const IntegerWriter inner = list.allocate_indices(1, grouped.count);
+  expand_outer_level(grouped, outer);
+  const auto* const keys = static_cast<const std::int64_t*>(grouped.inner.data());
+  for_each_share(grouped.count, 1, [=](PositionRange own) {
+    const std::int64_t inner_mask = (std::int64_t{1} << grouping.inner_bits) - 1;
+    for (std::int64_t at = own.begin; at < own.end; ++at) {
+      outer.set(at, (outer[at] << grouping.shift) | (keys[at] >> grouping.inner_bits));
+      inner.set(at, keys[at] & inner_mask);
+    }
+  });
+  list.take_values(groups);
+  return list;
+}
+
+// Neighbouring outer coordinates share a segment, so that memory follows the entries.
+std::optional<OwnedTensor> sort_hypersparse_list(const Destination& destination,
+                                                 const MatrixArrays& list) {
+  constexpr std::uint64_t min_entries_per_group = 4;
+  const int outer_bits = bits_of_largest(list.outer, list.count);
+  const int group_bits = std::min(
+      {static_cast<int>(std::bit_width(list.count / min_entries_per_group / 2)), outer_bits, 31});
+  const Grouping grouping{outer_bits - group_bits, bits_of_largest(list.inner, list.count)};
+  const int key_bits = grouping.shift + grouping.inner_bits;
+  if (key_bits > 62) {
+    return std::nullopt;
+  }
+  Destination of_groups = destination.interim(OuterForm::dense, list.count);
+  of_groups.type.index = ElementType::i64;
+  MatrixArrays grouped = list;
+  grouped.extents[list.outer_dimension] = std::int64_t{1} << group_bits;
+  grouped.extents[1 - list.outer_dimension] = std::int64_t{1} << key_bits;
+  OwnedTensor groups = of_groups.blank(grouped.extents);
+  scatter_entries(grouped, grouping, groups);
+  sort_segments(groups);
+  const Destination of_list = destination.interim(OuterForm::repeated, groups.descriptor().size);
+  return change_outer_form(destination,
+                           split_groups(of_list, list.extents, grouping, std::move(groups)));
+}
+
+// Sorts a list that has the destination's orientation. If it is sorted by its inner coordinates and
+// has no repeats, the stable scatter alone orders it.
+std::optional<OwnedTensor> sort_list(const Destination& destination, const MatrixArrays& list,
+                                     bool is_ordered_by_inner) {
+  const bool is_dense = outer_form_of(destination.type) == OuterForm::dense;
+  if (!is_dense && dwarfs(list.outer_extent(), list.count)) {
+    return sort_hypersparse_list(destination, list);
+  }
+  if (list.outer_extent() > max_scattered_segments) {
+    return std::nullopt;
+  }
+  OwnedTensor segmented = destination.interim(OuterForm::dense, list.count).blank(list.extents);
+  scatter_entries(list, {}, segmented);
+  return is_ordered_by_inner ? change_outer_form(destination, std::move(segmented))
+                             : sort_and_finish(destination, std::move(segmented));
+}
+
+bool has_sorted_outer_level(const MatrixArrays& matrix) {
+  if (matrix.form == OuterForm::repeated) {
+    return never_falls(matrix.outer, matrix.count);
+  }
+  return matrix.form == OuterForm::dense || always_rises(matrix.outer, matrix.segments);
+}
+
+} // namespace
+
+bool is_ordered(const MatrixArrays& matrix) {
+  if (matrix.form == OuterForm::repeated) {
+    return are_pairs_ordered(matrix.outer, matrix.inner, matrix.count);
+  }
+  return has_sorted_outer_level(matrix) &&
+         are_segments_ordered(matrix.offsets, matrix.segments, matrix.inner);
+}
+
+OwnedTensor change_outer_form(const Destination& destination, OwnedTensor matrix) {
+  if (matrix.type() == destination.type) {
+    return matrix;
+  }
+  const MatrixArrays arrays = arrays_of(matrix);
+  OwnedTensor result = destination.blank(arrays.extents);
+  copy_outer_level(arrays, result);
+  result.take_inner_indices(matrix);
+  result.take_values(matrix);
+  return result;
+}
+
+std::optional<OwnedTensor> convert_matrix(const Destination& destination,
+                                          const MatrixArrays& matrix) {
+  const bool is_transposed = matrix.outer_dimension != destination.type.level(0).dimension;
+  // Layouts are not trusted: the check costs little beside the copy, and ends early if it fails.
+  const bool has_order = is_ordered(matrix);
+  if (!is_transposed && has_order) {
+    return copy_matrix(destination, matrix);
+  }
+  if (!is_transposed && has_sorted_outer_level(matrix)) {
+    const bool is_dense = outer_form_of(destination.type) == OuterForm::dense ||
+                          !dwarfs(matrix.outer_extent(), matrix.count);
+    const Destination segmented =
+        destination.interim(is_dense ? OuterForm::dense : OuterForm::listed, matrix.count);
+    return sort_and_finish(destination, copy_matrix(segmented, matrix));
+  }
+
+  MatrixArrays list = matrix;
+  WorkArray<std::byte> expanded;
+  if (matrix.form != OuterForm::repeated) {
+    const bool is_narrow = matrix.outer_extent() <= largest_value(ElementType::u32);
+    const ElementType type = is_narrow ? ElementType::u32 : ElementType::i64;
+    expanded = WorkArray<std::byte>(matrix.count * size_of(type), destination.source);
+    expand_outer_level(matrix, {expanded.data(), type});
+    list.form = OuterForm::repeated;
+    list.outer = {expanded.data(), type};
+  }
+  if (is_transposed) {
+    std::swap(list.outer, list.inner);
+    list.outer_dimension = 1 - list.outer_dimension;
+    // A view of COO has its lists in the order of the dimensions, whichever it is sorted by.
+    if (!has_order && never_falls(list.outer, list.count)) {
+      return convert_matrix(destination, list);
+    }
+  }
+  return sort_list(destination, list, is_transposed && has_order);
+}
+
+std::optional<OwnedTensor> convert_matrix(const Destination& destination, const TensorType& type,
+                                          const Descriptor& matrix) {
+  if (!has_gaps(type, matrix)) {
+    return convert_matrix(destination, arrays_of(type, matrix));
+  }
+  if (type.level(0).dimension == destination.type.level(0).dimension) {
+    const Destination segmented = destination.interim(OuterForm::dense, matrix.size);
+    return sort_and_finish(destination, copy_without_gaps(segmented, type, matrix));
+  }
+  const OwnedTensor copy =
+      copy_without_gaps({destination.operation, type, destination.source}, type, matrix);
+  return convert_matrix(destination, arrays_of(copy));
+}
+
+} // namespace spardial::detail
