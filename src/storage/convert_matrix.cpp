@@ -2,6 +2,7 @@
 // by a scatter. The segments are then sorted if need be, and the outer level takes its final form.
 #include "storage/convert_matrix.hpp"
 
+#include "storage/assemble_elements.hpp"
 #include "storage/index_scans.hpp"
 #include "storage/outer_level.hpp"
 #include "storage/scatter.hpp"
@@ -164,12 +165,18 @@ std::optional<OwnedTensor> convert_matrix(const Destination& destination,
     list.outer = {expanded.data(), type};
   }
   if (is_transposed) {
-    std::swap(list.outer, list.inner);
-    list.outer_dimension = 1 - list.outer_dimension;
+    list.swap_levels();
     // A view of COO has its lists in the order of the dimensions, whichever it is sorted by.
     if (!has_order && never_falls(list.outer, list.count)) {
       return convert_matrix(destination, list);
     }
+  }
+  const bool may_list_elements = matrix.form == OuterForm::repeated && !has_order;
+  if (auto summed = may_list_elements ? assemble_elements(destination, list) : std::nullopt) {
+    if (summed->type().level(0).dimension == list.outer_dimension) {
+      return change_outer_form(destination, std::move(*summed));
+    }
+    return convert_matrix(destination, arrays_of(*summed));
   }
   return sort_list(destination, list, is_transposed && has_order);
 }

@@ -44,6 +44,14 @@ void convert_integers(IntegerWriter to, IntegerReader from, std::int64_t count) 
   });
 }
 
+void lower_integers(IntegerWriter integers, PositionRange range, std::int64_t amount) {
+  integers.visit([=]<class Integer>(Integer* items) {
+    for (std::int64_t at = range.begin; amount != 0 && at < range.end; ++at) {
+      items[at] -= static_cast<Integer>(amount);
+    }
+  });
+}
+
 void copy_integers(IntegerWriter to, IntegerReader from, std::int64_t count) {
   for_each_share(count, 6 * work_per_copied_byte, [&](PositionRange own) {
     convert_integers(to.from(own.begin), from.from(own.begin), own.size());

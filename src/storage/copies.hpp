@@ -1,7 +1,7 @@
 // Copies into arrays that the library itself has allocated.
 #pragma once
 
-#include "storage/integers.hpp"
+#include "storage/levels.hpp"
 
 #include <cstddef>
 #include <cstdint>
@@ -17,6 +17,9 @@ void convert_integers(IntegerWriter to, IntegerReader from, std::int64_t count);
 
 /// As convert_integers(), on all threads.
 void copy_integers(IntegerWriter to, IntegerReader from, std::int64_t count);
+
+/// Subtracts a number from a range of integers, on the calling thread.
+void lower_integers(IntegerWriter integers, PositionRange range, std::int64_t amount);
 
 /// Calls `function` with the size of an element as a constant. Loops that only move values need no
 /// more of their type, and a copy of a constant size is a single move.

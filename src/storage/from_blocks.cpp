@@ -32,7 +32,7 @@ template <class Function> auto with_block_width(std::int64_t width, const Functi
   }
 }
 
-// The blocks of a matrix, each read as lines along one dimension. Strides count values.
+// The blocks of a matrix, each read as lines along one dimension.
 struct BlockLines {
   const std::byte* values;
   /// The number of the stored block at each place of the result, or null if they are the same.
@@ -40,22 +40,26 @@ struct BlockLines {
   std::int64_t blocks;
   std::int64_t lines;
   std::int64_t width;
-  /// The distance between the values of a line. Unless it is 1, the lines are neighbours.
-  std::int64_t value_stride;
+  /// Whether the values of a line lie apart, with those of the other lines between them.
+  bool is_transposed;
 };
 
-// Where lines go. Each is contiguous there.
+// Where lines go. Each is contiguous there. Strides count values.
 struct LineTarget {
   void* values;
   std::int64_t block_stride;
   std::int64_t line_stride;
 };
 
-template <std::int64_t Size, std::int64_t Width>
-void copy_lines(BlockLines source, PositionRange blocks, LineTarget target) {
+// A constant of 0 stands for a size that is known only at run time.
+template <std::int64_t Size, std::int64_t Width, std::int64_t Lines, bool IsTransposed>
+void copy_lines(const BlockLines& given, PositionRange blocks, LineTarget target) {
   constexpr std::int64_t blocks_ahead = 8;
+  const BlockLines source = given;
   const std::int64_t width = Width > 0 ? Width : source.width;
-  const std::int64_t block_bytes = source.lines * width * Size;
+  const std::int64_t lines = Lines > 0 ? Lines : source.lines;
+  const std::int64_t block_bytes = lines * width * Size;
+  auto* first = static_cast<std::byte*>(target.values);
   for (std::int64_t block = blocks.begin; block < blocks.end; ++block) {
     const std::byte* from = source.values + (block * block_bytes);
     if (source.order != nullptr) {
@@ -65,41 +69,62 @@ void copy_lines(BlockLines source, PositionRange blocks, LineTarget target) {
         __builtin_prefetch(source.values + (later * block_bytes) + byte);
       }
     }
-    std::byte* const first = static_cast<std::byte*>(target.values) +
-                             ((block - blocks.begin) * target.block_stride * Size);
-    for (std::int64_t line = 0; line < source.lines; ++line) {
+    for (std::int64_t line = 0; line < lines; ++line) {
       std::byte* const to = first + (line * target.line_stride * Size);
-      if (source.value_stride == 1) {
+      if constexpr (IsTransposed) {
+        for (std::int64_t k = 0; k < width; ++k) {
+          std::memcpy(to + (k * Size), from + ((line + (k * lines)) * Size), Size);
+        }
+      } else {
         std::memcpy(to, from + (line * width * Size), width * Size);
-        continue;
-      }
-      for (std::int64_t k = 0; k < width; ++k) {
-        std::memcpy(to + (k * Size), from + ((line + (k * source.value_stride)) * Size), Size);
       }
     }
+    first += target.block_stride * Size;
   }
 }
 
-using CopyLines = void (*)(BlockLines source, PositionRange blocks, LineTarget target);
+using CopyLines = void (*)(const BlockLines& source, PositionRange blocks, LineTarget target);
 
-CopyLines line_copier(ElementType element, std::int64_t width) {
+template <std::int64_t Size, std::int64_t Width, std::int64_t Lines>
+CopyLines copier_for(bool is_transposed) {
+  return is_transposed ? copy_lines<Size, Width, Lines, true>
+                       : copy_lines<Size, Width, Lines, false>;
+}
+
+// Only common cases get code of their own. A loop over lines costs much only if they are short.
+CopyLines line_copier(ElementType element, const BlockLines& source) {
   return with_value_size(size_of(element), [&]<class Size>(Size) {
-    return with_block_width(width, []<class Width>(Width) -> CopyLines {
-      // Values of one or two bytes are too rare to be worth more code.
-      return copy_lines < Size::value, Size::value >= 4 ? Width::value : 0 > ;
+    return with_block_width(source.width, [&]<class Width>(Width) {
+      constexpr std::int64_t width = Size::value >= 4 ? Width::value : 0;
+      constexpr std::int64_t lines = width <= 3 ? width : 0;
+      return source.lines == lines ? copier_for<Size::value, width, lines>(source.is_transposed)
+                                   : copier_for<Size::value, width, 0>(source.is_transposed);
     });
   });
 }
 
+// Writes the indices of a band of blocks, which are the same in each of its lines.
 template <std::int64_t Width, class Index>
-void spread_indices(IntegerReader block_indices, PositionRange blocks, std::int64_t any_width,
+void spread_indices(IntegerReader block_indices, PositionRange blocks, const BlockLines& source,
                     Index* to) {
-  const std::int64_t width = Width > 0 ? Width : any_width;
-  for (std::int64_t block = blocks.begin; block < blocks.end; ++block, to += width) {
-    const auto first = static_cast<Index>(block_indices[block] * width);
-    for (std::int64_t k = 0; k < width; ++k) {
-      to[k] = first + static_cast<Index>(k);
+  constexpr std::int64_t max_recomputed = 32;
+  const std::int64_t width = Width > 0 ? Width : source.width;
+  const std::int64_t lines = source.lines;
+  const std::int64_t length = blocks.size() * width;
+  // A call to copy a short line costs more than working it out again.
+  const std::int64_t computed = length <= max_recomputed ? lines : 1;
+  Index* next = to;
+  for (std::int64_t line = 0; line < computed; ++line) {
+#pragma GCC unroll 1
+    for (std::int64_t block = blocks.begin; block < blocks.end; ++block, next += width) {
+      const auto first = static_cast<Index>(block_indices[block] * width);
+      for (std::int64_t k = 0; k < width; ++k) {
+        next[k] = first + static_cast<Index>(k);
+      }
     }
+  }
+  for (std::int64_t line = computed; line < lines; ++line) {
+    std::copy_n(to, length, to + (line * length));
   }
 }
 
@@ -117,7 +142,7 @@ struct OrderedBlocks {
             pattern.count,
             shape.extents[1 - dimension],
             shape.extents[dimension],
-            shape.strides[dimension]};
+            shape.strides[dimension] != 1};
   }
 };
 
@@ -130,7 +155,7 @@ OwnedTensor copy_blocks(const Destination& destination, const OrderedBlocks& blo
                 pattern.segments + 1);
   const ValueArray values = result.allocate_values(pattern.count * area);
   const BlockLines source = blocks.lines_along(destination.type.level(3).dimension);
-  const CopyLines copy = line_copier(destination.type.element, source.width);
+  const CopyLines copy = line_copier(destination.type.element, source);
   for_each_share(pattern.count, work_per_block_value * static_cast<double>(area),
                  [&](PositionRange own) {
                    copy(source, own, {values[own.begin * area], area, source.width});
@@ -143,7 +168,7 @@ OwnedTensor spread_blocks(const Destination& destination, const OrderedBlocks& b
   const MatrixArrays& pattern = blocks.pattern;
   const std::int64_t area = blocks.shape.area();
   const BlockLines source = blocks.lines_along(1 - pattern.outer_dimension);
-  const CopyLines copy = line_copier(destination.type.element, source.width);
+  const CopyLines copy = line_copier(destination.type.element, source);
   OwnedTensor result = destination.blank(blocks.extents);
   const IntegerWriter indices = result.allocate_indices(1, pattern.count * area);
   const IntegerWriter offsets = result.allocate_offsets(1, pattern.segments * source.lines);
@@ -156,11 +181,8 @@ OwnedTensor spread_blocks(const Destination& destination, const OrderedBlocks& b
       const std::int64_t length = own.size() * source.width;
       indices.from(first).visit([&](auto* to) {
         with_block_width(source.width, [&](auto width) {
-          spread_indices<width>(pattern.inner, own, source.width, to);
+          spread_indices<width>(pattern.inner, own, source, to);
         });
-        for (std::int64_t line = 1; line < source.lines; ++line) {
-          std::copy_n(to, length, to + (line * length));
-        }
       });
       for (std::int64_t line = 1; line <= source.lines; ++line) {
         offsets.set((segment * source.lines) + line, first + (line * length));

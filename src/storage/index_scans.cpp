@@ -71,6 +71,18 @@ template <class Index, bool Strictly> bool ascends(const Index* indices, Positio
   return true;
 }
 
+template <class Integer> std::int64_t changes_in(const Integer* list, PositionRange range) {
+  std::int64_t changes = 0;
+  for (std::int64_t at = range.begin + 1; at < range.end;) {
+    Integer in_block = 0;
+    for (const std::int64_t end = std::min(at + scan_block_entries, range.end); at < end; ++at) {
+      in_block += list[at] != list[at - 1];
+    }
+    changes += in_block;
+  }
+  return changes;
+}
+
 // Segments are ordered if each index that fails to rise above the one before it starts one.
 template <class Index, class Offset>
 Verdict scan_segment_block(const Offset* offsets, const Index* indices, PositionRange segments,
@@ -318,6 +330,12 @@ bool are_segments_ordered(IntegerReader offsets, std::int64_t segments, IntegerR
       segments, offsets[segments] - offsets[0] + segments, [&](PositionRange own) {
         return scan_any_segments(offsets, indices, own, order_only) == Verdict::ordered;
       });
+}
+
+std::int64_t count_changes(IntegerReader list, PositionRange range) {
+  return list.visit([&]<class Integer>(const Integer* items) {
+    return call_vectorised<changes_in<Integer>>(items, range);
+  });
 }
 
 int bits_of_largest(IntegerReader indices, std::int64_t count) {

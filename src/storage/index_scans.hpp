@@ -29,6 +29,9 @@ bool are_pairs_ordered(IntegerReader outer, IntegerReader inner, std::int64_t co
 /// Whether the indices of each segment are sorted and unique.
 bool are_segments_ordered(IntegerReader offsets, std::int64_t segments, IntegerReader indices);
 
+/// How many items of a range, after its first, differ from the one before them. It is not threaded.
+std::int64_t count_changes(IntegerReader list, PositionRange range);
+
 /// How many bits the largest index needs.
 int bits_of_largest(IntegerReader indices, std::int64_t count);
 

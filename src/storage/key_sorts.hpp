@@ -13,6 +13,9 @@
 
 namespace spardial::detail {
 
+/// Up to this many keys, ranking beats a radix sort.
+inline constexpr int max_ranked_keys = 192;
+
 /// How many items past the end rank_keys() may read and write.
 inline constexpr int rank_padding = 32;
 

@@ -4,6 +4,8 @@
 
 #include "storage/owned_tensor.hpp"
 
+#include <utility>
+
 namespace spardial::detail {
 
 enum class OuterForm : std::uint8_t {
@@ -54,6 +56,12 @@ struct MatrixArrays {
 
   [[nodiscard]] std::int64_t outer_extent() const { return extents[outer_dimension]; }
   [[nodiscard]] std::int64_t inner_extent() const { return extents[1 - outer_dimension]; }
+
+  /// Makes the inner coordinates of COO the outer ones. It stays the same matrix.
+  void swap_levels() {
+    std::swap(outer, inner);
+    outer_dimension = 1 - outer_dimension;
+  }
 };
 
 inline MatrixArrays arrays_of(const TensorType& type, const Descriptor& matrix) {

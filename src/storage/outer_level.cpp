@@ -1,6 +1,7 @@
 // The lengths of segments are hard to predict, so these loops store too much rather than branch.
 #include "storage/outer_level.hpp"
 
+#include "storage/index_scans.hpp"
 #include "storage/shares.hpp"
 #include "storage/vector_clones.hpp"
 
@@ -17,23 +18,22 @@ std::int64_t coordinate_of_segment(const MatrixArrays& matrix, std::int64_t segm
 }
 
 // Each segment stores whole vectors, and the next one overwrites what went past its end.
-template <class Index, class Offset>
+template <std::int64_t Step, class Index, class Offset>
 void repeat_coordinates(const MatrixArrays* matrix, const Offset* offsets, PositionRange entries,
                         Index* to) {
-  constexpr std::int64_t step = 16;
   const MatrixArrays source = *matrix;
   std::int64_t segment = lower_bound(source.offsets, {0, source.segments}, entries.begin + 1) - 1;
   for (std::int64_t at = entries.begin; at < entries.end; ++segment) {
     const std::int64_t end = offsets[segment + 1];
     const auto coordinate = static_cast<Index>(coordinate_of_segment(source, segment));
-    if (end + step > entries.end) {
+    if (end + Step > entries.end) {
       std::fill(to + at, to + std::min(end, entries.end), coordinate);
     } else {
       do {
-        for (std::int64_t lane = 0; lane < step; ++lane) {
+        for (std::int64_t lane = 0; lane < Step; ++lane) {
           to[at + lane] = coordinate;
         }
-        at += step;
+        at += Step;
       } while (at < end);
     }
     at = end;
@@ -94,21 +94,6 @@ void write_dense_level(const MatrixArrays& matrix, IntegerWriter offsets) {
   });
 }
 
-// Counts the items after the first that differ from the one before them.
-template <class Integer> std::int64_t count_changes(const Integer* list, PositionRange range) {
-  std::int64_t changes = 0;
-  for (std::int64_t at = range.begin + 1; at < range.end; ++at) {
-    changes += list[at] != list[at - 1];
-  }
-  return changes;
-}
-
-std::int64_t count_any_changes(IntegerReader list, PositionRange range) {
-  return list.visit([&]<class Integer>(const Integer* items) {
-    return call_vectorised<count_changes<Integer>>(items, range);
-  });
-}
-
 template <class Given, class Index, class Offset>
 void list_runs(const Given* list, PositionRange entries, Index* coordinates, Offset* ends) {
   std::int64_t run = 0;
@@ -143,8 +128,8 @@ void write_listed_level(const MatrixArrays& matrix, OwnedTensor& result) {
   starts[0] = 0;
   run_tasks(tasks, [&](int task) {
     const PositionRange own = share(task);
-    starts[task + 1] = has_runs ? count_any_changes(matrix.outer, own) + (own.size() > 0 ? 1 : 0)
-                                : count_any_changes(matrix.offsets, {own.begin, own.end + 1});
+    starts[task + 1] = has_runs ? count_changes(matrix.outer, own) + (own.size() > 0 ? 1 : 0)
+                                : count_changes(matrix.offsets, {own.begin, own.end + 1});
   });
   std::partial_sum(starts.data(), starts.data() + tasks + 1, starts.data());
 
@@ -176,7 +161,11 @@ void expand_outer_level(const MatrixArrays& matrix, IntegerWriter coordinates) {
   for_each_share(matrix.count, work_per_coordinate, [&](PositionRange own) {
     coordinates.visit([&]<class Index>(Index* to) {
       matrix.offsets.visit([&]<class Offset>(const Offset* offsets) {
-        call_vectorised<repeat_coordinates<Index, Offset>>(&matrix, offsets, own, to);
+        if (matrix.count <= 5 * matrix.segments) {
+          call_vectorised<repeat_coordinates<8, Index, Offset>>(&matrix, offsets, own, to);
+        } else {
+          call_vectorised<repeat_coordinates<16, Index, Offset>>(&matrix, offsets, own, to);
+        }
       });
     });
   });

@@ -14,18 +14,6 @@
 namespace spardial::detail {
 namespace {
 
-template <class T> auto widened(T value) {
-  if constexpr (std::is_integral_v<T>) {
-    return static_cast<__int128_t>(value);
-  } else if constexpr (is_complex_type<T>) {
-    return std::complex<double>(value);
-  } else {
-    return static_cast<double>(value);
-  }
-}
-
-template <class T> using Widened = decltype(widened(T{}));
-
 template <class T> T narrowed(Widened<T> sum, SumOverflow& overflow) {
   if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>) {
     if (static_cast<T>(sum) != sum && overflow.sum == 0) {
@@ -75,6 +63,7 @@ void sum_groups(ElementType type, const void* values, const std::uint16_t* group
   const bool has_nan = with_element_type(type, [=, &overflow]<class T>(T) {
     auto* const wide = reinterpret_cast<Widened<T>*>(sums);
     std::uninitialized_fill_n(wide, groups, empty_sum<Widened<T>>());
+#pragma GCC unroll 2
     for (std::int64_t k = 0; k < count; ++k) {
       wide[group_of[k]] += widened(static_cast<const T*>(values)[k]);
     }

@@ -6,10 +6,25 @@
 #include "support/element_types.hpp"
 
 #include <array>
+#include <complex>
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 namespace spardial::detail {
+
+/// A value in the type in which its repeats are summed.
+template <class T> auto widened(T value) {
+  if constexpr (std::is_integral_v<T>) {
+    return static_cast<__int128_t>(value);
+  } else if constexpr (is_complex_type<T>) {
+    return std::complex<double>(value);
+  } else {
+    return static_cast<double>(value);
+  }
+}
+
+template <class T> using Widened = decltype(widened(T{}));
 
 /// The first sum of integers that their type cannot hold. A task cannot throw, so it keeps this.
 struct SumOverflow {

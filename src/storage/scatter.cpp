@@ -16,7 +16,7 @@ namespace spardial::detail {
 namespace {
 
 constexpr double work_per_scattered_entry = 1;
-constexpr std::int64_t scatter_batch = 512;
+constexpr std::int64_t scatter_batch = 256;
 constexpr std::int64_t min_grouped_entries = 500'000;
 constexpr std::int64_t wanted_group_entries = 16'384;
 constexpr std::int64_t min_group_entries = 256;
@@ -90,24 +90,24 @@ void count_entries(const EntryStream& stream, PositionRange entries, IntegerWrit
   }
 }
 
-void prefetch_next_line(const void* address) {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): a pointer may not go past the end of its array.
-  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(address) + 64),
-                     1);
-}
-
+// Positions are taken in a loop of their own. Its loads then wait for no store whose address is
+// still unknown, and the cache misses of the whole batch overlap.
 template <std::int64_t Size, class Offset, class Index>
-void place_batch(const std::uint32_t* segments, const Index* indices, const void* values,
-                 std::int64_t count, Offset* next, Index* to_indices, void* to_values) {
-#pragma GCC unroll 2
+void place_batch(const std::uint32_t* segments, const Index* indices, const std::byte* values,
+                 std::int64_t count, Offset* next, Index* to_indices, std::byte* to_values) {
+  std::array<Offset, scatter_batch> positions;
+#pragma GCC unroll 4
   for (std::int64_t k = 0; k < count; ++k) {
-    const std::int64_t position = next[segments[k]]++;
-    std::byte* const value = static_cast<std::byte*>(to_values) + (position * Size);
-    // There are more segments than the hardware prefetcher has streams.
-    prefetch_next_line(to_indices + position);
-    prefetch_next_line(value);
+    const Offset position = next[segments[k]]++;
+    positions[k] = position;
+    __builtin_prefetch(to_indices + position, 1);
+    __builtin_prefetch(to_values + (position * Size), 1);
+  }
+#pragma GCC unroll 4
+  for (std::int64_t k = 0; k < count; ++k) {
+    const std::int64_t position = positions[k];
     to_indices[position] = indices[k];
-    std::memcpy(value, static_cast<const std::byte*>(values) + (k * Size), Size);
+    std::memcpy(to_values + (position * Size), values + (k * Size), Size);
   }
 }
 
@@ -123,8 +123,9 @@ void place_entries(const EntryStream& stream, PositionRange entries, IntegerWrit
       const Index* indices = stream.read_indices(batch, index_buffer.data());
       next.visit([&](auto* positions) {
         with_value_size(size_of(target.element), [&](auto size) {
-          place_batch<size>(segments, indices, stream.values[first], batch.size(), positions,
-                            to_indices, target.values[0]);
+          place_batch<size>(segments, indices, static_cast<std::byte*>(stream.values[first]),
+                            batch.size(), positions, to_indices,
+                            static_cast<std::byte*>(target.values[0]));
         });
       });
     }
@@ -203,16 +204,22 @@ int affordable_tasks(std::int64_t count, std::int64_t segments, ElementType offs
       std::min<std::int64_t>(tasks_for(count, work_per_scattered_entry), affordable));
 }
 
-// Whether entries that are close in the list often lie many groups apart.
-bool is_scattered(const MatrixArrays& list, std::int64_t group_segments) {
-  constexpr std::int64_t samples = 256;
-  constexpr std::int64_t distance = 101;
+// Whether an entry's segment is often far from those of all entries a little later in the list. A
+// mesh numbered with care is not scattered, though each element reaches into several planes.
+bool is_scattered(const MatrixArrays& list) {
+  constexpr std::int64_t samples = 64;
+  constexpr PositionRange later{256, 384};
+  constexpr std::int64_t near = 128;
   std::int64_t far = 0;
   for (std::int64_t sample = 0; sample < samples; ++sample) {
     const std::int64_t entry = sample * ((list.count / samples) | 1);
-    far += std::abs(list.outer[entry] - list.outer[entry + distance]) / 8 > group_segments;
+    bool is_far = true;
+    for (std::int64_t k = later.begin; k < later.end; ++k) {
+      is_far &= std::abs(list.outer[entry] - list.outer[entry + k]) > near;
+    }
+    far += is_far;
   }
-  return far > samples / 4;
+  return far > samples / 3;
 }
 
 // Returns false, with nothing written, where one pass is quicker or two would need much memory.
@@ -231,7 +238,7 @@ bool scatter_in_two_passes(const MatrixArrays& list, IntegerWriter offsets,
   const std::int64_t groups = ((segments - 1) >> shift) + 1;
   const bool lacks_tasks = 2 * affordable_tasks(list.count, segments, offsets.type()) <= tasks;
   if (shift == 0 || groups > list.count / min_group_entries ||
-      !(lacks_tasks || is_scattered(list, group_segments))) {
+      !(lacks_tasks || is_scattered(list))) {
     return false;
   }
 

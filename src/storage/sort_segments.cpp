@@ -1,5 +1,5 @@
 // Short segments go in batches that stay in the cache. Each entry is ranked within its segment, and
-// one loop then moves the whole batch. Where there are repeats, as in a mesh, a hash table merges
+// one loop then moves the whole batch. Where there are repeats, as in a mesh, a table merges
 // them first, so that few entries are left to rank. Long segments get a radix sort.
 #include "storage/sort_segments.hpp"
 
@@ -22,7 +22,6 @@ namespace {
 
 constexpr double work_per_sorted_entry = 2;
 constexpr int batch_capacity = 2048;
-constexpr int max_ranked_length = 192;
 constexpr int hash_bits = 13;
 constexpr std::int64_t max_value_bytes = 16;
 
@@ -45,6 +44,12 @@ template <class Key> struct Batch {
   std::array<KeyedPosition<Key>, batch_capacity> items;
   std::array<KeyedPosition<Key>, batch_capacity> spare_items;
   std::array<Key, max_digits> counters;
+
+  /// A mark for each inner coordinate, or null where that would take too much memory.
+  Key* marks;
+  std::int64_t mark_count;
+  /// The marks from here on are unused. It is 0 until they have been cleared.
+  Key next_mark;
 
   [[nodiscard]] int size() const { return starts[segments]; }
 };
@@ -82,7 +87,7 @@ template <class Key, int VectorBytes> bool rank_batch(Batch<Key>* batch) {
   for (int segment = 0, segments = batch->segments; segment < segments; ++segment) {
     const int begin = batch->starts[segment];
     const int length = batch->starts[segment + 1] - begin;
-    if (length <= max_ranked_length) {
+    if (length <= max_ranked_keys) {
       rank_keys<VectorBytes>(batch->keys.data() + begin, length, Key{begin},
                              batch->ranks.data() + begin);
     } else {
@@ -100,9 +105,40 @@ template <class Key> std::uint32_t hash_of_key(Key key) {
   return (static_cast<std::uint64_t>(key) * golden_ratio) >> (64 - hash_bits);
 }
 
-// Numbers the distinct keys of each segment, and leaves only those in the batch. The table holds
-// those numbers plus 1. One from an earlier segment counts as a free slot, so none is cleared.
-template <class Key> void merge_repeated_keys(Batch<Key>& batch) {
+// Numbers the distinct keys of each segment, and leaves only those in the batch. Each key is marked
+// with its number. The numbers only rise, so an earlier segment's mark need not be cleared.
+template <class Key> void merge_by_marks(Batch<Key>& batch) {
+  Key* const marks = batch.marks;
+  if (batch.next_mark == 0) {
+    std::fill_n(marks, batch.mark_count, -1);
+  }
+  const Key base = batch.next_mark;
+  Key next = base;
+  std::int64_t at = 0;
+  for (int segment = 0, segments = batch.segments; segment < segments; ++segment) {
+    const Key first = next;
+    for (const std::int64_t end = batch.starts[segment + 1]; at < end; ++at) {
+      Key& mark = marks[batch.keys[at]];
+      // Whether a key is new cannot be predicted, so a mask decides.
+      const Key is_new = (mark - first) >> ((8 * sizeof(Key)) - 1);
+      const Key number = std::max(mark, next & is_new);
+      mark = number;
+      batch.group_of[at] = static_cast<std::uint16_t>(number - base);
+      next -= is_new;
+    }
+    batch.starts[segment + 1] = static_cast<int>(next - base);
+  }
+  batch.next_mark = next;
+#pragma GCC unroll 4
+  for (std::int64_t k = 0; k < at; ++k) {
+    batch.moved_keys[batch.group_of[k]] = batch.keys[k];
+  }
+  std::copy_n(batch.moved_keys.data(), batch.size(), batch.keys.data());
+}
+
+// As merge_by_marks(), with a hash table of the numbers plus 1. One from an earlier segment counts
+// as a free slot.
+template <class Key> void merge_by_hashing(Batch<Key>& batch) {
   batch.table.fill(0);
   Key* const distinct = batch.ranks.data();
   distinct[0] = 0;
@@ -114,7 +150,6 @@ template <class Key> void merge_repeated_keys(Batch<Key>& batch) {
       const Key key = batch.keys[at];
       std::uint32_t slot = hash_of_key(key);
       std::uint32_t found = batch.table[slot];
-      // Whether a key is new cannot be predicted, so masks decide. Only a collision branches.
       Key is_taken = -Key{found >= first};
       while (((distinct[found] ^ key) & is_taken) != 0) [[unlikely]] {
         slot = (slot + 1) % batch.table.size();
@@ -133,7 +168,9 @@ template <class Key> void merge_repeated_keys(Batch<Key>& batch) {
 }
 
 template <std::int64_t Size, class Key> void move_to_ranks(Batch<Key>& batch, void* values) {
-  for (std::int64_t at = 0, size = batch.size(); at < size; ++at) {
+  const std::int64_t size = batch.size();
+#pragma GCC unroll 2
+  for (std::int64_t at = 0; at < size; ++at) {
     const std::int64_t rank = batch.ranks[at];
     batch.moved_keys[rank] = batch.keys[at];
     std::memcpy(static_cast<std::byte*>(values) + (rank * Size), &batch.values[at * Size], Size);
@@ -161,7 +198,9 @@ public:
       count += kept_[task].size();
     }
     if (count < matrix_.descriptor().size) {
-      run_tasks(tasks_, [&](int task) { close_gap(shares_[task]); });
+      run_tasks(tasks_, [&](int task) {
+        lower_integers(offsets_.from(1), shares_[task].segments, shares_[task].gap);
+      });
       matrix_.keep_entries({kept_.data(), static_cast<std::size_t>(tasks_)});
     }
   }
@@ -289,7 +328,7 @@ private:
     convert_integers({batch.keys.data(), element_type_of<Key>()}, indices_.from(begin), given);
     std::fill_n(batch.keys.data() + given, rank_padding, 0);
     if (expects_repeats || !rank()) {
-      merge_repeated_keys(batch);
+      batch.marks != nullptr ? merge_by_marks(batch) : merge_by_hashing(batch);
       rank();
     }
     if (batch.size() < given) {
@@ -338,17 +377,17 @@ private:
 
   void sort_batches() {
     const WorkArray<Batch<Key>> batches(tasks_, matrix_.source());
+    // All tasks' marks together may take a byte for each entry.
+    const std::int64_t extent = level_extent(matrix_.type().level(1), matrix_.descriptor());
+    const bool has_marks = extent <= matrix_.descriptor().size / tasks_ / std::int64_t{sizeof(Key)};
+    const WorkArray<Key> marks(has_marks ? tasks_ * extent : 0, matrix_.source());
     run_tasks(tasks_, [&](int task) {
+      batches[task].marks = has_marks ? marks.data() + (task * extent) : nullptr;
+      batches[task].mark_count = extent;
+      batches[task].next_mark = 0;
       kept_[task].end = offsets_.from(1).visit([&](auto* ends) {
         return sort_share(shares_[task], kept_[task].begin, ends, batches[task]);
       });
-    });
-  }
-
-  void close_gap(const Share& share) const {
-    offsets_.from(1).visit([&]<class Offset>(Offset* ends) {
-      std::for_each(ends + share.segments.begin, ends + share.segments.end,
-                    [gap = static_cast<Offset>(share.gap)](Offset& end) { end -= gap; });
     });
   }
 

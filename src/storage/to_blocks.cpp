@@ -28,18 +28,27 @@ private:
   std::uint64_t factor_;
 };
 
-// Writes the blocks that no earlier entry has marked with `band`, and returns the position after
-// them.
+// Writes the blocks that no earlier entry has marked with `band`, and returns their end. There is
+// room for one for each entry. They are closed up in a second loop, since a store to an address
+// that depends on a mark would hold up the load of the next mark.
 template <class Index>
-std::uint32_t* list_new_blocks(const Index* indices, PositionRange entries, Divider block_of,
+std::uint32_t* list_new_blocks(const Index* indices, std::int64_t count, Divider block_of,
                                std::int64_t band, std::int64_t* marks, std::uint32_t* found) {
-  for (std::int64_t at = entries.begin; at < entries.end; ++at) {
+  constexpr std::uint32_t seen = ~std::uint32_t{0};
+#pragma GCC unroll 2
+  for (std::int64_t at = 0; at < count; ++at) {
     const std::int64_t block = block_of(indices[at]);
-    *found = static_cast<std::uint32_t>(block);
-    found += marks[block] != band;
+    found[at] = static_cast<std::uint32_t>(block) | (marks[block] == band ? seen : 0);
     marks[block] = band;
   }
-  return found;
+  std::uint32_t* next = found;
+#pragma GCC unroll 4
+  for (std::int64_t at = 0; at < count; ++at) {
+    const std::uint32_t block = found[at];
+    *next = block;
+    next += block != seen;
+  }
+  return next;
 }
 
 // An entry goes to the place of its block plus its index times the stride.
@@ -110,8 +119,9 @@ private:
       for (std::int64_t band = own.begin; band < own.end; ++band) {
         const std::uint32_t* const first = next;
         next = matrix_.inner.visit([&](const auto* indices) {
-          return list_new_blocks(indices, {first_entry(band), first_entry(band + 1)}, block_of_,
-                                 band, marks, next);
+          return list_new_blocks(indices + first_entry(band),
+                                 first_entry(band + 1) - first_entry(band), block_of_, band, marks,
+                                 next);
         });
         starts[band + 1] = next - first;
       }

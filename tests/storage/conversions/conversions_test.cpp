@@ -175,32 +175,47 @@ TEST_CASE("Hypersparse matrices convert in memory that follows their entries", "
 }
 
 TEST_CASE("from_coo assembles a mesh's elements", "[conversions]") {
-  const int corners = GENERATE(3, 8, 30);
+  const int corners = GENERATE(2, 3, 8, 30, 100);
   const bool is_shuffled = GENERATE(false, true);
   Random random(corners);
-  const std::int64_t elements = 50'000 / corners / corners;
-  const Extents extents{(elements / 2) + 100, (elements / 2) + 100};
+  const std::int64_t elements = std::max(50'000 / corners / corners, 12);
+  const Extents extents{(elements / 2) + 300, (elements / 2) + 300};
   std::vector<std::int32_t> rows;
   std::vector<std::int64_t> cols;
   std::vector<double> values;
   Entries entries;
   for (std::int64_t element = 0; element < elements; ++element) {
     const std::int64_t first = (is_shuffled ? random.below(elements) : element) / 2;
+    // All elements share node 0, whose row is long.
+    const auto node = [first](std::int64_t corner) {
+      return corner == 1 ? 0 : first + (3 * corner);
+    };
     for (int k = 0; k < corners * corners; ++k) {
-      rows.push_back(static_cast<std::int32_t>(first + (std::int64_t{3} * (k / corners))));
-      cols.push_back(first + (std::int64_t{3} * (k % corners)));
+      rows.push_back(static_cast<std::int32_t>(node(k / corners)));
+      cols.push_back(node(k % corners));
       // These sums round, so they show the order of their terms.
       values.push_back(1 / static_cast<double>(1 + random.below(1000)));
       entries.push_back({{rows.back(), cols.back()}, values.back()});
     }
   }
-  const MatrixFormat format = random.format(plain_kinds[random.below(3)]);
-  const StoredMatrix expected(format, ElementType::f64, extents, entries, Arrangement::sorted);
-  for (const int threads : {1, 2, 5}) {
-    CAPTURE(corners, is_shuffled, format.name(), threads);
-    const ThreadLimit limit(threads);
-    CHECK(
-        expected.has_arrays_of(from_coo(format, extents, rows, cols, values.data()).descriptor()));
+  for (const int outer : {0, 1}) {
+    MatrixFormat format = random.format(plain_kinds[random.below(3)]);
+    format.outer = outer;
+    const StoredMatrix expected(format, ElementType::f64, extents, entries, Arrangement::sorted);
+    for (const int threads : {1, 2, 5}) {
+      CAPTURE(corners, is_shuffled, format.name(), threads);
+      const ThreadLimit limit(threads);
+      CHECK(expected.has_arrays_of(
+          from_coo(format, extents, rows, cols, values.data()).descriptor()));
+    }
+  }
+  for (Entry& entry : entries) {
+    entry.value = static_cast<double>(random.below(9));
+  }
+  for (const ElementType element :
+       {ElementType::i32, ElementType::f32, ElementType::c64, ElementType::c128}) {
+    StoredMatrix source(coo, element, extents, entries, Arrangement::unsorted);
+    check_conversion(source, random.format(Kind::compressed));
   }
 }
 
