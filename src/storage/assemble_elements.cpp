@@ -47,7 +47,7 @@ bool lists_elements(const MatrixArrays& list) {
 
 // Makes a matrix with an entry for each run. Its index is where the run begins in the list, and its
 // value is where it ends.
-OwnedTensor sort_runs(const Destination& destination, const MatrixArrays& list) {
+OwnedTensor sort_runs(const WantedMatrix& destination, const MatrixArrays& list) {
   const int tasks = tasks_for(list.count, 0.5);
   const WorkArray<std::int64_t> firsts(tasks + 1, destination.source);
   firsts[0] = 0;
@@ -85,7 +85,7 @@ OwnedTensor sort_runs(const Destination& destination, const MatrixArrays& list) 
   OwnedTensor sorted(destination.operation,
                      plain_matrix_type(words, OuterForm::dense, list.outer_dimension), runs.extents,
                      destination.source);
-  scatter_entries(runs, {}, sorted);
+  scatter_entries(runs, {}, list.count, sorted);
   return sorted;
 }
 
@@ -219,7 +219,7 @@ private:
 
 } // namespace
 
-std::optional<OwnedTensor> assemble_elements(const Destination& destination, MatrixArrays list) {
+std::optional<OwnedTensor> assemble_elements(const WantedMatrix& destination, MatrixArrays list) {
   const ElementType element = destination.type.element;
   if (element < ElementType::f32 || list.count < min_assembled_entries ||
       list.count > largest_value(ElementType::u32) ||
@@ -233,7 +233,7 @@ std::optional<OwnedTensor> assemble_elements(const Destination& destination, Mat
     }
   }
   const bool sorts = list.outer_dimension == destination.type.level(0).dimension;
-  Destination segmented = destination.interim(OuterForm::dense, list.count);
+  WantedMatrix segmented = destination.interim(OuterForm::dense, list.count);
   segmented.type = plain_matrix_type(segmented.type, OuterForm::dense, list.outer_dimension);
   OwnedTensor result = segmented.blank(list.extents);
   // All tasks' dense arrays together stay smaller than the entries, which are never copied.

@@ -11,6 +11,6 @@ namespace spardial::detail {
 /// result is CSR or CSC, as those are listed, and is sorted if that is the destination's
 /// orientation. Returns nothing if the list does not look like this. Any list gives the right
 /// result.
-std::optional<OwnedTensor> assemble_elements(const Destination& destination, MatrixArrays list);
+std::optional<OwnedTensor> assemble_elements(const WantedMatrix& destination, MatrixArrays list);
 
 } // namespace spardial::detail

@@ -33,11 +33,11 @@ struct BlockShape {
 
 /// Converts a block matrix to a plain or a block type. Returns nothing if it has repeated blocks,
 /// or if a step on the way would take much more memory than the result.
-std::optional<OwnedTensor> convert_from_blocks(const Destination& destination,
+std::optional<OwnedTensor> convert_from_blocks(const WantedMatrix& destination,
                                                const TensorType& type, const Descriptor& matrix);
 
 /// Converts a plain matrix to a block type. Returns nothing if its extents dwarf its entries.
-std::optional<OwnedTensor> convert_to_blocks(const Destination& destination, const TensorType& type,
-                                             const Descriptor& matrix);
+std::optional<OwnedTensor> convert_to_blocks(const WantedMatrix& destination,
+                                             const TensorType& type, const Descriptor& matrix);
 
 } // namespace spardial::detail

@@ -16,7 +16,7 @@
 namespace spardial::detail {
 namespace {
 
-OwnedTensor copy_matrix(const Destination& destination, const MatrixArrays& matrix) {
+OwnedTensor copy_matrix(const WantedMatrix& destination, const MatrixArrays& matrix) {
   OwnedTensor copy = destination.blank(matrix.extents);
   copy_outer_level(matrix, copy);
   copy_integers(copy.allocate_indices(1, matrix.count), matrix.inner, matrix.count);
@@ -25,7 +25,7 @@ OwnedTensor copy_matrix(const Destination& destination, const MatrixArrays& matr
   return copy;
 }
 
-OwnedTensor copy_without_gaps(const Destination& destination, const TensorType& type,
+OwnedTensor copy_without_gaps(const WantedMatrix& destination, const TensorType& type,
                               const Descriptor& matrix) {
   OwnedTensor copy = destination.blank(extents_of(type, matrix));
   copy.copy_pattern(type, matrix, copy_bytes);
@@ -42,13 +42,13 @@ OwnedTensor copy_without_gaps(const Destination& destination, const TensorType& 
   return copy;
 }
 
-OwnedTensor sort_and_finish(const Destination& destination, OwnedTensor segmented) {
+OwnedTensor sort_and_finish(const WantedMatrix& destination, OwnedTensor segmented) {
   sort_segments(segmented);
   return change_outer_form(destination, std::move(segmented));
 }
 
 // Turns groups, whose indices hold the rest of both coordinates, into COO.
-OwnedTensor split_groups(const Destination& destination, const Point& extents, Grouping grouping,
+OwnedTensor split_groups(const WantedMatrix& destination, const Point& extents, Grouping grouping,
                          OwnedTensor groups) {
   const MatrixArrays grouped = arrays_of(groups);
   OwnedTensor list = destination.blank(extents);
@@ -68,33 +68,33 @@ OwnedTensor split_groups(const Destination& destination, const Point& extents, G
 }
 
 // Neighbouring outer coordinates share a segment, so that memory follows the entries.
-std::optional<OwnedTensor> sort_hypersparse_list(const Destination& destination,
+std::optional<OwnedTensor> sort_hypersparse_list(const WantedMatrix& destination,
                                                  const MatrixArrays& list) {
-  constexpr std::uint64_t min_entries_per_group = 4;
+  constexpr std::uint64_t max_entries_per_group = 16;
   const int outer_bits = bits_of_largest(list.outer, list.count);
   const int group_bits = std::min(
-      {static_cast<int>(std::bit_width(list.count / min_entries_per_group / 2)), outer_bits, 31});
+      {static_cast<int>(std::bit_width(list.count / max_entries_per_group)), outer_bits, 31});
   const Grouping grouping{outer_bits - group_bits, bits_of_largest(list.inner, list.count)};
   const int key_bits = grouping.shift + grouping.inner_bits;
   if (key_bits > 62) {
     return std::nullopt;
   }
-  Destination of_groups = destination.interim(OuterForm::dense, list.count);
+  WantedMatrix of_groups = destination.interim(OuterForm::dense, list.count);
   of_groups.type.index = ElementType::i64;
   MatrixArrays grouped = list;
   grouped.extents[list.outer_dimension] = std::int64_t{1} << group_bits;
   grouped.extents[1 - list.outer_dimension] = std::int64_t{1} << key_bits;
   OwnedTensor groups = of_groups.blank(grouped.extents);
-  scatter_entries(grouped, grouping, groups);
+  scatter_entries(grouped, grouping, spare_bytes(list.count, destination.source), groups);
   sort_segments(groups);
-  const Destination of_list = destination.interim(OuterForm::repeated, groups.descriptor().size);
-  return change_outer_form(destination,
-                           split_groups(of_list, list.extents, grouping, std::move(groups)));
+  const WantedMatrix of_list = destination.interim(OuterForm::repeated, groups.descriptor().size);
+  OwnedTensor sorted = split_groups(of_list, list.extents, grouping, std::move(groups));
+  return change_outer_form(destination, std::move(sorted));
 }
 
 // Sorts a list that has the destination's orientation. If it is sorted by its inner coordinates and
 // has no repeats, the stable scatter alone orders it.
-std::optional<OwnedTensor> sort_list(const Destination& destination, const MatrixArrays& list,
+std::optional<OwnedTensor> sort_list(const WantedMatrix& destination, const MatrixArrays& list,
                                      bool is_ordered_by_inner) {
   const bool is_dense = outer_form_of(destination.type) == OuterForm::dense;
   if (!is_dense && dwarfs(list.outer_extent(), list.count)) {
@@ -104,7 +104,7 @@ std::optional<OwnedTensor> sort_list(const Destination& destination, const Matri
     return std::nullopt;
   }
   OwnedTensor segmented = destination.interim(OuterForm::dense, list.count).blank(list.extents);
-  scatter_entries(list, {}, segmented);
+  scatter_entries(list, {}, spare_bytes(list.count, destination.source), segmented);
   return is_ordered_by_inner ? change_outer_form(destination, std::move(segmented))
                              : sort_and_finish(destination, std::move(segmented));
 }
@@ -126,7 +126,7 @@ bool is_ordered(const MatrixArrays& matrix) {
          are_segments_ordered(matrix.offsets, matrix.segments, matrix.inner);
 }
 
-OwnedTensor change_outer_form(const Destination& destination, OwnedTensor matrix) {
+OwnedTensor change_outer_form(const WantedMatrix& destination, OwnedTensor matrix) {
   if (matrix.type() == destination.type) {
     return matrix;
   }
@@ -138,7 +138,7 @@ OwnedTensor change_outer_form(const Destination& destination, OwnedTensor matrix
   return result;
 }
 
-std::optional<OwnedTensor> convert_matrix(const Destination& destination,
+std::optional<OwnedTensor> convert_matrix(const WantedMatrix& destination,
                                           const MatrixArrays& matrix) {
   const bool is_transposed = matrix.outer_dimension != destination.type.level(0).dimension;
   // Layouts are not trusted: the check costs little beside the copy, and ends early if it fails.
@@ -149,7 +149,7 @@ std::optional<OwnedTensor> convert_matrix(const Destination& destination,
   if (!is_transposed && has_sorted_outer_level(matrix)) {
     const bool is_dense = outer_form_of(destination.type) == OuterForm::dense ||
                           !dwarfs(matrix.outer_extent(), matrix.count);
-    const Destination segmented =
+    const WantedMatrix segmented =
         destination.interim(is_dense ? OuterForm::dense : OuterForm::listed, matrix.count);
     return sort_and_finish(destination, copy_matrix(segmented, matrix));
   }
@@ -181,13 +181,13 @@ std::optional<OwnedTensor> convert_matrix(const Destination& destination,
   return sort_list(destination, list, is_transposed && has_order);
 }
 
-std::optional<OwnedTensor> convert_matrix(const Destination& destination, const TensorType& type,
+std::optional<OwnedTensor> convert_matrix(const WantedMatrix& destination, const TensorType& type,
                                           const Descriptor& matrix) {
   if (!has_gaps(type, matrix)) {
     return convert_matrix(destination, arrays_of(type, matrix));
   }
   if (type.level(0).dimension == destination.type.level(0).dimension) {
-    const Destination segmented = destination.interim(OuterForm::dense, matrix.size);
+    const WantedMatrix segmented = destination.interim(OuterForm::dense, matrix.size);
     return sort_and_finish(destination, copy_without_gaps(segmented, type, matrix));
   }
   const OwnedTensor copy =

@@ -9,16 +9,16 @@ namespace spardial::detail {
 
 /// Converts a plain matrix, whose indices may be unsorted or repeated, to a plain type. Returns
 /// nothing if the extents are too large for a counting sort's keys.
-std::optional<OwnedTensor> convert_matrix(const Destination& destination,
+std::optional<OwnedTensor> convert_matrix(const WantedMatrix& destination,
                                           const MatrixArrays& matrix);
 
 /// As above, for a matrix that may have gaps between its segments.
-std::optional<OwnedTensor> convert_matrix(const Destination& destination, const TensorType& type,
+std::optional<OwnedTensor> convert_matrix(const WantedMatrix& destination, const TensorType& type,
                                           const Descriptor& matrix);
 
 /// Gives a sorted plain matrix the form and the offset type of a destination with its orientation
 /// and its index type. The inner indices and the values are not copied.
-OwnedTensor change_outer_form(const Destination& destination, OwnedTensor matrix);
+OwnedTensor change_outer_form(const WantedMatrix& destination, OwnedTensor matrix);
 
 /// Whether a matrix's entries are sorted and unique.
 bool is_ordered(const MatrixArrays& matrix);

@@ -146,7 +146,7 @@ struct OrderedBlocks {
   }
 };
 
-OwnedTensor copy_blocks(const Destination& destination, const OrderedBlocks& blocks) {
+OwnedTensor copy_blocks(const WantedMatrix& destination, const OrderedBlocks& blocks) {
   const MatrixArrays& pattern = blocks.pattern;
   const std::int64_t area = blocks.shape.area();
   OwnedTensor result = destination.blank(blocks.extents);
@@ -164,7 +164,7 @@ OwnedTensor copy_blocks(const Destination& destination, const OrderedBlocks& blo
 }
 
 // Makes CSR or CSC, which keeps the zeros in the blocks.
-OwnedTensor spread_blocks(const Destination& destination, const OrderedBlocks& blocks) {
+OwnedTensor spread_blocks(const WantedMatrix& destination, const OrderedBlocks& blocks) {
   const MatrixArrays& pattern = blocks.pattern;
   const std::int64_t area = blocks.shape.area();
   const BlockLines source = blocks.lines_along(1 - pattern.outer_dimension);
@@ -175,10 +175,18 @@ OwnedTensor spread_blocks(const Destination& destination, const OrderedBlocks& b
   const ValueArray values = result.allocate_values(pattern.count * area);
   offsets.set(0, 0);
   const auto spread = [&](PositionRange segments) {
+    constexpr std::int64_t max_prefetched = 512;
+    const std::int64_t step = alignment / size_of(destination.type.element);
+    std::int64_t fetched = 0;
     for (std::int64_t segment = segments.begin; segment < segments.end; ++segment) {
       const PositionRange own{pattern.offsets[segment], pattern.offsets[segment + 1]};
       const std::int64_t first = own.begin * area;
       const std::int64_t length = own.size() * source.width;
+      // Several short lines are written at once, which hides from the hardware where they go next.
+      const std::int64_t ahead = std::min((own.end * area) + max_prefetched, pattern.count * area);
+      for (fetched = std::max(fetched, own.end * area); fetched < ahead; fetched += step) {
+        __builtin_prefetch(values[fetched], 1);
+      }
       indices.from(first).visit([&](auto* to) {
         with_block_width(source.width, [&](auto width) {
           spread_indices<width>(pattern.inner, own, source, to);
@@ -196,20 +204,20 @@ OwnedTensor spread_blocks(const Destination& destination, const OrderedBlocks& b
 }
 
 // Converts the pattern to the destination's orientation, with the blocks' numbers for its values.
-std::optional<OwnedTensor> order_blocks(const Destination& destination, MatrixArrays pattern) {
+std::optional<OwnedTensor> order_blocks(const WantedMatrix& destination, MatrixArrays pattern) {
   const WorkArray<std::int64_t> numbers(pattern.count, destination.source);
   for_each_share(pattern.count, 0.3, [&](PositionRange own) {
     std::iota(numbers.data() + own.begin, numbers.data() + own.end, own.begin);
   });
   pattern.values = {numbers.data(), ElementType::i64};
-  Destination of_numbers = destination.interim(OuterForm::dense, pattern.count);
+  WantedMatrix of_numbers = destination.interim(OuterForm::dense, pattern.count);
   of_numbers.type.element = ElementType::i64;
   return convert_matrix(of_numbers, pattern);
 }
 
 } // namespace
 
-std::optional<OwnedTensor> convert_from_blocks(const Destination& destination,
+std::optional<OwnedTensor> convert_from_blocks(const WantedMatrix& destination,
                                                const TensorType& type, const Descriptor& matrix) {
   const BlockShape shape(type);
   OrderedBlocks blocks{arrays_of(type, matrix), nullptr, shape, matrix.values,
@@ -225,7 +233,7 @@ std::optional<OwnedTensor> convert_from_blocks(const Destination& destination,
       (!keeps_blocks && !wanted.is_segmented() && dwarfs(blocks.extents[outer], matrix.size))) {
     return std::nullopt;
   }
-  Destination next =
+  WantedMatrix next =
       keeps_blocks ? destination : destination.interim(OuterForm::dense, matrix.size);
   if (!keeps_blocks && blocks.extents[1 - outer] - 1 > largest_value(wanted.index)) {
     // The indices of other blocks need not hold a whole coordinate.

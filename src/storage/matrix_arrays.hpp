@@ -3,7 +3,9 @@
 #pragma once
 
 #include "storage/owned_tensor.hpp"
+#include "storage/shares.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace spardial::detail {
@@ -81,7 +83,7 @@ inline MatrixArrays arrays_of(const OwnedTensor& matrix) {
 }
 
 /// What a conversion makes, and where its memory comes from.
-struct Destination {
+struct WantedMatrix {
   /// Starts the messages of errors.
   const char* operation;
   TensorType type;
@@ -93,12 +95,20 @@ struct Destination {
 
   /// A matrix on the way to this one, whose offsets can count its entries before repeats are
   /// summed.
-  [[nodiscard]] Destination interim(OuterForm form, std::int64_t count) const {
+  [[nodiscard]] WantedMatrix interim(OuterForm form, std::int64_t count) const {
     TensorType plain = plain_matrix_type(type, form, type.level(0).dimension);
     plain.offset = count > largest_value(type.offset) ? ElementType::i64 : type.offset;
     return {operation, plain, source};
   }
 };
+
+/// The bytes that tasks may spend on tables of their own, to be quicker: one for each entry. What
+/// is made on the heap may come from a file as large as memory allows, so it gets a fixed amount.
+inline std::int64_t spare_bytes(std::int64_t count, Source source) {
+  constexpr std::int64_t max_bytes_per_thread = 256 << 10;
+  return source == Source::heap ? std::min(count, max_bytes_per_thread * tasks_for(count, 1))
+                                : count;
+}
 
 /// Whether an array along an extent would take much more memory than the entries do.
 constexpr bool dwarfs(std::int64_t extent, std::int64_t count) { return extent / 2 > count + 32; }

@@ -181,7 +181,7 @@ OwnedTensor pack_lists(const char* operation, const TensorType& type, const Poin
 }
 
 // Returns nothing for what only the general path can convert.
-std::optional<OwnedTensor> convert_by_counting(const Destination& destination,
+std::optional<OwnedTensor> convert_by_counting(const WantedMatrix& destination,
                                                const TensorType& type, const Descriptor& source) {
   const bool wants_blocks = is_block_matrix(destination.type);
   if (!wants_blocks && !is_plain_matrix(destination.type)) {

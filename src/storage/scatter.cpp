@@ -197,13 +197,6 @@ private:
   WorkArray<std::byte> counters_;
 };
 
-// Each further task needs a counter for each segment. Together they may take a byte for each entry.
-int affordable_tasks(std::int64_t count, std::int64_t segments, ElementType offset) {
-  const std::int64_t affordable = 1 + (count / size_of(offset) / (segments + 1));
-  return static_cast<int>(
-      std::min<std::int64_t>(tasks_for(count, work_per_scattered_entry), affordable));
-}
-
 // Whether an entry's segment is often far from those of all entries a little later in the list. A
 // mesh numbered with care is not scattered, though each element reaches into several planes.
 bool is_scattered(const MatrixArrays& list) {
@@ -224,7 +217,7 @@ bool is_scattered(const MatrixArrays& list) {
 
 // Returns false, with nothing written, where one pass is quicker or two would need much memory.
 bool scatter_in_two_passes(const MatrixArrays& list, IntegerWriter offsets,
-                           const ScatterTarget& target, Source source) {
+                           const ScatterTarget& target, int one_pass_tasks, Source source) {
   if (list.count < min_grouped_entries) {
     return false;
   }
@@ -236,7 +229,7 @@ bool scatter_in_two_passes(const MatrixArrays& list, IntegerWriter offsets,
   const int shift =
       std::min(bits_of(group_segments), bits_of(largest_value(key_type)) - inner_bits);
   const std::int64_t groups = ((segments - 1) >> shift) + 1;
-  const bool lacks_tasks = 2 * affordable_tasks(list.count, segments, offsets.type()) <= tasks;
+  const bool lacks_tasks = 2 * one_pass_tasks <= tasks;
   if (shift == 0 || groups > list.count / min_group_entries ||
       !(lacks_tasks || is_scattered(list))) {
     return false;
@@ -282,15 +275,19 @@ bool scatter_in_two_passes(const MatrixArrays& list, IntegerWriter offsets,
 
 } // namespace
 
-void scatter_entries(const MatrixArrays& list, Grouping grouping, OwnedTensor& result) {
+void scatter_entries(const MatrixArrays& list, Grouping grouping, std::int64_t counter_bytes,
+                     OwnedTensor& result) {
   const TensorType& type = result.type();
   const std::int64_t segments = level_extent(type.level(0), result.descriptor());
   const IntegerWriter offsets = result.allocate_offsets(1, segments);
   const ScatterTarget target{result.allocate_indices(1, list.count),
                              result.allocate_values(list.count), type.element};
-  if (grouping.shift > 0 || !scatter_in_two_passes(list, offsets, target, result.source())) {
+  const std::int64_t affordable = 1 + (counter_bytes / size_of(type.offset) / (segments + 1));
+  const int tasks =
+      task_count(work_per_scattered_entry * static_cast<double>(list.count), affordable);
+  if (grouping.shift > 0 || !scatter_in_two_passes(list, offsets, target, tasks, result.source())) {
     CountingSort({list.outer, list.inner, list.values, grouping}, list.count, segments, offsets,
-                 affordable_tasks(list.count, segments, type.offset), result.source())
+                 tasks, result.source())
         .place(target);
   }
 }

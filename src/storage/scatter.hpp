@@ -16,7 +16,9 @@ struct Grouping {
 };
 
 /// Allocates and fills the arrays of a CSR or CSC matrix with a segment for each group. The entries
-/// of a segment keep the order that they have in the list.
-void scatter_entries(const MatrixArrays& list, Grouping grouping, OwnedTensor& result);
+/// of a segment keep the order that they have in the list. Each task after the first needs a
+/// counter for each segment, within `counter_bytes` in all.
+void scatter_entries(const MatrixArrays& list, Grouping grouping, std::int64_t counter_bytes,
+                     OwnedTensor& result);
 
 } // namespace spardial::detail

@@ -377,9 +377,10 @@ private:
 
   void sort_batches() {
     const WorkArray<Batch<Key>> batches(tasks_, matrix_.source());
-    // All tasks' marks together may take a byte for each entry.
+
     const std::int64_t extent = level_extent(matrix_.type().level(1), matrix_.descriptor());
-    const bool has_marks = extent <= matrix_.descriptor().size / tasks_ / std::int64_t{sizeof(Key)};
+    const bool has_marks = extent <= spare_bytes(matrix_.descriptor().size, matrix_.source()) /
+                                         tasks_ / std::int64_t{sizeof(Key)};
     const WorkArray<Key> marks(has_marks ? tasks_ * extent : 0, matrix_.source());
     run_tasks(tasks_, [&](int task) {
       batches[task].marks = has_marks ? marks.data() + (task * extent) : nullptr;

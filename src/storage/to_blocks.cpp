@@ -28,27 +28,22 @@ private:
   std::uint64_t factor_;
 };
 
-// Writes the blocks that no earlier entry has marked with `band`, and returns their end. There is
-// room for one for each entry. They are closed up in a second loop, since a store to an address
-// that depends on a mark would hold up the load of the next mark.
+// Writes the blocks of some entries once each, and returns their end. Each block is marked with its
+// first entry. One loop only stores marks and the other only loads them, so neither has to wait.
 template <class Index>
-std::uint32_t* list_new_blocks(const Index* indices, std::int64_t count, Divider block_of,
-                               std::int64_t band, std::int64_t* marks, std::uint32_t* found) {
-  constexpr std::uint32_t seen = ~std::uint32_t{0};
+std::uint32_t* list_blocks(const Index* indices, std::int64_t count, Divider block_of,
+                           std::int64_t* marks, std::uint32_t* found) {
+#pragma GCC unroll 4
+  for (std::int64_t at = count - 1; at >= 0; --at) {
+    marks[block_of(indices[at])] = at;
+  }
 #pragma GCC unroll 2
   for (std::int64_t at = 0; at < count; ++at) {
     const std::int64_t block = block_of(indices[at]);
-    found[at] = static_cast<std::uint32_t>(block) | (marks[block] == band ? seen : 0);
-    marks[block] = band;
+    *found = static_cast<std::uint32_t>(block);
+    found += marks[block] == at;
   }
-  std::uint32_t* next = found;
-#pragma GCC unroll 4
-  for (std::int64_t at = 0; at < count; ++at) {
-    const std::uint32_t block = found[at];
-    *next = block;
-    next += block != seen;
-  }
-  return next;
+  return found;
 }
 
 // An entry goes to the place of its block plus its index times the stride.
@@ -66,7 +61,7 @@ void place_in_blocks(const Index* indices, const void* values, PositionRange ent
 // Tiles CSR or CSC in the destination's orientation that has no repeats.
 class Tiler {
 public:
-  Tiler(const Destination& destination, const MatrixArrays& matrix)
+  Tiler(const WantedMatrix& destination, const MatrixArrays& matrix)
       : destination_(destination), matrix_(matrix), shape_(destination.type),
         lines_(shape_.extents[matrix.outer_dimension]),
         width_(shape_.extents[1 - matrix.outer_dimension]), bands_(matrix.segments / lines_),
@@ -113,15 +108,13 @@ private:
     const WorkArray<std::int64_t> starts(bands_ + 1, destination_.source);
     run_tasks(tasks_, [&](int task) {
       std::int64_t* const marks = marks_of(task);
-      std::fill_n(marks, inner_blocks_, -1);
       const PositionRange own = bands_of(task);
       std::uint32_t* next = found.data() + first_entry(own.begin);
       for (std::int64_t band = own.begin; band < own.end; ++band) {
         const std::uint32_t* const first = next;
         next = matrix_.inner.visit([&](const auto* indices) {
-          return list_new_blocks(indices + first_entry(band),
-                                 first_entry(band + 1) - first_entry(band), block_of_, band, marks,
-                                 next);
+          return list_blocks(indices + first_entry(band), first_entry(band + 1) - first_entry(band),
+                             block_of_, marks, next);
         });
         starts[band + 1] = next - first;
       }
@@ -174,7 +167,7 @@ private:
     });
   }
 
-  const Destination& destination_;
+  const WantedMatrix& destination_;
   const MatrixArrays& matrix_;
   BlockShape shape_;
   std::int64_t lines_;
@@ -188,8 +181,8 @@ private:
 
 } // namespace
 
-std::optional<OwnedTensor> convert_to_blocks(const Destination& destination, const TensorType& type,
-                                             const Descriptor& matrix) {
+std::optional<OwnedTensor> convert_to_blocks(const WantedMatrix& destination,
+                                             const TensorType& type, const Descriptor& matrix) {
   const BlockShape shape(destination.type);
   const int outer = destination.type.level(0).dimension;
   const Point extents = extents_of(type, matrix);
@@ -198,7 +191,7 @@ std::optional<OwnedTensor> convert_to_blocks(const Destination& destination, con
       extents[1 - outer] > largest_value(ElementType::u32)) {
     return std::nullopt;
   }
-  Destination segmented = destination.interim(OuterForm::dense, matrix.size);
+  WantedMatrix segmented = destination.interim(OuterForm::dense, matrix.size);
   if (extents[1 - outer] > largest_value(segmented.type.index)) {
     segmented.type.index = ElementType::u32;
   }

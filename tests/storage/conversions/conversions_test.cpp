@@ -139,6 +139,7 @@ TEST_CASE("A list in no order that outgrows the cache is sorted", "[conversions]
   StoredMatrix source(coo, ElementType::f32, extents, random.entries(extents, 520'000),
                       Arrangement::unsorted);
   check_conversion(source, csr);
+  check_conversion(source, {Kind::list, 1, {1, 1}, 0, ElementType::i64, ElementType::i64});
 }
 
 TEST_CASE("A row that is most of the matrix is sorted", "[conversions]") {
