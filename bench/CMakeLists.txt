@@ -41,6 +41,7 @@ spardial_unity_build(spardial-bench-growth)
 add_run(bench-growth-answers COMMAND spardial-bench-growth --small=300 --check_only)
 
 include(peers/peers.cmake)
+add_subdirectory(grid)
 add_subdirectory(jobs)
 add_subdirectory(scale)
 

@@ -14,9 +14,8 @@ constexpr double batch_seconds = 0.001;
 constexpr double long_call_seconds = 0.01;
 constexpr double very_long_call_seconds = 0.2;
 
-/// So many rounds are run unless they take longer than `patience_seconds`.
+/// So many rounds are run unless they take longer than the options' `patience_seconds`.
 constexpr std::size_t usual_rounds = 7;
-constexpr double patience_seconds = 0.3;
 
 /// A method this much slower than another of its peer runs only the first round.
 constexpr double hopeless_ratio = 1.4;
@@ -105,7 +104,7 @@ std::vector<Timing> time_interleaved(const std::vector<Contender>& contenders,
   const auto wants = [&](std::size_t round) {
     const double spent = seconds_since(start);
     return round < min_rounds || spent < options.seconds ||
-           (round < usual_rounds && spent < patience_seconds);
+           (round < usual_rounds && spent < options.patience_seconds);
   };
   for (std::size_t round = 1; wants(round); ++round) {
     for (std::size_t turn = 0; turn < lanes.size(); ++turn) {

@@ -40,6 +40,8 @@ struct TimerOptions {
   double warm_up_seconds = 0.00025;
   /// Contenders that no target refers to. One whose call is very long runs only the first round.
   std::vector<std::string> bystanders{};
+  /// After this long, only the least number of rounds is run, unless `seconds` asks for more.
+  double patience_seconds = 0.3;
 };
 
 /// Of at least one sample.
