@@ -1,6 +1,7 @@
 // The choice of a layout, and the functions behind OptimizedMatrix.
 #include "storage/packing/packed_matrix.hpp"
-#include "storage/packing/unpack.hpp"
+#include "storage/packing/parallel.hpp"
+#include "storage/packing/same_pattern.hpp"
 
 #include <spardial/error.hpp>
 #include <spardial/optimize.hpp>
@@ -27,9 +28,12 @@ public:
     if (size_of(type.index) > 4) {
       const IntegerReader wide(matrix.axis(1).indices, type.index);
       copy_ = WorkArray<std::int32_t>(offsets[count], Source::heap);
-      for (std::int64_t entry = offsets[0]; entry < offsets[count]; ++entry) {
-        copy_[entry] = static_cast<std::int32_t>(wide[entry]);
-      }
+      for_each_range(size(), size(), [&](std::int64_t first, std::int64_t last) {
+        const std::int64_t start = offsets[0];
+        for (std::int64_t entry = start + first; entry < start + last; ++entry) {
+          copy_[entry] = static_cast<std::int32_t>(wide[entry]);
+        }
+      });
       columns = copy_.data();
     }
   }
@@ -71,6 +75,7 @@ PackedHandle pack_matrix(const TensorType& type, const Descriptor& source, const
     // Short rows run no faster than in CSR.
     const bool gains = groups->entries[row_groups::short_rows] < source.size / 4 * 3;
     if (forced.packs || (gains && is_small_enough(groups->bytes(), source.size, type, source))) {
+      copy_columns(rows, *groups);
       inspection.groups = std::move(groups);
     }
   } else {
@@ -112,17 +117,15 @@ PackedHandle repack_values(const Descriptor& packed, const Descriptor& source) {
     return make(type, source, rows, known);
   }
   PackedHandle made = make(type, source, {}, old.inspection());
-  const auto agree = [](const void* a, const void* b, std::int64_t bytes) {
-    return bytes == 0 || std::memcmp(a, b, static_cast<std::size_t>(bytes)) == 0;
-  };
   const auto rows_of = [&](const Descriptor& matrix) { return level_size(type, matrix, 0); };
   const std::int64_t listed = type.is_segmented() ? 0 : rows_of(packed);
-  require_same(
-      rows_of(source) == rows_of(packed) &&
-      agree(made->axes[0].indices, packed.axis(0).indices, listed * size_of(type.index)) &&
-      agree(made->axes[1].offsets, packed.axis(1).offsets,
-            (rows_of(packed) + 1) * size_of(type.offset)) &&
-      agree(made->axes[1].indices, packed.axis(1).indices, packed.size * size_of(type.index)));
+  require_same(rows_of(source) == rows_of(packed) &&
+               equal_on_threads(made->axes[0].indices, packed.axis(0).indices,
+                                listed * size_of(type.index)) &&
+               equal_on_threads(made->axes[1].offsets, packed.axis(1).offsets,
+                                (rows_of(packed) + 1) * size_of(type.offset)) &&
+               equal_on_threads(made->axes[1].indices, packed.axis(1).indices,
+                                packed.size * size_of(type.index)));
   return made;
 }
 

@@ -1,6 +1,8 @@
 #include "storage/packing/packed_matrix.hpp"
 
 #include "storage/pack.hpp"
+#include "storage/packing/group_values.hpp"
+#include "storage/packing/parallel.hpp"
 #include "storage/packing/unpack.hpp"
 
 #include <fmt/format.h>
@@ -34,7 +36,7 @@ PackedMatrix::PackedMatrix(const TensorType& type, const Descriptor& source, con
     return;
   }
   if (const auto& groups = inspection_.groups) {
-    values_.values = pack_values(*groups, rows, source.values, type.element);
+    values_.values = pack_values(*groups, rows, source.values);
     head.values = values_.values.data();
     head.layout.packing = Packing::row_groups;
     descriptor_.arrays = {groups->panels.data(), groups->words.data()};
@@ -43,10 +45,11 @@ PackedMatrix::PackedMatrix(const TensorType& type, const Descriptor& source, con
     return;
   }
   std::unique_ptr<OwnedTensor> copy = blank();
-  copy->copy_pattern(type, source, copy_bytes);
+  copy->copy_pattern(type, source, copy_on_threads);
   const std::int64_t first = IntegerReader(source.axis(1).offsets, type.offset)[0];
-  copy_bytes(copy->allocate_values(source.size)[0], ValueArray(source.values, type.element)[first],
-             source.size * size_of(type.element));
+  copy_on_threads(copy->allocate_values(source.size)[0],
+                  ValueArray(source.values, type.element)[first],
+                  source.size * size_of(type.element));
   head = copy->descriptor();
   axes = {copy->descriptor().axis(0), copy->descriptor().axis(1)};
   if (type.is_segmented()) {

@@ -1,7 +1,10 @@
 #include "storage/packing/row_groups.hpp"
 
+#include "storage/packing/group_walk.hpp"
+#include "storage/packing/parallel.hpp"
 #include "storage/packing/row_order.hpp"
 
+#include <cstring>
 #include <utility>
 
 namespace spardial::detail {
@@ -38,8 +41,8 @@ bool is_unstructured(const Rows& rows) {
 
 // The columns of a tile, or 0 where the matrix is too sparse for tiles or too narrow to need them.
 std::int64_t tile_columns(const Rows& rows, std::int64_t row_bytes) {
-  const double density = static_cast<double>(rows.entries(0, rows.count)) /
-                         static_cast<double>(rows.count) / static_cast<double>(rows.cols);
+  const double density = static_cast<double>(rows.size()) / static_cast<double>(rows.count) /
+                         static_cast<double>(rows.cols);
   for (const std::int64_t bytes : {near_cache_bytes, far_cache_bytes / 3}) {
     const std::int64_t columns = bytes / row_bytes;
     if (density * static_cast<double>(columns) >= min_entries_per_part && rows.cols > 3 * columns &&
@@ -50,15 +53,18 @@ std::int64_t tile_columns(const Rows& rows, std::int64_t row_bytes) {
   return 0;
 }
 
+// The words of consecutive panels, and what they count.
+struct PanelWords {
+  std::vector<std::int32_t> words;
+  std::array<std::int64_t, sections> entries{};
+};
+
+// Lists the groups of panels. Their columns are copied later, when it is known where they go.
 class GroupBuilder {
 public:
-  GroupBuilder(const Rows& rows, std::int64_t row_bytes, RowGroups& made)
-      : rows_(rows), row_bytes_(row_bytes), made_(made) {
-    made.columns = SizedArray<std::int32_t>(rows.entries(0, rows.count) + spare_columns);
-  }
+  GroupBuilder(const Rows& rows, std::int64_t row_bytes) : rows_(rows), row_bytes_(row_bytes) {}
 
   void add_tiled_panel(std::int64_t first, std::int64_t last, std::int64_t tile) {
-    start_panel();
     words_.insert(words_.end(), tiles, 0);
     add_words(first, last - first);
     const std::size_t head = words_.size();
@@ -73,7 +79,7 @@ public:
         const auto end =
             std::ranges::find_if(columns, [&](auto column) { return column >= limit; });
         if (end != columns.begin()) {
-          add_group(tiles, row, {columns.begin(), end});
+          add_group(tiles, row, end - columns.begin());
           ++words_[head];
           columns = {end, columns.end()};
         }
@@ -83,46 +89,38 @@ public:
 
   // Adds a panel for the rows at positions [first, last) of the order.
   void add_panel(const RowOrder& order, std::int64_t first, std::int64_t last) {
-    start_panel();
     std::ranges::for_each(members_, &std::vector<std::int64_t>::clear);
     const Section singles = find_groups(order, first, last);
     std::swap(members_[short_rows], members_[singles]);
     for (int section = 0; section < tiles; ++section) {
       words_.push_back(static_cast<std::int32_t>(members_[section].size()));
       for (const std::int64_t row : members_[section]) {
-        add_group(Section(section), row, rows_[row]);
+        add_group(Section(section), row, rows_.entries(row, row + 1));
       }
     }
     words_.insert(words_.end(), 3, 0);
   }
 
-  void finish() {
-    start_panel();
-    made_.panels = SizedArray<RowGroups::Panel>(panels_);
-    made_.words = SizedArray<std::int32_t>(words_);
-    std::fill_n(made_.columns.data() + columns_, spare_columns, 0);
-    // Blocks leave room to spare.
-    if (columns_ < slots_) {
-      made_.columns = SizedArray<std::int32_t>(
-          std::span<const std::int32_t>(made_.columns.data(), columns_ + spare_columns));
-    }
+  // Returns the sizes of the panel that was added last.
+  RowGroups::Panel end_panel() {
+    const std::int64_t words = std::ssize(words_);
+    return {words - std::exchange(ended_words_, words), std::exchange(columns_, 0),
+            std::exchange(slots_, 0)};
   }
 
-private:
-  void start_panel() { panels_.push_back({std::ssize(words_), columns_, slots_}); }
+  PanelWords finish() { return {std::move(words_), entries_}; }
 
+private:
   void add_words(std::int64_t row, std::int64_t count) {
     words_.push_back(static_cast<std::int32_t>(row));
     words_.push_back(static_cast<std::int32_t>(count));
   }
 
-  void add_group(Section section, std::int64_t row, std::span<const std::int32_t> columns) {
-    add_words(row, std::ssize(columns));
-    for (const std::int32_t column : columns) {
-      made_.columns[columns_++] = column;
-    }
-    slots_ += heights[section] * std::ssize(columns);
-    made_.entries[section] += heights[section] * std::ssize(columns);
+  void add_group(Section section, std::int64_t row, std::int64_t length) {
+    add_words(row, length);
+    columns_ += length;
+    slots_ += heights[section] * length;
+    entries_[section] += heights[section] * length;
   }
 
   // Sorts rows into groups, and returns the section that suits the single rows. Those are left in
@@ -154,22 +152,23 @@ private:
 
   const Rows& rows_;
   std::int64_t row_bytes_;
-  RowGroups& made_;
-  std::vector<RowGroups::Panel> panels_;
   std::vector<std::int32_t> words_;
+  std::array<std::int64_t, sections> entries_{};
+  std::int64_t ended_words_ = 0;
   std::int64_t columns_ = 0;
   std::int64_t slots_ = 0;
   /// The first rows of a panel's groups.
   std::array<std::vector<std::int64_t>, sections> members_;
 };
 
-// A panel's rows of the result stay in the cache from one section to the next, and the panels are
-// many enough for threads to share evenly. A block is cut only where it is very tall.
-void add_panels(GroupBuilder& builder, const Rows& rows, const RowOrder& order,
-                std::int64_t row_bytes) {
+// Returns the position in the order at which each panel ends. A panel's rows of the result stay in
+// the cache from one section to the next, and the panels are many enough for threads to share
+// evenly. A block is cut only where it is very tall.
+std::vector<std::int64_t> cut_order(const Rows& rows, const RowOrder& order,
+                                    std::int64_t row_bytes) {
+  std::vector<std::int64_t> ends;
   const std::int64_t max_rows = std::max<std::int64_t>((std::int64_t{64} << 10U) / row_bytes, 48);
-  const std::int64_t max_entries =
-      std::min<std::int64_t>(rows.entries(0, rows.count) / 64, 1 << 13U);
+  const std::int64_t max_entries = std::min<std::int64_t>(rows.size() / 64, 1 << 13U);
   for (std::int64_t first = 0, last = 0; first < rows.count; first = last) {
     for (std::int64_t entries = 0;
          last < rows.count && last - first < max_rows && entries <= max_entries; ++last) {
@@ -181,43 +180,73 @@ void add_panels(GroupBuilder& builder, const Rows& rows, const RowOrder& order,
                                        rows.count - last + 1}),
                        0) -
             1;
-    builder.add_panel(order, first, last);
+    ends.push_back(last);
   }
+  return ends;
+}
+
+// Calls `add(builder, first, last)` for each panel, and joins the words that it lists.
+template <class Add>
+RowGroups list_groups(const Rows& rows, std::int64_t row_bytes,
+                      const std::vector<std::int64_t>& ends, const Add& add) {
+  const std::int64_t count = std::ssize(ends);
+  RowGroups made;
+  made.panels = SizedArray<RowGroups::Panel>(count + 1);
+  made.panels[0] = {};
+  // Each range of panels leaves its words under its first panel.
+  std::vector<PanelWords> ranges(ends.size());
+  for_each_range(count, rows.size(), [&](std::int64_t first, std::int64_t last) {
+    GroupBuilder builder(rows, row_bytes);
+    for (std::int64_t panel = first; panel < last; ++panel) {
+      add(builder, panel == 0 ? 0 : ends[panel - 1], ends[panel]);
+      made.panels[panel + 1] = builder.end_panel();
+    }
+    ranges[first] = builder.finish();
+  });
+  for (std::int64_t panel = 0; panel < count; ++panel) {
+    RowGroups::Panel& end = made.panels[panel + 1];
+    std::ranges::transform(made.panels[panel], end, end.begin(), std::plus());
+    std::ranges::transform(made.entries, ranges[panel].entries, made.entries.begin(), std::plus());
+  }
+  made.words = SizedArray<std::int32_t>(made.panels[count][word]);
+  for_each_item(count, made.words.bytes() / bytes_per_entry, [&](std::int64_t panel) {
+    std::ranges::copy(ranges[panel].words, made.words.data() + made.panels[panel][word]);
+  });
+  return made;
 }
 
 } // namespace
 
 RowGroups group_rows(const Rows& rows, std::int64_t width, ForcedLayout forced) {
   const std::int64_t row_bytes = std::min(width, far_cache_bytes) * rows.element_bytes;
-  RowGroups made;
-  GroupBuilder builder(rows, row_bytes, made);
   if (const std::int64_t tile = forced.tiles ? (rows.cols / 3) + 1 : tile_columns(rows, row_bytes);
       tile > 0) {
-    std::int64_t first = 0;
-    for (const std::int64_t last : cut_into_panels(
-             rows, 0, rows.count, {(rows.entries(0, rows.count) / 2) + 1, max_tiled_rows})) {
-      builder.add_tiled_panel(std::exchange(first, last), last, tile);
-    }
-  } else {
-    const RowOrder order = choose_row_order(rows, row_bytes, forced.clusters);
-    made.is_clustered = !order.rows.empty();
-    add_panels(builder, rows, order, row_bytes);
+    return list_groups(
+        rows, row_bytes,
+        cut_into_panels(rows, 0, rows.count, {(rows.size() / 2) + 1, max_tiled_rows}),
+        [&](GroupBuilder& builder, std::int64_t first, std::int64_t last) {
+          builder.add_tiled_panel(first, last, tile);
+        });
   }
-  builder.finish();
+  const RowOrder order = choose_row_order(rows, row_bytes, forced.clusters);
+  RowGroups made = list_groups(rows, row_bytes, cut_order(rows, order, row_bytes),
+                               [&](GroupBuilder& builder, std::int64_t first, std::int64_t last) {
+                                 builder.add_panel(order, first, last);
+                               });
+  made.is_clustered = !order.rows.empty();
   return made;
 }
 
-SizedArray<std::byte> pack_values(const RowGroups& groups, const Rows& rows, const void* source,
-                                  ElementType element) {
-  const ValueArray values(source, element);
-  SizedArray<std::byte> packed(rows.entries(0, rows.count) * rows.element_bytes);
-  const ValueArray slots(packed.data(), element);
-  for_each_slot(groups, [&](std::int64_t row) {
-    return [=, first = rows.offsets[row]](auto rank, auto /*column*/, auto slot) {
-      slots.set(slot, values[first + rank]);
-    };
+void copy_columns(const Rows& rows, RowGroups& groups) {
+  groups.columns = SizedArray<std::int32_t>(groups.column_count());
+  std::int32_t* const columns = groups.columns.data();
+  for_each_item(groups.panel_count(), groups.column_count(), [&](std::int64_t panel) {
+    for_each_piece(groups, panel, [&](const Piece& piece) {
+      std::memcpy(columns + piece.column, rows.columns + rows.offsets[piece.row()] + piece.rank,
+                  piece.length * sizeof(std::int32_t));
+    });
   });
-  return packed;
+  std::fill_n(columns + groups.column_count() - spare_columns, spare_columns, 0);
 }
 
 } // namespace spardial::detail

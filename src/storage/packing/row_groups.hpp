@@ -5,7 +5,6 @@
 #include "storage/packing/forced_layout.hpp"
 #include "storage/packing/packed_format.hpp"
 #include "storage/packing/rows.hpp"
-#include "support/element_types.hpp"
 
 #include <spardial/optimize.hpp>
 
@@ -24,45 +23,19 @@ struct RowGroups {
   std::array<std::int64_t, row_groups::sections> entries{};
 
   [[nodiscard]] std::int64_t panel_count() const { return panels.size() - 1; }
+  [[nodiscard]] std::int64_t column_count() const {
+    return panels[panel_count()][row_groups::column] + row_groups::spare_columns;
+  }
+  /// The size of the arrays, once the columns have been copied.
   [[nodiscard]] std::int64_t bytes() const {
-    return panels.bytes() + words.bytes() + columns.bytes();
+    return panels.bytes() + words.bytes() + (column_count() * std::int64_t{sizeof(std::int32_t)});
   }
 };
 
-/// `width` is that of the dense matrix.
+/// Chooses the groups for a dense matrix of this width. The columns are left to copy_columns(), as
+/// the groups may show that the matrix is better kept as CSR.
 RowGroups group_rows(const Rows& rows, std::int64_t width, ForcedLayout forced);
 
-/// Returns the values in the order of the slots. `source` has the values of `rows`, which has the
-/// pattern.
-SizedArray<std::byte> pack_values(const RowGroups& groups, const Rows& rows, const void* source,
-                                  ElementType element);
-
-/// For each entry, calls `visit(row)(rank in the row, column, slot)`. One result of `visit` may
-/// serve several entries.
-template <class Visit> void for_each_slot(const RowGroups& groups, const Visit& visit) {
-  const std::int32_t* word = groups.words.data();
-  const std::int32_t* columns = groups.columns.data();
-  std::int64_t slot = 0;
-  for (std::int64_t position = 0; position < groups.panel_count() * row_groups::sections;
-       ++position) {
-    const std::int64_t height = row_groups::heights[position % row_groups::sections];
-    const bool is_tiled = position % row_groups::sections == row_groups::tiles;
-    std::vector<std::int64_t> seen(is_tiled ? word[1] : 0);
-    const std::int64_t first = word[0];
-    word += is_tiled ? 2 : 0;
-    for (std::int32_t left = *word++; left > 0; --left, word += 2) {
-      const std::int64_t length = word[1];
-      const std::int64_t before = is_tiled ? (seen[word[0] - first] += length) - length : 0;
-      for (std::int64_t below = 0; below < height; ++below) {
-        const auto entry = visit(word[0] + below);
-        for (std::int64_t rank = 0; rank < length; ++rank) {
-          entry(before + rank, columns[rank], slot + (rank * height) + below);
-        }
-      }
-      columns += length;
-      slot += length * height;
-    }
-  }
-}
+void copy_columns(const Rows& rows, RowGroups& groups);
 
 } // namespace spardial::detail

@@ -77,7 +77,7 @@ RowOrder in_clusters(const Rows& rows, std::int64_t capacity) {
 } // namespace
 
 RowOrder choose_row_order(const Rows& rows, std::int64_t row_bytes, bool always_cluster) {
-  const std::int64_t entries = rows.entries(0, rows.count);
+  const std::int64_t entries = rows.size();
   const auto capacity = static_cast<std::uint32_t>(far_cache_bytes / row_bytes);
   const bool is_graph = rows.count == rows.cols;
   if (always_cluster) {

@@ -21,6 +21,8 @@ struct Rows {
     return offsets[last] - offsets[first];
   }
 
+  [[nodiscard]] std::int64_t size() const { return entries(0, count); }
+
   [[nodiscard]] std::span<const std::int32_t> operator[](std::int64_t row) const {
     return {columns + offsets[row], columns + offsets[row + 1]};
   }

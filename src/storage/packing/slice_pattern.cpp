@@ -1,5 +1,7 @@
 #include "storage/packing/slice_pattern.hpp"
 
+#include "storage/packing/parallel.hpp"
+
 #include <bit>
 #include <limits>
 #include <numeric>
@@ -27,12 +29,13 @@ constexpr std::int32_t longest_in_slice = 4096;
 // and a mispredicted branch.
 constexpr std::int64_t line_cost = 32;
 
+bool outgrows_cache(const Rows& rows) { return rows.cols * rows.element_bytes > 2 * cache_bytes; }
+
 // Whether a good share of the entries would miss a second-level cache in x. A model of one is run
 // over the middle of the range, after a start that only warms it.
 bool misses_cache(const Rows& rows, std::int64_t first, std::int64_t last) {
   constexpr std::int64_t half_sample = std::int64_t{1} << 14U;
-  if (rows.cols * rows.element_bytes <= 2 * cache_bytes ||
-      rows.entries(first, last) < 2 * half_sample) {
+  if (!outgrows_cache(rows) || rows.entries(first, last) < 2 * half_sample) {
     return false;
   }
   const int shift = std::countr_zero(static_cast<std::uint64_t>(cache_line / rows.element_bytes));
@@ -55,22 +58,30 @@ std::int64_t first_too_long_for_tiles(const Rows& rows, std::int64_t row, std::i
   return row;
 }
 
+struct PanelRows {
+  std::int64_t first = 0;
+  std::int64_t last = 0;
+  bool is_tiled = false;
+};
+
 struct PanelArrays {
   std::int64_t rows = 0;
   std::int64_t slots = 0;
   std::int64_t places = 0;
+  Census census;
   std::vector<std::int32_t> words;
   std::vector<std::uint16_t> halves;
 };
 
 class PanelBuilder {
 public:
-  PanelBuilder(const Rows& rows, Census& census) : rows_(rows), census_(census) {}
+  explicit PanelBuilder(const Rows& rows) : rows_(rows) {}
 
   PanelArrays build(std::int64_t first, std::int64_t last, bool is_tiled) {
     first_ = first;
     panel_.rows = last - first;
     panel_.slots = panel_.places = 0;
+    panel_.census = {};
     panel_.words.clear();
     panel_.halves.clear();
     lines_.clear();
@@ -156,7 +167,7 @@ private:
       add_words({row - first_, length, std::ssize(columns)});
       panel_.words.insert(panel_.words.end(), columns.begin(), columns.end());
       panel_.places += slices::first_diagonal + std::ssize(columns);
-      census_.runs += length * std::ssize(columns);
+      panel_.census.runs += length * std::ssize(columns);
       row += length;
       ++count;
     }
@@ -242,8 +253,9 @@ private:
     add_half(steps - whole);
     for (const RowGroup& group : slice) {
       add_half(group.row - first_);
-      (height > 1 ? census_.blocks : census_.slices) += std::int64_t{height} * group.length;
-      census_.narrow += is_narrow ? std::int64_t{height} * group.length : 0;
+      (height > 1 ? panel_.census.blocks : panel_.census.slices) +=
+          std::int64_t{height} * group.length;
+      panel_.census.narrow += is_narrow ? std::int64_t{height} * group.length : 0;
     }
     for (const RowGroup& group : slice.first(whole < steps ? lanes : 0)) {
       add_half(group.length - whole);
@@ -257,8 +269,8 @@ private:
     add_words({line.row - first_, line.length});
     add_columns({&line, 1}, padded, 1, is_narrow);
     panel_.slots += padded;
-    census_.lines += line.length;
-    census_.narrow += is_narrow ? line.length : 0;
+    panel_.census.lines += line.length;
+    panel_.census.narrow += is_narrow ? line.length : 0;
   }
 
   // Adds tiles by a counting sort on a few cache lines of x. Each row's entries stay in order.
@@ -290,12 +302,11 @@ private:
       }
     }
     panel_.slots += entries;
-    census_.tiles += entries;
+    panel_.census.tiles += entries;
     return count;
   }
 
   const Rows& rows_;
-  Census& census_;
   std::int64_t first_ = 0;
   PanelArrays panel_;
   /// The groups of each height, indexed by the height less 1.
@@ -303,7 +314,15 @@ private:
   std::vector<RowGroup> lines_;
 };
 
-void join(const std::vector<PanelArrays>& panels, SlicePattern& pattern) {
+void add_census(Census& total, const Census& part) {
+  for (const auto count : {&Census::runs, &Census::blocks, &Census::slices, &Census::lines,
+                           &Census::tiles, &Census::narrow}) {
+    total.*count += part.*count;
+  }
+}
+
+SlicePattern join(const std::vector<PanelArrays>& panels) {
+  SlicePattern pattern;
   pattern.panels = SizedArray<SlicePattern::Panel>(std::ssize(panels) + 1);
   SlicePattern::Panel* start = pattern.panels.data();
   *start = {};
@@ -311,49 +330,77 @@ void join(const std::vector<PanelArrays>& panels, SlicePattern& pattern) {
     const SlicePattern::Panel sizes{panel.rows, std::ssize(panel.words), std::ssize(panel.halves),
                                     panel.slots, panel.places};
     std::ranges::transform(start[0], sizes, start[1].begin(), std::plus());
+    add_census(pattern.census, panel.census);
     ++start;
   }
   pattern.words = SizedArray<std::int32_t>(pattern.total(slices::word));
   pattern.halves = SizedArray<std::uint16_t>(pattern.total(slices::half));
-  start = pattern.panels.data();
-  for (const PanelArrays& panel : panels) {
-    std::ranges::copy(panel.words, pattern.words.data() + (*start)[slices::word]);
-    std::ranges::copy(panel.halves, pattern.halves.data() + (*start)[slices::half]);
-    ++start;
+  for_each_item(std::ssize(panels), pattern.bytes() / bytes_per_entry, [&](std::int64_t panel) {
+    const SlicePattern::Panel& at = pattern.panels[panel];
+    std::ranges::copy(panels[panel].words, pattern.words.data() + at[slices::word]);
+    std::ranges::copy(panels[panel].halves, pattern.halves.data() + at[slices::half]);
+  });
+  return pattern;
+}
+
+// Finds the panels that are worth tiling, in the order of their rows.
+std::vector<PanelRows> find_tiled_panels(const Rows& rows, PanelSize size, bool always_tile) {
+  if (!always_tile && !outgrows_cache(rows)) {
+    return {};
   }
+  const std::vector<std::int64_t> ends = cut_into_panels(rows, 0, rows.count, size);
+  std::vector<std::vector<PanelRows>> found(ends.size());
+  for_each_item(std::ssize(ends), rows.size(), [&](std::int64_t range) {
+    for (std::int64_t first = range == 0 ? 0 : ends[range - 1]; first < ends[range];) {
+      const std::int64_t last = first_too_long_for_tiles(rows, first, ends[range]);
+      if ((always_tile && rows.entries(first, last) > 0) || misses_cache(rows, first, last)) {
+        found[range].push_back({first, last, true});
+      }
+      first = last + 1;
+    }
+  });
+  std::vector<PanelRows> tiled;
+  for (const std::vector<PanelRows>& some : found) {
+    tiled.insert(tiled.end(), some.begin(), some.end());
+  }
+  return tiled;
+}
+
+std::vector<PanelRows> choose_panels(const Rows& rows, bool always_tile) {
+  const std::int64_t share = rows.size() / panels_wanted;
+  const PanelSize tiled{std::clamp(2 * share, max_panel_work, 64 * max_panel_work),
+                        slices::max_panel_rows};
+  const PanelSize sliced{std::clamp(share, min_panel_work, max_panel_work), sliced_panel_rows};
+
+  std::vector<PanelRows> panels;
+  std::int64_t done = 0;
+  const auto slice_up_to = [&](std::int64_t last) {
+    for (const std::int64_t end : cut_into_panels(rows, done, last, sliced)) {
+      panels.push_back({std::exchange(done, end), end, false});
+    }
+  };
+  for (const PanelRows& panel : find_tiled_panels(rows, tiled, always_tile)) {
+    slice_up_to(panel.first);
+    panels.push_back(panel);
+    done = panel.last;
+  }
+  slice_up_to(rows.count);
+  return panels;
 }
 
 } // namespace
 
 SlicePattern make_slices(const Rows& rows, bool always_tile) {
-  const std::int64_t share = rows.entries(0, rows.count) / panels_wanted;
-  const PanelSize tiled{std::clamp(2 * share, max_panel_work, 64 * max_panel_work),
-                        slices::max_panel_rows};
-  const PanelSize sliced{std::clamp(share, min_panel_work, max_panel_work), sliced_panel_rows};
-
-  SlicePattern pattern;
-  PanelBuilder builder(rows, pattern.census);
-  std::vector<PanelArrays> panels;
-  std::int64_t done = 0;
-  const auto slice_up_to = [&](std::int64_t last) {
-    for (const std::int64_t end : cut_into_panels(rows, done, last, sliced)) {
-      panels.push_back(builder.build(std::exchange(done, end), end, false));
+  const std::vector<PanelRows> chosen = choose_panels(rows, always_tile);
+  std::vector<PanelArrays> panels(chosen.size());
+  for_each_range(std::ssize(chosen), rows.size(), [&](std::int64_t first, std::int64_t last) {
+    PanelBuilder builder(rows);
+    for (std::int64_t panel = first; panel < last; ++panel) {
+      panels[panel] =
+          builder.build(chosen[panel].first, chosen[panel].last, chosen[panel].is_tiled);
     }
-  };
-  std::int64_t first = 0;
-  for (const std::int64_t end : cut_into_panels(rows, 0, rows.count, tiled)) {
-    while (first < end) {
-      const std::int64_t last = first_too_long_for_tiles(rows, first, end);
-      if ((always_tile && rows.entries(first, last) > 0) || misses_cache(rows, first, last)) {
-        slice_up_to(first);
-        panels.push_back(builder.build(std::exchange(done, last), last, true));
-      }
-      first = std::min(last + 1, end);
-    }
-  }
-  slice_up_to(rows.count);
-  join(panels, pattern);
-  return pattern;
+  });
+  return join(panels);
 }
 
 } // namespace spardial::detail

@@ -20,6 +20,8 @@ struct Census {
   std::int64_t tiles = 0;
   /// How many of the entries in blocks, slices and lines have 16-bit columns.
   std::int64_t narrow = 0;
+
+  [[nodiscard]] std::int64_t entries() const { return runs + blocks + slices + lines + tiles; }
 };
 
 struct SlicePattern {

@@ -1,10 +1,11 @@
 #include "storage/packing/slice_values.hpp"
 
+#include "storage/packing/parallel.hpp"
+#include "storage/packing/run_values.hpp"
 #include "storage/packing/slice_walk.hpp"
+#include "storage/packing/source_words.hpp"
 
-#include <cstring>
-#include <map>
-#include <utility>
+#include <functional>
 
 namespace spardial::detail {
 namespace {
@@ -13,29 +14,6 @@ using slices::lanes;
 
 // While the values fit a last-level cache, looking codes up costs more than it saves.
 constexpr std::int64_t min_bytes_to_code = std::int64_t{16} << 20U;
-
-// Values are only moved and compared, as their bits.
-template <class Word> struct SourceWords {
-  const Rows& rows;
-  const std::byte* values;
-
-  Word operator[](std::int64_t entry) const {
-    Word word;
-    std::memcpy(&word, values + (entry * sizeof(Word)), sizeof(Word));
-    return word;
-  }
-
-  /// Whether so many values from `entry` on equal those from `other` on.
-  [[nodiscard]] bool repeats(std::int64_t entry, std::int64_t other, std::int64_t count) const {
-    return count == 0 || std::memcmp(values + (entry * sizeof(Word)),
-                                     values + (other * sizeof(Word)), count * sizeof(Word)) == 0;
-  }
-};
-
-template <class Word> Word* allocate_words(SizedArray<std::byte>& array, std::int64_t count) {
-  array = SizedArray<std::byte>(checked_product(count, sizeof(Word)));
-  return reinterpret_cast<Word*>(array.data());
-}
 
 // Assigns codes to up to 256 distinct values.
 template <class Word> class Dictionary {
@@ -75,220 +53,124 @@ private:
   std::array<std::uint16_t, 1U << bits> codes_{};
 };
 
-template <class Word, class Stored, class Encode>
-void fill_slots(const SlicePattern& pattern, SourceWords<Word> source, Stored* slots,
-                Encode encode) {
-  for (std::int64_t panel = 0; panel < pattern.panel_count(); ++panel) {
-    // This zeroes the padding. It is cheap, as the panel is about to be written anyway.
-    std::fill(slots + pattern.panels[panel][slices::slot],
-              slots + pattern.panels[panel + 1][slices::slot], Stored{});
-    for_each_slot(pattern, panel, [&](std::int64_t row) {
-      return [=, first = source.rows.offsets[row]](auto rank, auto /*column*/, auto slot) {
-        slots[slot] = encode(source[first + rank]);
-      };
+// Adds the values in the order in which they first appear. Returns false if they are too many.
+template <class Word>
+bool add_all(Dictionary<Word>& distinct, SourceWords<Word> source, std::int64_t count) {
+  constexpr std::int64_t part_size = std::int64_t{1} << 16U;
+  std::vector<std::vector<Word>> parts((count + part_size - 1) / part_size);
+  const auto list_part = [&](std::int64_t part) {
+    Dictionary<Word> local;
+    const std::int64_t end = std::min((part + 1) * part_size, count);
+    for (std::int64_t entry = part * part_size; entry < end; ++entry) {
+      if (!local.add(source[entry])) {
+        return false;
+      }
+    }
+    parts[part] = std::move(local.words);
+    return true;
+  };
+  return all_items(std::ssize(parts), count, list_part) &&
+         std::ranges::all_of(parts, [&](const std::vector<Word>& words) {
+           return std::ranges::all_of(words, [&](Word word) { return distinct.add(word); });
+         });
+}
+
+// Writes every slot of an item, with zeros as the padding.
+template <class Word, class Stored, class Encode> struct SlotFiller {
+  const Rows& rows;
+  SourceWords<Word> source;
+  Stored* slots;
+  Encode encode;
+
+  // Going step by step writes whole cache lines, from eight rows at once.
+  template <class Column> void operator()(const Slice<Column> slice) const {
+    const std::int64_t stride = slice.height * lanes;
+    const SourceWords<Word> from = source;
+    for (std::int64_t below = 0; below < slice.height; ++below) {
+      std::array<std::int64_t, lanes> first{};
+      for (int lane = 0; lane < lanes; ++lane) {
+        first[lane] = rows.offsets[slice.row(lane) + below];
+      }
+      Stored* const to = slots + slice.slot + (below * lanes);
+      for (std::int64_t step = 0; step < slice.whole; ++step) {
+        for (int lane = 0; lane < lanes; ++lane) {
+          to[(step * stride) + lane] = encode(from[first[lane] + step]);
+        }
+      }
+      for (std::int64_t step = slice.whole; step < slice.whole + slice.ragged; ++step) {
+        for (int lane = 0; lane < lanes; ++lane) {
+          to[(step * stride) + lane] =
+              step < slice.length(lane) ? encode(from[first[lane] + step]) : Stored{};
+        }
+      }
+    }
+  }
+
+  template <class Column> void operator()(const Line<Column> line) const {
+    if (line.length == 0) {
+      return;
+    }
+    const SourceWords<Word> from = source.from(rows.offsets[line.row]);
+    Stored* const to = slots + line.slot;
+    std::fill_n(to + line.padded_length() - lanes, lanes, Stored{});
+    for (std::int64_t step = 0; step < line.length; ++step) {
+      to[step] = encode(from[step]);
+    }
+  }
+
+  void operator()(const Tiles& tiles) const {
+    std::vector<std::int64_t> next = tiles.row_starts(rows.offsets);
+    tiles.for_each_entry([&](std::int64_t row, std::int32_t /*column*/, std::int64_t slot) {
+      slots[slot] = encode(source[next[row]++]);
     });
   }
+};
+
+template <class Word, class Stored, class Encode>
+void fill_slots(const SlicePattern& pattern, const Rows& rows, SourceWords<Word> source,
+                Stored* slots, Encode encode) {
+  const SlotFiller<Word, Stored, Encode> filler{rows, source, slots, encode};
+  for_each_item(pattern.panel_count(), pattern.total(slices::slot), [&](std::int64_t panel) {
+    prefetch_slotted(pattern, panel, rows, source.address_of(0), sizeof(Word));
+    for_each_slotted(pattern, panel, filler);
+  });
 }
 
 template <class Word>
-void pack_slots(const SlicePattern& pattern, SourceWords<Word> source, bool always_code,
-                SliceValues& packed) {
+void pack_slots(const SlicePattern& pattern, const Rows& rows, SourceWords<Word> source,
+                bool always_code, SliceValues& packed) {
+  constexpr std::int64_t word_bytes = sizeof(Word);
   const std::int64_t slots = pattern.total(slices::slot);
-  const std::int64_t first = source.rows.offsets[0];
-  const std::int64_t end = source.rows.offsets[source.rows.count];
-  if (source.repeats(first, first + 1, end - first - 1)) {
+  const SourceWords<Word> all = source.from(rows.offsets[0]);
+  if (equal_on_threads(all.address_of(0), all.address_of(1), (rows.size() - 1) * word_bytes)) {
     constexpr std::int64_t step = std::int64_t{lanes} * slices::tallest;
     packed.form = SliceValues::Slots::constant;
-    std::fill_n(allocate_words<Word>(packed.values, step), step, source[first]);
+    std::fill_n(allocate_words<Word>(packed.values, step), step, all[0]);
     return;
   }
-  bool is_coded =
-      always_code || (sizeof(Word) >= 4 && slots * std::int64_t{sizeof(Word)} >= min_bytes_to_code);
-  Dictionary<Word> distinct;
-  for (std::int64_t entry = first; is_coded && entry < end; ++entry) {
-    is_coded = distinct.add(source[entry]);
-  }
-  if (!is_coded) {
-    fill_slots(pattern, source, allocate_words<Word>(packed.values, slots), std::identity());
-  } else {
+  const bool wants_codes =
+      always_code || (word_bytes >= 4 && slots * word_bytes >= min_bytes_to_code);
+  if (Dictionary<Word> distinct; wants_codes && add_all(distinct, all, rows.size())) {
     packed.form = SliceValues::Slots::coded;
     std::ranges::copy(distinct.words,
                       allocate_words<Word>(packed.values, std::ssize(distinct.words)));
     packed.codes = SizedArray<std::uint8_t>(slots);
-    fill_slots(pattern, source, packed.codes.data(),
+    fill_slots(pattern, rows, source, packed.codes.data(),
                [&](Word word) { return distinct.code(word); });
+  } else {
+    fill_slots(pattern, rows, source, allocate_words<Word>(packed.values, slots), std::identity());
   }
-}
-
-// Packs the values of runs. They are stored once if they are constant along the run; or else in
-// whole diagonals of the matrix, each serving its mirror image too; or else slice by slice.
-template <class Word> class RunPacker {
-public:
-  RunPacker(const SlicePattern& pattern, SourceWords<Word> source, SliceValues& packed)
-      : source_(source), packed_(packed) {
-    packed.places = SizedArray<std::int64_t>(pattern.total(slices::place));
-    for_each_run(pattern, [&](const Run& run, std::int64_t place) {
-      const Placed placed{run, source.rows.offsets[run.row], &packed.places[place]};
-      (source.repeats(placed.first, placed.first + placed.width(),
-                      (run.length - 1) * placed.width())
-           ? steady_
-           : varying_)
-          .push_back(placed);
-    });
-  }
-
-  void pack() {
-    place_steady();
-    const std::int64_t shared = size_;
-    place_by_slices();
-    if (const std::int64_t by_slices = std::exchange(size_, shared);
-        !place_mirrored(by_slices - shared) || !fill_mirrored()) {
-      size_ = shared;
-      place_by_slices();
-      fill_by_slices();
-    }
-    for (const Placed& placed : steady_) {
-      for (std::int64_t diagonal = 0; diagonal < placed.width(); ++diagonal) {
-        std::fill_n(values_ + placed.start(diagonal), lanes, source_[placed.first + diagonal]);
-      }
-    }
-  }
-
-private:
-  struct Placed {
-    Run run;
-    /// The position of the run's first entry in the source.
-    std::int64_t first;
-    std::int64_t* places;
-
-    [[nodiscard]] std::int64_t width() const { return std::ssize(run.columns); }
-    [[nodiscard]] std::int64_t& start(std::int64_t diagonal) const {
-      return places[slices::first_diagonal + diagonal];
-    }
-
-    void place_in_order(std::int64_t at, std::int64_t slice_step) const {
-      places[slices::slice_step] = slice_step;
-      places[slices::row_step] = 0;
-      for (std::int64_t diagonal = 0; diagonal < width(); ++diagonal) {
-        start(diagonal) = at + (diagonal * lanes);
-      }
-    }
-  };
-
-  void place_steady() {
-    const Placed* last = nullptr;
-    for (const Placed& placed : steady_) {
-      if (last == nullptr || last->width() != placed.width() ||
-          !source_.repeats(last->first, placed.first, placed.width())) {
-        size_ += placed.width() * lanes;
-      }
-      placed.place_in_order(size_ - (placed.width() * lanes), 0);
-      packed_.steady += placed.width() * placed.run.length;
-      last = &placed;
-    }
-  }
-
-  void place_by_slices() {
-    for (const Placed& placed : varying_) {
-      placed.place_in_order(size_, placed.width() * lanes);
-      size_ += placed.width() * lanes * placed.run.slice_count();
-    }
-  }
-
-  void fill_by_slices() {
-    values_ = allocate_words<Word>(packed_.run_values, size_);
-    for (const Placed& placed : varying_) {
-      const std::int64_t width = placed.width();
-      Word* next = values_ + placed.start(0);
-      for (std::int64_t slice = 0; slice < placed.run.slice_count(); ++slice) {
-        const std::int64_t first =
-            placed.first + (std::min(slice * lanes, placed.run.length - lanes) * width);
-        for (std::int64_t diagonal = 0; diagonal < width; ++diagonal) {
-          for (std::int64_t lane = 0; lane < lanes; ++lane) {
-            *next++ = source_[first + (lane * width) + diagonal];
-          }
-        }
-      }
-    }
-  }
-
-  // Gives A(i,j) and A(j,i) one place: min(i,j) in the diagonal |j - i|. Returns false unless that
-  // takes much less room.
-  bool place_mirrored(std::int64_t rival) {
-    constexpr std::int64_t line = alignment / sizeof(Word);
-    // A diagonal takes an odd number of cache lines, so that the diagonals do not compete for one
-    // set.
-    const std::int64_t length = (((source_.rows.count / line) + 1) | 1) * line;
-    const std::int64_t limit = size_ + (rival / 4 * 3);
-    std::map<std::int64_t, std::int64_t> starts;
-    for (const Placed& placed : varying_) {
-      placed.places[slices::slice_step] = 0;
-      placed.places[slices::row_step] = 1;
-      for (std::int64_t diagonal = 0; diagonal < placed.width(); ++diagonal) {
-        const std::int64_t column = placed.run.columns[diagonal];
-        const auto [known, is_new] = starts.try_emplace(std::abs(column - placed.run.row), size_);
-        size_ += is_new ? length : 0;
-        if (size_ > limit) {
-          return false;
-        }
-        placed.start(diagonal) = known->second + std::min(column, placed.run.row);
-      }
-    }
-    return !varying_.empty();
-  }
-
-  // Fills the shared diagonals. Returns false if the values are not symmetric.
-  bool fill_mirrored() {
-    values_ = allocate_words<Word>(packed_.run_values, size_);
-    const auto all = [&](const auto& holds) {
-      return std::ranges::all_of(varying_, [&](const Placed& placed) {
-        bool held = true;
-        for (std::int64_t diagonal = 0; diagonal < placed.width(); ++diagonal) {
-          Word* stored = values_ + placed.start(diagonal);
-          for (std::int64_t row = 0; row < placed.run.length; ++row) {
-            held &= holds(stored[row], source_[placed.first + (row * placed.width()) + diagonal]);
-          }
-        }
-        return held;
-      });
-    };
-    all([](Word& stored, Word value) {
-      stored = value;
-      return true;
-    });
-    packed_.is_mirrored = all(std::equal_to<Word>());
-    if (!packed_.is_mirrored) {
-      packed_.run_values = {};
-    }
-    return packed_.is_mirrored;
-  }
-
-  SourceWords<Word> source_;
-  SliceValues& packed_;
-  std::vector<Placed> steady_;
-  std::vector<Placed> varying_;
-  std::int64_t size_ = 0;
-  Word* values_ = nullptr;
-};
-
-template <class Word>
-SliceValues pack_as(const SlicePattern& pattern, const Rows& rows, const void* values,
-                    bool always_code) {
-  const SourceWords<Word> source{rows, static_cast<const std::byte*>(values)};
-  SliceValues packed;
-  RunPacker<Word>(pattern, source, packed).pack();
-  pack_slots(pattern, source, always_code, packed);
-  return packed;
 }
 
 } // namespace
 
 SliceValues pack_values(const SlicePattern& pattern, const Rows& rows, const void* values,
                         bool always_code) {
-  const std::array by_size{pack_as<std::uint8_t>, pack_as<std::uint16_t>, pack_as<std::uint32_t>,
-                           pack_as<std::uint64_t>};
-  return by_size[std::countr_zero(static_cast<std::uint64_t>(rows.element_bytes))](
-      pattern, rows, values, always_code);
+  SliceValues packed;
+  pack_runs(pattern, rows, values, packed);
+  with_words(values, rows.element_bytes,
+             [&](auto source) { pack_slots(pattern, rows, source, always_code, packed); });
+  return packed;
 }
 
 } // namespace spardial::detail

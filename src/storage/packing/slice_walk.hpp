@@ -1,6 +1,7 @@
 // Reading a pattern in slices, to move values in and out of it.
 #pragma once
 
+#include "storage/packing/prefetch.hpp"
 #include "storage/packing/slice_pattern.hpp"
 
 #include <vector>
@@ -9,30 +10,87 @@ namespace spardial::detail {
 
 /// Calls `visit(run, place)` for each run of a panel, and returns the words that follow them.
 template <class Visit>
-const std::int32_t* for_each_run(const SlicePattern& pattern, const SlicePattern::Panel& panel,
+const std::int32_t* for_each_run(const SlicePattern& pattern, std::int64_t panel,
                                  const Visit& visit) {
-  const std::int32_t* word = pattern.words.data() + panel[slices::word];
-  std::int64_t place = panel[slices::place];
+  const SlicePattern::Panel& start = pattern.panels[panel];
+  const std::int32_t* word = pattern.words.data() + start[slices::word];
+  std::int64_t place = start[slices::place];
   for (std::int32_t left = *word++; left > 0; --left) {
-    visit(Run{panel[slices::row] + word[0], word[1], {word + 3, word + 3 + word[2]}}, place);
+    visit(Run{start[slices::row] + word[0], word[1], {word + 3, word + 3 + word[2]}}, place);
     place += slices::first_diagonal + word[2];
     word += 3 + word[2];
   }
   return word;
 }
 
-template <class Visit> void for_each_run(const SlicePattern& pattern, const Visit& visit) {
-  for (std::int64_t panel = 0; panel < pattern.panel_count(); ++panel) {
-    for_each_run(pattern, pattern.panels[panel], visit);
+/// A slice of a panel. Its columns are narrow or wide, and count from `base`.
+template <class Column> struct Slice {
+  std::int64_t height;
+  /// The steps that every lane has, and the further ones that only some have.
+  std::int64_t whole;
+  std::int64_t ragged;
+  std::int64_t first_row;
+  /// Each lane's row in the panel, and then, if there are ragged steps, how many each lane has.
+  const std::uint16_t* lane_fields;
+  std::int32_t base;
+  const Column* columns;
+  std::int64_t slot;
+
+  [[nodiscard]] std::int64_t row(int lane) const { return first_row + lane_fields[lane]; }
+  [[nodiscard]] std::int64_t length(int lane) const {
+    return whole + (ragged > 0 ? lane_fields[slices::lanes + lane] : 0);
   }
-}
+};
+
+/// One row along the lanes. Its columns are narrow or wide, and count from `base`.
+template <class Column> struct Line {
+  std::int64_t row;
+  std::int64_t length;
+  std::int32_t base;
+  const Column* columns;
+  std::int64_t slot;
+
+  [[nodiscard]] std::int64_t padded_length() const {
+    return (length + slices::lanes - 1) / slices::lanes * slices::lanes;
+  }
+};
+
+/// All the tiles of a panel, which then has nothing else.
+struct Tiles {
+  std::int64_t first_row;
+  std::int64_t rows;
+  const std::int32_t* words;
+  std::int64_t first_slot;
+
+  /// Where each row of the panel starts in CSR.
+  [[nodiscard]] std::vector<std::int64_t> row_starts(const IntegerReader& offsets) const {
+    std::vector<std::int64_t> starts(rows);
+    for (std::int64_t row = 0; row < rows; ++row) {
+      starts[row] = offsets[first_row + row];
+    }
+    return starts;
+  }
+
+  /// Calls `visit(row in the panel, column, slot)`. The entries of one row come in their order.
+  template <class Visit> void for_each_entry(const Visit& visit) const {
+    const std::int32_t* word = words;
+    std::int64_t slot = first_slot;
+    for (std::int32_t tiles = *word++; tiles > 0; --tiles) {
+      const std::int32_t base = *word++;
+      for (auto left = static_cast<std::uint32_t>(*word++); left > 0; --left) {
+        const auto both = static_cast<std::uint32_t>(*word++);
+        visit(std::int64_t{both & 0xFFFFU}, base + static_cast<std::int32_t>(both >> 16U), slot++);
+      }
+    }
+  }
+};
 
 template <class Visit> class SlotWalk {
 public:
   SlotWalk(const SlicePattern& pattern, std::int64_t panel, const Visit& visit)
       : visit_(visit), first_(pattern.panels[panel][slices::row]),
         rows_(pattern.panels[panel + 1][slices::row] - first_),
-        word_(for_each_run(pattern, pattern.panels[panel], [](const Run&, std::int64_t) {})),
+        word_(for_each_run(pattern, panel, [](const Run&, std::int64_t) {})),
         half_(pattern.halves.data() + pattern.panels[panel][slices::half]),
         slot_(pattern.panels[panel][slices::slot]) {}
 
@@ -43,8 +101,9 @@ public:
     }
     section([&] { line(half_); });
     section([&] { line(word_); });
-    std::vector<std::int32_t> seen(*word_ > 0 ? rows_ : 0);
-    section([&] { tile(seen); });
+    if (*word_ > 0) {
+      visit_(Tiles{first_, rows_, word_, slot_});
+    }
   }
 
 private:
@@ -61,42 +120,22 @@ private:
   template <class Column> void slice(int height, const Column*& columns) {
     const std::int64_t whole = half_[0];
     const std::int64_t ragged = half_[1];
-    const std::uint16_t* rows = half_ + 2;
-    half_ = rows + (ragged > 0 ? 2 * lanes : lanes);
+    const std::uint16_t* lane_fields = half_ + 2;
+    half_ = lane_fields + (ragged > 0 ? 2 * lanes : lanes);
     const std::int32_t base = take_base<Column>();
-    for (std::int64_t lane = 0; lane < lanes; ++lane) {
-      const std::int64_t length = whole + (ragged > 0 ? rows[lanes + lane] : 0);
-      for (std::int64_t below = 0; below < height; ++below) {
-        const auto entry = visit_(first_ + rows[lane] + below);
-        const std::int64_t slot = slot_ + (below * lanes) + lane;
-        for (std::int64_t step = 0; step < length; ++step) {
-          entry(step, base + columns[(step * lanes) + lane], slot + (step * height * lanes));
-        }
-      }
-    }
+    visit_(Slice<Column>{height, whole, ragged, first_, lane_fields, base, columns, slot_});
     columns += (whole + ragged) * lanes;
     slot_ += (whole + ragged) * lanes * height;
   }
 
   template <class Column> void line(const Column*& columns) {
-    const auto entry = visit_(first_ + *word_++);
+    const std::int64_t row = first_ + *word_++;
     const std::int64_t length = *word_++;
     const std::int32_t base = take_base<Column>();
-    for (std::int64_t step = 0; step < length; ++step) {
-      entry(step, base + columns[step], slot_ + step);
-    }
-    const std::int64_t padded = (length + lanes - 1) / lanes * lanes;
-    columns += padded;
-    slot_ += padded;
-  }
-
-  void tile(std::vector<std::int32_t>& seen) {
-    const std::int32_t base = *word_++;
-    for (auto left = static_cast<std::uint32_t>(*word_++); left > 0; --left) {
-      const auto both = static_cast<std::uint32_t>(*word_++);
-      const std::uint32_t row = both & 0xFFFFU;
-      visit_(first_ + row)(seen[row]++, base + static_cast<std::int32_t>(both >> 16U), slot_++);
-    }
+    const Line<Column> found{row, length, base, columns, slot_};
+    visit_(found);
+    columns += found.padded_length();
+    slot_ += found.padded_length();
   }
 
   const Visit& visit_;
@@ -107,10 +146,22 @@ private:
   std::int64_t slot_;
 };
 
-/// For each entry of a panel that is in no run, calls `visit(row)(rank in the row, column, slot)`.
-/// One result of `visit` may serve several entries.
+/// Prefetches a panel's part of an array that has an item for each entry of `rows`, unless most of
+/// that part is in runs, which are read in order anyway.
+inline void prefetch_slotted(const SlicePattern& pattern, std::int64_t panel, const Rows& rows,
+                             const void* array, std::int64_t item_bytes) {
+  const SlicePattern::Panel& start = pattern.panels[panel];
+  const SlicePattern::Panel& end = pattern.panels[panel + 1];
+  const std::int64_t entries = rows.entries(start[slices::row], end[slices::row]);
+  if (2 * (end[slices::slot] - start[slices::slot]) > entries) {
+    prefetch(static_cast<const std::byte*>(array) + (rows.offsets[start[slices::row]] * item_bytes),
+             entries * item_bytes);
+  }
+}
+
+/// Calls `visit` with each Slice and Line of a panel, or with its Tiles: all that is in no run.
 template <class Visit>
-void for_each_slot(const SlicePattern& pattern, std::int64_t panel, const Visit& visit) {
+void for_each_slotted(const SlicePattern& pattern, std::int64_t panel, const Visit& visit) {
   SlotWalk<Visit>(pattern, panel, visit).walk();
 }
 

@@ -7,10 +7,6 @@
 
 namespace spardial::detail {
 
-/// Whether a matrix of the pattern's shape has exactly the pattern's entries.
-bool has_pattern(const Rows& rows, const SlicePattern& pattern);
-bool has_pattern(const Rows& rows, const RowGroups& groups);
-
 /// Unpacks a matrix into a CSR tensor that has no arrays yet.
 void unpack(const SlicePattern& pattern, const SliceValues& packed, OwnedTensor& matrix);
 void unpack(const RowGroups& groups, const ValueArray& packed, OwnedTensor& matrix);
