@@ -15,7 +15,7 @@ public:
   explicit OwnSide(const Problem& problem)
       : OwnSide(stored_from<Stored>(problem.A), stored_from<Stored>(problem.B)) {}
 
-  OwnSide(Stored A, Stored B) : A_(std::move(A)), B_(std::move(B)) {}
+  OwnSide(Stored&& A, Stored&& B) : A_(std::move(A)), B_(std::move(B)) {}
 
   void run(Operation operation, Digest* digest) override {
     run_product(operation, digest);
