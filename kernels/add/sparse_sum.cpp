@@ -69,8 +69,7 @@ public:
 
 private:
   [[nodiscard]] bool suits_vectors() const {
-    const auto is_real = [](const Access& tensor) { return !is_complex(tensor.type.element); };
-    return lanes > 1 && std::ranges::all_of(statement.tensors, is_real) &&
+    return !has_complex_numbers(statement) &&
            !statement.result().type.is_blocked() && can_permute(e.target());
   }
 

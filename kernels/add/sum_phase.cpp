@@ -33,7 +33,7 @@ bool is_merge(const Statement& statement) {
 SumPhase::SumPhase(KernelFunction& function)
     : f(function), e(function.emitter()), statement(function.statement()),
       merge(merge_in(statement.formula)), operands(operands_of(function)),
-      lanes(is_complex(statement.result().type.element) ? 1 : lanes_for(e, statement.formula)) {}
+      lanes(lanes_for(e, statement.formula)) {}
 
 Val SumPhase::has_narrow_columns() {
   return f.extent(1) < e.index(std::numeric_limits<std::int32_t>::max());

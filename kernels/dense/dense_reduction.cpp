@@ -12,6 +12,7 @@
 //          less to rounding.
 #include "compiler/emit/matrix_walker.hpp"
 #include "compiler/emit/schedule.hpp"
+#include "compiler/emit/lanes.hpp"
 
 #include <algorithm>
 

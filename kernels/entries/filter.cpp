@@ -13,6 +13,7 @@
 #include "compiler/emit/matrix_walker.hpp"
 #include "compiler/emit/schedule.hpp"
 #include "ir/range_workspace.hpp"
+#include "support/element_types.hpp"
 
 #include <vector>
 

@@ -12,6 +12,7 @@
 #include "compiler/emit/matrix_walker.hpp"
 #include "compiler/emit/schedule.hpp"
 #include "ir/range_workspace.hpp"
+#include "support/element_types.hpp"
 
 #include <algorithm>
 #include <array>
@@ -63,7 +64,7 @@ public:
         sides_{result_.type.level(0).block, left_.access().type.level(1).block,
                result_.type.level(1).block},
         size_(block_size(result_.type)), type_(points_.reduction().type),
-        sums_(f_.row_scratch(e_.type(type_), sides_[0] * static_cast<int>(size_of(type_)))),
+        sums_(f_.row_scratch(type_, sides_[0])),
         ranks_(f_.row_scratch(ElementType::i64)), tree_(f_.row_scratch(ElementType::i64)),
         lanes_(lanes_for(e_, points_.reduction())) {
     Val words = f_.extent(2) / sides_[2];

@@ -72,8 +72,8 @@ Val KernelFunction::row_scratch(mlir::Type element, int bytes) {
   return parameter({Role::scratch, loop, before}, element);
 }
 
-Val KernelFunction::row_scratch(ElementType element) {
-  return row_scratch(e_.type(element), static_cast<int>(detail::size_of(element)));
+Val KernelFunction::row_scratch(ElementType element, int rows) {
+  return row_scratch(e_.type(element), rows * static_cast<int>(detail::size_of(element)));
 }
 
 Val KernelFunction::local_buffer(ElementType element, std::int64_t length) {

@@ -49,7 +49,7 @@ public:
   /// A buffer in the scratch, as long as a padded row: of a sparse result, or else of the innermost
   /// loop. Each call gives a new one.
   Val row_scratch(mlir::Type element, int bytes);
-  Val row_scratch(ElementType element);
+  Val row_scratch(ElementType element, int rows = 1);
 
   /// A small buffer on the stack.
   Val local_buffer(ElementType element, std::int64_t length);

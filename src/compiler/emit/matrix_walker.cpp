@@ -34,10 +34,10 @@ int lanes_for(Emitter& e, const Formula& formula) {
   int lanes = e.lanes_of(ElementType::f32);
   for_each_node(formula, [&](const Formula& node) {
     if (!node.is_number() && !node.is(Kind::index)) {
-      lanes = std::min(lanes, is_complex(node.type) ? 1 : e.lanes_of(node.type));
+      lanes = std::min(lanes, e.lanes_of(node.type));
     }
   });
-  return lanes;
+  return computes_lane_by_lane(formula) ? 1 : lanes;
 }
 
 MatrixWalker::MatrixWalker(PointEmitter& points, int tensor)

@@ -169,6 +169,10 @@ void bind_nodes(nb::module_& m) {
                      return handles_in(node.graph,
                                        node.graph->typed().graph().inputs_of(node.value().node()));
                    })
+      .def("has_function",
+           [](const NodeHandle& node, std::string_view name) {
+             return node.value().node().function == function_named(name);
+           })
       .def("is_operation",
            [](const NodeHandle& node, std::string_view name) {
              return node.value().is(find_operation(name));

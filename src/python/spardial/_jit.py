@@ -41,7 +41,7 @@ def _read_in_any_order(recording: Recording, roots: Sequence[Node]) -> set[Node]
             is_vector = len(user.shape) == 1 and format != "coo"
             return not (left.sparse and right.sparse) and (by_rows or is_vector)
         reductions = ["reduce_all"] + ([] if format == "coo" else ["reduce_rows", "reduce_cols"])
-        return any(map(user.is_operation, reductions)) and user.function == "add"
+        return any(map(user.is_operation, reductions)) and user.has_function("add")
 
     return {
         a
