@@ -67,6 +67,7 @@ class IntegerWriter : public IntegerReader {
 public:
   using IntegerReader::IntegerReader;
 
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): the part stays writable.
   [[nodiscard]] IntegerWriter from(std::int64_t position) const {
     return {address_of(position), type()};
   }
