@@ -16,12 +16,22 @@
 namespace spardial::detail {
 namespace {
 
-OwnedTensor copy_matrix(const WantedMatrix& destination, const MatrixArrays& matrix) {
+OwnedTensor copy_matrix(const WantedMatrix& destination, const MatrixArrays& matrix,
+                        OwnedTensor* owner = nullptr) {
   OwnedTensor copy = destination.blank(matrix.extents);
   copy_outer_level(matrix, copy);
-  copy_integers(copy.allocate_indices(1, matrix.count), matrix.inner, matrix.count);
-  copy_bytes_on_threads(copy.allocate_values(matrix.count)[0], matrix.values[0],
-                        matrix.count * size_of(destination.type.element));
+  if (owner != nullptr && owner->descriptor().axis(1).indices != nullptr &&
+      owner->type().index == destination.type.index) {
+    copy.take_inner_indices(*owner);
+  } else {
+    copy_integers(copy.allocate_indices(1, matrix.count), matrix.inner, matrix.count);
+  }
+  if (owner != nullptr) {
+    copy.take_values(*owner);
+  } else {
+    copy_bytes_on_threads(copy.allocate_values(matrix.count)[0], matrix.values[0],
+                          matrix.count * size_of(destination.type.element));
+  }
   return copy;
 }
 
@@ -126,16 +136,24 @@ bool is_ordered(const MatrixArrays& matrix) {
          are_segments_ordered(matrix.offsets, matrix.segments, matrix.inner);
 }
 
+OwnedTensor convert_in_order(WantedMatrix destination, const MatrixArrays& matrix,
+                             OwnedTensor* owner) {
+  if (destination.type.level(0).dimension == matrix.outer_dimension) {
+    return copy_matrix(destination, matrix, owner);
+  }
+  // The lists of COO have one type and one length, so they may change places.
+  destination.type =
+      plain_matrix_type(destination.type, OuterForm::repeated, matrix.outer_dimension);
+  OwnedTensor list = copy_matrix(destination, matrix, owner);
+  std::swap(list.descriptor().axis(0).indices, list.descriptor().axis(1).indices);
+  return list;
+}
+
 OwnedTensor change_outer_form(const WantedMatrix& destination, OwnedTensor matrix) {
   if (matrix.type() == destination.type) {
     return matrix;
   }
-  const MatrixArrays arrays = arrays_of(matrix);
-  OwnedTensor result = destination.blank(arrays.extents);
-  copy_outer_level(arrays, result);
-  result.take_inner_indices(matrix);
-  result.take_values(matrix);
-  return result;
+  return copy_matrix(destination, arrays_of(matrix), &matrix);
 }
 
 std::optional<OwnedTensor> convert_matrix(const WantedMatrix& destination,

@@ -16,6 +16,12 @@ std::optional<OwnedTensor> convert_matrix(const WantedMatrix& destination,
 std::optional<OwnedTensor> convert_matrix(const WantedMatrix& destination, const TensorType& type,
                                           const Descriptor& matrix);
 
+/// Converts a plain matrix without gaps, and leaves its entries in their order. The destination is
+/// COO, or else has the orientation of the matrix, which then is sorted. The inner indices and the
+/// values are taken from `owner` where that has them, and otherwise copied.
+OwnedTensor convert_in_order(WantedMatrix destination, const MatrixArrays& matrix,
+                             OwnedTensor* owner);
+
 /// Gives a sorted plain matrix the form and the offset type of a destination with its orientation
 /// and its index type. The inner indices and the values are not copied.
 OwnedTensor change_outer_form(const WantedMatrix& destination, OwnedTensor matrix);

@@ -269,9 +269,9 @@ bool is_ordered_list(const TensorType& type, const Descriptor& tensor) {
   });
 }
 
-Verdict scan_list(const TensorType& type, const Descriptor& view) {
+Verdict scan_list(const TensorType& type, const Descriptor& view, bool skips_order) {
   const auto extent = [&](int level) { return level_extent(type.level(level), view); };
-  if (type.rank == 2) {
+  if (type.rank == 2 && !skips_order) {
     return scan_all_pairs(
         indices_at(type, view, 0), indices_at(type, view, 1), view.size,
         {last_valid(type.index, extent(0)), last_valid(type.index, extent(1)), false});
@@ -281,14 +281,14 @@ Verdict scan_list(const TensorType& type, const Descriptor& view) {
       return Verdict::invalid;
     }
   }
-  return is_ordered_list(type, view) ? Verdict::ordered : Verdict::in_range;
+  return !skips_order && is_ordered_list(type, view) ? Verdict::ordered : Verdict::in_range;
 }
 
 } // namespace
 
 Verdict scan_view(const TensorType& type, const Descriptor& view, bool skips_order) {
   if (type.is_list()) {
-    return scan_list(type, view);
+    return scan_list(type, view, skips_order);
   }
   const IntegerReader offsets(view.axis(1).offsets, type.offset);
   const IntegerReader indices = indices_at(type, view, 1);

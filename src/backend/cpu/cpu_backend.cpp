@@ -6,6 +6,7 @@
 #include "backend/reoriented.hpp"
 #include "cache/kernel_cache.hpp"
 #include "storage/pack.hpp"
+#include "storage/convert_matrix.hpp"
 
 namespace spardial::detail {
 namespace {
@@ -29,21 +30,22 @@ void order(const Step& step, const TensorType& type, Frame& frame) {
   }
 }
 
-// The entries of a matrix as a list, in the order in which they are stored.
-OwnedTensor list_as_stored(Reoriented source, TensorType type) {
-  const bool is_turned = source.type.level(0).dimension != type.level(0).dimension;
-  const bool is_unordered = std::exchange(source.tensor.head.layout.unordered, false);
-  const auto turn = [is_turned](auto& first, auto& second) {
-    if (is_turned) {
-      std::swap(first, second);
-    }
-  };
-  turn(type.levels[0].dimension, type.levels[1].dimension);
-  OwnedTensor list = repack("conversion", source.type, source.tensor.head, type);
-  Descriptor& made = list.descriptor();
-  turn(made.axis(0).indices, made.axis(1).indices);
-  made.layout.unordered = is_unordered || is_turned;
-  return list;
+OwnedTensor convert(const Step& step, const Reoriented& source, Frame& frame) {
+  const Plan& plan = frame.plan();
+  const Slot& result = plan.slots[step.slots[0]];
+  const Descriptor& matrix = source.tensor.head;
+  const bool is_in_order =
+      !matrix.layout.unordered && source.type.level(0).dimension == result.type.level(0).dimension;
+  if (!is_plain_matrix(source.type) || !is_plain_matrix(result.type) ||
+      has_gaps(source.type, matrix) || !(is_in_order || result.layout.unordered)) {
+    return repack("conversion", source.type, matrix, result.type);
+  }
+  std::optional<OwnedTensor>& owner = frame.on_host(step.slots[1]);
+  const bool is_spent = owner && plan.slots[step.slots[1]].last_use == &step - plan.steps.data();
+  OwnedTensor made = convert_in_order({"conversion", result.type, Source::pool},
+                                      arrays_of(source.type, matrix), is_spent ? &*owner : nullptr);
+  made.descriptor().layout.unordered = !is_in_order;
+  return made;
 }
 
 class CpuBackend final : public Backend {
@@ -80,10 +82,8 @@ public:
       return;
     }
     const Reoriented source(step, frame.type(step.slots[1]), frame[step.slots[1]]);
-    if (step.kind == Step::Kind::convert && frame.plan().slots[step.slots[0]].layout.unordered) {
-      frame.hold(step.slots[0], list_as_stored(source, type));
-    } else if (step.kind == Step::Kind::convert) {
-      frame.hold(step.slots[0], repack("conversion", source.type, source.tensor.head, type));
+    if (step.kind == Step::Kind::convert) {
+      frame.hold(step.slots[0], convert(step, source, frame));
     } else {
       require_ordered(type, frame.destination());
       fit_into_pattern(source.type, source.tensor.head, type, frame.destination());
