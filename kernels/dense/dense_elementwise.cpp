@@ -1,7 +1,7 @@
 // A function of dense elements that takes many instructions.
 //
 // Matches  C(i,j,...) = f(X(i,j,...), u(i), ...), all dense with any strides, where f has a real
-//          exp, log, pow, sin, cos or tanh, or a complex product.
+//          exp, log, pow, sin, cos or tanh, or a complex product, root or exponential.
 // Emits    for each row: two vectors at a time, and then masked vectors, or scalars if strided
 // Why      LLVM does not vectorise a loop with strides or a sine's branch, and ends each row with
 //          scalars. A second vector hides the latency of a polynomial's dependent steps.
@@ -21,7 +21,7 @@ constexpr int vectors_per_step = 2;
 
 bool is_costly(const Formula& node) {
   if (is_complex(node.type)) {
-    return node.is(Function::multiply);
+    return node.is(Function::multiply) || node.is(Function::sqrt) || node.is(Function::exp);
   }
   return node.is(Kind::function) && node.function >= Function::pow &&
          node.function <= Function::cos && node.function != Function::sqrt;

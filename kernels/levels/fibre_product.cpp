@@ -1,5 +1,5 @@
 // A product that keeps the outermost level of a sparse tensor: MTTKRP in the first mode, a tensor
-// times vectors, and SpMV and SpMM on DCSR and COO.
+// times vectors, SpMV on COO, and SpMM on DCSR and COO.
 //
 // Matches  M(i,r) = epilogue(reduce_jk term(T(i,j,k), B(j,r), C(k,r), ...)) at any rank, with or
 //          without r, along which the terms are contiguous. T has no blocks.
@@ -23,8 +23,10 @@ bool matches_fibre_product(const Statement& statement) {
     return false;
   }
   const Access& tensor = statement.tensors[shape->tensor];
-  return !tensor.type.is_blocked() && !tensor.layout.unordered && tensor.loop_of_level(0) == 0 &&
-         terms_are_contiguous(statement, shape->width_loop);
+  const bool is_dcsr_times_vector = tensor.type.rank == 2 && tensor.type.has_offsets(0) &&
+                                    tensor.type.is_appendable() && shape->width_loop < 0;
+  return !is_dcsr_times_vector && !tensor.type.is_blocked() && !tensor.layout.unordered &&
+         tensor.loop_of_level(0) == 0 && terms_are_contiguous(statement, shape->width_loop);
 }
 
 void emit_fibre_product(KernelFunction& function, Phase /*phase*/) {

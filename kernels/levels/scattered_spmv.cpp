@@ -1,5 +1,6 @@
 // A reduction of a matrix into a vector whose elements the entries reach in any order: transposed
-// SpMV, SpMV on CSC or on unsorted COO, and the sums and maxima of columns.
+// SpMV, SpMV on CSC or on unsorted COO, and the sums and maxima of columns. Also SpMV on DCSR,
+// whose rows the parts may cut anywhere.
 //
 // Matches  y(j) = epilogue(reduce_i term(A(i,j), x(i), ...)), where A is any common matrix.
 // Emits    for this call's part of the entries: sums = identity, in a vector of the part's own
@@ -76,13 +77,27 @@ private:
         e_.loop(blocks.first, blocks.second, 1, [&](Val block) { emit_block(sums, row, block); });
       });
     } else if (!band_ || searchable_band(statement_)) {
-      walker_.for_each_entry(own, add, band_ ? &*band_ : nullptr);
+      const bool keeps_rows = loop_ == walker_.outer_loop();
+      if (keeps_rows && !walker_.access().type.is_list()) {
+        reduce_rows(sums, own);
+      } else {
+        walker_.for_each_entry(own, add,
+                               band_ || depends_on(points_.reduction(), walker_.outer_loop()),
+                               band_ ? &*band_ : nullptr);
+      }
     } else if (walker_.access().type.is_list()) {
       for_each_in_band({}, own, add);
     } else {
       walker_.for_each_segment(
           own, [&](Val row, Range entries) { for_each_in_band(row, entries, add); });
     }
+  }
+
+  void reduce_rows(const Sums& sums, Range own) {
+    walker_.for_each_segment(own, [&](Val row, Range entries) {
+      const Val sum = walker_.reduce(row, band_ ? walker_.in_band(*band_, row, entries) : entries);
+      e_.store(sum, sums.buffer, sums.start + row);
+    });
   }
 
   void for_each_in_band(Val row, Range entries, const std::function<void(const Point&)>& visit) {

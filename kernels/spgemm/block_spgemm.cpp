@@ -3,18 +3,16 @@
 // Matches  C(i,k) = reduce_j term(A(i,j), B(j,k)), where all three have rows of dense blocks and
 // the
 //          term reads nothing else but numbers.
-// Emits    for each row of blocks, in both phases: set a bit for each column of blocks that is hit,
-//          in a tree of words, and read those back in order
+// Emits    for each row of blocks, in both phases: gather the columns that are hit in a ColumnSet
 //          and in the numeric phase, for each pair of blocks and each line of their product:
 //            sums[line] += the terms, as vectors along the line
 // Why      A pattern is followed once for a whole block, and needs no sort.
-#include "compiler/emit/lanes.hpp"
 #include "compiler/emit/matrix_walker.hpp"
 #include "compiler/emit/schedule.hpp"
 #include "ir/range_workspace.hpp"
+#include "kernels/spgemm/column_set.hpp"
 #include "support/element_types.hpp"
 
-#include <algorithm>
 #include <array>
 
 namespace spardial::kernels {
@@ -22,10 +20,6 @@ namespace {
 
 using namespace compiler;
 namespace workspace = detail::range_workspace;
-
-constexpr int bits_per_word = 64;
-// A word of the last level stands for 2^18 columns of blocks.
-constexpr int tree_levels = 3;
 
 // The sparse operand whose first levels are these loops, or 0.
 int find_blocks(const Statement& statement, int outer, int inner) {
@@ -64,25 +58,13 @@ public:
         sides_{result_.type.level(0).block, left_.access().type.level(1).block,
                result_.type.level(1).block},
         size_(block_size(result_.type)), type_(points_.reduction().type),
-        sums_(f_.row_scratch(type_, sides_[0])),
-        ranks_(f_.row_scratch(ElementType::i64)), tree_(f_.row_scratch(ElementType::i64)),
-        lanes_(lanes_for(e_, points_.reduction())) {
-    Val words = f_.extent(2) / sides_[2];
-    starts_[0] = e_.index(0);
-    for (int level = 0; level < tree_levels; ++level) {
-      words = (words / bits_per_word) + 1;
-      starts_[level + 1] = starts_[level] + words;
-    }
-    const Val is_new = e_.load(f_.workspace(), e_.index(workspace::has_new_scratch));
-    e_.when(e_.index(0) < is_new, [&] {
-      e_.loop(e_.index(0), starts_.back(), 1, [&](Val word) { set_word(word, e_.index(0)); });
-    });
-  }
+        sums_(f_.row_scratch(type_, sides_[0])), ranks_(f_.row_scratch(ElementType::i64)),
+        columns_(function, f_.extent(2) / sides_[2]), lanes_(lanes_for(e_, points_.reduction())) {}
 
   void count() {
     const Val zero = e_.index(0);
     const Val total = e_.fold(zero, f_.extent(0), 1, {zero}, [&](Val row, const Vals& before) {
-      const Val end = before[0] + for_each_column(row, [](Val /*column*/, Val /*rank*/) {});
+      const Val end = before[0] + find_columns(row);
       e_.store(e_.from_index(end, result_.type.offset), f_.offsets(0, 1), row + 1);
       return Vals{end};
     })[0];
@@ -92,14 +74,15 @@ public:
   void write() {
     const Val first = e_.load(f_.workspace(), e_.index(workspace::entries));
     e_.fold(e_.index(0), f_.extent(0), 1, {first}, [&](Val row, const Vals& start) {
-      const Val length = for_each_column(row, [&](Val column, Val rank) {
+      const Val length = find_columns(row);
+      columns_.for_each([&](Val column, Val rank) {
         e_.store(e_.from_index(column, result_.type.index), f_.indices(0, 1), start[0] + rank);
         e_.store(e_.from_index(rank, ElementType::i64), ranks_, column);
       });
       const Range values{e_.index(0), length * size_};
       for_each_vector(values, values.second, lanes_,
                       [&](Val at, int lanes) { e_.store(points_.identity(lanes), sums_, at); });
-      for_each_pair(row, [&](Val a, Val b) { add_product(a, b); });
+      fold_pairs(row, {}, [&](Val a, Val b, const Vals& none) { return add_product(a, b), none; });
       for_each_vector(values, values.second, lanes_, [&](Val at, int lanes) {
         e_.store(points_.epilogue(e_.load(sums_, at, lanes), {}), f_.values(0),
                  (start[0] * size_) + at);
@@ -109,47 +92,22 @@ public:
   }
 
 private:
-  Val word_at(Val position) { return e_.to_index(e_.load(tree_, position)); }
-  void set_word(Val position, Val bits) {
-    e_.store(e_.from_index(bits, ElementType::i64), tree_, position);
-  }
-
-  void for_each_pair(Val row, const std::function<void(Val, Val)>& body) {
+  Vals fold_pairs(Val row, const Vals& initial,
+                  const std::function<Vals(Val, Val, const Vals&)>& body) {
     const Range own = left_.bounds(row);
-    e_.loop(own.first, own.second, 1, [&](Val a) {
+    return e_.fold(own.first, own.second, 1, initial, [&](Val a, const Vals& outer) {
       const Range met = right_.bounds(left_.column(a));
-      e_.loop(met.first, met.second, 1, [&](Val b) { body(a, b); });
+      return e_.fold(met.first, met.second, 1, outer,
+                     [&](Val b, const Vals& inner) { return body(a, b, inner); });
     });
   }
 
-  // Visits the columns of a row of the product in order, and returns their number.
-  Val for_each_column(Val row, const std::function<void(Val column, Val rank)>& visit) {
-    for_each_pair(row, [&](Val /*a*/, Val b) {
-      Val bit = right_.column(b);
-      for (int level = 0; level < tree_levels; ++level, bit = bit / bits_per_word) {
-        const Val word = starts_[level] + (bit / bits_per_word);
-        set_word(word, word_at(word) | (e_.index(1) << (bit % bits_per_word)));
-      }
-    });
-    const Val zero = e_.index(0);
-    return e_.fold(zero, starts_[tree_levels] - starts_[tree_levels - 1], 1, {zero},
-                   [&](Val word, const Vals& rank) {
-                     return take_word(tree_levels - 1, word, rank, visit);
-                   })[0];
-  }
-
-  Vals take_word(int level, Val word, const Vals& first_rank,
-                 const std::function<void(Val, Val)>& visit) {
-    const Val bits = word_at(starts_[level] + word);
-    set_word(starts_[level] + word, e_.index(0));
-    return e_.fold_bits(bits, first_rank, [&](Val bit, const Vals& rank) {
-      const Val below = (word * bits_per_word) + bit;
-      if (level > 0) {
-        return take_word(level - 1, below, rank, visit);
-      }
-      visit(below, rank[0]);
-      return Vals{rank[0] + 1};
-    });
+  // Returns how many columns of blocks a row of the product has.
+  Val find_columns(Val row) {
+    columns_.clear();
+    return fold_pairs(row, {e_.index(0)}, [&](Val /*a*/, Val b, const Vals& count) {
+      return Vals{e_.select(columns_.insert(right_.column(b)), count[0], count[0] + 1)};
+    })[0];
   }
 
   // The values of a block at a point, whose coordinates are those within the blocks.
@@ -206,9 +164,7 @@ private:
   Val sums_;
   /// For each column of blocks in the row, how many come before it.
   Val ranks_;
-  Val tree_;
-  /// Where each level of the tree starts, and where the last ends.
-  std::array<Val, tree_levels + 1> starts_;
+  ColumnSet columns_;
   int lanes_;
 };
 

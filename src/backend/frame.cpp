@@ -44,8 +44,20 @@ Point extents_of(const Plan& plan, int slot, Arguments arguments) {
   return extents;
 }
 
-OwnedTensor Frame::blank(int slot) const {
-  return {"assignment", plan_.slots[slot].type, extents(slot), Source::pool};
+OwnedTensor& Frame::hold_blank(int slot) {
+  OwnedTensor& held =
+      entries_[slot].owned.emplace("assignment", type(slot), extents(slot), Source::pool);
+  entries_[slot].current = &held.descriptor();
+  return held;
+}
+
+void Frame::borrow_entries(int slot, const Descriptor& source) {
+  const Descriptor& outer = (*this)[slot];
+  auto& [head, axes] = entries_[slot].borrowed.emplace();
+  head = source;
+  std::copy_n(&outer.axis(0), 2, axes.begin());
+  axes[1].indices = source.axis(1).indices;
+  entries_[slot].current = &head;
 }
 
 OwnedTensor& Frame::hold(int slot, OwnedTensor tensor) {
@@ -80,7 +92,7 @@ RankedDescriptor<max_rank> Frame::outline(int slot) const {
 
 void Frame::allocate_values(int slot) {
   Descriptor& tensor = entries_[slot].borrowed.emplace(outline(slot)).head;
-  const ValueArray values = hold(slot, blank(slot)).allocate_values(tensor.size);
+  const ValueArray values = hold_blank(slot).allocate_values(tensor.size);
   place_values(type(slot), tensor, values[0], 0);
   entries_[slot].current = &tensor;
 }

@@ -34,8 +34,8 @@ public:
   /// The descriptors of a step's slots, valid until the next call.
   [[nodiscard]] Arguments tensors_of(const Step& step) const;
 
-  /// A tensor of the slot's type and extents, without arrays.
-  [[nodiscard]] OwnedTensor blank(int slot) const;
+  /// From now on the slot is a tensor of its type and extents, without arrays.
+  OwnedTensor& hold_blank(int slot);
 
   /// From now on the slot is this tensor.
   OwnedTensor& hold(int slot, OwnedTensor tensor);
@@ -54,6 +54,10 @@ public:
   /// Gives a temporary its values. Its pattern, if it is sparse, is another slot's.
   void allocate_values(int slot);
 
+  /// Completes a matrix that holds only its outer level with the inner indices and values of
+  /// another.
+  void borrow_entries(int slot, const Descriptor& source);
+
   /// From now on the slot is the same tensor as another.
   void alias(int slot, int other) { entries_[slot].current = entries_[other].current; }
 
@@ -65,7 +69,7 @@ private:
     const Descriptor* current = nullptr;
     std::optional<OwnedTensor> owned;
     std::optional<DeviceDescriptor> on_device;
-    /// A temporary whose pattern is another slot's.
+    /// A temporary that has some of its arrays from another slot.
     std::optional<RankedDescriptor<max_rank>> borrowed;
   };
 

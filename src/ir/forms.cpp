@@ -42,7 +42,8 @@ bool has_dense_blocks(const TensorType& type) {
   };
   return type.rank == 2 && type.level_count == 4 && is(0, LevelKind::dense, LevelPart::blocks) &&
          is(1, LevelKind::compressed, LevelPart::blocks) &&
-         is(2, LevelKind::dense, LevelPart::within) && is(3, LevelKind::dense, LevelPart::within);
+         is(2, LevelKind::dense, LevelPart::within) && is(3, LevelKind::dense, LevelPart::within) &&
+         type.level(0).block > 1 && type.level(1).block > 1;
 }
 
 bool is_common_matrix(const TensorType& type) {
@@ -114,7 +115,8 @@ std::optional<Band> band_of(const Statement& statement) {
       loads[0]->loops.size() != 2) {
     return std::nullopt;
   }
-  Band band{.condition = {}, .reduction = *statement.reduction()};
+  Band band{
+      .condition = {}, .bound = constant(0, ElementType::i64), .reduction = *statement.reduction()};
   Formula* term = band.reduction.operands.data();
   while (term->is_conversion()) {
     term = term->operands.data();
@@ -130,7 +132,9 @@ std::optional<Band> band_of(const Statement& statement) {
   }
   const bool is_bounded_above = is_difference_of_coordinates(band.condition.operands[0]);
   const Formula& difference = band.condition.operands[is_bounded_above ? 0 : 1];
+  band.bound = band.condition.operands[is_bounded_above ? 1 : 0];
   const bool rises = difference.operands[0].id == statement.tensors[loads[0]->id].loop_of_level(1);
+  band.is_mirrored = !rises;
   band.side = is_bounded_above == rises ? Band::Side::first : Band::Side::last;
   return band;
 }

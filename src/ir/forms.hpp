@@ -8,7 +8,8 @@
 
 namespace spardial::detail {
 
-/// BSR or BSC, with blocks that are stored by rows or by columns.
+/// BSR or BSC, with blocks that are stored by rows or by columns. MLIR cannot
+/// describe blocks with a side of 1.
 bool has_dense_blocks(const TensorType& type);
 
 /// CSR, DCSR, COO or BSR, by rows or by columns.
@@ -42,6 +43,10 @@ struct Band {
   /// It reads only the two loops' coordinates and numbers.
   Formula condition;
   Side side = Side::first;
+  /// The band's edge is where the inner coordinate exceeds the outer one by this number, or if it
+  /// is mirrored, falls short by it.
+  Formula bound;
+  bool is_mirrored = false;
   /// The sum, with its terms as they are where the condition holds.
   Formula reduction;
 };

@@ -205,7 +205,8 @@ bool computes_lane_by_lane(const Formula& formula) {
   bool found = false;
   for_each_node(formula, [&](const Formula& node) {
     const bool is_elementary =
-        node.is(Kind::function) && node.function >= Function::pow && node.function <= Function::cos;
+        node.is(Function::pow) || (node.is(Kind::function) && node.function >= Function::log &&
+                                   node.function <= Function::cos);
     found |= is_complex(node.type) && (is_elementary || node.is(Function::divide));
   });
   return found;

@@ -125,8 +125,8 @@ bool runs_on_device(const Statement& statement);
 
 bool has_complex_numbers(const Statement& statement);
 
-/// Whether a formula has a complex quotient, root or transcendental function, which vectors do not
-/// speed up.
+/// Whether a formula has a complex quotient, power, logarithm or trigonometric function, which
+/// vectors do not speed up.
 bool computes_lane_by_lane(const Formula& formula);
 
 /// Whether a statement has no loop indices, gathers or unions, nor, for vectors, a reduction that

@@ -48,7 +48,8 @@ void fields(auto& field, RecordedSizes& sizes) {
 }
 
 void fields(auto& field, PlanOptions& options) {
-  auto& [specialises_widths, placement, scales_norm, fuses_statements] = options;
+  // A recording always has the sizes as they are.
+  auto& [specialises_widths, placement, scales_norm, fuses_statements, sizes] = options;
   field("specialises_widths", specialises_widths, true);
   field("placement", placement, Placement::cpu);
   field("scales_norm", scales_norm, false);

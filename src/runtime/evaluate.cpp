@@ -49,22 +49,34 @@ struct SiteCall {
         std::make_unique<CompiledPlan>(std::move(plan), backend, options), backend, arguments);
   }
 
-  // Whether a plan gets kernels for its widths depends on the calls before. So where there is no
-  // compiler, a bundle may hold the other choice.
+  // Whether a plan gets kernels for its widths depends on the calls before, and some of its steps
+  // on the sizes. So where there is no compiler, a bundle may hold another choice.
   [[nodiscard]] std::shared_ptr<const CompiledPlan> compile(const TypedGraph& typed) const {
-    PlanOptions options{PlanCache::of(site).may_specialise_widths(), backend.placement()};
+    const PlanOptions options{PlanCache::of(site).may_specialise_widths(), backend.placement()};
     Plan plan = make_plan(typed, arguments, options);
     record(graph, arguments, options);
     try {
       return load(std::move(plan), options);
     } catch (const NoCompiler&) {
-      const std::exception_ptr first_error = std::current_exception();
-      options.specialises_widths = !options.specialises_widths;
-      try {
-        return load(make_plan(typed, arguments, options), options);
-      } catch (const NoCompiler&) {
-        std::rethrow_exception(first_error);
+      for (const Sizes sizes : {Sizes::as_they_are, Sizes::as_if_small, Sizes::as_if_large}) {
+        for (const bool widths : {options.specialises_widths, !options.specialises_widths}) {
+          if (auto stored = load_if_stored(
+                  typed,
+                  {.specialises_widths = widths, .placement = options.placement, .sizes = sizes})) {
+            return stored;
+          }
+        }
       }
+      throw;
+    }
+  }
+
+  [[nodiscard]] std::shared_ptr<const CompiledPlan>
+  load_if_stored(const TypedGraph& typed, const PlanOptions& options) const {
+    try {
+      return load(make_plan(typed, arguments, options), options);
+    } catch (const NoCompiler&) {
+      return nullptr;
     }
   }
 

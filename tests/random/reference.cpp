@@ -256,6 +256,7 @@ public:
   explicit Interpreter(const Round& round) : round_(round) {}
 
   Values evaluate(const Expression& node, bool wants_sparse = false) {
+    const int non_finite_before = non_finite_values_;
     Tensors tensors;
     for (const Expression& child : node.children) {
       const bool is_formula = child.operation >= Operation::placeholder;
@@ -263,7 +264,13 @@ public:
         tensors.push_back(evaluate(child));
       }
     }
+    // A chain of products may be multiplied out in any order.
+    if (node.operation == Operation::product && node.children[0].operation == Operation::product &&
+        non_finite_values_ > non_finite_before) {
+      throw Undecided();
+    }
     Values values = apply(node, tensors, wants_sparse);
+    non_finite_values_ += all_finite(values) ? 0 : 1;
     is_plain_ = is_plain_ && std::ranges::all_of(values.cells, [](const Cell& cell) {
                   return !cell || (is_finite(*cell) && cell->error == 0);
                 });
@@ -375,6 +382,7 @@ private:
 
   const Round& round_;
   bool is_plain_ = true;
+  int non_finite_values_ = 0;
 };
 
 } // namespace

@@ -5,8 +5,9 @@
 #include "backend/cpu/sparse_results.hpp"
 #include "backend/reoriented.hpp"
 #include "cache/kernel_cache.hpp"
-#include "storage/pack.hpp"
 #include "storage/convert_matrix.hpp"
+#include "storage/outer_level.hpp"
+#include "storage/pack.hpp"
 
 namespace spardial::detail {
 namespace {
@@ -30,7 +31,7 @@ void order(const Step& step, const TensorType& type, Frame& frame) {
   }
 }
 
-OwnedTensor convert(const Step& step, const Reoriented& source, Frame& frame) {
+void convert(const Step& step, const Reoriented& source, Frame& frame) {
   const Plan& plan = frame.plan();
   const Slot& result = plan.slots[step.slots[0]];
   const Descriptor& matrix = source.tensor.head;
@@ -38,14 +39,25 @@ OwnedTensor convert(const Step& step, const Reoriented& source, Frame& frame) {
       !matrix.layout.unordered && source.type.level(0).dimension == result.type.level(0).dimension;
   if (!is_plain_matrix(source.type) || !is_plain_matrix(result.type) ||
       has_gaps(source.type, matrix) || !(is_in_order || result.layout.unordered)) {
-    return repack("conversion", source.type, matrix, result.type);
+    frame.hold(step.slots[0], repack("conversion", source.type, matrix, result.type));
+    return;
+  }
+  const MatrixArrays arrays = arrays_of(source.type, matrix);
+  // An operand outlasts the call, so a temporary needs no copy of its entries.
+  if (step.slots[0] >= plan.argument_count && step.slots[1] < plan.argument_count &&
+      source.type.index == result.type.index &&
+      overlap_of(frame.destination(), matrix, -1) == Overlap::none) {
+    copy_outer_level(arrays, frame.hold_blank(step.slots[0]));
+    frame.borrow_entries(step.slots[0], matrix);
+    return;
   }
   std::optional<OwnedTensor>& owner = frame.on_host(step.slots[1]);
-  const bool is_spent = owner && plan.slots[step.slots[1]].last_use == &step - plan.steps.data();
-  OwnedTensor made = convert_in_order({"conversion", result.type, Source::pool},
-                                      arrays_of(source.type, matrix), is_spent ? &*owner : nullptr);
+  const bool is_spent = owner && owner->descriptor().values != nullptr &&
+                        plan.slots[step.slots[1]].last_use == &step - plan.steps.data();
+  OwnedTensor made = convert_in_order({"conversion", result.type, Source::pool}, arrays,
+                                      is_spent ? &*owner : nullptr);
   made.descriptor().layout.unordered = !is_in_order;
-  return made;
+  frame.hold(step.slots[0], std::move(made));
 }
 
 class CpuBackend final : public Backend {
@@ -83,7 +95,7 @@ public:
     }
     const Reoriented source(step, frame.type(step.slots[1]), frame[step.slots[1]]);
     if (step.kind == Step::Kind::convert) {
-      frame.hold(step.slots[0], convert(step, source, frame));
+      convert(step, source, frame);
     } else {
       require_ordered(type, frame.destination());
       fit_into_pattern(source.type, source.tensor.head, type, frame.destination());

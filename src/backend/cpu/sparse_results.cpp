@@ -106,6 +106,22 @@ void check_fits_destination(const Plan& plan, const Step& step, const OwnedTenso
   }
 }
 
+// No threads share a list. Its numeric phase finds the scratch as the symbolic one left it.
+void fill_list(const Plan& plan, const Step& step, const Launcher& launcher, Arguments tensors,
+               OwnedTensor& result) {
+  const std::int64_t bytes = launcher.scratch_bytes(tensors);
+  const auto scratch = bytes == 0 ? WorkArray<std::byte>() : WorkArray<std::byte>(bytes);
+  std::int64_t entries = 0;
+  launcher.kernel().symbolic(tensors, 0, 1, scratch.data(), &entries);
+  check_fits_destination(plan, step, result, entries);
+  for (int level = 0; level < result.type().level_count; ++level) {
+    result.allocate_indices(level, entries);
+  }
+  result.allocate_values(entries);
+  std::int64_t place = 0;
+  launcher.kernel().run(tensors, 0, 1, scratch.data(), &place);
+}
+
 void fill_ranges(const Plan& plan, const Step& step, const Launcher& launcher, Arguments tensors,
                  OwnedTensor& result, Descriptor& destination) {
   result.allocate_offsets(1, launcher.rows(tensors)).set(0, 0);
@@ -128,10 +144,14 @@ void fill_ranges(const Plan& plan, const Step& step, const Launcher& launcher, A
 
 void run_with_new_pattern(const Step& step, const Launcher& launcher, Frame& frame) {
   const Plan& plan = frame.plan();
-  OwnedTensor& result = frame.hold(step.slots[0], frame.blank(step.slots[0]));
+  OwnedTensor& result = frame.hold_blank(step.slots[0]);
   Arguments tensors = frame.tensors_of(step);
   if (step.statement().output == Output::fibres) {
     fill_fibres(launcher, tensors, result);
+    return;
+  }
+  if (step.statement().output == Output::list) {
+    fill_list(plan, step, launcher, tensors, result);
     return;
   }
   if (launcher.kernel().scratch.has_workspace) {
@@ -145,28 +165,21 @@ void run_with_new_pattern(const Step& step, const Launcher& launcher, Frame& fra
     return;
   }
   const TensorType& type = result.type();
-  const std::int64_t segments =
-      type.is_list() ? 1 : level_extent(type.level(0), result.descriptor());
+  const std::int64_t segments = level_extent(type.level(0), result.descriptor());
   const WorkArray<std::int64_t> counters(segments);
   std::fill_n(counters.data(), segments, 0);
   launcher.run(launcher.kernel().symbolic, tensors, counters.data());
-
   const std::int64_t entries = std::reduce(counters.data(), counters.data() + segments);
   check_fits_destination(plan, step, result, entries);
-  for (int level = type.is_list() ? 0 : 1; level < type.level_count; ++level) {
-    result.allocate_indices(level, entries);
-  }
+  result.allocate_indices(1, entries);
   result.allocate_values(entries);
+
   // Each count becomes the place of its segment's next entry.
   std::exclusive_scan(counters.data(), counters.data() + segments, counters.data(),
                       std::int64_t{0});
-  if (!type.is_list()) {
-    const IntegerWriter offsets = result.allocate_offsets(1, segments);
-    for (std::int64_t segment = 0; segment < segments; ++segment) {
-      offsets.set(segment, counters[segment]);
-    }
-    offsets.set(segments, entries);
-  }
+  convert_integers(result.allocate_offsets(1, segments), {counters.data(), ElementType::i64},
+                   segments);
+  IntegerWriter(result.descriptor().axis(1).offsets, type.offset).set(segments, entries);
   launcher.run(launcher.kernel().run, tensors, counters.data());
 }
 
@@ -176,7 +189,7 @@ void adopt_operand_pattern(const Step& step, Frame& frame) {
   if (step.slots[0] == 0 && can_keep_arrays(plan, source, frame, frame.arguments())) {
     return;
   }
-  OwnedTensor& result = frame.hold(step.slots[0], frame.blank(step.slots[0]));
+  OwnedTensor& result = frame.hold_blank(step.slots[0]);
   result.copy_pattern(plan.slots[source].type, frame[source], copy_on_threads);
   result.allocate_values(frame[source].size);
   result.descriptor().layout.unordered = plan.slots[step.slots[0]].layout.unordered;

@@ -19,6 +19,7 @@ extern const Schedule scattered_spmv;
 extern const Schedule scattered_product;
 extern const Schedule spgemm;
 extern const Schedule block_spgemm;
+extern const Schedule frontier_product;
 extern const Schedule masked_product;
 extern const Schedule sparse_sum;
 extern const Schedule sum_into_pattern;
@@ -38,12 +39,30 @@ extern const Schedule cusparse_sddmm;
 extern const Schedule cusparse_spgemm;
 
 std::span<const Schedule* const> schedules_for(const compiler::Target& target) {
-  static constexpr std::array on_cpu{
-      &substitution,   &sliced_spmv,    &grouped_spmm,      &spmv,         &spmm,
-      &multihead_spmm, &sddmm,          &entrywise,         &entry_filter, &block_product,
-      &fibre_product,  &scattered_spmv, &scattered_product, &spgemm,       &block_spgemm,
-      &masked_product, &sparse_sum,     &sum_into_pattern,  &intersection, &transposition,
-      &dense_product,  &dense_reduction, &dense_elementwise};
+  static constexpr std::array on_cpu{&substitution,
+                                     &sliced_spmv,
+                                     &grouped_spmm,
+                                     &spmv,
+                                     &spmm,
+                                     &multihead_spmm,
+                                     &sddmm,
+                                     &entrywise,
+                                     &entry_filter,
+                                     &block_product,
+                                     &fibre_product,
+                                     &scattered_spmv,
+                                     &scattered_product,
+                                     &spgemm,
+                                     &block_spgemm,
+                                     &frontier_product,
+                                     &masked_product,
+                                     &sparse_sum,
+                                     &sum_into_pattern,
+                                     &intersection,
+                                     &transposition,
+                                     &dense_product,
+                                     &dense_reduction,
+                                     &dense_elementwise};
   static constexpr std::array on_device{&device_attention, &device_spmv, &device_sddmm,
                                         &device_total, &device_points};
   static constexpr std::array in_cusparse{&cusparse_spmv, &cusparse_spmm, &cusparse_sddmm,

@@ -1,5 +1,6 @@
 #include "compiler/emit/complex_vectors.hpp"
 
+#include "compiler/emit/elementary.hpp"
 #include "compiler/emit/lanes.hpp"
 #include "compiler/emit/real.hpp"
 
@@ -136,6 +137,17 @@ Val complex_lane(Val vector, int position) {
   return {e, mlir::complex::CreateOp::create(e.builder(), type, real, imag)};
 }
 
+Val call_on_parts(Function function, Val z) {
+  const ComplexParts parts{part_of(z, 0), part_of(z, 1)};
+  const auto [real, imag] =
+      function == Function::sqrt ? emit_complex_root(parts) : emit_complex_exponential(parts);
+  if (z.lanes() > 1) {
+    return interleave_parts(real.value(), imag.value());
+  }
+  return {z.emitter(), mlir::complex::CreateOp::create(z.emitter().builder(), z.get().getType(),
+                                                       real.value().get(), imag.value().get())};
+}
+
 Val call_on_complex_vectors(Function function, ElementType type, Vals operands) {
   if (function == Function::multiply) {
     return multiply_complex(operands[0], operands[1]);
@@ -161,6 +173,9 @@ Val call_on_complex_vectors(Function function, ElementType type, Vals operands) 
     return pick_lanes(parts[0], e.call(Function::negate, real, parts), 2 * lanes,
                       [&](int k) { return k + (k % 2 * 2 * lanes); })
         .as_complex();
+  case Function::sqrt:
+  case Function::exp:
+    return call_on_parts(function, operands[0]);
   case Function::abs:
     return complex_magnitude(operands[0], real);
   case Function::equal:

@@ -21,6 +21,9 @@ Val interleave_parts(Val real, Val imag);
 Val complex_from_lanes(const Vals& scalars);
 Val complex_lane(Val vector, int position);
 
+/// The root or the exponential of a complex scalar or vector.
+Val call_on_parts(Function function, Val z);
+
 /// Emitter::call where an operand is a vector. Each lane gets what a scalar would, with no FMA:
 /// that would leave z * conj(z) an imaginary part, and change what overflows.
 Val call_on_complex_vectors(Function function, ElementType type, Vals operands);

@@ -27,4 +27,13 @@ Real emit_power(const Real& x, const Real& y);
 Real emit_sine(const Real& x);
 Real emit_cosine(const Real& x);
 
+struct ComplexParts {
+  Real real;
+  Real imag;
+};
+
+/// These two are made of real functions, which are yet to be expanded.
+ComplexParts emit_complex_root(const ComplexParts& z);
+ComplexParts emit_complex_exponential(const ComplexParts& z);
+
 } // namespace spardial::compiler

@@ -1,8 +1,10 @@
 #include "compiler/emit/expand_functions.hpp"
 
+#include "compiler/emit/complex_vectors.hpp"
 #include "compiler/emit/elementary.hpp"
 #include "compiler/emit/exponential.hpp"
 
+#include <mlir/Dialect/Complex/IR/Complex.h>
 #include <mlir/Dialect/Math/IR/Math.h>
 
 namespace spardial::compiler {
@@ -33,6 +35,16 @@ void expand_functions(Emitter& e, mlir::Operation* root) {
   if (e.target().device) {
     return;
   }
+  const mlir::OpBuilder::InsertionGuard guard(e.builder());
+  root->walk([&](mlir::Operation* op) {
+    if (mlir::isa<mlir::complex::SqrtOp, mlir::complex::ExpOp>(op)) {
+      e.builder().setInsertionPoint(op);
+      const Function function =
+          mlir::isa<mlir::complex::SqrtOp>(op) ? Function::sqrt : Function::exp;
+      op->getResult(0).replaceAllUsesWith(call_on_parts(function, {e, op->getOperand(0)}).get());
+      op->erase();
+    }
+  });
   llvm::SmallVector<mlir::Operation*> calls;
   root->walk([&](mlir::Operation* op) {
     if (mlir::isa<math::ExpOp, math::LogOp, math::TanhOp>(op) ||
@@ -40,7 +52,6 @@ void expand_functions(Emitter& e, mlir::Operation* root) {
       calls.push_back(op);
     }
   });
-  const mlir::OpBuilder::InsertionGuard guard(e.builder());
   for (mlir::Operation* call : calls) {
     e.builder().setInsertionPoint(call);
     call->getResult(0).replaceAllUsesWith(expansion_of(e, call).value().get());

@@ -3,6 +3,7 @@
 #include "compiler/emit/lanes.hpp"
 
 #include <algorithm>
+#include <cstdint>
 
 namespace spardial::compiler {
 namespace {
@@ -121,9 +122,9 @@ void MatrixWalker::for_each_listed_entry(Range range,
 }
 
 void MatrixWalker::for_each_entry(Range range, const std::function<void(const Point&)>& body,
-                                  const Band* band) const {
-  if (access().type.is_list()) {
-    unrolled_loop(range, [&](Val entry) { body(at({}, entry)); });
+                                  bool needs_rows, const Band* band) const {
+  if (access().type.is_list() || !(needs_rows || access().layout.windowed)) {
+    unrolled_loop(range, [&](Val entry) { body(at(e_.index(0), entry)); });
     return;
   }
   const auto by_rows = [&] {
@@ -142,53 +143,92 @@ void MatrixWalker::for_each_entry(Range range, const std::function<void(const Po
          [&] { for_each_listed_entry(range, body); }, by_rows);
 }
 
-Val MatrixWalker::stored_coordinates(int level, Val entry, int lanes, Val mask) const {
+Val MatrixWalker::stored_coordinates(int level, Val entry, int lanes) const {
   constexpr ElementType integer = ElementType::i64;
-  const Val stored = e_.convert(e_.load(f_.indices(segments_.tensor(), level), entry, lanes, mask),
+  const Val stored = e_.convert(e_.load(f_.indices(segments_.tensor(), level), entry, lanes),
                                 access().type.index, integer);
   return access().layout.windowed
              ? stored - e_.broadcast(e_.from_index(f_.origin(segments_.tensor()), integer), lanes)
              : stored;
 }
 
-// The condition holds for the first entries of the row, and then for none.
-Val MatrixWalker::skip_while(Val row, Range own, const Formula& condition) const {
+// The first entry of a sorted row whose stored index exceeds a limit, or else the row's end.
+Val MatrixWalker::first_beyond(Range own, Val limit) const {
+  const Val indices = f_.indices(segments_.tensor(), 1);
+  const auto is_within = [&](Val entry) { return e_.to_index(e_.load(indices, entry)) <= limit; };
   const Val start = repeat_while(
       {own.first, own.second},
       [&](const Vals& left) { return left[0] + max_scanned_entries < left[1]; },
       [&](const Vals& left) {
         const Val middle = (left[0] + left[1]) / 2;
-        const Val holds = points_.holds(condition, at(row, middle));
+        const Val holds = is_within(middle);
         return Vals{e_.select(holds, middle, left[0]), e_.select(holds, left[1], middle)};
       })[0];
-  const Val step = e_.index(indices_per_step);
-  const auto count_vector = [&](const Vals& so_far) {
-    const Val mask = e_.first_lanes(minimum(own.second - so_far[0], step), indices_per_step);
-    Point point = at(row, so_far[0], indices_per_step);
-    point.lane_coordinates = [&](int loop) {
-      return loop == inner_loop() ? stored_coordinates(1, so_far[0], indices_per_step, mask)
-                                  : Val();
-    };
-    const Val count = e_.count_bits(lane_bits(points_.holds(condition, point) & mask));
-    return Vals{so_far[0] + count, count};
+  const auto one_by_one = [&] {
+    return Vals{advance_while(start, [&](Val entry) {
+      return and_then(entry < own.second, [&] { return is_within(entry); });
+    })};
   };
-  return repeat_while(
-      {start, step}, [&](const Vals& so_far) { return so_far[1] == step; }, count_vector)[0];
+
+  // Vectors reach into the next rows. A bit at the row's end stops the search there.
+  const bool is_narrow = access().type.index == ElementType::i32;
+  const ElementType type = is_narrow ? ElementType::i32 : ElementType::i64;
+  const int lanes = (is_narrow ? 2 : 1) * indices_per_step;
+  const Val held = is_narrow ? minimum(maximum(limit, e_.index(-1)), e_.index(INT32_MAX)) : limit;
+  const Val limits = e_.broadcast(e_.from_index(held, type), lanes);
+  const auto stops_from = [&](Val entry) {
+    const Val stored = e_.convert(e_.load(indices, entry, lanes), access().type.index, type);
+    const Val end = e_.index(1) << minimum(own.second - entry, e_.index(lanes + 1));
+    return (lane_bits(limits < stored) | end) & ((2 << lanes) - 1);
+  };
+  const auto by_vectors = [&] {
+    const Vals last = repeat_while(
+        {start, stops_from(start)}, [&](const Vals& at) { return at[1] == e_.index(0); },
+        [&](const Vals& at) { return Vals{at[0] + lanes, stops_from(at[0] + lanes)}; });
+    return Vals{last[0] + e_.count_bits((last[1] ^ (last[1] + -1)) >> 1)};
+  };
+  return e_.branch(own.second + lanes <= f_.size(segments_.tensor()), by_vectors, one_by_one)[0];
 }
 
 Range MatrixWalker::in_band(const Band& band, Val row, Range own) const {
-  if (band.side == Band::Side::first) {
-    return {own.first, skip_while(row, own, band.condition)};
+  constexpr ElementType integer = ElementType::i64;
+  const auto plus = [&](Val a, Val b) {
+    return e_.call(Function::saturating_add, integer, {a, b});
+  };
+  const auto negated = [&](Val a) { return plus(a ^ -1, e_.constant(1, integer)); };
+  const Val bound = e_.convert(points_.evaluate(band.bound, {}), band.bound.type, integer);
+  Val shift = band.is_mirrored ? negated(bound) : bound;
+  if (band.side != Band::Side::first) {
+    shift = plus(shift, e_.constant(-1, integer));
   }
-  if (band.side == Band::Side::last) {
-    return {skip_while(row, own, is_zero(band.condition)), own.second};
+  if (access().layout.windowed) {
+    shift = plus(shift, e_.from_index(f_.origin(segments_.tensor()), integer));
   }
-  const Val first = skip_while(
-      row, own,
-      call(Function::less, {detail::loop_index(inner_loop()), detail::loop_index(outer_loop())}));
+  // A row is never negative, so the sum can overflow only upwards.
+  const Val coordinate = e_.to_index(f_.coordinate(outer_loop(), row));
+  const Val edge =
+      first_beyond(own, coordinate + minimum(e_.to_index(shift), e_.index(INT64_MAX) - coordinate));
+  if (band.side != Band::Side::once) {
+    return band.side == Band::Side::first ? Range{own.first, edge} : Range{edge, own.second};
+  }
   const Val is_stored =
-      and_then(first < own.second, [&] { return points_.holds(band.condition, at(row, first)); });
-  return {first, e_.select(is_stored, first + 1, first)};
+      and_then(edge < own.second, [&] { return segments_.column(edge) == coordinate; });
+  return {edge, e_.select(is_stored, edge + 1, edge)};
+}
+
+Val MatrixWalker::reduce(Val row, Range own) const {
+  const int lanes = std::min(entries_per_turn, lanes_for(e_, points_.reduction()));
+  const std::int64_t step = std::int64_t{2} * lanes;
+  const Val rest = own.first + round_down(own.second - own.first, step);
+  const Vals sums = e_.fold(own.first, rest, step, Vals(2, points_.identity(lanes)),
+                            [&](Val entry, const Vals& in) {
+                              return Vals{points_.accumulate(in[0], at(row, entry, lanes)),
+                                          points_.accumulate(in[1], at(row, entry + lanes, lanes))};
+                            });
+  return e_.fold(rest, own.second, 1, {points_.narrow(points_.combine(sums[0], sums[1]))},
+                 [&](Val entry, const Vals& sum) {
+                   return Vals{points_.accumulate(sum[0], at(row, entry))};
+                 })[0];
 }
 
 Point MatrixWalker::at(Val row, Val entry, int lanes) const {

@@ -33,10 +33,13 @@ public:
   /// Visits entries in their stored order, without a branch for each row where rows are short. With
   /// a band, a sorted row's entries outside that are left out. Not for blocks.
   void for_each_entry(Range range, const std::function<void(const Point&)>& body,
-                      const detail::Band* band = nullptr) const;
+                      bool needs_rows = true, const detail::Band* band = nullptr) const;
 
   /// The part of a sorted row that lies in a band.
   [[nodiscard]] Range in_band(const detail::Band& band, Val row, Range own) const;
+
+  /// The reduction of some entries of one row.
+  [[nodiscard]] Val reduce(Val row, Range own) const;
 
   /// One entry, or a vector of them. COO has its rows stored, so `row` is ignored there.
   [[nodiscard]] Point at(Val row, Val entry, int lanes = 1) const;
@@ -53,8 +56,8 @@ private:
   [[nodiscard]] Val segment_count() const;
   [[nodiscard]] Val row_of(Val segment) const;
   [[nodiscard]] Val first_segment(Val position) const;
-  [[nodiscard]] Val stored_coordinates(int level, Val entry, int lanes, Val mask = {}) const;
-  [[nodiscard]] Val skip_while(Val row, Range own, const Formula& condition) const;
+  [[nodiscard]] Val stored_coordinates(int level, Val entry, int lanes) const;
+  [[nodiscard]] Val first_beyond(Range own, Val limit) const;
   void for_each_listed_entry(Range range, const std::function<void(const Point&)>& body) const;
 
   PointEmitter& points_;

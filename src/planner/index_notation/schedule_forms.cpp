@@ -156,6 +156,41 @@ std::optional<Loops> StepBuilder::order_by_width(Formula& value, const Loops& ax
   return order;
 }
 
+// The rows of CSR are reduced fastest, but the parts of DCSR may cut a long one. Either takes only
+// a new outer level.
+void StepBuilder::index_rows(Formula& value, const Loops& axes) {
+  const std::vector<Formula*> loads = sparse_loads_in(value);
+  const Formula* reduction = find_node(value, Kind::reduce);
+  if (loads.size() != 1 || reduction == nullptr || axes.size() != 1 ||
+      loops_of(value).size() != 2 || !is_pointwise(value) || !is_scheduled_matrix(*loads[0]) ||
+      !is_argument(*loads[0])) {
+    return;
+  }
+  Formula& matrix = *loads[0];
+  const Access stored = access(matrix);
+  if (stored.type.is_blocked() || stored.layout.windowed || stored.loop_of_level(0) != axes[0] ||
+      stored.layout.packing != Packing::none) {
+    return;
+  }
+  // The schedule of COO finds a diagonal without its rows.
+  const bool changes_form =
+      stored.type.is_segmented()
+          ? shapes_.has_long_row(matrix.id)
+          : !stored.layout.unordered &&
+                !(stored.type.is_list() && find_node(value, Kind::index) != nullptr) &&
+                shapes_.is_large(matrix.id) && shapes_.fills(matrix.id, axes[0]);
+  if (changes_form) {
+    TensorType type = stored.type;
+    type.levels[0].kind = type.is_segmented() ? LevelKind::compressed : LevelKind::dense;
+    type.levels[1].kind = LevelKind::compressed;
+    const int slot = add_temporary(type, matrix.loops);
+    plan_.slots[slot].layout.unordered = stored.layout.unordered;
+    plan_.slots[slot].layout.has_repeats = stored.layout.has_repeats;
+    add_move(Step::Kind::convert, slot, matrix.loops, matrix);
+    matrix = load(slot, matrix.loops);
+  }
+}
+
 bool StepBuilder::fills(const Formula& load, int loop) {
   const int owner = plan_.pattern_of(load.id);
   return owner < plan_.argument_count ? shapes_.fills(owner, loop)

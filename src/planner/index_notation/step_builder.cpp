@@ -210,6 +210,7 @@ Loops StepBuilder::arrange(Formula& value, const Loops& axes, int slot) {
   if (has_schedules_ && sparse_result) {
     store_obstacles(value, axes);
   } else if (has_schedules_) {
+    index_rows(value, axes);
     scheduled_order = order_by_width(value, axes);
   }
   LoopNest nest{loops_of(value), axes, sparse_result, {}, keeps_pattern(value, axes), {}, {}};

@@ -104,6 +104,7 @@ private:
   // These are in schedule_forms.cpp.
   void store_obstacles(Formula& value, const Loops& axes);
   std::optional<Loops> order_by_width(Formula& value, const Loops& axes);
+  void index_rows(Formula& value, const Loops& axes);
   bool fills(const Formula& load, int loop);
   bool goes_by_rows(const Formula& value, const Loops& axes, const Loops& order);
   bool keeps_blocks(Formula& value, const Loops& axes, const Loops& order, int slot);

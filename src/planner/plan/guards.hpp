@@ -7,6 +7,7 @@
 #include <bit>
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <vector>
 
 namespace spardial::detail {
@@ -73,6 +74,9 @@ struct Guards {
   Layout destination;
   /// A sparse result is built apart and handed over last, so it overlaps nothing.
   bool checks_overlap = false;
+  /// One argument has fewer entries than this. A small call should not wait for a condition.
+  int small_argument = 0;
+  std::int64_t size_limit = std::numeric_limits<std::int64_t>::max();
   std::vector<OperandGuard> operands;
   std::vector<Equality> equalities;
   std::vector<Range> ranges;
@@ -82,7 +86,7 @@ struct Guards {
 
   [[nodiscard, gnu::always_inline]] bool hold(Arguments arguments) const {
     const Descriptor& result = *arguments[0];
-    if (!same_layout(result.layout, destination)) {
+    if (!same_layout(result.layout, destination) || arguments[small_argument]->size >= size_limit) {
       return false;
     }
     for (const OperandGuard& guard : operands) {

@@ -97,6 +97,9 @@ struct Plan {
 
 enum class Placement : std::uint8_t { cpu, device };
 
+/// How the planner answers those questions about sizes that affect only speed.
+enum class Sizes : std::uint8_t { as_they_are, as_if_small, as_if_large };
+
 struct PlanOptions {
   bool specialises_widths = true;
   Placement placement = Placement::cpu;
@@ -104,6 +107,7 @@ struct PlanOptions {
   bool scales_norm = false;
   /// Whether statements should share kernels, and sums run block by block.
   bool fuses_statements = false;
+  Sizes sizes = Sizes::as_they_are;
 };
 
 /// The options of the plan that runs where an unscaled norm has overflowed or vanished.

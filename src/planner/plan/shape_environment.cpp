@@ -19,6 +19,26 @@ constexpr std::int64_t always_affordable = std::int64_t{1} << 22U;
 
 constexpr std::int64_t always_filled = 256;
 constexpr std::int64_t max_steps_per_entry = 4;
+constexpr std::int64_t min_large_entries = 4096;
+
+// A long row has so many entries, and at least one in so many of the matrix's.
+constexpr std::int64_t min_long_row = std::int64_t{1} << 17U;
+constexpr std::int64_t max_long_rows = 8;
+
+// Such a row holds one of a few evenly spaced entries. A recording's example has no offsets.
+bool finds_long_row(const TensorType& type, const Descriptor& matrix) {
+  const IntegerReader offsets(matrix.axis(1).offsets, type.offset);
+  const std::int64_t spacing = std::max(matrix.size / max_long_rows, min_long_row);
+  for (std::int64_t passed = spacing; matrix.axis(1).offsets != nullptr && passed <= matrix.size;
+       passed += spacing) {
+    const std::int64_t end =
+        lower_bound(offsets, {1, level_extent(type.level(0), matrix)}, offsets[0] + passed);
+    if (offsets[end] - offsets[end - 1] >= spacing) {
+      return true;
+    }
+  }
+  return false;
+}
 
 } // namespace
 
@@ -66,7 +86,7 @@ bool Guards::rarer_guards_hold(Arguments arguments) const {
 ShapeEnvironment::ShapeEnvironment(const Graph& graph, Arguments arguments,
                                    const PlanOptions& options, const Overlaps& overlaps)
     : types_(graph.types), arguments_(arguments), specialise_widths_(options.specialises_widths),
-      layouts_(types_.size()), is_new_(types_.size()) {
+      sizes_(options.sizes), layouts_(types_.size()), is_new_(types_.size()) {
   for (const Node& node : graph.nodes) {
     if (node.operation == Operation::store) {
       is_new_[node.parameter] =
@@ -169,9 +189,33 @@ bool ShapeEnvironment::is_hypersparse(int loop) {
 }
 
 bool ShapeEnvironment::fills(int argument, int loop) {
-  return ask([argument, source = sources_[loop]](Arguments now) {
+  const bool is_filled = ask([argument, source = sources_[loop]](Arguments now) {
     return source.read(now) - always_filled <= max_steps_per_entry * now[argument]->size;
   });
+  return sizes_ == Sizes::as_they_are ? is_filled
+                                      : sizes_ == Sizes::as_if_large && !is_hypersparse(loop);
+}
+
+bool ShapeEnvironment::has_entries(int argument, std::int64_t count) {
+  const bool is_free = guards_.small_argument == 0 || guards_.small_argument == argument;
+  if (is_free && arguments_[argument]->size < count) {
+    guards_.small_argument = argument;
+    guards_.size_limit = std::min(guards_.size_limit, count);
+    return false;
+  }
+  return ask([argument, count](Arguments now) { return now[argument]->size >= count; });
+}
+
+bool ShapeEnvironment::is_large(int argument) {
+  const bool has_many = has_entries(argument, min_large_entries);
+  return sizes_ == Sizes::as_they_are ? has_many : sizes_ == Sizes::as_if_large;
+}
+
+bool ShapeEnvironment::has_long_row(int argument) {
+  const auto probe = [argument, type = types_[argument]](Arguments now) {
+    return finds_long_row(type, *now[argument]);
+  };
+  return sizes_ == Sizes::as_they_are && has_entries(argument, min_long_row) && ask(probe);
 }
 
 void ShapeEnvironment::require_range(int loop, std::int64_t min, std::int64_t max) {

@@ -61,6 +61,12 @@ public:
   /// them.
   bool fills(int argument, int loop);
 
+  /// Whether a sparse argument has so many entries that another step costs little beside them.
+  bool is_large(int argument);
+
+  /// Whether one row of a CSR or CSC argument is so long that the other threads would wait for it.
+  bool has_long_row(int argument);
+
   /// Whether 0 times a number, or 0 over it, is 0.
   bool keeps_zero(int number, bool divides);
 
@@ -80,11 +86,13 @@ private:
   [[nodiscard]] std::int64_t extent(int loop) const { return sources_[loop].read(arguments_); }
   void find_overlaps(int result, const Overlaps& given);
   template <class Question> auto ask(const Question& question);
+  bool has_entries(int argument, std::int64_t count);
   void require_range(int loop, std::int64_t min, std::int64_t max);
 
   std::span<const TensorType> types_;
   Arguments arguments_;
   bool specialise_widths_;
+  Sizes sizes_;
   std::int64_t specialised_width_ = dynamic_extent;
   std::vector<Layout> layouts_;
   std::vector<bool> is_new_;
