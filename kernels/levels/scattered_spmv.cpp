@@ -44,7 +44,7 @@ public:
   void emit() {
     const auto [part, parts] =
         f_.part(starts_in_place_ ? detail::Parts::joined : detail::Parts::joined_in_scratch);
-    e_.when(part < parts, [&] { emit_part(part, share_of(walker_.positions(), part, parts)); });
+    e_.when(part < parts, [&] { emit_part(part, share_of(positions(), part, parts)); });
     const Val is_alone = parts == e_.index(1);
     e_.when(starts_in_place_ ? parts <= part : (parts <= part) | is_alone,
             [&] { join(share_of({e_.index(0), length_}, part - parts, parts), parts); });
@@ -56,6 +56,19 @@ private:
     Val buffer;
     Val start;
   };
+
+  // A diagonal ends with the shorter side.
+  Range positions() {
+    const Range all = walker_.positions();
+    if (!band_ || band_->side != Band::Side::once ||
+        walker_.access().type.level(0).kind != LevelKind::dense) {
+      return all;
+    }
+    const Segments rows(f_, sparse_loads(statement_.formula)[0]->id);
+    const int height = walker_.access().type.level(0).block;
+    const Val shorter = minimum(length_, f_.extent(walker_.outer_loop()));
+    return {all.first, rows.start((shorter + (height - 1)) / height)};
+  }
 
   Sums sums_of(Val part) {
     return {starts_in_place_ ? e_.select(part == e_.index(0), f_.values(0), copies_) : copies_,

@@ -27,6 +27,7 @@ namespace {
 using namespace compiler;
 
 constexpr int entries_per_step = 8;
+constexpr int max_unsought_entries = 14;
 constexpr int rows_per_choice = 256;
 constexpr std::int64_t sampled_rows = 16;
 
@@ -136,6 +137,37 @@ Val follows_uneven_rows(const Segments& matrix, Val row) {
          (e.index(sampled_rows * 2 * entries_per_step) < entries);
 }
 
+// From the end of a row that lies in a triangle, until an entry does not.
+Val reduce_until_edge(RowWalker& rows, const Point& row, Range own, Val partial, int done) {
+  if (done == max_unsought_entries) {
+    return partial;
+  }
+  const bool is_forwards = rows.band()->side == detail::Band::Side::first;
+  const auto stop = [&] { return Vals{partial}; };
+  const auto look = [&] {
+    const Point entry =
+        rows.at_entries(row, is_forwards ? own.first + done : own.second + (-1 - done));
+    const auto go_on = [&] {
+      return Vals{reduce_until_edge(rows, row, own, rows.accumulate(partial, entry), done + 1)};
+    };
+    return partial.emitter().branch(rows.holds(rows.band()->condition, entry), go_on, stop);
+  };
+  Emitter& e = partial.emitter();
+  return e.branch(own.second - own.first < e.index(done + 1), stop, look)[0];
+}
+
+// Seeking the edge would take longer than a short row does.
+Val reduce_triangle(RowWalker& rows, const Point& row, Range own, bool gathers) {
+  Emitter& e = own.first.emitter();
+  const auto sought = [&] {
+    const Range inside = rows.in_band(row, own);
+    const RowReduction reduction{rows, e, row, inside.second};
+    return Vals{gathers ? reduction.by_gathers(inside.first) : reduction.by_vectors(inside.first)};
+  };
+  return e.branch(e.index(max_unsought_entries) < own.second - own.first, sought,
+                  [&] { return Vals{reduce_until_edge(rows, row, own, rows.identity(), 0)}; })[0];
+}
+
 // What a sum of integers adds for each entry, if that is the same for all, as in a count.
 const Formula* constant_term(const Formula& reduction) {
   const Formula& term = reduction.operands[0];
@@ -170,6 +202,12 @@ void emit_spmv(KernelFunction& function, Phase /*phase*/) {
   const bool gathers =
       (e.target().has_fast_gather && rows.can_gather()) ||
       (e.target().has_masks && RowWalker::ignores_columns(function.statement(), rows.reduction()));
+  if (rows.band() && rows.band()->side != detail::Band::Side::once) {
+    rows.for_each_whole_row(zero, function.extent(0), [&](const Point& row, Val begin, Val end) {
+      rows.store_dense(rows.epilogue(reduce_triangle(rows, row, {begin, end}, gathers), row), row);
+    });
+    return;
+  }
   // Masks read past a row's end, where a windowed matrix may hold anything.
   if (gathers || !e.target().has_masks || matrix.access().layout.windowed) {
     reduce_rows(zero, function.extent(0), [&](const RowReduction& row, Val begin) {

@@ -6,6 +6,7 @@
 //          prefetches the counter of a far entry and the places of a nearer one.
 // Why      Both stores of an entry may miss the cache, and a processor waits for only a few stores
 //          at once.
+#include "compiler/emit/lanes.hpp"
 #include "compiler/emit/matrix_walker.hpp"
 #include "compiler/emit/schedule.hpp"
 
@@ -15,8 +16,9 @@ namespace {
 using namespace compiler;
 
 constexpr std::int64_t stores_ahead = 16;
-// The places that so few columns are at stay in the first-level cache.
+// The places of so few columns stay in the first-level cache, and so few entries in the second.
 constexpr std::int64_t max_cached_columns = 256;
+constexpr std::int64_t max_cached_entries = 1 << 16;
 
 bool matches_transposition(const Statement& statement) {
   const auto loads = sparse_loads(statement.formula);
@@ -35,11 +37,11 @@ void emit_transposition(KernelFunction& function, Phase phase) {
   const MatrixWalker walker(points, rows.tensor());
   const auto [part, parts] = function.part(detail::Parts::independent);
   const Range own = share_of(walker.positions(), part, parts);
-  const Val counters = function.counters();
+  const Val counters = function.counters(function.statement().result().type.offset);
   const auto take_place = [&](Val column) {
     const Val place = e.load(counters, column);
-    e.store(place + 1, counters, column);
-    return place;
+    e.store(place + number_like(place, 1), counters, column);
+    return e.to_index(place);
   };
   if (phase == Phase::symbolic) {
     for_each_vector(own, own.second, 4, [&](Val first, int count) {
@@ -56,11 +58,12 @@ void emit_transposition(KernelFunction& function, Phase phase) {
     e.store(points.epilogue({}, point), function.values(0), place);
   };
   const Val last_ahead = maximum(own.second + (-2 * stores_ahead), own.first);
-  const Val prefetched =
-      e.select(e.index(max_cached_columns) < function.extent(1), last_ahead, own.first);
+  const Val prefetched = e.select((e.index(max_cached_columns) < function.extent(1)) &
+                                      (e.index(max_cached_entries) < function.size(rows.tensor())),
+                                  last_ahead, own.first);
   walker.for_each_entry({own.first, prefetched}, [&](const Point& point) {
     e.prefetch(counters, rows.column(point.entry + (2 * stores_ahead)));
-    const Val soon = e.load(counters, rows.column(point.entry + stores_ahead));
+    const Val soon = e.to_index(e.load(counters, rows.column(point.entry + stores_ahead)));
     e.prefetch(function.indices(0, 1), soon);
     e.prefetch(function.values(0), soon);
     place_entry(point);

@@ -1,6 +1,5 @@
 #include "runtime/compiled_plan.hpp"
 
-#include "runtime/small_plans.hpp"
 #include "storage/narrowing.hpp"
 
 #include <spardial/error.hpp>
@@ -41,8 +40,8 @@ void check(const Backend& backend, Frame& frame, const Step& step) {
 CompiledPlan::CompiledPlan(Plan made, const Backend& backend, const PlanOptions& options)
     : plan(std::move(made)), kernels(backend.load(plan)), context(backend.context()),
       scales_norm(options.scales_norm) {
-  may_use_stack_ = backend.placement() == Placement::cpu && may_run_on_stack(plan);
-  if (may_use_stack_ && plan.steps.size() == 1 &&
+  stack_use_ = backend.placement() == Placement::cpu ? stack_use_of(plan) : StackUse::none;
+  if (stack_use_ == StackUse::dense && plan.steps.size() == 1 &&
       std::ranges::equal(plan.steps[0].slots, std::views::iota(0, plan.argument_count))) {
     only_kernel = static_cast<const Launcher*>(kernels[0].get());
     is_direct = !plan.is_unscaled_norm && plan.fresh_results.empty();
@@ -52,7 +51,7 @@ CompiledPlan::CompiledPlan(Plan made, const Backend& backend, const PlanOptions&
 void CompiledPlan::run(const Backend& backend, Arguments arguments) const {
   if (only_kernel != nullptr) {
     only_kernel->run_all(arguments);
-  } else if (!may_use_stack_ || !run_on_stack(plan, kernels, arguments)) {
+  } else if (stack_use_ == StackUse::none || !run_on_stack(plan, stack_use_, kernels, arguments)) {
     walk_steps(backend, arguments);
   }
 }

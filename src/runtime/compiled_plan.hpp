@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/cpu/launch.hpp"
+#include "runtime/small_plans.hpp"
 
 #include <atomic>
 
@@ -29,7 +30,7 @@ struct CompiledPlan {
 private:
   [[gnu::noinline]] void walk_steps(const Backend& backend, Arguments arguments) const;
 
-  bool may_use_stack_ = false;
+  StackUse stack_use_ = StackUse::none;
 };
 
 } // namespace spardial::detail

@@ -6,10 +6,12 @@
 
 namespace spardial::detail {
 
-/// Whether all steps of a plan for the CPU are kernels, with dense results and few temporaries.
-bool may_run_on_stack(const Plan& plan);
+/// Whether a plan for the CPU has only kernels and few temporaries, and what their results are.
+enum class StackUse : std::uint8_t { none, dense, sparse_vectors };
 
-/// Returns false, with nothing done, if the temporaries are too large.
-bool run_on_stack(const Plan& plan, const Executables& kernels, Arguments arguments);
+StackUse stack_use_of(const Plan& plan);
+
+/// Returns false, with no result changed, if the temporaries are too large.
+bool run_on_stack(const Plan& plan, StackUse use, const Executables& kernels, Arguments arguments);
 
 } // namespace spardial::detail

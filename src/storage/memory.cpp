@@ -11,6 +11,7 @@
 #include <array>
 #include <cstddef>
 #include <new>
+#include <utility>
 
 namespace spardial::detail {
 namespace {
@@ -23,12 +24,12 @@ constexpr std::int64_t max_block_bytes = std::int64_t{1} << 56U;
 
 struct alignas(alignment) Header {
   std::int64_t capacity;
-
-  // A result keeps its block, so a loose fit would waste memory for long.
-  [[nodiscard]] bool is_snug(std::int64_t wanted) const {
-    return capacity >= wanted && capacity <= wanted + (wanted / 4);
-  }
 };
+
+// A result keeps its block, so a loose fit would waste memory for long.
+bool fits_snugly(std::int64_t capacity, std::int64_t wanted) {
+  return capacity >= wanted && capacity <= wanted + (wanted / 4);
+}
 
 Header* header_of(const void* block) { return static_cast<Header*>(const_cast<void*>(block)) - 1; }
 
@@ -55,24 +56,35 @@ void free_block(Header* block) { ::operator delete(block, std::align_val_t{align
 
 // The pool is trivially destructible, since a host's static destructors may still call the library.
 struct Pool {
-  std::array<Header*, max_pooled_blocks> blocks; // The longest idle block comes first.
+  /// A copy of the header spares a search the blocks' own cache lines.
+  struct Spare {
+    Header* block;
+    std::int64_t capacity;
+  };
+
+  std::array<Spare, max_pooled_blocks> spares; // The longest idle block comes first.
   std::size_t count;
   std::int64_t bytes;
+  bool is_open;
   bool closed;
 
   Header* remove(std::size_t position) {
-    Header* block = blocks[position];
-    std::copy(blocks.begin() + position + 1, blocks.begin() + count, blocks.begin() + position);
-    --count;
-    bytes -= block->capacity;
-    return block;
+    Spare removed = spares[--count];
+    for (std::size_t later = count; later-- > position;) {
+      std::swap(removed, spares[later]);
+    }
+    bytes -= removed.capacity;
+    return removed.block;
   }
 
   Header* take(std::int64_t wanted) {
     std::size_t best = count;
-    for (std::size_t position = 0; position < count; ++position) {
-      if (blocks[position]->is_snug(wanted) &&
-          (best == count || blocks[position]->capacity <= blocks[best]->capacity)) {
+    for (std::size_t position = count; position-- > 0;) {
+      const std::int64_t capacity = spares[position].capacity;
+      if (capacity == wanted) {
+        return remove(position);
+      }
+      if (fits_snugly(capacity, wanted) && (best == count || capacity < spares[best].capacity)) {
         best = position;
       }
     }
@@ -83,12 +95,15 @@ struct Pool {
     while (count == max_pooled_blocks || bytes + block->capacity > max_pooled_bytes) {
       free_block(remove(0));
     }
-    blocks[count++] = block;
+    spares[count++] = {block, block->capacity};
     bytes += block->capacity;
   }
 };
 
 constinit thread_local Pool pool{};
+
+// In a shared library, the compiler would ask the loader for the address again at each use.
+[[gnu::noinline]] Pool& own_pool() { return pool; }
 
 struct PoolCloser {
   ~PoolCloser() {
@@ -118,13 +133,14 @@ std::int64_t checked_sum(std::int64_t a, std::int64_t b) {
 }
 
 void* allocate(std::int64_t count, std::int64_t item_bytes, Source source) {
-  if (count < 0 || count > max_block_bytes / item_bytes) {
+  std::int64_t wanted = 0;
+  if (count < 0 || __builtin_mul_overflow(count, item_bytes, &wanted) || wanted > max_block_bytes) {
     throw LimitError(fmt::format("an array of {} items of {} bytes outgrows the address space; "
                                  "use a format with no dense level of that extent",
                                  static_cast<std::uint64_t>(count), item_bytes));
   }
-  const std::int64_t bytes = whole_lines(count * item_bytes);
-  Header* block = source == Source::pool ? pool.take(bytes) : nullptr;
+  const std::int64_t bytes = whole_lines(wanted);
+  Header* block = source == Source::pool ? own_pool().take(bytes) : nullptr;
   if (block == nullptr) {
     void* memory = nullptr;
     try {
@@ -161,16 +177,19 @@ void deallocate(const void* block, Source sink) noexcept {
     return;
   }
   Header* header = header_of(block);
-  if (sink == Source::heap || pool.closed || header->capacity > max_pooled_bytes) {
+  Pool& own = own_pool();
+  if (sink == Source::heap || own.closed || header->capacity > max_pooled_bytes) {
     free_block(header);
     return;
   }
-  static thread_local const PoolCloser closer;
-  pool.keep(header);
+  if (!std::exchange(own.is_open, true)) {
+    static thread_local const PoolCloser closer;
+  }
+  own.keep(header);
 }
 
 bool is_snug(const void* block, std::int64_t bytes) {
-  return block != nullptr && header_of(block)->is_snug(whole_lines(bytes));
+  return block != nullptr && fits_snugly(header_of(block)->capacity, whole_lines(bytes));
 }
 
 bool holds(const void* block, const void* address) {

@@ -34,6 +34,32 @@ void copy_integers_by(CopyBytes copy, IntegerWriter to, IntegerReader from, std:
   }
 }
 
+// A tensor that was never given arrays shares its offsets with all others.
+bool has_same_sizes(const TensorType& type, const Descriptor& a, const Descriptor& b) {
+  bool same = a.size == b.size && a.size > 0 && !has_gaps(type, a) &&
+              extents_of(type, a) == extents_of(type, b);
+  for (int level = 0; same && level < type.level_count; ++level) {
+    same = level_size(type, a, level) == level_size(type, b, level);
+  }
+  return same;
+}
+
+void copy_arrays(const TensorType& type, const Descriptor& source, Descriptor& tensor) {
+  for (int level = 0; level < type.level_count && source.values != tensor.values; ++level) {
+    if (type.has_offsets(level)) {
+      copy_bytes_on_threads(tensor.axis(level).offsets, source.axis(level).offsets,
+                            (level_size(type, source, level - 1) + 1) * size_of(type.offset));
+    }
+    if (type.level(level).kind != LevelKind::dense) {
+      copy_bytes_on_threads(tensor.axis(level).indices, source.axis(level).indices,
+                            level_size(type, source, level) * size_of(type.index));
+    }
+    if (level + 1 == type.level_count) {
+      copy_bytes_on_threads(tensor.values, source.values, source.size * size_of(type.element));
+    }
+  }
+}
+
 } // namespace
 
 const std::array<std::int64_t, 2> no_offsets{};
@@ -264,10 +290,30 @@ void OwnedTensor::swap_with(Descriptor& tensor) noexcept {
   }
 }
 
+void assign_sparse_vector(const TensorType& type, const Descriptor& source, Descriptor& vector) {
+  const std::int64_t index_bytes = source.size * size_of(type.index);
+  const std::int64_t value_bytes = source.size * size_of(type.element);
+  if (source.axis(0).extent != vector.axis(0).extent ||
+      !is_snug(vector.axis(0).indices, index_bytes) || !is_snug(vector.values, value_bytes)) {
+    OwnedTensor fresh("assignment", type, {source.axis(0).extent}, Source::pool);
+    fresh.allocate_indices(0, source.size);
+    fresh.allocate_values(source.size);
+    fresh.swap_with(vector);
+  }
+  copy_bytes(vector.axis(0).indices, source.axis(0).indices, index_bytes);
+  copy_bytes(vector.values, source.values, value_bytes);
+  vector.size = source.size;
+  vector.end = vector.begin + static_cast<std::uintptr_t>(value_bytes);
+}
+
 void make_copy(const TensorType& type, const Descriptor& source, Descriptor& tensor) {
   const std::int64_t bytes = source.size * size_of(type.element);
   if (!type.is_sparse() && extents_of(type, source) == extents_of(type, tensor)) {
     copy_bytes(tensor.values, source.values, bytes);
+    return;
+  }
+  if (type.is_sparse() && has_same_sizes(type, source, tensor)) {
+    copy_arrays(type, source, tensor);
     return;
   }
   OwnedTensor copy("copy", type, extents_of(type, source), Source::heap);

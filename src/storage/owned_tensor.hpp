@@ -78,6 +78,9 @@ private:
   RankedDescriptor<max_rank> descriptor_;
 };
 
+/// Copies a sparse vector into an owning one, whose arrays stay if they fit it.
+void assign_sparse_vector(const TensorType& type, const Descriptor& source, Descriptor& vector);
+
 /// Sets the strides and the size of a dense tensor whose elements are contiguous in level order.
 void lay_out_dense(const TensorType& type, Descriptor& tensor);
 

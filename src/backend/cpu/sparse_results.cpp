@@ -145,6 +145,7 @@ void fill_ranges(const Plan& plan, const Step& step, const Launcher& launcher, A
 void run_with_new_pattern(const Step& step, const Launcher& launcher, Frame& frame) {
   const Plan& plan = frame.plan();
   OwnedTensor& result = frame.hold_blank(step.slots[0]);
+  result.descriptor().layout.unordered = plan.slots[step.slots[0]].layout.unordered;
   Arguments tensors = frame.tensors_of(step);
   if (step.statement().output == Output::fibres) {
     fill_fibres(launcher, tensors, result);

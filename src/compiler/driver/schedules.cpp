@@ -21,6 +21,7 @@ extern const Schedule spgemm;
 extern const Schedule block_spgemm;
 extern const Schedule frontier_product;
 extern const Schedule masked_product;
+extern const Schedule unsorted_merge;
 extern const Schedule sparse_sum;
 extern const Schedule sum_into_pattern;
 extern const Schedule intersection;
@@ -56,6 +57,7 @@ std::span<const Schedule* const> schedules_for(const compiler::Target& target) {
                                      &block_spgemm,
                                      &frontier_product,
                                      &masked_product,
+                                     &unsorted_merge,
                                      &sparse_sum,
                                      &sum_into_pattern,
                                      &intersection,

@@ -52,6 +52,10 @@ Val KernelFunction::workspace() {
 
 Val KernelFunction::counters() { return parameter({Role::counters}, e_.builder().getIndexType()); }
 
+Val KernelFunction::counters(ElementType integer) {
+  return parameter({Role::counters}, e_.type(integer));
+}
+
 Val KernelFunction::packed(int tensor, detail::PackedArray array) {
   using enum ElementType;
   const std::array elements{i64, i32, u16, i64, statement_.tensors[tensor].type.element, u8, i32};

@@ -43,6 +43,8 @@ public:
   /// The counters as range_workspace.hpp lays them out. A kernel that asks for them has no others.
   Val workspace();
   Val counters();
+  /// The counters of a kernel in independent parts, which have the type of its offsets.
+  Val counters(ElementType integer);
   Val packed(int tensor, detail::PackedArray array);
   Val packed(int tensor, detail::PackedNumber number);
 

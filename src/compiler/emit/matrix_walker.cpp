@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <map>
 
 namespace spardial::compiler {
 namespace {
@@ -14,8 +15,11 @@ constexpr int entries_per_turn = 4;
 constexpr int indices_per_step = 8;
 
 // Rows that are shorter than this on average lose more to their branches than listing them costs.
-constexpr std::int64_t min_branching_length = 16;
+constexpr std::int64_t min_branching_length = 12;
 constexpr std::int64_t listed_entries = 512;
+// A processor learns the branches of this many rows, when a call is repeated.
+constexpr std::int64_t max_learnt_rows = 15'000;
+constexpr std::int64_t row_samples = 32;
 
 // A longer row is halved before it is scanned.
 constexpr std::int64_t max_scanned_entries = 64;
@@ -97,6 +101,35 @@ void MatrixWalker::for_each_segment(Range range, const SegmentBody& body) const 
       });
 }
 
+// LLVM would load what a row's entries share again after each store.
+std::function<Val(int)> MatrixWalker::row_factors(Val row) const {
+  Point point{Vals(f_.statement().loop_count(), row)};
+  std::map<int, Val> shared;
+  for_each_node(points_.reduction(), [&](const Formula& node) {
+    if (node.is(Kind::load) && node.loops == detail::Loops{outer_loop()}) {
+      shared[node.id] = points_.load(node.id, point);
+    }
+  });
+  return [shared](int tensor) { return shared.contains(tensor) ? shared.at(tensor) : Val(); };
+}
+
+// Whether the rows are many and short, and a sample of them differ in length from their neighbours.
+Val MatrixWalker::mispredicts_rows() const {
+  const Val rows = segment_count();
+  const auto are_uneven = [&] {
+    const auto length = [&](Val row) { return segments_.start(row + 1) - segments_.start(row); };
+    const Val changes = e_.fold(
+        e_.index(0), e_.index(row_samples), 1, {e_.index(0)}, [&](Val k, const Vals& count) {
+          const Val row = (rows / row_samples * k) + k;
+          return Vals{e_.select(length(row) == length(row + 1), count[0], count[0] + 1)};
+        })[0];
+    return e_.index(row_samples / 2) < changes;
+  };
+  return and_then((e_.index(max_learnt_rows) < rows) &
+                      (f_.size(segments_.tensor()) < rows * min_branching_length),
+                  are_uneven);
+}
+
 // Each row's number is spread over its entries by whole vectors, which the next row overwrites.
 void MatrixWalker::for_each_listed_entry(Range range,
                                          const std::function<void(const Point&)>& body) const {
@@ -129,18 +162,19 @@ void MatrixWalker::for_each_entry(Range range, const std::function<void(const Po
   }
   const auto by_rows = [&] {
     for_each_segment(range, [&](Val row, Range own) {
-      unrolled_loop(band == nullptr ? own : in_band(*band, row, own),
-                    [&](Val entry) { body(at(row, entry)); });
+      const std::function<Val(int)> shared = row_factors(row);
+      unrolled_loop(band == nullptr ? own : in_band(*band, row, own), [&](Val entry) {
+        Point point = at(row, entry);
+        point.supply = shared;
+        body(point);
+      });
     });
   };
   if (band != nullptr || access().layout.windowed) {
     by_rows();
     return;
   }
-  // A processor learns all the branches of a small matrix.
-  const Val entries = f_.size(segments_.tensor());
-  either((e_.index(listed_entries) < entries) & (entries < segment_count() * min_branching_length),
-         [&] { for_each_listed_entry(range, body); }, by_rows);
+  either(mispredicts_rows(), [&] { for_each_listed_entry(range, body); }, by_rows);
 }
 
 Val MatrixWalker::stored_coordinates(int level, Val entry, int lanes) const {

@@ -58,6 +58,8 @@ private:
   [[nodiscard]] Val first_segment(Val position) const;
   [[nodiscard]] Val stored_coordinates(int level, Val entry, int lanes) const;
   [[nodiscard]] Val first_beyond(Range own, Val limit) const;
+  [[nodiscard]] std::function<Val(int)> row_factors(Val row) const;
+  [[nodiscard]] Val mispredicts_rows() const;
   void for_each_listed_entry(Range range, const std::function<void(const Point&)>& body) const;
 
   PointEmitter& points_;

@@ -35,19 +35,27 @@ void RowWalker::for_each_row(const std::function<void(const Point&, Val, Val)>& 
   for_each_row(function().emitter().index(0), function().extent(0), body);
 }
 
+Range RowWalker::in_band(const Point& row, Range own) {
+  return band_ ? MatrixWalker(*this, rows_.tensor()).in_band(*band_, row.coordinates[0], own) : own;
+}
+
 void RowWalker::for_each_row(Val first, Val last,
                              const std::function<void(const Point&, Val, Val)>& body) {
+  for_each_whole_row(first, last, [&](const Point& row, Val begin, Val end) {
+    const Range own = in_band(row, {begin, end});
+    body(row, own.first, own.second);
+  });
+}
+
+void RowWalker::for_each_whole_row(Val first, Val last,
+                                   const std::function<void(const Point&, Val, Val)>& body) {
   Emitter& e = function().emitter();
   const Val zero = e.index(0);
   e.fold(first, last, 1, {rows_.start(first)}, [&](Val row, const Vals& start) {
     Point point{Vals(function().statement().loop_count(), zero)};
     point.coordinates[0] = row;
     const Val next = rows_.start(row + 1);
-    Range own{start[0], rows_.end(row, start[0], next)};
-    if (band_) {
-      own = MatrixWalker(*this, rows_.tensor()).in_band(*band_, row, own);
-    }
-    body(point, own.first, own.second);
+    body(point, start[0], rows_.end(row, start[0], next));
     return Vals{next};
   });
 }

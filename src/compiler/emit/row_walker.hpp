@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compiler/emit/point_emitter.hpp"
+#include "compiler/emit/ranges.hpp"
 #include "compiler/emit/segments.hpp"
 #include "ir/forms.hpp"
 
@@ -21,6 +22,12 @@ public:
   void for_each_row(const std::function<void(const Point& row, Val begin, Val end)>& body);
   void for_each_row(Val first, Val last,
                     const std::function<void(const Point& row, Val begin, Val end)>& body);
+
+  /// The same, but the body has to find the band itself.
+  void for_each_whole_row(Val first, Val last,
+                          const std::function<void(const Point& row, Val begin, Val end)>& body);
+  [[nodiscard]] const std::optional<detail::Band>& band() const { return band_; }
+  Range in_band(const Point& row, Range own);
 
   /// How much later a row that starts at `begin` lies in a result with the operand's pattern. A
   /// windowed operand has gaps between its rows; the result has none.

@@ -61,8 +61,8 @@ Step make_kernel_step(const Plan& plan, ShapeEnvironment& shapes, int slot, Form
     statement.extents.push_back(is_width ? shapes.static_width(order[loop]) : dynamic_extent);
   }
   statement.splittable = can_split_rows(statement);
-  // Schedules search among the indices only to share out other statements, and to find a band.
-  const bool searches = !statement.splittable || band_of(statement);
+  // Schedules rely on order only to share out other statements, to find a band, and to merge.
+  const bool searches = !statement.splittable || band_of(statement) || output == Output::segments;
   for (std::size_t id = 1; id < step.slots.size() && searches; ++id) {
     statement.tensors[id].layout.unordered = plan.slots[step.slots[id]].layout.unordered;
   }

@@ -1,6 +1,7 @@
 // How a StepBuilder brings a value into a form that a schedule of the CPU's matches.
 #include "ir/forms.hpp"
 #include "planner/index_notation/step_builder.hpp"
+#include "support/element_types.hpp"
 
 #include <algorithm>
 #include <map>
@@ -284,20 +285,38 @@ TensorType StepBuilder::block_type(const Formula& value, const Loops& axes, cons
       value.is(Kind::reduce) ? axes : loops_within_blocks(operands[0]), block_sides(operands));
 }
 
-// A result that may be unsorted takes a linear function of the entries as they are stored. A list
-// may take those of any matrix without blocks, by rows or by columns.
+// A result that may be unsorted takes a linear function of the entries as they are stored, in their
+// format, transposed, or as a list by rows or by columns. It also takes a merge of unsorted rows.
 bool StepBuilder::keeps_any_order(const Formula& value, const Loops& axes, int slot) const {
-  if (!accepts_any_order_ || slot != result_ || !keeps_pattern(value, axes) ||
-      !is_pointwise(value) || find_node(value, Kind::reduce) != nullptr) {
+  const auto loads = sparse_loads(value);
+  const auto is_plain = [this](const Formula* load) {
+    return is_scheduled_matrix(*load) && !access(*load).layout.windowed;
+  };
+  if (!accepts_any_order_ || slot != result_ || loads.empty() || !are_matrices_over(loads, axes) ||
+      !std::ranges::all_of(loads, is_plain) || find_node(value, Kind::reduce) != nullptr) {
     return false;
   }
-  const Formula& load = *sparse_loads(value)[0];
-  const Access source = access(load);
   const TensorType& type = plan_.slots[slot].type;
-  return is_scheduled_matrix(load) && !source.layout.windowed &&
-         (!source.layout.unordered || is_linear_in(value, load)) &&
-         (relabelled(source, axes).levels == type.levels ||
-          (type.is_list() && !source.type.is_blocked()));
+  const auto is_alike = [&](const Formula* load) {
+    return relabelled(access(*load), axes).levels == type.levels;
+  };
+  if (loads.size() == 2) {
+    const auto is_unordered = [this](const Formula* load) {
+      return access(*load).layout.unordered;
+    };
+    const auto can_be_summed = [&](const Formula* load) {
+      return is_alike(load) && !is_half(load->type);
+    };
+    return type.is_segmented() && reads_only_values(value) && !value.is(Kind::without) &&
+           !value.is(Kind::filter) && std::ranges::any_of(loads, is_unordered) &&
+           std::ranges::all_of(loads, can_be_summed) &&
+           std::ranges::none_of(axes, [this](int loop) { return shapes_.is_hypersparse(loop); });
+  }
+  const Access source = access(*loads[0]);
+  return loads.size() == 1 && is_pointwise(value) &&
+         (!source.layout.unordered || is_linear_in(value, *loads[0])) &&
+         (is_alike(loads[0]) || (type.is_list() && !source.type.is_blocked()) ||
+          (type.is_segmented() && source.type.is_segmented()));
 }
 
 } // namespace spardial::detail

@@ -299,8 +299,8 @@ bool StepBuilder::kernel_copies(const Formula& load, const Loops& axes, int slot
   if (is_scheduled_matrix(load)) {
     const bool transposes = source.type.is_segmented() && result.type.is_segmented() &&
                             !source.layout.windowed && !is_alike;
-    return (is_alike && keeps_any_order(load, axes, slot)) ||
-           (!source.layout.unordered && (is_alike || transposes));
+    return (is_alike || transposes) &&
+           (!source.layout.unordered || keeps_any_order(load, axes, slot));
   }
   return !source.type.is_blocked() &&
          (result.type.is_segmented() || is_alike ||
@@ -336,6 +336,8 @@ void StepBuilder::write_sparse(int slot, Formula value, const Loops& axes) {
              block_type(value, axes, order).levels == type.levels) {
     add_kernel(slot, std::move(value), axes, order, Output::segments);
   } else if (is_direct && !has_own_format && !lead.type.is_blocked() && type.is_segmented()) {
+    plan_.slots[slot].layout.unordered = std::ranges::any_of(
+        loads, [this](const Formula* operand) { return access(*operand).layout.unordered; });
     add_kernel(slot, std::move(value), axes, order,
                in_order ? Output::segments : Output::scattered_segments);
   } else if (is_direct && !has_own_format && type.is_appendable() && in_order &&

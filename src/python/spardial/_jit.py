@@ -35,6 +35,12 @@ def _read_in_any_order(recording: Recording, roots: Sequence[Node]) -> set[Node]
         if user.is_operation("transpose"):
             turned = {"csr": "csc", "csc": "csr"}.get(format, format)
             return all(serves(user, later, turned) for later in users[user])
+        is_scaling = any(map(user.is_operation, ("scale", "divide", "negate", "hadamard")))
+        if is_scaling and sum(operand.sparse for operand in user.inputs) == 1:
+            return all(serves(user, later, format) for later in users[user])
+        if user.is_operation("materialize"):
+            is_copied = user.type.format in (format, "coo") or {format, user.type.format} == {"csr", "csc"}
+            return user in roots and not users[user] and is_copied and user.dtype == matrix.dtype
         if user.is_operation("product"):
             left, right = user.inputs
             by_rows = format == ("csr" if left == matrix else "csc")

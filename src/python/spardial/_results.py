@@ -10,7 +10,7 @@ from ._core import Node
 from ._operands import with_arrays
 from ._traced import Traced
 
-#: Takes a result's arrays, and whether its indices are sorted and unique.
+#: Takes a result's arrays, and whether its indices are known to be sorted and unique.
 Maker = Callable[[tuple[Any, ...], bool], Any]
 
 
@@ -27,12 +27,14 @@ def _sparse_maker(result: Traced) -> Maker:
     else:
         empty = type(result.example)(result.shape, dtype=result.dtype)
     # The empty array is kept for its attributes, and needs no offsets.
-    unsorted = with_arrays(empty, (None, None, None))
-    unsorted.has_canonical_format = False
-    if result.format != "coo":
-        unsorted.has_sorted_indices = False
+    unknown = with_arrays(empty, (None, None, None))
+    # Without these attributes, SciPy looks at the indices when it needs to know.
+    vars(unknown).pop("_has_canonical_format", None)
+    vars(unknown).pop("_has_sorted_indices", None)
+    if result.format == "coo":
+        unknown.has_canonical_format = False
     empty.has_canonical_format = True
-    like = unsorted, with_arrays(empty, (None, None, None))
+    like = unknown, with_arrays(empty, (None, None, None))
     if result.format == "csr" and result.ndim == 1:
         return lambda own, is_sorted: with_arrays(
             like[is_sorted], (np.array([0, own[0].size], own[0].dtype), *own)
