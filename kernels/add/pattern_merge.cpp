@@ -35,11 +35,15 @@ public:
               [&] { return append_equal(first, end, merged); }, by_rows);
         });
     store_word(last[0], last[1]);
-    e.store(last[2], f.workspace(), e.index(workspace::entries));
+    if (!is_given()) {
+      e.store(last[2], f.workspace(), e.index(workspace::entries));
+    }
   }
 
 private:
   using enum ElementType;
+
+  Val given_start() { return Segments(f, 0).start(e.index(0)); }
 
   void store_word(Val count, Val word) {
     e.store(word, f.workspace(), (count / per_word) + workspace::first_free);
@@ -68,8 +72,13 @@ private:
   Vals append_equal(Val first, Val end, const Vals& merged) {
     const Segments& left = operands[0];
     const Val begin = left.start(first);
-    copy_shifted(offsets_from(f, 0, first + 1), offsets_from(f, left.tensor(), first + 1),
-                 end - first, merged[2] - begin);
+    const Stretch ends = offsets_from(f, 0, first + 1);
+    const Stretch left_ends = offsets_from(f, left.tensor(), first + 1);
+    if (is_given()) {
+      require(is_shifted_copy(ends, left_ends, end - first, given_start() + merged[2] - begin));
+    } else {
+      copy_shifted(ends, left_ends, end - first, merged[2] - begin);
+    }
     return append_run(merged, e.index(in_left), left.start(end) - begin);
   }
 
@@ -93,7 +102,11 @@ private:
     };
     const Vals whole = e.branch(state[3] + state[4] < a_end + b_end, finish,
                                 [&] { return Vals{state[0], state[1], state[2]}; });
-    e.store(e.from_index(whole[2], f.statement().result().type.offset), f.offsets(0, 1), row + 1);
+    if (is_given()) {
+      require(Segments(f, 0).start(row + 1) == given_start() + whole[2]);
+    } else {
+      e.store(e.from_index(whole[2], f.statement().result().type.offset), f.offsets(0, 1), row + 1);
+    }
     return whole;
   }
 

@@ -6,6 +6,7 @@
 namespace spardial::compiler {
 
 /// Counts the entries of each row, and records which operands have each, as SumPhase lays that out.
+/// The counts of a given pattern are compared instead.
 void emit_pattern_merge(KernelFunction& function);
 
 } // namespace spardial::compiler

@@ -1,15 +1,15 @@
 // The sum or difference of two sparse matrices, into a pattern that is given.
 //
 // Matches  what sparse_sum does, without blocks or gaps, where the result has its pattern already.
-// Emits    a symbolic phase that only checks. For each group of rows it compares each operand's
-//          pattern with the result's by vectors, and where they differ, seeks each entry.
-//          A numeric phase, for each group:
-//            all three alike: one loop over vectors of values
-//            one operand like the result: that loop for it alone, and then the other's entries
-//            otherwise: entry by entry
+// Emits    a symbolic phase that only finds how the pattern fits, and a numeric phase for each fit:
+//            the same as both operands', found by comparing vectors: one loop over vectors of
+//            values their union: the merge of sparse_sum, which compares where that would write a
+//            pattern any other: each entry is sought in its row
 // Why      Nothing is written before it is known that all fits, so the values need no copy. In a
 //          simulation the patterns are mostly the same.
 #include "compiler/emit/schedule.hpp"
+#include "kernels/add/merged_entries.hpp"
+#include "kernels/add/pattern_merge.hpp"
 #include "kernels/add/sum_phase.hpp"
 
 #include <algorithm>
@@ -34,60 +34,56 @@ public:
   explicit SumIntoPattern(KernelFunction& function) : SumPhase(function), pattern_(function, 0) {}
 
   void check() {
-    for_each_group([&](Range rows, Val note) {
-      Val alike = e.index(0);
-      for (const int side : {0, 1}) {
-        const auto seek = [&] {
-          for_each_entry(side, rows, [&](Val row, Val entry, Val place) {
-            const Val column = operands[side].column(entry);
-            const Val is_found = and_then(place < pattern_.start(row + 1),
-                                          [&] { return pattern_.column(place) == column; });
-            either(is_found, [] {}, [&] { report(row, column); });
-          });
-          return Vals{alike};
-        };
-        alike = e.branch(
-            have_same_rows(operands[side], pattern_, rows.first, rows.second),
-            [&] { return Vals{alike + (1 << side)}; }, seek)[0];
-      }
-      e.store(alike, f.workspace(), note);
-    });
+    const auto merge_and_compare = [&] {
+      set_fit(Fit::their_union);
+      emit_pattern_merge(f);
+      e.when(has_fit(Fit::their_union), [&] { emit_merged_entries(f, MergedArrays::columns); });
+      e.when(has_fit(Fit::other), [&] { seek_entries(); });
+    };
+    either(are_all_alike(), [&] { set_fit(Fit::same_as_both); }, merge_and_compare);
   }
 
   void write() {
-    for_each_group([&](Range rows, Val note) {
-      const Val alike = e.load(f.workspace(), note);
-      const auto is = [&](int sides) { return alike == e.index(sides); };
-      const auto unless_right = [&] {
-        either(is(2), [&] { write_beside(1, rows); }, [&] { write_entries(rows); });
-      };
+    const auto unless_alike = [&] {
       either(
-          is(3), [&] { write_alike(rows, true, true); },
-          [&] { either(is(1), [&] { write_beside(0, rows); }, unless_right); });
-    });
+          has_fit(Fit::their_union), [&] { emit_merged_entries(f, MergedArrays::values); },
+          [&] { write_entries(); });
+    };
+    either(has_fit(Fit::same_as_both), [&] { write_alike(); }, unless_alike);
   }
 
 private:
-  void for_each_group(const std::function<void(Range rows, Val note)>& body) {
-    e.loop(e.index(0), f.extent(0), rows_compared_together, [&](Val first) {
-      body({first, minimum(first + rows_compared_together, f.extent(0))},
-           (first / rows_compared_together) + (workspace::lacking_column + 1));
-    });
+  // In groups, so that the result's indices are still in the cache for the second operand.
+  Val are_all_alike() {
+    const Val rows = f.extent(0);
+    const auto is_alike_from = [&](const Vals& first) {
+      return and_then(first[0] < rows, [&] {
+        const Val end = minimum(first[0] + rows_compared_together, rows);
+        return and_then(have_same_rows(operands[0], pattern_, first[0], end),
+                        [&] { return have_same_rows(operands[1], pattern_, first[0], end); });
+      });
+    };
+    return rows <= repeat_while({e.index(0)}, is_alike_from, [](const Vals& first) {
+             return Vals{first[0] + rows_compared_together};
+           })[0];
   }
 
-  // Visits an operand's entries, each with the first place in its row that is not before it.
-  void for_each_entry(int side, Range rows, const std::function<void(Val, Val, Val)>& body) {
-    e.loop(rows.first, rows.second, 1, [&](Val row) {
-      const Range own = operands[side].bounds(row);
+  void seek_entries() {
+    e.loop(e.index(0), f.extent(0), 1, [&](Val row) {
       const Range places = pattern_.bounds(row);
-      e.fold(own.first, own.second, 1, {places.first}, [&](Val entry, const Vals& from) {
-        const Val column = operands[side].column(entry);
-        const Val place = advance_while(from[0], [&](Val at) {
-          return and_then(at < places.second, [&] { return pattern_.column(at) < column; });
+      for (const Segments& operand : operands) {
+        const Range own = operand.bounds(row);
+        e.fold(own.first, own.second, 1, {places.first}, [&](Val entry, const Vals& from) {
+          const Val column = operand.column(entry);
+          const Val place = advance_while(from[0], [&](Val at) {
+            return and_then(at < places.second, [&] { return pattern_.column(at) < column; });
+          });
+          const Val is_found =
+              and_then(place < places.second, [&] { return pattern_.column(place) == column; });
+          either(is_found, [] {}, [&] { report(row, column); });
+          return Vals{place};
         });
-        body(row, entry, place);
-        return Vals{place};
-      });
+      }
     });
   }
 
@@ -105,31 +101,19 @@ private:
     });
   }
 
-  [[nodiscard]] Val shift_of(int side, Range rows) const {
-    return operands[side].start(rows.first) - pattern_.start(rows.first);
-  }
-
-  void write_alike(Range rows, bool has_left, bool has_right) {
-    const Range places{pattern_.start(rows.first), pattern_.start(rows.second)};
-    const Vals shifts{shift_of(0, rows), shift_of(1, rows)};
+  void write_alike() {
+    const Val zero = e.index(0);
+    const Range places{pattern_.start(zero), pattern_.start(f.extent(0))};
+    const Vals shifts{operands[0].start(zero) - places.first,
+                      operands[1].start(zero) - places.first};
     for_each_vector(places, places.second, 2 * lanes, [&](Val place, int count) {
-      write_values(place, has_left ? place + shifts[0] : Val(),
-                   has_right ? place + shifts[1] : Val(), count);
+      write_values(place, place + shifts[0], place + shifts[1], count);
     });
   }
 
-  void write_beside(int whole, Range rows) {
-    write_alike(rows, whole == 0, whole == 1);
-    const Val shift = shift_of(whole, rows);
-    for_each_entry(1 - whole, rows, [&](Val /*row*/, Val entry, Val place) {
-      whole == 0 ? write_values(place, place + shift, entry)
-                 : write_values(place, entry, place + shift);
-    });
-  }
-
-  void write_entries(Range rows) {
+  void write_entries() {
     const Val zero = e.constant(0, statement.result().type.element);
-    e.loop(rows.first, rows.second, 1, [&](Val row) {
+    e.loop(e.index(0), f.extent(0), 1, [&](Val row) {
       const std::array own{operands[0].bounds(row), operands[1].bounds(row)};
       const Range places = pattern_.bounds(row);
       const auto write_place = [&](Val place, const Vals& next) {

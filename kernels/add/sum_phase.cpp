@@ -35,6 +35,27 @@ SumPhase::SumPhase(KernelFunction& function)
       merge(merge_in(statement.formula)), operands(operands_of(function)),
       lanes(lanes_for(e, statement.formula)) {}
 
+// The last word that a range is promised, which no bits reach.
+Val SumPhase::fit_word() {
+  const auto entries = [&](const Segments& operand) {
+    return operand.start(f.extent(0)) - operand.start(e.index(0));
+  };
+  return f.extent(0) + ((entries(operands[0]) + entries(operands[1])) / per_word) +
+         detail::range_workspace::first_free;
+}
+
+Val SumPhase::has_fit(Fit fit) {
+  return e.load(f.workspace(), fit_word()) == e.index(static_cast<int>(fit));
+}
+
+void SumPhase::set_fit(Fit fit) {
+  e.store(e.index(static_cast<int>(fit)), f.workspace(), fit_word());
+}
+
+void SumPhase::require(Val condition) {
+  either(condition, [] {}, [&] { set_fit(Fit::other); });
+}
+
 Val SumPhase::has_narrow_columns() {
   return f.extent(1) < e.index(std::numeric_limits<std::int32_t>::max());
 }
@@ -75,7 +96,7 @@ Val SumPhase::have_same_rows(const Segments& a, const Segments& b, Val first, Va
   });
   return and_then(same_lengths, [&] {
     return is_shifted_copy(indices_from(f, a.tensor(), in_a), indices_from(f, b.tensor(), in_b),
-                           length, e.index(0));
+                           length, e.index(0), true);
   });
 }
 

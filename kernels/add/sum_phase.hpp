@@ -31,6 +31,15 @@ protected:
     return operands[0].access().layout.windowed || operands[1].access().layout.windowed;
   }
 
+  [[nodiscard]] bool is_given() const { return statement.output == detail::Output::given_pattern; }
+
+  /// How the pattern that is given lies to the operands', in this call's rows.
+  enum class Fit : std::uint8_t { same_as_both, their_union, other };
+  Val has_fit(Fit fit);
+  void set_fit(Fit fit);
+  /// Sets the fit to `other` unless a condition holds.
+  void require(Val condition);
+
   /// Whether vectors of 32 bits hold every column, and a greater number for padding.
   Val has_narrow_columns();
 
@@ -68,6 +77,7 @@ protected:
   int lanes;
 
 private:
+  Val fit_word();
   Val evaluate(const Formula& formula, ElementType type, const Vals& stored, Val merged = {});
   Val sum_of(const Vals& stored);
 };

@@ -15,10 +15,12 @@ namespace {
 
 using namespace compiler;
 
-constexpr std::int64_t stores_ahead = 16;
-// The places of so few columns stay in the first-level cache, and so few entries in the second.
+constexpr std::int64_t stores_ahead = 32;
+// The places of so few columns stay in the first-level cache, and so few entries or counters in the
+// second.
 constexpr std::int64_t max_cached_columns = 256;
 constexpr std::int64_t max_cached_entries = 1 << 16;
+constexpr std::int64_t max_cached_counters = 1 << 16;
 
 bool matches_transposition(const Statement& statement) {
   const auto loads = sparse_loads(statement.formula);
@@ -62,7 +64,8 @@ void emit_transposition(KernelFunction& function, Phase phase) {
                                       (e.index(max_cached_entries) < function.size(rows.tensor())),
                                   last_ahead, own.first);
   walker.for_each_entry({own.first, prefetched}, [&](const Point& point) {
-    e.prefetch(counters, rows.column(point.entry + (2 * stores_ahead)));
+    e.when(e.index(max_cached_counters) < function.extent(1),
+           [&] { e.prefetch(counters, rows.column(point.entry + (2 * stores_ahead))); });
     const Val soon = e.to_index(e.load(counters, rows.column(point.entry + stores_ahead)));
     e.prefetch(function.indices(0, 1), soon);
     e.prefetch(function.values(0), soon);

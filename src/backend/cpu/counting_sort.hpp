@@ -7,7 +7,7 @@
 namespace spardial::detail {
 
 /// Gives the result its arrays. The kernel's parts are independent, and each takes its own
-/// counters.
+/// counters, in the type of the result's offsets.
 void run_counting_sort(const Launcher& launcher, Arguments tensors, std::int64_t entries,
                        OwnedTensor& result);
 

@@ -23,6 +23,9 @@ constexpr double row_cost = 4;
 // Finding a range of columns in a row takes as long as this many entries.
 constexpr double reread_cost = 10;
 
+// A vector that is added to memory takes so much longer than one that is added to a register.
+constexpr double scattered_vector_cost = 4;
+
 // Sums that wait for an epilogue should not leave the second-level cache.
 constexpr std::int64_t max_scratch_for_rows = std::int64_t{128} << 10U;
 
@@ -187,7 +190,8 @@ int Launcher::count_tasks(Arguments tensors, double total) const {
     return task_count(total, rows(tensors));
   }
   // Each thread looks at every row, which must stay cheap beside its share of the entries.
-  const double looking = reread_cost * static_cast<double>(reread_.read(tensors) + 1);
+  const double cost = widths_.empty() ? reread_cost : reread_cost / scattered_vector_cost;
+  const double looking = cost * static_cast<double>(reread_.read(tensors) + 1);
   return task_count(total, std::min(rows(tensors), static_cast<std::int64_t>(total / looking)));
 }
 

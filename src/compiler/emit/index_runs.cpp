@@ -4,12 +4,13 @@
 
 namespace spardial::compiler {
 
-Val is_shifted_copy(const Stretch& a, const Stretch& b, Val length, Val shift) {
+Val is_shifted_copy(const Stretch& a, const Stretch& b, Val length, Val shift, bool is_long) {
   Emitter& e = length.emitter();
   // In 32 bits a sum may wrap, which only types that cannot hold all of 2^32 are safe from.
   const ElementType type =
       a.type == ElementType::i32 && b.type == ElementType::i32 ? a.type : ElementType::i64;
   const int lanes = e.lanes_of(type);
+  const int turn = 4 * lanes;
   const Val shifts = e.broadcast(e.from_index(shift, type), lanes);
   const auto differences = [&](Val done, Val mask) {
     const auto load = [&](const Stretch& stretch) {
@@ -20,8 +21,21 @@ Val is_shifted_copy(const Stretch& a, const Stretch& b, Val length, Val shift) {
     return nonzero_lanes(mask ? wrong & ones_where(mask, type) : wrong);
   };
   const Val zero = e.index(0);
-  const Vals whole = repeat_while(
-      {zero, zero}, [&](const Vals& in) { return (in[0] + lanes < length) & (in[1] == zero); },
+  const auto turn_differs = [&](const Vals& in) {
+    Val wrong = differences(in[0], {});
+    for (int done = lanes; done < turn; done += lanes) {
+      wrong = wrong | differences(in[0] + done, {});
+    }
+    return Vals{in[0] + turn, wrong};
+  };
+  Vals whole{zero, zero};
+  if (is_long) {
+    whole = repeat_while(
+        whole, [&](const Vals& in) { return (in[0] + turn < length) & (in[1] == zero); },
+        turn_differs);
+  }
+  whole = repeat_while(
+      whole, [&](const Vals& in) { return (in[0] + lanes < length) & (in[1] == zero); },
       [&](const Vals& in) { return Vals{in[0] + lanes, differences(in[0], {})}; });
   const Val left = e.from_index(minimum(length - whole[0], e.index(lanes)), type);
   const Val mask = lane_numbers(e, type, lanes) < e.broadcast(left, lanes);

@@ -21,8 +21,10 @@ inline Stretch indices_from(KernelFunction& function, int tensor, Val entry) {
   return {function.indices(tensor, 1), function.statement().tensors[tensor].type.index, entry};
 }
 
-/// Whether a[k] == b[k] + shift for each k below `length`. Nothing beyond is read.
-Val is_shifted_copy(const Stretch& a, const Stretch& b, Val length, Val shift);
+/// Whether a[k] == b[k] + shift for each k below `length`. Nothing beyond is read. With `is_long`,
+/// several vectors share a branch.
+Val is_shifted_copy(const Stretch& a, const Stretch& b, Val length, Val shift,
+                    bool is_long = false);
 
 /// Whether a row's columns are those of another plus `move`.
 Val is_moved_row(KernelFunction& function, const Segments& tensor, Val row, Val other, Val move);
