@@ -50,11 +50,14 @@ set_up() {
   fi
 }
 
+# cached VARIABLE: its value in the build's CMake cache.
+cached() { sed -n "s/^$1:[A-Z]*=//p" "$build_folder/CMakeCache.txt"; }
+
 # configure [cmake option]...
 configure() {
   # A folder that plain cmake made keeps its generator.
   local generator
-  generator=$(sed -n 's/^CMAKE_GENERATOR:INTERNAL=//p' "$build_folder/CMakeCache.txt" 2>/dev/null) || true
+  generator=$(cached CMAKE_GENERATOR 2>/dev/null) || true
   cmake -S "$root" -B "$build_folder" --preset "$preset" -G "${generator:-Ninja}" \
     --log-level=NOTICE "$@" >&2
 }

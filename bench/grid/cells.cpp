@@ -2,6 +2,9 @@
 
 #include "grid/sides.hpp"
 
+#include <algorithm>
+#include <string_view>
+
 namespace bench::grid {
 namespace {
 
@@ -29,7 +32,7 @@ std::vector<Cell> grid_rows() {
           {"row_sum", row_sum},
           {"col_sum", col_sum},
           {"sum", sum},
-          {"row_max", row_max},
+          {"row_max", row_max, "plain loop"},
           {"diagonal", diagonal},
           {"to_csr", to_csr},
           {"to_csc", to_csc},
@@ -38,11 +41,21 @@ std::vector<Cell> grid_rows() {
           {"to_dcsr", to_dcsr, ""}};
 }
 
+bool contains(std::initializer_list<std::string_view> names, std::string_view name) {
+  return std::ranges::find(names, name) != names.end();
+}
+
 template <class T = double> void add_column(std::vector<Suite>& suites, Suite column) {
   column.cells = grid_rows();
+  // Eigen has only sorted CSR and CSC, so for another format it has less to do, or more.
+  const bool is_eigens = !contains({"coo", "bsr", "dcsr", "csr unsorted"}, column.format);
+  const std::string peer = is_eigens ? "Eigen" : "Eigen's CSR";
+  for (Cell& cell : column.cells) {
+    cell.peer = is_eigens || cell.peer.empty() ? cell.peer : peer;
+  }
   std::erase_if(column.cells, [](const Cell& cell) { return !applies<T>(cell.operation); });
   suites.push_back(column);
-  column.cells = {{"spgemm", spgemm}};
+  column.cells = {{"spgemm", spgemm, peer}};
   column.pose = product_factors;
   suites.push_back(column);
 }

@@ -20,9 +20,9 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "spmv": lambda A, x: A @ x,
     "spmv_transposed": lambda A, y: A.T @ y,
     "spmm": lambda A, X: A @ X,
-    "spmm_column_major": lambda A, X_by_columns: A @ X_by_columns,
-    "dense_times_sparse": lambda A, Y_by_columns: Y_by_columns.T @ A,
-    "dense_times_sparse_column_major": lambda A, Y: Y.T @ A,
+    "spmm_colmajor": lambda A, X_by_columns: A @ X_by_columns,
+    "dense_times": lambda A, Y_by_columns: Y_by_columns.T @ A,
+    "dense_times_colmajor": lambda A, Y: Y.T @ A,
     "spgemm": lambda A, C: A @ C,
     "scale": lambda A: 2 * A,
     "scale_rows": lambda A, y: A.multiply(y[:, None]),
@@ -32,7 +32,7 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "compare": lambda A, median: A > median,  # noqa: SIM300
     "cast": lambda A: A.astype(np.float32 if A.dtype == np.float64 else np.result_type(A.dtype, 1j)),
     "add": lambda A, B: A + B,
-    "add_transposed": lambda A, T: A + T.T,
+    "add_transpose": lambda A, T: A + T.T,
     "hadamard": lambda A, B: A.multiply(B),
     "mask": lambda A, M: A.multiply(M),
     "row_sum": lambda A: A.sum(axis=1),
@@ -64,10 +64,26 @@ COLUMNS = {
     "csr unsorted": Column("csr", is_sorted=False),
     "coo unsorted": Column("coo", is_sorted=False),
     "csr f32": Column("csr", np.float32),
-    "csr complex": Column("csr", np.complex128),
-    "csr int32": Column("csr", np.int32),
+    "csr c128": Column("csr", np.complex128),
+    "csr i32": Column("csr", np.int32),
     "csr bool": Column("csr", np.bool_),
     "csr i64 indices": Column("csr", index=np.int64),
+}
+
+
+#: The least that a cell's mean should be, where that is more than the floor of all cells.
+TARGETS = {
+    (operation, format): target
+    for target, operations, formats in [
+        (1.0, "scale cast compare", "csr csc"),
+        (3.0, "scale_rows scale_cols", "csc"),
+        (1.3, "hadamard diagonal to_csc", "csr"),
+        (1.3, "add_transpose spgemm dense_times dense_times_colmajor", "coo"),
+        (1.0, "scale scale_rows scale_cols add hadamard spgemm to_csr to_csc to_coo", "bsr"),
+        (1.0, "to_bsr", "csr csc coo"),
+    ]
+    for operation in operations.split()
+    for format in formats.split()
 }
 
 

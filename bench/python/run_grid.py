@@ -77,7 +77,8 @@ def measure(cell: grid.Cell, contenders: list[tuple[Any, tuple[Any, ...], int]])
 
 def run_cell(cell: grid.Cell, input: str, mode: str) -> list[dict[str, Any]]:
     compiled = spardial.spardial_jit(cell.function)
-    row = {"operation": cell.operation, "format": cell.format, "input": input, "target": None}
+    target = grid.TARGETS.get((cell.operation, cell.format))
+    row = {"operation": cell.operation, "format": cell.format, "input": input, "target": target}
     if mode == "large":
         compiled(*cell.ours)
         times = measure(cell, [(compiled, cell.ours, 1), (compiled, cell.ours, 2)])

@@ -1,8 +1,7 @@
 // The element-wise product of two sparse matrices, a mask, and a complement mask.
 //
 // Matches  C(i,j) = f(A(i,j), B(i,j)) where both have an entry, or f(B(i,j)) where A has none. All
-//          three are compressed by rows or in the same blocks, and f reads nothing else but
-//          numbers.
+//          three are compressed by rows or in the same blocks, and f reads only them and numbers.
 // Emits    the symbolic phase of a sum (pattern_merge.hpp), which counts only the entries kept
 //          and a numeric phase that knows no rows: for every 16 entries of A + B, it writes vectors
 //          if all are kept, and otherwise finds each that is by counting the bits before it.

@@ -2,9 +2,9 @@
 //
 // Matches  what sparse_sum does, without blocks or gaps, where the result has its pattern already.
 // Emits    a symbolic phase that only finds how the pattern fits, and a numeric phase for each fit:
-//            the same as both operands', found by comparing vectors: one loop over vectors of
-//            values their union: the merge of sparse_sum, which compares where that would write a
-//            pattern any other: each entry is sought in its row
+//          - that of both operands, found by comparing vectors: one loop over vectors of values
+//          - their union: the merge of sparse_sum, which compares where that writes a pattern
+//          - any other: each entry is sought in its row
 // Why      Nothing is written before it is known that all fits, so the values need no copy. In a
 //          simulation the patterns are mostly the same.
 #include "compiler/emit/schedule.hpp"

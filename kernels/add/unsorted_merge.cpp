@@ -1,15 +1,14 @@
 // A sum or an element-wise product of matrices whose rows are unsorted, and may have repeats.
 //
 // Matches  what sparse_sum and intersection do, without blocks or gaps, where an operand is
-// unordered.
-//          The result then is too, but has no repeats.
+//          unordered. The result then is too, but has no repeats.
 // Emits    for each row, in both phases: stamp the columns of A, and then those of B
-//          and in the numeric phase: sum each operand's values in a dense row, then walk the operands
-//          again, and write each stamped column once
+//          and in the numeric phase: sum each operand's values in a dense row, then walk the
+//          operands again, and write each stamped column once
 // Why      Sorting both operands would take twice as long as all of this.
+#include "compiler/emit/long_sums.hpp"
 #include "compiler/emit/schedule.hpp"
 #include "kernels/add/sum_phase.hpp"
-#include "compiler/emit/long_sums.hpp"
 
 #include <algorithm>
 
@@ -80,12 +79,16 @@ private:
       stamp(column, base + (side == 0 ? mark : known | mark));
       if (has_values_) {
         const Val value = e.load(f.values(operands[side].tensor()), entry);
-        const auto added = [&] { return Vals{e.call(sum, type, {e.load(sums_[side], column), value})}; };
-        e.store(e.branch(rarely(mark <= known), added, [&] { return Vals{value}; })[0], sums_[side], column);
+        const auto added = [&] {
+          return Vals{e.call(sum, type, {e.load(sums_[side], column), value})};
+        };
+        e.store(e.branch(rarely(mark <= known), added, [&] { return Vals{value}; })[0], sums_[side],
+                column);
         return so_far;
       }
       const Val is_added = known == e.index(unites_ ? 0 : left);
-      return unites_ || side == 1 ? Vals{so_far[0] + e.select(is_added, e.index(1), e.index(0))} : so_far;
+      return unites_ || side == 1 ? Vals{so_far[0] + e.select(is_added, e.index(1), e.index(0))}
+                                  : so_far;
     })[0];
   }
 
@@ -97,13 +100,15 @@ private:
         const Val b = e.load(sums_[1], column);
         const Val a = side == 0 ? e.load(sums_[0], column) : Val();
         const Val has_both = sides == e.index(both);
-        e.store(unites_ && side == 0 ? e.select(has_both, value_of(a, b), value_of(a, {})) : value_of(a, b),
+        e.store(unites_ && side == 0 ? e.select(has_both, value_of(a, b), value_of(a, {}))
+                                     : value_of(a, b),
                 f.values(0), next[0]);
         e.store(e.from_index(column, statement.result().type.index), f.indices(0, 1), next[0]);
         stamp(column, base);
         return Vals{next[0] + 1};
       };
-      return e.branch(unites_ ? e.index(0) < sides : sides == e.index(both), write, [&] { return next; });
+      return e.branch(unites_ ? e.index(0) < sides : sides == e.index(both), write,
+                      [&] { return next; });
     })[0];
   }
 

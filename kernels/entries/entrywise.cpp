@@ -6,8 +6,7 @@
 //          for blocks: vectors along each line of each block
 //          otherwise, for each row: whole vectors, of which the last reaches into the next rows
 // Why      A row is mostly shorter than a vector. What a vector writes past its row's end is
-// written
-//          again, which costs less than a mask or a branch.
+//          written again, which costs less than a mask or a branch.
 #include "compiler/emit/matrix_walker.hpp"
 #include "compiler/emit/schedule.hpp"
 

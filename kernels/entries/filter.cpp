@@ -1,8 +1,7 @@
 // The entries that meet a condition: a triangle, a pruned matrix, a comparison.
 //
 // Matches  C(i,j) = filter(f(A(i,j)), condition), both compressed by rows or both in the same
-// blocks,
-//          where f reads only A and numbers, and the condition f, i, j and numbers.
+//          blocks, where f reads only A and numbers, and the condition f, i, j and numbers.
 // Emits    a symbolic phase that tests vectors of entries, and leaves a bit for each in the
 //          workspace, with a running count for every 32. A row's end is then a count of bits.
 //          A numeric phase that knows no rows: it moves the kept lanes of each vector to its front,

@@ -5,11 +5,11 @@
 // Matches  y(j) = epilogue(reduce_i term(A(i,j), x(i), ...)), where A is any common matrix.
 // Emits    for this call's part of the entries: sums = identity, in a vector of the part's own
 //            for each entry: sums[j] += term
-//          and, when all parts are done, for a share of j: y[j] = epilogue(the parts' sums in
-//          order) The first part's vector is y, if that has no epilogue. Sums in single precision
-//          are made in double. A sum over a triangle or a diagonal skips what lies outside it.
+//          and when all parts are done, for a share of j: y[j] = epilogue(the parts' sums)
+//          The first part's vector is y, if that has no epilogue. Sums in single precision are made
+//          in double. A sum over a triangle or a diagonal skips what lies outside it.
 // Why      Threads read disjoint entries and need no atomics. The parts depend only on the matrix's
-//          sizes, so the number of threads changes no bit.
+//          sizes and are added in order, so the number of threads changes no bit.
 #include "compiler/emit/lanes.hpp"
 #include "compiler/emit/long_sums.hpp"
 #include "compiler/emit/matrix_walker.hpp"

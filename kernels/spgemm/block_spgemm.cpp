@@ -1,8 +1,7 @@
 // SpGEMM on blocks.
 //
 // Matches  C(i,k) = reduce_j term(A(i,j), B(j,k)), where all three have rows of dense blocks and
-// the
-//          term reads nothing else but numbers.
+//          the term reads nothing else but numbers.
 // Emits    for each row of blocks, in both phases: gather the columns that are hit in a ColumnSet
 //          and in the numeric phase, for each pair of blocks and each line of their product:
 //            sums[line] += the terms, as vectors along the line

@@ -1,8 +1,7 @@
 // A sparse vector times a sparse matrix, as a search takes its frontier one step on.
 //
-// Matches  g(k) = reduce_j term(f(j), A(j,k), ...), where f and g are sparse, and A is compressed
-// by j. Emits    a symbolic phase that also makes the sums, in a dense row, and notes their columns
-// in a
+// Matches  g(k) = reduce_j term(f(j), A(j,k), ...), with sparse f and g, and A compressed by j.
+// Emits    a symbolic phase that also makes the sums, in a dense row, and notes their columns in a
 //          ColumnSet; and a numeric phase that copies them out in order
 // Why      The time follows the products alone: nothing is cleared, scanned or sorted.
 #include "compiler/emit/matrix_walker.hpp"

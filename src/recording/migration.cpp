@@ -15,7 +15,8 @@ namespace {
 
 // A kernel for any extent gets this one, which is too long for a kernel of its own.
 constexpr std::int64_t any_extent = 1024;
-constexpr std::int64_t any_entry_count = 16 * any_extent;
+// Version 1 had no plans for large operands, and that for small ones can stand in for them.
+constexpr std::int64_t any_entry_count = 3 * any_extent;
 
 constexpr std::array spellings{SumSpelling::specific, SumSpelling::einsum, SumSpelling::reduce};
 
@@ -110,17 +111,37 @@ std::vector<Statement> with_wide_integers(const Statement& statement) {
 }
 
 // Up to release 0.2, a diagonal took two kernels, of which the first kept its entries in a matrix.
+// Later it was a sum of each row, with zeros beside the diagonal.
 std::optional<Statement> whole_diagonal(Statement statement) {
-  const Formula on_it = call(Function::equal, {loop_index(0), loop_index(1)});
-  const Formula mirrored = call(Function::equal, {loop_index(1), loop_index(0)});
   const Formula& formula = statement.formula;
-  if (!formula.is(Kind::filter) || !formula.operands[0].is(Kind::load) ||
-      (formula.operands[1] != on_it && formula.operands[1] != mirrored) ||
+  const Formula& kept = formula.is_sum() ? formula.operands[0] : formula;
+  if (!kept.is(formula.is_sum() ? Kind::apply : Kind::filter) || !kept.operands[0].is(Kind::load) ||
       statement.tensors.size() != 2) {
+    return std::nullopt;
+  }
+  const auto is_tested = [&](int first, int second) {
+    const Formula on_it = call(Function::equal, {loop_index(first), loop_index(second)});
+    return kept.operands[1] ==
+           (formula.is_sum() ? select(on_it, placeholder(0, kept.type), constant(0, kept.type))
+                             : on_it);
+  };
+  if (!is_tested(0, 1) && !is_tested(1, 0)) {
     return std::nullopt;
   }
   const TensorType vector = make_tensor_type(formula.type, std::array{level::dense(0)});
   statement.tensors[0] = {vector, owned_layout(vector), {0}};
+  return statement;
+}
+
+// The sums of a sparse matrix's rows were also the first of two kernels for its total.
+std::optional<Statement> whole_total(Statement statement) {
+  if (!statement.formula.is_sum() || !statement.formula.operands[0].is(Kind::load) ||
+      !statement.formula.operands[0].sparse || statement.loop_count() != 2 ||
+      statement.result().type.rank != 1) {
+    return std::nullopt;
+  }
+  statement.formula.loops = {0, 1};
+  statement.tensors[0] = {TensorType{.element = statement.result().type.element}, {}, {}};
   return statement;
 }
 
@@ -136,6 +157,7 @@ public:
       add_integer_sums();
     } else {
       add_closest_spelling();
+      add_total(statement_);
     }
     if (const std::optional<Statement> diagonal = whole_diagonal(statement_)) {
       add([&] { return KernelCall(*diagonal).diagonal(); });
@@ -164,6 +186,12 @@ private:
     }
   }
 
+  void add_total(const Statement& rows) {
+    if (const std::optional<Statement> total = whole_total(rows)) {
+      add([&] { return KernelCall(*total).lifted(SumSpelling::specific); });
+    }
+  }
+
   // A product, an einsum and a sum of rows had one kernel, but now each has its own integers.
   void add_integer_sums() {
     std::vector<Statement> variants = with_wide_integers(statement_);
@@ -172,6 +200,7 @@ private:
       for (const SumSpelling spelling : spellings) {
         add([&] { return KernelCall(variant).lifted(spelling); });
       }
+      add_total(variant);
     }
   }
 

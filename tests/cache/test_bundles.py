@@ -78,7 +78,8 @@ class AheadOfTime(BundleCase):
         self.assert_fails([APPLICATION, "mixed"], "no kernel exists for t0(i) = ", "sin", **both)
         self.application("mixed", SPARDIAL_RECORD="more")
         output = self.command("compile", first, "more", "-o", first, "--cpu", "host")
-        self.assertIn(f"{MIXED_KERNELS} kernels for", output)
+        # A list is planned for large operands, and a large COO matrix has another kernel.
+        self.assertIn(f"{MIXED_KERNELS + 1} kernels for", output)
         self.application("mixed", **self.production(first))
 
     def test_a_kernel_whose_line_was_commented_out_is_recorded_again(self) -> None:

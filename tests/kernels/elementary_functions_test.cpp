@@ -4,6 +4,7 @@
 
 #include <bit>
 #include <cmath>
+#include <complex>
 #include <cstdint>
 #include <limits>
 #include <numbers>
@@ -159,4 +160,42 @@ TEST_CASE("a softmax of floats is right for rows of every length, and a NaN spoi
   });
   const sd::CsrMatrix<float> P = sd::row_softmax(test::make<sd::CsrMatrix<float>>(scores));
   CHECK(test::entries_of(P).is_near(test::row_softmax(scores), 1e-6));
+}
+
+TEMPLATE_TEST_CASE("Complex roots and exponentials are the C library's, at any size", "[kernels]",
+                   float, double) {
+  using Complex = std::complex<TestType>;
+  using Limits = std::numeric_limits<TestType>;
+  const TestType overflows = std::log(Limits::max()) + TestType{0.25};
+  std::vector<TestType> parts{0, Limits::min(), Limits::max(), Limits::infinity(), overflows};
+  for (int k = -12; k < 9; ++k) {
+    parts.push_back(static_cast<TestType>(std::pow(1.9, k)));
+    parts.push_back(static_cast<TestType>(std::pow(2.0, k * Limits::max_exponent / 13)));
+  }
+  std::vector<Complex> points;
+  for (const TestType x : parts) {
+    for (const TestType y : parts) {
+      points.insert(points.end(), {{x, y}, {-x, y}, {x, -y}, {-x, -y}});
+    }
+  }
+  const sd::Vector<Complex> z(points);
+  const auto check = [&](const sd::Vector<Complex>& found, const auto& function) {
+    for (std::int64_t k = 0; k < z.size(); ++k) {
+      const std::complex<long double> exact = function(std::complex<long double>(z[k]));
+      const auto is_close = [](TestType part, long double precise) {
+        const auto rounded = static_cast<TestType>(precise);
+        if (!std::isfinite(rounded)) {
+          return std::isnan(rounded) ? std::isnan(part) : part == rounded;
+        }
+        return std::abs(part - precise) <=
+               (4 * Limits::epsilon() * std::abs(precise)) + Limits::min();
+      };
+      if (!is_close(found[k].real(), exact.real()) || !is_close(found[k].imag(), exact.imag())) {
+        FAIL("at " << z[k] << ": " << found[k] << " is not " << exact);
+      }
+    }
+    SUCCEED();
+  };
+  check(sd::sqrt(z), [](auto value) { return std::sqrt(value); });
+  check(sd::exp(z), [](auto value) { return std::exp(value); });
 }

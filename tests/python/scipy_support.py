@@ -43,7 +43,18 @@ def dense_of(value):
     return value.toarray() if sp.issparse(value) else np.asarray(value)
 
 
-def assert_same(ours, theirs, tolerance=0.0):
+def is_canonical(matrix):
+    """By SciPy's own constructor and checks, which do not trust the matrix's flags."""
+    if matrix.format == "coo":
+        rebuilt = type(matrix)((matrix.data, matrix.coords), shape=matrix.shape)
+        rebuilt.sum_duplicates()
+        return np.array_equal(rebuilt.coords, matrix.coords)
+    rebuilt = type(matrix)((matrix.data, matrix.indices, matrix.indptr), shape=matrix.shape)
+    rebuilt.check_format()
+    return rebuilt.has_canonical_format
+
+
+def assert_same(ours, theirs, tolerance=0.0, sorted_operands=True):
     """In class, dtype, shape and value. `tolerance` is relative to the largest element."""
     assert type(ours) is type(theirs)
     if isinstance(theirs, dict):
@@ -51,21 +62,16 @@ def assert_same(ours, theirs, tolerance=0.0):
         ours, theirs = list(ours.values()), list(theirs.values())
     if isinstance(theirs, tuple | list):
         for pair in zip(ours, theirs, strict=True):
-            assert_same(*pair, tolerance)
+            assert_same(*pair, tolerance, sorted_operands)
         return
     if theirs is None:
         return
     if sp.issparse(ours):
         assert getattr(ours, "blocksize", None) == getattr(theirs, "blocksize", None)
-        # SciPy's own constructor and checks, which do not trust the result's flags.
-        if ours.format == "coo":
-            rebuilt = type(ours)((ours.data, ours.coords), shape=ours.shape)
-            rebuilt.sum_duplicates()
-            np.testing.assert_array_equal(rebuilt.coords, ours.coords)
-        else:
-            rebuilt = type(ours)((ours.data, ours.indices, ours.indptr), shape=ours.shape)
-            rebuilt.check_format()
-            assert rebuilt.has_canonical_format
+        if ours.has_canonical_format or (sorted_operands and ours.format != "coo"):
+            assert is_canonical(ours)
+        elif sorted_operands:
+            assert is_canonical(ours) or is_canonical(ours.T)
     ours, theirs = dense_of(ours), dense_of(theirs)
     assert (ours.dtype, ours.shape) == (theirs.dtype, theirs.shape)
     if tolerance == 0 or theirs.dtype.kind not in "fc":
@@ -78,4 +84,5 @@ def assert_same(ours, theirs, tolerance=0.0):
 def assert_agrees(function, *arguments, tolerance=0.0, **keywords):
     # On copies, since SciPy sorts its operands in place.
     theirs = function(*copy.deepcopy(arguments), **keywords)
-    assert_same(spardial_jit(function)(*arguments, **keywords), theirs, tolerance)
+    are_sorted = all(is_canonical(a) for a in arguments if sp.issparse(a))
+    assert_same(spardial_jit(function)(*arguments, **keywords), theirs, tolerance, are_sorted)

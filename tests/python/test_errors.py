@@ -55,7 +55,7 @@ def test_each_threads_part_of_the_check_counts(format):
 
 
 def test_every_disorder_is_seen():
-    """A merge of unsorted rows would give unsorted or repeated entries."""
+    """A merge of unsorted rows would give repeated entries."""
     rng = np.random.default_rng(3)
     add = spardial_jit(operator.add)
     for _ in range(300):
@@ -63,7 +63,10 @@ def test_every_disorder_is_seen():
         indices = rng.integers(0, 3, lengths.sum(), dtype=np.int32)
         offsets = np.append(0, lengths.cumsum()).astype(np.int32)
         S = sp.csr_array((np.ones(len(indices)), indices, offsets), shape=(4, 3))
-        assert_same(add(S, S), sparse(2 * S.toarray()))
+        other = sp.csr_array(np.triu(np.ones((4, 3))))
+        total = add(S, other)
+        assert_same(total, sparse(S.toarray() + other.toarray()), sorted_operands=False)
+        assert total.nnz == np.count_nonzero(total.toarray())
 
 
 @pytest.mark.parametrize("name", ["data", "indices", "indptr"])

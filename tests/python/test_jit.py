@@ -54,7 +54,7 @@ def test_unsorted_and_repeated_entries_count_as_their_sum(format, index):
 def test_the_same_trace_serves_sorted_and_unsorted_indices():
     add = spardial_jit(operator.add)
     for S in (A, scrambled(A, rng), A):
-        assert_same(add(S, A), 2 * A)
+        assert_same(add(S, A), 2 * A, sorted_operands=S is A)
 
 
 def test_odd_memory_is_read():

@@ -60,10 +60,7 @@ public:
   Formula multiply() {
     const std::size_t last = factors_.size() - 1;
     if (factors_[last].axes.size() == 1) {
-      // No matrix is formed from the right, and each factor is read once.
-      for (std::size_t first = 0; first < last; ++first) {
-        parts_[first][last].split = first + 1;
-      }
+      go_from_the_right();
     } else {
       choose_order();
     }
@@ -71,6 +68,21 @@ public:
   }
 
 private:
+  // With a dense last factor this forms no sparse product, and reads each factor once.
+  void go_from_the_right() {
+    for (std::size_t first = 0; first + 1 < factors_.size(); ++first) {
+      parts_[first].back().split = first + 1;
+    }
+  }
+
+  [[nodiscard]] double cost_from_the_right() const {
+    Estimate product = parts_.back().back();
+    for (std::size_t split = factors_.size() - 1; split > 0; --split) {
+      product = product_of(parts_[split - 1][split - 1], product, split);
+    }
+    return product.cost;
+  }
+
   void choose_order() {
     const std::size_t count = factors_.size();
     std::vector<Estimate> as_written;
@@ -89,7 +101,12 @@ private:
                                         : std::numeric_limits<double>::max());
       }
     }
-    if (!(parts_[0].back().cost * min_gain < as_written.back().cost)) {
+    const double cost_to_beat = parts_[0].back().cost * min_gain;
+    // One long row makes a sparse product far dearer than its estimate. A dense one is certain.
+    if (as_written[1].is_sparse && !parts_.back().back().is_sparse &&
+        cost_from_the_right() <= cost_to_beat) {
+      go_from_the_right();
+    } else if (!(cost_to_beat < as_written.back().cost)) {
       parts_[0] = std::move(as_written);
     }
   }

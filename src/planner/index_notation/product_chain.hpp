@@ -13,8 +13,8 @@ namespace spardial::detail {
 /// changes no more than its rounding.
 bool is_product_chain(Value value);
 
-/// The product of matrices, of which the last may be a vector. It keeps the order in which they are
-/// written unless another is estimated to be much cheaper.
+/// The product of matrices, of which the last may be a vector. It keeps the written order, or
+/// avoids a sparse product before a dense factor, unless another is estimated to be much cheaper.
 Formula multiply_chain(std::vector<Term> factors, ElementType type, Fusion& fusion);
 
 } // namespace spardial::detail

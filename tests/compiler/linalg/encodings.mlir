@@ -6,10 +6,10 @@
 // RUN: spardial explain "ij,j->i" --formats csc,dense | FileCheck %s --check-prefix=CSC
 // CSC: -> (d1 : dense, d0 : compressed)
 
-// RUN: spardial explain "ij,j->i" --formats coo,dense | FileCheck %s --check-prefix=COO
+// RUN: spardial explain "ij,i->j" --formats coo,dense | FileCheck %s --check-prefix=COO
 // COO: -> (d0 : compressed(nonunique), d1 : singleton(soa))
 
-// RUN: spardial explain "ij,j->i" --formats dcsr,dense | FileCheck %s --check-prefix=DCSR
+// RUN: spardial explain "ij,i->j" --formats dcsr,dense | FileCheck %s --check-prefix=DCSR
 // DCSR: -> (d0 : compressed, d1 : compressed)
 
 // RUN: spardial explain "ijk,k->ij" --formats csf,dense | FileCheck %s --check-prefix=CSF

@@ -4,7 +4,7 @@
 ; RUN: %{llvm} "ij,j->i" | %{check}
 ; RUN: %{llvm} "ij,jk->ik" | %{check}
 ; RUN: %{llvm} "ij,ik,jk->ij" | %{check}
-; RUN: %{llvm} "ij,j->i" --formats coo,dense | %{check}
+; RUN: %{llvm} "ij,i->j" --formats coo,dense | %{check}
 ; RUN: %{llvm} "ij,ij->ij" --formats csr,csr | %{check} --check-prefixes=CHECK,COUNTED
 
 ; CHECK:   {{^}}; step 1: kernel
