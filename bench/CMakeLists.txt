@@ -83,7 +83,9 @@ endfunction()
 find_program(SPARDIAL_REPORT_PYTHON python3 VALIDATOR has_matplotlib)
 if(NOT SPARDIAL_REPORT_PYTHON)
   message(STATUS "Python 3.11 with matplotlib was not found: no benchmark report")
-  add_skipped_run(bench-report "Python 3.11 with matplotlib was not found")
+  foreach(name bench-report bench-grid-report)
+    add_skipped_run(${name} "Python 3.11 with matplotlib was not found")
+  endforeach()
   return()
 endif()
 
@@ -92,3 +94,4 @@ add_custom_target(spardial-bench-report
           ${PROJECT_BINARY_DIR}/bench.json
   USES_TERMINAL VERBATIM)
 add_run(bench-report COMMAND ${SPARDIAL_REPORT_PYTHON} ${PROJECT_SOURCE_DIR}/tests/bench/report_test.py)
+add_run(bench-grid-report COMMAND ${SPARDIAL_REPORT_PYTHON} ${PROJECT_SOURCE_DIR}/tests/bench/grid_report_test.py)

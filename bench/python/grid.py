@@ -30,7 +30,9 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "abs": lambda A: abs(A),
     "tanh": lambda A: A.tanh(),
     "compare": lambda A, median: A > median,  # noqa: SIM300
-    "cast": lambda A: A.astype(np.float32 if A.dtype == np.float64 else np.result_type(A.dtype, 1j)),
+    "cast": lambda A: A.astype(
+        np.float32 if A.dtype == np.float64 else np.result_type(A.dtype, 1j)
+    ),
     "add": lambda A, B: A + B,
     "add_transpose": lambda A, T: A + T.T,
     "hadamard": lambda A, B: A.multiply(B),
@@ -185,7 +187,9 @@ def cells(matrix: Any, is_wanted: Callable[[str], Any] = bool) -> Iterator[Cell]
             if operation == "spgemm" and operands.multiplications() > MAX_MULTIPLICATIONS:
                 continue
             code = function.__code__
-            ours = theirs = tuple(getattr(operands, a) for a in code.co_varnames[: code.co_argcount])
+            ours = theirs = tuple(
+                getattr(operands, a) for a in code.co_varnames[: code.co_argcount]
+            )
             if column.format == "optimized":
                 optimized = optimized or spardial.optimize(operands.A)
                 ours = optimized, *theirs[1:]

@@ -8,6 +8,7 @@ import statistics
 import sys
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -93,6 +94,10 @@ def run_cell(cell: grid.Cell, input: str, mode: str) -> list[dict[str, Any]]:
     return [{**row, "peer": "SciPy", "threads": 1, "seconds": ours, "peer_seconds": theirs}]
 
 
+def is_selected(pattern: re.Pattern[str], input: str, label: str) -> bool:
+    return pattern.search(f"{label}/{input}") is not None
+
+
 def main() -> int:
     arguments = parse_arguments()
     inputs = harness.inputs(arguments.mode, arguments.data)
@@ -100,7 +105,7 @@ def main() -> int:
     count, results = 0, []
     gc.disable()
     for name, matrix in large_matrices() if arguments.mode == "large" else real:
-        for cell in grid.cells(matrix, lambda label, n=name: arguments.filter.search(f"{label}/{n}")):
+        for cell in grid.cells(matrix, partial(is_selected, arguments.filter, name)):
             results += run_cell(cell, name, arguments.mode)
             count += 1
         gc.collect()

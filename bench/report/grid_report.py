@@ -49,7 +49,9 @@ def cells_of(results: Iterable[dict[str, Any]]) -> list[Cell]:
             continue
         serial[*place, name] = seconds
         if result["peer"]:
-            ratios[*place, result["peer"], result["target"]][name] = result["peer_seconds"] / seconds
+            ratios[*place, result["peer"], result["target"]][name] = (
+                result["peer_seconds"] / seconds
+            )
     return [Cell(*key, own) for key, own in ratios.items()]
 
 
@@ -60,10 +62,12 @@ def summary(cells: list[Cell], shown: int) -> str:
         own = sorted((cell for cell in cells if cell.peer == peer), key=lambda cell: cell.mean)
         mean = statistics.geometric_mean(cell.mean for cell in own)
         short = sum(cell.mean < cell.goal for cell in own)
-        lines.append(f"\nAgainst {peer}: {mean:.2f}x over {len(own)} cells, of which {short} fall short")
+        lines.append(
+            f"\nAgainst {peer}: {mean:.2f}x over {len(own)} cells, of which {short} fall short"
+        )
         for rank, cell in enumerate(own):
             if rank < shown or cell.target:
-                worst = min(cell.ratios, key=lambda name, ratios=cell.ratios: ratios[name])
+                worst = min(cell.ratios, key=cell.ratios.__getitem__)
                 goal = f"of {cell.goal:g}x" if cell.target or cell.mean < cell.goal else ""
                 lines.append(
                     f"  {cell.operation:22} {cell.format:16} {cell.mean:6.2f}x {goal:8} "
@@ -101,7 +105,7 @@ def draw(grids: list[tuple[str, list[Cell]]], file: Path) -> None:
     for panel, (cpu, cells) in zip(panels, grids, strict=True):
         # A statement that has one format is no row of the grid.
         counts = {c.operation: sum(o.operation == c.operation for o in cells) for c in cells}
-        rows = [cell for cell in cells if counts[cell.operation] > 1]
+        rows = [c for c in cells if counts[c.operation] > 1 and c.peer != SECOND_THREAD]
         draw_panel(panel, rows, f"The time of {rows[0].peer} over SparDial's, on {cpu}")
     figure.savefig(file, metadata={"Date": None, "Creator": None})
 
@@ -115,7 +119,9 @@ def main() -> int:
     reports = [json.loads(path.read_text(encoding="utf-8")) for path in arguments.results]
     grids = [(report["cpu"], cells_of(report["results"])) for report in reports]
     for cpu, cells in grids:
-        print(f"On {cpu}, as geometric means over the matrices:\n{summary(cells, arguments.worst)}\n")
+        print(
+            f"On {cpu}, as geometric means over the matrices:\n{summary(cells, arguments.worst)}\n"
+        )
     if arguments.plot:
         draw(grids, arguments.plot)
     return 0

@@ -10,9 +10,9 @@
 //          A number is reduced in parts of its first loop, which threads share.
 // Why      One running sum is bound by its latency, and LLVM may not reorder it. Many also lose
 //          less to rounding.
+#include "compiler/emit/lanes.hpp"
 #include "compiler/emit/matrix_walker.hpp"
 #include "compiler/emit/schedule.hpp"
-#include "compiler/emit/lanes.hpp"
 
 #include <algorithm>
 

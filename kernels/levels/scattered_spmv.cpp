@@ -128,13 +128,13 @@ private:
   }
 
   // A band meets a block if it meets the right corner, or a diagonal if it passes between two.
-  Val meets_band(Val row, Val block) {
+  Val meets_band(const Band& band, Val row, Val block) {
     const detail::TensorType& type = walker_.access().type;
     const Val zero = e_.index(0);
     const Point lowest = walker_.in_block(row, block, e_.index(type.level(0).block - 1), zero);
     const Point highest = walker_.in_block(row, block, zero, e_.index(type.level(1).block - 1));
-    if (band_->side != Band::Side::once) {
-      return points_.holds(band_->condition, band_->side == Band::Side::first ? lowest : highest);
+    if (band.side != Band::Side::once) {
+      return points_.holds(band.condition, band.side == Band::Side::first ? lowest : highest);
     }
     const int outer = walker_.outer_loop();
     const int inner = walker_.inner_loop();
@@ -160,7 +160,7 @@ private:
       e_.store(fold_few(e_, type.level(1 - kept_level).block, start, add)[0], sums.buffer, place);
     };
     const auto add_lines = [&] { for_few(e_, type.level(kept_level).block, add_line); };
-    band_ ? e_.when(meets_band(row, block), add_lines) : add_lines();
+    band_ ? e_.when(meets_band(*band_, row, block), add_lines) : add_lines();
   }
 
   void join(Range own, Val parts) {

@@ -139,10 +139,11 @@ Val follows_uneven_rows(const Segments& matrix, Val row) {
 
 // From the end of a row that lies in a triangle, until an entry does not.
 Val reduce_until_edge(RowWalker& rows, const Point& row, Range own, Val partial, int done) {
-  if (done == max_unsought_entries) {
+  const auto& band = rows.band();
+  if (!band || done == max_unsought_entries) {
     return partial;
   }
-  const bool is_forwards = rows.band()->side == detail::Band::Side::first;
+  const bool is_forwards = band->side == detail::Band::Side::first;
   const auto stop = [&] { return Vals{partial}; };
   const auto look = [&] {
     const Point entry =
@@ -150,7 +151,7 @@ Val reduce_until_edge(RowWalker& rows, const Point& row, Range own, Val partial,
     const auto go_on = [&] {
       return Vals{reduce_until_edge(rows, row, own, rows.accumulate(partial, entry), done + 1)};
     };
-    return partial.emitter().branch(rows.holds(rows.band()->condition, entry), go_on, stop);
+    return partial.emitter().branch(rows.holds(band->condition, entry), go_on, stop);
   };
   Emitter& e = partial.emitter();
   return e.branch(own.second - own.first < e.index(done + 1), stop, look)[0];

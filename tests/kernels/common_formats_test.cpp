@@ -211,6 +211,26 @@ TEST_CASE("A chain of products forms no matrix that it does not need", "[kernels
   CHECK(sd::Matrix<double>(sd::transpose(A) * A * X)(size - 1, 7) == 4.0 * size);
 }
 
+TEST_CASE("A chain is not reordered into a sparse product that a hub would fill", "[kernels]") {
+  constexpr int size = 20'000;
+  std::vector<int> all(size);
+  std::iota(all.begin(), all.end(), 0);
+  const std::vector<int> few(all.begin(), all.begin() + 1000);
+  const auto A = test::banded<Rows>(100, size, 2000, size, 1);
+  const auto to_hub = Rows::from_coo(size, size, all, std::vector(size, 0), std::vector(size, 1.0));
+  const Rows B = test::banded<Rows>(size, size, 10, size, 2) + to_hub;
+  const auto C = Rows::from_coo(size, 1000, std::vector(1000, 0), few, std::vector(1000, 1.0));
+  const auto first_step = [](const auto& expression) {
+    const std::string text = sd::explain(expression);
+    return text.substr(0, text.find(" to "));
+  };
+  CHECK(first_step(A * B * C) == first_step(A * B));
+
+  const auto column = Rows::from_coo(size, 1, {5}, {0}, {1.0});
+  const auto square = test::banded<Rows>(size, size, 10, size, 3);
+  CHECK(first_step(square * B * column) != first_step(square * B));
+}
+
 TEST_CASE("No step on DCSR, or of a triangle or a mask, is serial", "[explain]") {
   if (!has_schedules()) {
     test::skip("the schedules are off");

@@ -1,18 +1,19 @@
 #include "backend/cpu/counting_sort.hpp"
 
-#include "support/threads.hpp"
 #include "storage/shares.hpp"
+#include "support/threads.hpp"
 
 #include <algorithm>
 #include <numeric>
-#include <utility>
 #include <span>
+#include <utility>
 
 namespace spardial::detail {
 namespace {
 
 template <class Offset>
-void count_and_scatter(const Kernel& kernel, Arguments tensors, int parts, std::span<Offset> starts) {
+void count_and_scatter(const Kernel& kernel, Arguments tensors, int parts,
+                       std::span<Offset> starts) {
   const std::int64_t segments = std::ssize(starts);
   const WorkArray<Offset> counts(checked_product(segments, parts));
   const auto counts_of = [&](int part) { return counts.data() + (part * segments); };

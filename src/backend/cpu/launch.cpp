@@ -250,7 +250,8 @@ std::int64_t Launcher::block_rows_of(Arguments tensors) const {
 
 // The order of a sum follows from this number, so the threads have no say in it.
 int Launcher::count_joined_parts(Arguments tensors, double total) const {
-  const auto length = static_cast<double>(scratch_per_row(tensors) / kernel_->scratch.bytes);
+  const std::int64_t elements = scratch_per_row(tensors) / kernel_->scratch.bytes;
+  const auto length = static_cast<double>(elements);
   if (total < 2 * std::max(min_work_per_thread, length)) {
     return 1;
   }

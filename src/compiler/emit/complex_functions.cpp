@@ -46,7 +46,7 @@ ComplexParts emit_complex_exponential(const ComplexParts& z) {
   const Real real = length * call_on(Function::cos, z.imag) * rest;
   const Real imag = length * call_on(Function::sin, z.imag) * rest;
   // An infinite x decides the length, even where y has no angle.
-  const Val has_no_angle = (magnitude(z.real) == endless) & is_nan(z.imag - z.imag);
+  const Val has_no_angle = (magnitude(z.real) == endless) & is_nan(z.imag * 0);
   return {choose(has_no_angle, length, real),
           choose(z.imag == 0, z.imag, choose(has_no_angle, length * 0, imag))};
 }

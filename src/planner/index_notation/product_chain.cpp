@@ -39,11 +39,14 @@ Estimate estimate_of(const Term& factor, Fusion& fusion) {
   return own;
 }
 
-Estimate product_of(const Estimate& a, const Estimate& b, std::size_t split) {
+// A sparse product that the user has not written counts at its worst, as one hub can make it so.
+Estimate product_of(const Estimate& a, const Estimate& b, std::size_t split, bool is_written) {
   Estimate product{a.rows, b.cols, a.rows * b.cols, a.is_sparse && b.is_sparse, 0, split};
   double terms = a.entries * b.entries / a.cols;
   if (product.is_sparse) {
-    terms = std::min(skew * terms, a.rows * a.cols * b.cols);
+    const double most =
+        std::min(a.entries * std::min(b.entries, b.cols), b.entries * std::min(a.entries, a.rows));
+    terms = is_written ? std::min(skew * terms, most) : most;
     product.entries = std::min(product.entries, terms);
   }
   product.cost = a.cost + b.cost + (product.is_sparse ? sparse_term_cost * terms : terms) +
@@ -78,7 +81,7 @@ private:
   [[nodiscard]] double cost_from_the_right() const {
     Estimate product = parts_.back().back();
     for (std::size_t split = factors_.size() - 1; split > 0; --split) {
-      product = product_of(parts_[split - 1][split - 1], product, split);
+      product = product_of(parts_[split - 1][split - 1], product, split, false);
     }
     return product.cost;
   }
@@ -91,7 +94,8 @@ private:
       parts_[k][k] = estimate_of(factors_[k], fusion_);
       max_entries =
           std::max({max_entries, parts_[k][k].entries, k > 0 ? as_written.back().entries : 0});
-      as_written.push_back(k == 0 ? parts_[0][0] : product_of(as_written.back(), parts_[k][k], k));
+      as_written.push_back(k == 0 ? parts_[0][0]
+                                  : product_of(as_written.back(), parts_[k][k], k, true));
     }
     for (std::size_t length = 1; length < count; ++length) {
       for (std::size_t first = 0; first + length < count; ++first) {
@@ -114,7 +118,8 @@ private:
   void choose_split(std::size_t first, std::size_t last, double max_entries) {
     Estimate& best = parts_[first][last];
     for (std::size_t split = first + 1; split <= last; ++split) {
-      const Estimate product = product_of(parts_[first][split - 1], parts_[split][last], split);
+      const Estimate product = product_of(parts_[first][split - 1], parts_[split][last], split,
+                                          first == 0 && split == last);
       best = split == first + 1 || product.cost < best.cost ? product : best;
     }
     if (best.entries > max_entries) {

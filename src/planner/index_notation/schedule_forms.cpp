@@ -178,7 +178,7 @@ void StepBuilder::index_rows(Formula& value, const Loops& axes) {
       stored.type.is_segmented()
           ? shapes_.has_long_row(matrix.id)
           : !stored.layout.unordered &&
-                !(stored.type.is_list() && find_node(value, Kind::index) != nullptr) &&
+                (!stored.type.is_list() || find_node(value, Kind::index) == nullptr) &&
                 shapes_.is_large(matrix.id) && shapes_.fills(matrix.id, axes[0]);
   if (changes_form) {
     TensorType type = stored.type;

@@ -326,7 +326,7 @@ void StepBuilder::write_sparse(int slot, Formula value, const Loops& axes) {
   // A schedule writes rows, which threads share. A conversion of those beats one serial kernel.
   const bool has_own_format =
       !loads.empty() && axes.size() == 2 && is_scheduled_matrix(*loads[0]) &&
-      (keeps ? !(lead.type.is_segmented() && type.is_segmented() && !lead.layout.windowed)
+      (keeps ? !lead.type.is_segmented() || !type.is_segmented() || lead.layout.windowed
              : lead.type.level(0).kind == LevelKind::dense && !(type.is_segmented() && in_order));
 
   if (can_write(value, type.element) && keeps && relabelled(lead, axes).levels == type.levels) {

@@ -108,7 +108,7 @@ class Executable:
         self, graph: Graph, arguments: Sequence[Node], results: Sequence[Node], /
     ) -> None: ...
     def accept_any_order(self) -> None:
-        """From now on a sparse result may keep the order and the repeats of an operand's entries."""
+        """From now on a sparse result may keep the order and repeats of an operand's entries."""
     def __call__(self, *tensors: Tensor) -> list[Tensor]: ...
     def explain(self, tensors: tuple[Tensor, ...], stage: str, /) -> str:
         """The plans, schedules and IR at "linalg", "loops", "llvm" or "asm". Plans depend on the

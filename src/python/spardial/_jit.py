@@ -25,7 +25,7 @@ _CONSTANTS = (int, str, bytes, type, np.dtype, enum.Enum, type(None))
 
 
 def _read_in_any_order(recording: Recording, roots: Sequence[Node]) -> set[Node]:
-    """The arguments that are read no faster for being sorted, so that their order needs no check."""
+    """The arguments that are read no faster for being sorted, so their order needs no check."""
     users = defaultdict(list)
     for node in recording.graph.ancestors(roots):
         for operand in node.inputs:
@@ -39,7 +39,10 @@ def _read_in_any_order(recording: Recording, roots: Sequence[Node]) -> set[Node]
         if is_scaling and sum(operand.sparse for operand in user.inputs) == 1:
             return all(serves(user, later, format) for later in users[user])
         if user.is_operation("materialize"):
-            is_copied = user.type.format in (format, "coo") or {format, user.type.format} == {"csr", "csc"}
+            is_copied = user.type.format in (format, "coo") or {format, user.type.format} == {
+                "csr",
+                "csc",
+            }
             return user in roots and not users[user] and is_copied and user.dtype == matrix.dtype
         if user.is_operation("product"):
             left, right = user.inputs
