@@ -5,7 +5,7 @@
 
 #include <algorithm>
 #include <array>
-#include <memory>
+#include <new>
 
 namespace spardial::detail {
 namespace {
@@ -29,13 +29,13 @@ public:
   bool lay_out() {
     for (int slot = plan_.argument_count; slot < std::ssize(plan_.slots); ++slot) {
       const Slot& temporary = plan_.slots[slot];
-      auto& [head, axes] = *std::construct_at(&temporaries_[slot - plan_.argument_count].tensor);
+      Descriptor& head = temporaries_[slot - plan_.argument_count].start(temporary.type.rank);
       head.size = 1;
       for (int level = temporary.type.rank; level-- > 0;) {
         const int dimension = temporary.type.level(level).dimension;
         const std::int64_t extent = temporary.extents[dimension].read(arguments_);
-        axes[dimension].extent = extent;
-        axes[dimension].stride = head.size;
+        head.axis(dimension).extent = extent;
+        head.axis(dimension).stride = head.size;
         head.size *= std::min(extent, max_stack_bytes + 1);
       }
       if (!temporary.type.is_list()) {
@@ -55,23 +55,23 @@ public:
     }
     const int slot = step.slots[0];
     const TensorType& type = plan_.slots[slot].type;
-    RankedDescriptor<1> result{{}, {Axis{plan_.slots[slot].extents[0].read(arguments_)}}};
-    tensors_[0] = &result.head;
+    Temporary room;
+    Descriptor& result = slot == 0 ? room.start(1) : temporary(slot);
+    result.size = 0;
+    result.axis(0).extent = plan_.slots[slot].extents[0].read(arguments_);
+    tensors_[0] = &result;
     const std::int64_t bytes = launcher.scratch_bytes(tensors_.data());
     const auto scratch = bytes == 0 ? WorkArray<std::byte>() : WorkArray<std::byte>(bytes);
-    launcher.kernel().symbolic(tensors_.data(), 0, 1, scratch.data(), &result.head.size);
-    result.axes[0].indices = take(result.head.size, type.index);
-    result.head.values = take(result.head.size, type.element);
+    launcher.kernel().symbolic(tensors_.data(), 0, 1, scratch.data(), &result.size);
+    result.axis(0).indices = take(result.size, type.index);
+    result.values = take(result.size, type.element);
     if (used_ > max_stack_bytes) {
       return false;
     }
     std::int64_t place = 0;
     launcher.kernel().run(tensors_.data(), 0, 1, scratch.data(), &place);
     if (slot == 0) {
-      assign_sparse_vector(type, result.head, const_cast<Descriptor&>(*arguments_[0]));
-    } else {
-      temporary(slot) = result.head;
-      temporary(slot).axis(0) = result.axes[0];
+      assign_sparse_vector(type, result, const_cast<Descriptor&>(*arguments_[0]));
     }
     return true;
   }
@@ -79,6 +79,18 @@ public:
 private:
   union Temporary {
     Temporary() {} // NOLINT(modernize-use-equals-default)
+
+    // Clearing it whole would be a string instruction, which takes as long as a small kernel.
+    Descriptor& start(int rank) {
+      if (rank > 0) {
+        new (tensor.axes.data()) Axis;
+      }
+      if (rank > 1) {
+        new (&tensor.axes[1]) Axis;
+      }
+      return *new (&tensor.head) Descriptor;
+    }
+
     RankedDescriptor<max_stack_rank> tensor;
   };
 
