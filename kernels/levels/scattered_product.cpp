@@ -18,6 +18,8 @@
 #include "compiler/emit/level_walker.hpp"
 #include "compiler/emit/long_sums.hpp"
 #include "compiler/emit/schedule.hpp"
+#include "compiler/emit/segments.hpp"
+#include "support/element_types.hpp"
 
 #include <map>
 #include <tuple>
@@ -35,6 +37,10 @@ constexpr int lot_bits = 8;
 constexpr int moving_lots = 8;
 constexpr double visits_of_long_sum = 5;
 constexpr std::int64_t max_unsampled_entries = 128;
+
+constexpr int entries_ahead = 32;
+// For a smaller result, prefetching costs more than it saves.
+constexpr std::int64_t cached_bytes = std::int64_t{8} << 20U;
 
 // Whether the entries of a level must each be tested, as their coordinates may not ascend.
 bool is_unsearchable(const Access& tensor, int level) {
@@ -89,9 +95,13 @@ public:
     if (has_totals_) {
       clear_visits(e_.select(samples, last_, first_));
     }
+    const Val prefetch_end = find_prefetch_end();
     // The loop carries the number of lots whose segments are visited. Only those of the first few
     // count, so no row's sums depend on the other rows of the range.
     const auto add_segment = [&](const Point& parent, const Vals& lots) {
+      if (prefetch_end) {
+        e_.when(zero < prefetch_end, [&] { prefetch_ahead(parent, prefetch_end); });
+      }
       emit_segment(parent, own_entries(parent));
       if (!has_totals_) {
         return lots;
@@ -116,6 +126,47 @@ public:
   }
 
 private:
+  // The end of the entries, if the result is large and a few of them lie far apart. Otherwise 0.
+  Val find_prefetch_end() {
+    const Access& matrix = statement_.tensors[shape_.tensor];
+    if (!matrix.type.is_segmented() || matrix.layout.windowed || shape_.kept_level != 1 ||
+        shape_.width_loop < 0) {
+      return {};
+    }
+    const Segments segments(f_, shape_.tensor);
+    const Val begin = segments.start(e_.index(0));
+    const Val end = segments.start(f_.extent(matrix.loop_of_level(0)));
+    const Val cached = e_.index(cached_bytes / detail::size_of(points_.reduction().type));
+    const auto if_scattered = [&] {
+      const Val middle = (begin + end) >> 1;
+      const auto add_step = [&](Val entry, const Vals& total) {
+        const Val step = segments.column(entry + 1) - segments.column(entry);
+        return Vals{total[0] + e_.select(step < e_.index(0), e_.index(0) - step, step)};
+      };
+      const Val way = e_.fold(middle, middle + entries_ahead, 1, {e_.index(0)}, add_step)[0];
+      return Vals{e_.select(f_.extent(loop_) < way, end, e_.index(0))};
+    };
+    return e_.branch((cached < f_.extent(loop_) * tiles_.extent()) &
+                         (begin + (std::int64_t{4} * entries_ahead) < end),
+                     if_scattered, [&] { return Vals{e_.index(0)}; })[0];
+  }
+
+  // The search of each segment is mispredicted, which keeps the core from looking ahead itself.
+  void prefetch_ahead(const Point& parent, Val end) {
+    const Range all = levels_.children(1, parent.entry);
+    e_.loop(all.first + entries_ahead, minimum(all.second + entries_ahead, end), 1, [&](Val entry) {
+      const Val at = levels_.coordinate(1, entry);
+      Point row = levels_.root();
+      row.coordinates[loop_] = e_.select((first_ <= at) & (at < last_), at, first_);
+      for (const Val column : {e_.index(0), tiles_.extent() + -1}) {
+        row.coordinates[shape_.width_loop] = column;
+        sums_in_place_
+            ? points_.prefetch_result(row)
+            : e_.prefetch(scratch_, ((row.coordinates[loop_] - first_) * tiles_.extent()) + column);
+      }
+    });
+  }
+
   // Visits are counted in the type of the sums, whose scratch they share.
   Val real(double value) { return e_.constant(value, points_.reduction().type); }
   Val is_long(Val visits) {

@@ -172,6 +172,19 @@ TEST_CASE("Threads share one very long row, and change no bit of its sum", "[ker
   CHECK((sd::explain(A * x).find("scattered_spmv") != std::string::npos) == has_schedules());
 }
 
+TEST_CASE("A product scatters into a result beyond the cache, in either order", "[kernels]") {
+  constexpr int size = 150'000;
+  const test::ThreadLimit threads(GENERATE(1, 3));
+  const auto A = test::banded<Rows>(4000, size, 30, size, 10);
+  const sd::Matrix<double> X(4000, 8, 2.0);
+  std::vector<double> expected(size);
+  for (const auto& [position, value] : test::entries_in(A)) {
+    expected[position.second] += 16 * value;
+  }
+  CHECK(elements(sd::row_sum(sd::Matrix<double>(sd::transpose(A) * X))) == expected);
+  CHECK(elements(sd::row_sum(sd::ColMajorMatrix<double>(sd::transpose(A) * X))) == expected);
+}
+
 TEST_CASE("A sparse vector steps through a matrix, whether it is short or long", "[kernels]") {
   constexpr int size = 300'000;
   const auto A = test::banded<Rows>(size, size, 4, size, 9);

@@ -72,6 +72,7 @@ public:
 
   /// Hints at what the terms will load, at a point, from the dense tensors that a loop indexes.
   void prefetch_terms(const Point& point, int loop);
+  void prefetch_result(const Point& point) { e_.prefetch(f_.values(0), address(0, point).first); }
 
   /// In a dense tensor, the position of the first lane, and the distance between coordinates along
   /// the vector.
