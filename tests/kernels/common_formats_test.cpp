@@ -247,6 +247,7 @@ TEST_CASE("A chain is not reordered into a sparse product that a hub would fill"
 TEST_CASE("No step on DCSR, or of a triangle or a mask, is serial", "[explain]") {
   if (!has_schedules()) {
     test::skip("the schedules are off");
+    return;
   }
   const auto B = test::banded<Rows>(900, 900, 20, 900, 2);
   const sd::DcsrMatrix<double> A = B;

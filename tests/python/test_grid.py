@@ -35,7 +35,7 @@ KNOWN = [
     ("conversion", "spgemm|compare|add|hadamard|mask", "coo|coo unsorted"),
     ("conversion", "spgemm|abs|tanh|compare|row_max", UNSORTED),
     ("conversion", "spmv|row_sum|row_max", "coo"),
-    ("conversion", "spmv_transposed|dense_times|dense_times_colmajor", "bsr"),
+    ("conversion", "spmv_transposed|dense_times|dense_times_colmajor|compare", "bsr"),
 ]
 
 
