@@ -28,8 +28,8 @@ template <class T> std::vector<T> special_numbers() {
 }
 
 // Any bits, moderate numbers, the whole range of exp, and the neighbours of multiples of pi / 2.
-template <class T> std::vector<T> function_arguments() {
-  std::mt19937_64 random(sizeof(T));
+template <class T> std::vector<T> function_arguments(unsigned seed = 1) {
+  std::mt19937_64 random(seed);
   std::uniform_real_distribution<T> unit(-1, 1);
   const T least_exponent = std::log(std::numeric_limits<T>::denorm_min());
   std::vector<T> numbers = special_numbers<T>();
@@ -103,7 +103,7 @@ TEMPLATE_TEST_CASE("pow is within 2 units in the last place, with the special ca
   using T = TestType;
   std::vector<T> x;
   std::vector<T> y;
-  std::mt19937_64 random(sizeof(T));
+  std::mt19937_64 random(GENERATE(2U));
   std::uniform_real_distribution<T> unit(-1, 1);
   const T least_exponent = std::log(std::numeric_limits<T>::denorm_min());
   for (const T base : function_arguments<T>()) {
