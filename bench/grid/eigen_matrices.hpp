@@ -3,14 +3,9 @@
 
 #include "grid/digest.hpp"
 #include "grid/problem.hpp"
+#include "peers/eigen_core.hpp"
 
-// GCC 12 warns of its own AVX-512 intrinsics, wherever Eigen uses them.
-#pragma GCC diagnostic push
-#ifndef __clang__
-#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
-#endif
 #include <Eigen/SparseCore>
-#pragma GCC diagnostic pop
 
 #include <algorithm>
 

@@ -1,12 +1,6 @@
 // Eigen and SparDial's adaptors for it. They are slow to compile, so few files include this.
 #pragma once
 
-// GCC 12 warns of its own AVX-512 intrinsics, wherever Eigen uses them.
-#pragma GCC diagnostic push
-#ifndef __clang__
-#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
-#endif
-#include <Eigen/Core>
-#pragma GCC diagnostic pop
+#include "peers/eigen_core.hpp"
 
 #include <spardial/eigen.hpp>

@@ -6,6 +6,7 @@
 //          and a numeric phase that knows no rows: for every 16 entries of A + B, it writes vectors
 //          if all are kept, and otherwise finds each that is by counting the bits before it.
 // Why      The merge has no branch for each entry, and runs once.
+#include "compiler/emit/lanes.hpp"
 #include "compiler/emit/schedule.hpp"
 #include "kernels/add/pattern_merge.hpp"
 #include "kernels/add/sum_phase.hpp"
@@ -58,7 +59,7 @@ private:
     const Val kept = kept_of(present);
     const auto one_by_one = [&] {
       e.fold_bits(kept, {place}, [&](Val bit, const Vals& at) {
-        const Val before = (e.index(1) << bit) + -1;
+        const Val before = lowest_bits(bit);
         e.when(at[0] < end, [&] {
           write(at[0],
                 {next[0] + e.count_bits(present[0] & before),

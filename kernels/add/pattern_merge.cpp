@@ -1,6 +1,7 @@
 #include "kernels/add/pattern_merge.hpp"
 
 #include "compiler/emit/index_runs.hpp"
+#include "compiler/emit/lanes.hpp"
 #include "kernels/add/sum_phase.hpp"
 
 #include <limits>
@@ -56,7 +57,7 @@ private:
     store_word(merged[0], word);
     const Val overflow = (word >> per_word) & (all_of_word * (in_left + not_in_right));
     const Val total = merged[0] + count;
-    const Val added = (e.index(1) << count) + -1;
+    const Val added = lowest_bits(count);
     return {total, e.select(used + count < e.index(per_word), word, overflow),
             merge.is(Kind::unite) ? total
                                   : merged[2] + e.count_bits(kept_of(present_in(bits)) & added)};

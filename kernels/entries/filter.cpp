@@ -100,8 +100,6 @@ public:
 private:
   static Val bits_of(Val group) { return (group * 2) + workspace::first_free; }
 
-  Val lowest_bits(Val count) { return (e_.index(1) << count) + -1; }
-
   Val keeps(const Point& point) {
     return points_.holds(condition_, point, {points_.evaluate(input_, point)});
   }

@@ -4,7 +4,6 @@
 #include "support/sparse_entries.hpp"
 #include "support/thread_limit.hpp"
 
-#include <cstdlib>
 #include <limits>
 #include <numeric>
 #include <string>
@@ -12,11 +11,6 @@
 namespace {
 
 using Rows = sd::CsrMatrix<double>;
-
-bool has_schedules() {
-  const char* const setting = std::getenv("SPARDIAL_SCHEDULES");
-  return setting == nullptr || std::string(setting) != "off";
-}
 
 sd::Vector<double> counting(std::int64_t size) {
   sd::Vector<double> x(size);
@@ -115,7 +109,7 @@ TEST_CASE("Blocks are summed and multiplied as blocks", "[kernels]") {
   }
   CHECK(test::stores(Rows(sd::BsrMatrix<double, 2, 3>(A * C)), product));
   CHECK(test::stores(Rows(Wide(A - 2 * B)), difference));
-  CHECK((sd::explain(A * C).find("block_spgemm") != std::string::npos) == has_schedules());
+  CHECK((sd::explain(A * C).find("block_spgemm") != std::string::npos) == test::has_schedules());
 }
 
 TEST_CASE("A sum is written into a pattern that fits it in any way, and into no other",
@@ -169,7 +163,7 @@ TEST_CASE("Threads share one very long row, and change no bit of its sum", "[ker
   CHECK(y == product_on(5));
   CHECK(std::abs(y[2] - (0.1 * ((3.0 * length) - 6))) < 1e-9);
   CHECK(std::vector{y[0], y[1], y[4], y[5]} == std::vector{0.1, 0.0, 0.5, 0.0});
-  CHECK((sd::explain(A * x).find("scattered_spmv") != std::string::npos) == has_schedules());
+  CHECK((sd::explain(A * x).find("scattered_spmv") != std::string::npos) == test::has_schedules());
 }
 
 TEST_CASE("A product scatters into a result beyond the cache, in either order", "[kernels]") {
@@ -245,7 +239,7 @@ TEST_CASE("A chain is not reordered into a sparse product that a hub would fill"
 }
 
 TEST_CASE("No step on DCSR, or of a triangle or a mask, is serial", "[explain]") {
-  if (!has_schedules()) {
+  if (!test::has_schedules()) {
     test::skip("the schedules are off");
     return;
   }

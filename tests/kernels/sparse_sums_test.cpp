@@ -1,10 +1,10 @@
 // Sums of two sparse matrices, at the lengths and overlaps where merging by vectors has its edges.
 #include "support/catch.hpp"
+#include "support/plan.hpp"
 #include "support/sparse_entries.hpp"
 #include "support/thread_limit.hpp"
 
 #include <cmath>
-#include <cstdlib>
 #include <string>
 #include <tuple>
 
@@ -45,8 +45,7 @@ TEMPLATE_TEST_CASE("A sparse sum is right whether rows overlap much, little or n
 
 // The command line cannot spell a sum, so no FileCheck test shows this.
 TEST_CASE("A sum of two scaled CSR matrices has its schedule", "[explain]") {
-  const char* const setting = std::getenv("SPARDIAL_SCHEDULES");
-  const bool is_general = setting != nullptr && std::string(setting) == "off";
+  const bool is_general = !test::has_schedules();
   const auto A = banded<Csr>(9, 9, 4, 9, 1);
   const auto B = banded<Csr>(9, 9, 4, 9, 2);
   const std::string text = sd::explain(2 * A - B);

@@ -53,8 +53,7 @@ TEST_CASE("A full row does not make the diagonal of a product quadratic", "[plan
 }
 
 TEST_CASE("A full row does not make a masked product quadratic", "[plans]") {
-  if (const char* schedules = std::getenv("SPARDIAL_SCHEDULES");
-      schedules != nullptr && std::string_view(schedules) == "off") {
+  if (!test::has_schedules()) {
     test::skip("without schedules the rows are merged, which is quadratic here");
     return;
   }

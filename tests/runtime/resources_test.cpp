@@ -6,7 +6,6 @@
 #include "support/reference.hpp"
 #include "support/thread_limit.hpp"
 
-#include <cstdlib>
 #include <future>
 #include <string>
 
@@ -88,8 +87,7 @@ TEST_CASE("Another size, captured number or call site compiles nothing", "[cache
 }
 
 TEST_CASE("explain shows the schedule, the IR, and each conversion and temporary", "[explain]") {
-  const char* const setting = std::getenv("SPARDIAL_SCHEDULES");
-  const bool is_general = setting != nullptr && std::string(setting) == "off";
+  const bool is_general = !test::has_schedules();
   const auto check_schedule = [&](const auto& expression, const std::string& name) {
     const std::string text = sd::explain(expression);
     CAPTURE(text);

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstdlib>
 #include <string_view>
 
 using test::all_samples;
@@ -111,8 +110,7 @@ TEST_CASE("A scheduled SpMV reads the packed layout, in one kernel with its epil
   const std::int64_t before = F.bytes();
   const auto x = whole_operand(sample.cols);
   check_product(F, x, product_by_loops(sample, x));
-  const char* const schedules = std::getenv("SPARDIAL_SCHEDULES");
-  const bool is_general = schedules != nullptr && std::string_view(schedules) == "off";
+  const bool is_general = !test::has_schedules();
   CHECK((F.bytes() > before) == is_general);
   CHECK((test::count_steps(sd::relu(F * sd::Vector<double>(F.cols()))) == 1 || is_general));
 }

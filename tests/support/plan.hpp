@@ -4,11 +4,17 @@
 #include <spardial/control.hpp>
 
 #include <cstddef>
+#include <cstdlib>
 #include <sstream>
 #include <string>
 #include <string_view>
 
 namespace test {
+
+inline bool has_schedules() {
+  const char* const setting = std::getenv("SPARDIAL_SCHEDULES");
+  return setting == nullptr || std::string_view(setting) != "off";
+}
 
 /// How many steps of the expression's plan mention `word`.
 template <class Expression>

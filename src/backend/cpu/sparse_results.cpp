@@ -178,9 +178,9 @@ void run_with_new_pattern(const Step& step, const Launcher& launcher, Frame& fra
   // Each count becomes the place of its segment's next entry.
   std::exclusive_scan(counters.data(), counters.data() + segments, counters.data(),
                       std::int64_t{0});
-  convert_integers(result.allocate_offsets(1, segments), {counters.data(), ElementType::i64},
-                   segments);
-  IntegerWriter(result.descriptor().axis(1).offsets, type.offset).set(segments, entries);
+  const IntegerWriter offsets = result.allocate_offsets(1, segments);
+  convert_integers(offsets, {counters.data(), ElementType::i64}, segments);
+  offsets.set(segments, entries);
   launcher.run(launcher.kernel().run, tensors, counters.data());
 }
 

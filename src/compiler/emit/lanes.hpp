@@ -28,6 +28,9 @@ Val ones_where(Val condition, ElementType integer);
 
 /// The lanes in which a condition holds, or an integer is not 0, as the bits of an index.
 Val lane_bits(Val condition);
+
+/// An index whose lowest `count` bits are set, for fewer than 64.
+inline Val lowest_bits(Val count) { return (count.emitter().index(1) << count) + -1; }
 Val nonzero_lanes(Val integers);
 
 /// Lane k of the result is lane k ^ distance.
