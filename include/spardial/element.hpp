@@ -116,6 +116,20 @@ constexpr ElementType sum_type(std::span<const ElementType> factors) {
   return type == u32 && !has_sign ? u64 : promote(type, i64);
 }
 
+/// The type of a tensor that is joined from parts. It computes nothing, so a short type stays.
+constexpr ElementType joined_type(ElementType a, ElementType b) {
+  if (a == ElementType::boolean || b == ElementType::boolean || a == b) {
+    return a < b ? b : a;
+  }
+  return promote(a, b);
+}
+
+template <class... T> constexpr ElementType join_all() {
+  ElementType type = ElementType::boolean;
+  ((type = joined_type(type, element_type_of<T>())), ...);
+  return type;
+}
+
 template <class... T> constexpr ElementType promote_all() {
   ElementType type = ElementType::i32;
   ((type = promote(type, element_type_of<T>())), ...);

@@ -50,6 +50,9 @@ template <class E> constexpr bool may_have_rank(int rank) {
   return rank_of<E> == rank || rank_of<E> == AnyFormat::rank;
 }
 
+/// For a static_assert that fails only where its template is used.
+template <class...> inline constexpr bool is_never = false;
+
 template <class T> struct Scalar {
   using value_type = T;
   T value;
@@ -60,6 +63,8 @@ template <class String> struct Text {
 };
 
 template <class E> ValueOf<E> evaluate_number(const E& expression);
+
+template <class E> std::int64_t extent_of(const E& expression, int dimension);
 
 template <std::size_t position, Owning Value>
 const Lifetime* lifetime_of(const Child<position, Value>& child) {
@@ -95,6 +100,23 @@ template <Node node, class T, class F, class... Children> struct Expression {
     return evaluate_number(*this);
   }
 
+  /// The extents of the result, which is not computed. They throw ShapeError if the operands do not
+  /// agree. A vector counts as one column.
+  [[nodiscard]] std::int64_t extent(int dimension) const { return extent_of(*this, dimension); }
+  [[nodiscard]] std::int64_t rows() const { return extent(0); }
+  [[nodiscard]] std::int64_t cols() const { return extent(rank > 1 ? rank - 1 : 1); }
+  [[nodiscard]] std::int64_t size() const
+    requires(rank == 1 || (rank == 2 && !is_sparse))
+  {
+    return rank == 1 ? rows() : rows() * cols();
+  }
+
+  template <std::integral... Coordinate> T operator()(Coordinate... /*coordinate*/) const {
+    static_assert(is_never<Coordinate...>,
+                  "spardial: an expression has no elements yet; assign it to a tensor, or eval it");
+    return {};
+  }
+
   /// Only an expression that has taken over a tensor is borrowed by others.
   [[nodiscard]] const Lifetime& lifetime() const
     requires(Owning<Children> || ...)
@@ -104,6 +126,11 @@ template <Node node, class T, class F, class... Children> struct Expression {
 
   ChildrenOf<Children...> children;
 };
+
+template <class E, Operation operation> inline constexpr bool has_operation = false;
+template <Node node, class T, class F, class... Children, Operation operation>
+inline constexpr bool has_operation<Expression<node, T, F, Children...>, operation> =
+    node.operation == operation;
 
 template <class E> inline constexpr bool is_expression = false;
 template <Node node, class T, class F, class... Children>
@@ -347,6 +374,11 @@ private:
   std::array<const Descriptor*, spelling.types.size()> arguments_;
   std::array<Spare, Flattened<E>::counts.spares> spares_;
 };
+
+template <class E> std::int64_t extent_of(const E& expression, int dimension) {
+  const Call<ValueOf<E>, FormatOf<E>, true, E> call(nullptr, expression);
+  return result_extent(call.graph, call.arguments(), dimension);
+}
 
 template <class E> ValueOf<E> evaluate_number(const E& expression) {
   ValueOf<E> number{};

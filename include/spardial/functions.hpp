@@ -8,20 +8,15 @@
 
 namespace spardial {
 
-/// Applies a generic lambda, such as `[=](auto v) { return v * v + shift; }`, to each element.
-template <class Lambda, Operand E> [[nodiscard]] auto map(const Lambda& function, E&& tensor) {
-  auto formula = detail::trace<detail::ValueOf<E>>(function);
+/// Applies a generic lambda, such as `[=](auto v) { return v * v + shift; }`, to each element. With
+/// several tensors of one shape, it takes an element of each, wherever all store an entry.
+template <class Lambda, Operand... E>
+  requires(sizeof...(E) > 0)
+[[nodiscard]] auto map(const Lambda& function, E&&... tensors) {
+  auto formula = detail::trace<detail::ValueOf<E>...>(function);
   return detail::make_expression<detail::Operation::map, detail::ValueOf<decltype(formula)>,
-                                 detail::FormatOf<E>>(std::forward<E>(tensor), std::move(formula));
-}
-
-/// Applies a generic lambda to two tensors of one shape, wherever both store an entry.
-template <class Lambda, Operand L, Operand R>
-[[nodiscard]] auto map(const Lambda& function, L&& left, R&& right) {
-  auto formula = detail::trace<detail::ValueOf<L>, detail::ValueOf<R>>(function);
-  return detail::make_expression<detail::Operation::map, detail::ValueOf<decltype(formula)>,
-                                 detail::IntersectionFormat<L, R>>(
-      std::forward<L>(left), std::forward<R>(right), std::move(formula));
+                                 decltype(detail::intersection_format<detail::FormatOf<E>...>())>(
+      std::forward<E>(tensors)..., std::move(formula));
 }
 
 #define SPARDIAL_UNARY(name)                                                                       \
@@ -63,22 +58,79 @@ template <Operand E> [[nodiscard]] auto sigmoid(E&& tensor) {
   return map([](auto value) { return sigmoid(value); }, std::forward<E>(tensor));
 }
 
-/// A number is added to every element of a dense tensor. For a sparse one, map says which of the
-/// two meanings is wanted.
-template <DenseOperand E, Number S> [[nodiscard]] auto operator+(E&& tensor, S number) {
-  return map([number](auto value) { return value + number; }, std::forward<E>(tensor));
+namespace detail {
+
+template <class E, class Lambda> auto on_every_element(E&& tensor, const Lambda& function) {
+  static_assert(!SparseOperand<E>,
+                "spardial: with a number, this would fill a sparse tensor; use map for its stored "
+                "entries, or assign it to a dense tensor");
+  return map(function, std::forward<E>(tensor));
 }
 
-template <Number S, DenseOperand E> [[nodiscard]] auto operator+(S number, E&& tensor) {
-  return std::forward<E>(tensor) + number;
+template <class E, class S> auto plus_number(const E& tensor, S number) {
+  return on_every_element(tensor, [number](auto value) { return value + number; });
 }
 
-template <DenseOperand E, Number S> [[nodiscard]] auto operator-(E&& tensor, S number) {
-  return map([number](auto value) { return value - number; }, std::forward<E>(tensor));
+template <class E, class S> auto minus_number(const E& tensor, S number) {
+  return on_every_element(tensor, [number](auto value) { return value - number; });
 }
 
-template <Number S, DenseOperand E> [[nodiscard]] auto operator-(S number, E&& tensor) {
-  return map([number](auto value) { return number - value; }, std::forward<E>(tensor));
+template <class L, class R> auto quotient(L&& left, R&& right) {
+  static_assert(!SparseOperand<R>, "spardial: the absent entries of a sparse divisor are 0; use "
+                                   "map to divide where both store an entry");
+  return map([](auto a, auto b) { return a / b; }, std::forward<L>(left), std::forward<R>(right));
+}
+
+template <Operation operation, class L, class R> auto extremum_of(L&& left, R&& right) {
+  static_assert(!is_complex_type<ValueOf<L>> && !is_complex_type<ValueOf<R>>,
+                "spardial: complex numbers have no order");
+  static_assert(may_have_rank<L>(rank_of<R>) || may_have_rank<R>(rank_of<L>),
+                "spardial: element-wise min and max take two tensors of one rank");
+  return promoting<operation, decltype(union_format<FormatOf<L>, FormatOf<R>>())>(
+      std::forward<L>(left), std::forward<R>(right));
+}
+
+} // namespace detail
+
+// A number meets every element of a dense tensor. For a sparse one, map says which of the two
+// meanings is wanted.
+#define SPARDIAL_WITH_NUMBER(name, tensor_first, number_first)                                     \
+  template <Operand E, Number S> [[nodiscard]] auto name(E&& tensor, S number) {                   \
+    return detail::on_every_element(std::forward<E>(tensor),                                       \
+                                    [number](auto value) { return tensor_first; });                \
+  }                                                                                                \
+  template <Number S, Operand E> [[nodiscard]] auto name(S number, E&& tensor) {                   \
+    return detail::on_every_element(std::forward<E>(tensor),                                       \
+                                    [number](auto value) { return number_first; });                \
+  }
+
+SPARDIAL_WITH_NUMBER(operator+, value + number, value + number)
+SPARDIAL_WITH_NUMBER(operator-, value - number, number - value)
+SPARDIAL_WITH_NUMBER(min, min(value, number), min(value, number))
+SPARDIAL_WITH_NUMBER(max, max(value, number), max(value, number))
+
+#undef SPARDIAL_WITH_NUMBER
+
+template <Number S, Operand E> [[nodiscard]] auto operator/(S number, E&& tensor) {
+  return detail::on_every_element(std::forward<E>(tensor),
+                                  [number](auto value) { return number / value; });
+}
+
+/// The element-wise quotient by a dense tensor. It is sparse if the left one is.
+template <Operand L, Operand R> [[nodiscard]] auto operator/(L&& left, R&& right) {
+  return detail::quotient(std::forward<L>(left), std::forward<R>(right));
+}
+
+/// The lesser of each pair of elements, with absent ones as 0. It is sparse if both tensors are.
+template <Operand L, Operand R> [[nodiscard]] auto min(L&& left, R&& right) {
+  return detail::extremum_of<detail::Operation::minimum>(std::forward<L>(left),
+                                                         std::forward<R>(right));
+}
+
+/// The greater of each pair of elements, with absent ones as 0. It is sparse if both tensors are.
+template <Operand L, Operand R> [[nodiscard]] auto max(L&& left, R&& right) {
+  return detail::extremum_of<detail::Operation::maximum>(std::forward<L>(left),
+                                                         std::forward<R>(right));
 }
 
 /// In each row, exp(value) over the row's sum of them, among the stored entries. The row's maximum

@@ -22,9 +22,44 @@ template <class T, Number S> auto scalar_for(S number) {
   return Scalar<NumberFor<S, T>>{convert_number<NumberFor<S, T>>(number)};
 }
 
+/// An identity or a matrix of zeros, which takes the element type of what it meets.
+template <class E>
+concept Untyped = has_operation<std::remove_cvref_t<E>, Operation::identity> ||
+                  has_operation<std::remove_cvref_t<E>, Operation::zeros>;
+
 template <Operation operation, class E, class S> auto with_number(E&& tensor, S number) {
-  return make_expression<operation, WithNumber<ValueOf<E>, S>, FormatOf<E>>(
-      std::forward<E>(tensor), scalar_for<ValueOf<E>>(number));
+  if constexpr (Untyped<E> && operation == Operation::divide && std::integral<S>) {
+    return with_number<operation>(std::forward<E>(tensor), static_cast<double>(number));
+  } else {
+    return make_expression<operation, WithNumber<ValueOf<E>, S>, FormatOf<E>>(
+        std::forward<E>(tensor), scalar_for<ValueOf<E>>(number));
+  }
+}
+
+/// An operand as it is, but a multiple of the identity in the precision of elements of type T.
+template <class T, class E> decltype(auto) beside_elements(E&& operand) {
+  using Plain = std::remove_cvref_t<E>;
+  constexpr bool is_scaled = has_operation<Plain, Operation::scale>;
+  if constexpr (is_scaled || has_operation<Plain, Operation::divide>) {
+    if constexpr (Untyped<decltype(child_at<0>(operand.children))>) {
+      constexpr Operation operation = is_scaled ? Operation::scale : Operation::divide;
+      const auto number = child_at<1>(operand.children).value;
+      return make_expression<operation, WithNumber<T, std::remove_const_t<decltype(number)>>,
+                             FormatOf<E>>(child_at<0>(operand.children), scalar_for<T>(number));
+    } else {
+      return std::forward<E>(operand);
+    }
+  } else {
+    return std::forward<E>(operand);
+  }
+}
+
+/// An operation of two tensors whose type is the promotion of theirs.
+template <Operation operation, class F, class L, class R> auto promoting(L&& left, R&& right) {
+  using T = Promoted<ValueOf<decltype(beside_elements<ValueOf<R>>(std::forward<L>(left)))>,
+                     ValueOf<decltype(beside_elements<ValueOf<L>>(std::forward<R>(right)))>>;
+  return make_expression<operation, T, F>(beside_elements<ValueOf<R>>(std::forward<L>(left)),
+                                          beside_elements<ValueOf<L>>(std::forward<R>(right)));
 }
 
 template <Operation operation, class L, class R> auto sum_of(L&& left, R&& right) {
@@ -32,8 +67,7 @@ template <Operation operation, class L, class R> auto sum_of(L&& left, R&& right
                     (rank_of<L> == 2 && rank_of<R> == 1 && DenseOperand<R>) ||
                     (rank_of<R> == 2 && rank_of<L> == 1 && DenseOperand<L>),
                 "spardial: the terms of a sum have one rank, or are a matrix and a dense vector");
-  return make_expression<operation, Promoted<ValueOf<L>, ValueOf<R>>,
-                         decltype(union_format<FormatOf<L>, FormatOf<R>>())>(
+  return promoting<operation, decltype(union_format<FormatOf<L>, FormatOf<R>>())>(
       std::forward<L>(left), std::forward<R>(right));
 }
 
@@ -53,8 +87,8 @@ template <class L, class R> constexpr void check_product_ranks() {
 /// The result is sparse if both operands are.
 template <Operand L, Operand R> [[nodiscard]] auto operator*(L&& left, R&& right) {
   detail::check_product_ranks<L, R>();
-  return detail::make_expression<
-      detail::Operation::product, detail::Promoted<detail::ValueOf<L>, detail::ValueOf<R>>,
+  return detail::promoting<
+      detail::Operation::product,
       decltype(detail::product_format<detail::FormatOf<L>, detail::FormatOf<R>>())>(
       std::forward<L>(left), std::forward<R>(right));
 }
@@ -99,11 +133,21 @@ template <Operand E, Number S> [[nodiscard]] auto operator/(E&& tensor, S diviso
 
 namespace detail {
 
+// These are in functions.hpp.
+template <class E, class S> auto plus_number(const E& tensor, S number);
+template <class E, class S> auto minus_number(const E& tensor, S number);
+template <class L, class R> auto quotient(L&& left, R&& right);
+
 /// Adds `+=` and its kin to a tensor or view that has `=`.
 template <class Derived> class CompoundAssignment {
 public:
   template <Operand E> Derived& operator+=(const E& term) { return self() = self() + term; }
   template <Operand E> Derived& operator-=(const E& term) { return self() = self() - term; }
+  template <Operand E> Derived& operator/=(const E& divisors) {
+    return self() = quotient(self(), divisors);
+  }
+  template <Number S> Derived& operator+=(S term) { return self() = plus_number(self(), term); }
+  template <Number S> Derived& operator-=(S term) { return self() = minus_number(self(), term); }
   template <Number S> Derived& operator*=(S factor) { return self() = self() * factor; }
   template <Number S> Derived& operator/=(S divisor) { return self() = self() / divisor; }
 

@@ -90,6 +90,11 @@ public:
     return unshared.at(std::int64_t{i}, std::int64_t{j});
   }
 
+  [[nodiscard]] auto operator()(detail::Whole i, detail::Whole j) const { return at(i, j); }
+
+  /// The entries by rows, of a copy that the range holds.
+  [[nodiscard]] auto entries() const { return Tensor<T, Listed>(*this).entries(); }
+
   /// The size of all the arrays that the matrix holds.
   [[nodiscard]] std::int64_t bytes() const { return detail::packed_bytes(packed_->head); }
 

@@ -13,6 +13,13 @@ namespace spardial {
 /// A value of type T inside a formula.
 template <detail::Node node, class T, class... Children> struct Symbol {
   using value_type = T;
+
+  explicit operator bool() const {
+    static_assert(detail::is_never<T>, "spardial: a function given to map cannot branch on its "
+                                       "inputs; write select(condition, a, b)");
+    return false;
+  }
+
   detail::ChildrenOf<Children...> children;
 };
 
@@ -79,7 +86,14 @@ template <Function function, class A> auto unary(const A& a) {
 /// The formula that `function` computes from inputs of the given types.
 template <class... T, class Lambda> auto trace(const Lambda& function) {
   return [&]<int... input>(std::integer_sequence<int, input...>) {
-    return beside<void>(function(Placeholder<input, T>{}...));
+    constexpr bool is_generic = std::is_invocable_v<const Lambda&, Placeholder<input, T>...>;
+    static_assert(is_generic, "spardial: the function must be a generic lambda with an `auto` "
+                              "parameter for each operand, such as [](auto v) { return v * v; }");
+    if constexpr (is_generic) {
+      return beside<void>(function(Placeholder<input, T>{}...));
+    } else {
+      return Placeholder<0, Promoted<T...>>{};
+    }
   }(std::make_integer_sequence<int, sizeof...(T)>{});
 }
 

@@ -1,11 +1,13 @@
 // The owning tensor and its aliases.
 #pragma once
 
+#include <spardial/detail/add_element.hpp>
 #include <spardial/detail/arrays.hpp>
+#include <spardial/detail/entry_iterator.hpp>
 #include <spardial/detail/lifetime.hpp>
 #include <spardial/detail/numbers.hpp>
 #include <spardial/detail/tensor_base.hpp>
-#include <spardial/operators.hpp>
+#include <spardial/functions.hpp>
 
 #include <array>
 #include <cstdint>
@@ -32,13 +34,20 @@ void copy_elements(const char* operation, const Range& from, T* to) {
   }
 }
 
+// It is in view.hpp.
+template <template <class, class> class Order, class Offsets, class Indices, class Values>
+auto compressed_view(std::int64_t rows, std::int64_t cols, Offsets&& offsets, Indices&& indices,
+                     Values&& values, bool check_contents);
+
 } // namespace detail
 
 /// A tensor that owns its arrays, which are aligned to 64 bytes. The indices of a sparse one are
 /// always sorted and unique. A negative extent throws ShapeError, and one too large LimitError.
 /// A value that an integer T cannot hold exactly throws LimitError too.
 template <class T, class F>
-class Tensor : public detail::TensorBase<T, F>, public detail::CompoundAssignment<Tensor<T, F>> {
+class Tensor : public detail::TensorBase<T, F>,
+               public detail::CompoundAssignment<Tensor<T, F>>,
+               public detail::ElementAddition<Tensor<T, F>, T, F> {
   static_assert(F::rank > 0, "spardial: a tensor has at least one dimension");
 
   using detail::TensorBase<T, F>::type;
@@ -94,11 +103,25 @@ public:
     requires(F::rank == 1 && is_dense)
       : Tensor(std::span(elements.begin(), elements.size())) {}
 
-  /// Refused: `Matrix<double>{{2, 3}}` looks like a row of elements, and would be taken for a
-  /// shape.
+  /// A matrix from its rows, as in `{{1, 2}, {3, 4}}`. A sparse one does not store the zeros. Rows
+  /// of different lengths throw ShapeError.
   Tensor(std::initializer_list<std::initializer_list<T>> rows)
     requires(F::rank > 1)
-  = delete;
+      : Tensor() {
+    static_assert(F::rank == 2, "spardial: only a matrix is made from nested lists");
+    const std::int64_t cols = std::empty(rows) ? 0 : std::ssize(*rows.begin());
+    Tensor<T, std::conditional_t<is_dense, F, RowMajor>> dense(std::ssize(rows), cols);
+    for (std::int64_t i = 0; const std::initializer_list<T>& row : rows) {
+      if (std::ssize(row) != cols) {
+        detail::refuse_ragged_row(i, std::ssize(row), cols);
+      }
+      for (std::int64_t j = 0; const T& element : row) {
+        dense(i, j++) = element;
+      }
+      ++i;
+    }
+    *this = std::move(dense);
+  }
 
   /// A copy of a contiguous range of numbers, such as a std::vector.
   template <detail::RangeFor<T> Range>
@@ -162,6 +185,15 @@ public:
     return from_entries(as_extents(extents), index_lists(coordinates), values);
   }
 
+  /// A copy of CSR arrays, as csr_view() takes them. adopt_csr() takes them over instead.
+  template <detail::Contiguous Offsets, detail::Contiguous Indices, detail::Contiguous Values>
+    requires(F::rank == 2)
+  [[nodiscard]] static Tensor from_csr(detail::Whole rows, detail::Whole cols,
+                                       const Offsets& offsets, const Indices& indices,
+                                       const Values& values) {
+    return Tensor(detail::compressed_view<Csr>(rows, cols, offsets, indices, values, true));
+  }
+
   /// Evaluates the expression, which may use this tensor, and takes the result's extents. A dense
   /// tensor that has them already keeps its memory. After an exception the tensor is as it was.
   template <Operand E> Tensor& operator=(const E& expression) {
@@ -192,6 +224,21 @@ public:
     return {this->first_value(), this->array_length()};
   }
 
+  /// The stored entries in storage order, as in `for (auto [i, j, value] : A.entries())`.
+  [[nodiscard]] auto entries() const& { return detail::Entries<T, F, const Tensor&>{*this}; }
+  [[nodiscard]] auto entries() && { return detail::Entries<T, F, Tensor>{std::move(*this)}; }
+  [[nodiscard]] auto entries() const&& { return detail::Entries<T, F, Tensor>{*this}; }
+
+  /// Gives the tensor other extents. A dense one keeps the elements that still have a place, and
+  /// the new ones are 0. A sparse one loses all its entries, as Eigen's does.
+  template <detail::WholeNumber... Extent>
+    requires(sizeof...(Extent) == F::rank)
+  void resize(Extent... extent) {
+    const Extents extents{static_cast<std::int64_t>(extent)...};
+    is_dense ? detail::resize_dense(type, extents, head())
+             : detail::make_zeros(type, extents, head());
+  }
+
   /// Sets every stored value.
   template <detail::ElementFor<T> Value = T> void fill(const Value& value) {
     const T element = detail::to_element<T>("fill", value);
@@ -212,6 +259,8 @@ public:
   T& operator[](std::integral auto i) requires(F::rank == 1 && is_dense) { return data()[i]; }
   const T& operator[](std::integral auto i) const requires(F::rank == 1 && is_dense) { return data()[i]; }
   // clang-format on
+
+  using detail::TensorBase<T, F>::operator();
 
   template <std::integral... Coordinate>
     requires(is_dense && sizeof...(Coordinate) == F::rank)

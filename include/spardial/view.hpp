@@ -3,16 +3,19 @@
 
 #include <spardial/detail/arrays.hpp>
 #include <spardial/detail/numbers.hpp>
+#include <spardial/detail/strided_iterator.hpp>
 #include <spardial/detail/tensor_base.hpp>
 #include <spardial/operators.hpp>
 #include <spardial/tensor.hpp>
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <ranges>
 #include <span>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 namespace spardial {
 namespace detail {
@@ -24,6 +27,10 @@ template <class F>
 using ArrayShare =
     std::conditional_t<F::structure.is_segmented(), std::shared_ptr<const void>, NoShare>;
 
+template <class Own, class F>
+concept ViewableAs =
+    std::same_as<Own, F> || (!Own::is_sparse && !F::is_sparse && Own::rank == F::rank);
+
 } // namespace detail
 
 /// A tensor whose arrays belong to the caller, who keeps them alive and keeps the offsets and
@@ -31,7 +38,8 @@ using ArrayShare =
 /// A dense view has any strides; its format only sets the order that eval() gives a copy.
 template <class T, class F>
 class TensorView : public detail::TensorBase<std::remove_const_t<T>, F>,
-                   public detail::CompoundAssignment<TensorView<T, F>> {
+                   public detail::CompoundAssignment<TensorView<T, F>>,
+                   public detail::ElementAddition<TensorView<T, F>, std::remove_const_t<T>, F> {
   using Base = detail::TensorBase<std::remove_const_t<T>, F>;
 
 public:
@@ -47,6 +55,15 @@ public:
   template <class Writable>
     requires(!std::is_const_v<Writable> && std::same_as<const Writable, T>)
   TensorView(const TensorView<Writable, F>& view) : Base(view.descriptor()), share_(view.share_) {}
+
+  /// A view of a tensor, valid until that is destroyed or gets other arrays. A dense one may have
+  /// any order of dimensions.
+  template <detail::ViewableAs<F> Own>
+  TensorView(Tensor<std::remove_const_t<T>, Own>& tensor) : Base(tensor.descriptor()) {}
+
+  template <detail::ViewableAs<F> Own>
+    requires std::is_const_v<T>
+  TensorView(const Tensor<std::remove_const_t<T>, Own>& tensor) : Base(tensor.descriptor()) {}
 
   /// Writes the result into the viewed memory. Throws ShapeError unless the extents agree. A sparse
   /// view keeps its pattern: it throws StructureError if it lacks an entry of the result, and its
@@ -88,6 +105,29 @@ public:
     return {this->first_value(), this->array_length()};
   }
 
+  /// The stored entries in storage order, as in `for (auto [i, j, value] : A.entries())`.
+  [[nodiscard]] auto entries() const {
+    return detail::Entries<std::remove_const_t<T>, F, TensorView>{*this};
+  }
+
+  // clang-format off
+  /// The elements of a dense view, in the order of its format.
+  [[nodiscard]] auto begin() const requires(!F::is_sparse) { return iterator_at(0); }
+  [[nodiscard]] auto end() const requires(!F::is_sparse) { return iterator_at(this->size()); }
+  // clang-format on
+
+  /// Sets every element of a dense view.
+  template <detail::ElementFor<std::remove_const_t<T>> Value = T>
+    requires(!F::is_sparse)
+  void fill(const Value& value) const {
+    static_assert(!std::is_const_v<T>, "spardial: a view of const data cannot be assigned to");
+    if constexpr (!std::is_const_v<T>) {
+      std::fill(begin(), end(), detail::to_element<T>("fill", value));
+    }
+  }
+
+  using Base::operator();
+
   /// Unchecked access; at() checks.
   template <std::integral... Coordinate>
     requires(!F::is_sparse && sizeof...(Coordinate) == F::rank)
@@ -103,6 +143,10 @@ public:
 
 private:
   template <class, class> friend class TensorView;
+
+  [[nodiscard]] auto iterator_at(std::int64_t position) const {
+    return detail::StridedIterator<T, F>(this->descriptor().head, position);
+  }
 
   [[no_unique_address]] detail::ArrayShare<F> share_;
 };
@@ -155,6 +199,34 @@ auto compressed_view(std::int64_t rows, std::int64_t cols, Offsets&& offsets, In
   return TensorView<T, F>(descriptor);
 }
 
+template <template <class, class> class Order, class Offset, class Index, class T>
+auto adopt_compressed(std::int64_t rows, std::int64_t cols, std::vector<Offset>& offsets,
+                      std::vector<Index>& indices, std::vector<T>& values) {
+  // All that can throw comes before the first move.
+  const auto borrowed = compressed_view<Order>(rows, cols, offsets, indices, values, true);
+  auto arrays =
+      std::make_shared<std::tuple<std::vector<Offset>, std::vector<Index>, std::vector<T>>>();
+  *arrays = {std::move(offsets), std::move(indices), std::move(values)};
+  return std::remove_const_t<decltype(borrowed)>(borrowed.descriptor(), std::move(arrays));
+}
+
+/// std::mdspan, or a type with its interface.
+template <class M>
+concept Mdspan = requires(const M& span) {
+  { span.data_handle() } -> std::convertible_to<const void*>;
+  span.extent(M::rank()) + span.stride(M::rank());
+};
+
+/// A contiguous range of elements that is none of our tensors, and none of Eigen's.
+template <class R>
+concept PlainRange = Contiguous<R> && !Operand<R> && Element<std::remove_const_t<ItemOf<R>>> &&
+                     !requires(R& range) { range.innerStride(); };
+
+template <class R> auto* data_of(R&& range) {
+  static_assert(outlives_call<R>, "spardial: a view of a temporary array would dangle");
+  return std::data(range);
+}
+
 } // namespace detail
 
 /// Element i is `data[i * stride]`. The stride may be negative, or 0 in an operand.
@@ -174,6 +246,36 @@ template <class T>
 template <class T>
 [[nodiscard]] MatrixView<T> matrix_view(T* data, detail::Whole rows, detail::Whole cols) {
   return matrix_view(data, rows, cols, cols, 1);
+}
+
+/// A vector over a contiguous range, such as a std::vector, a std::array or a std::span.
+template <detail::PlainRange R> [[nodiscard]] auto vector_view(R&& range) {
+  return vector_view(detail::data_of<R>(std::forward<R>(range)), std::ssize(range));
+}
+
+/// A row-major matrix over a contiguous range. Throws ShapeError unless that has its size.
+template <detail::PlainRange R>
+  requires(!std::is_array_v<std::remove_reference_t<R>>)
+[[nodiscard]] auto matrix_view(R&& range, detail::Whole rows, detail::Whole cols) {
+  detail::check_element_count(rows, cols, std::ssize(range));
+  return matrix_view(detail::data_of<R>(std::forward<R>(range)), rows, cols);
+}
+
+/// As vector_view(). eigen.hpp adds Eigen's matrices.
+template <detail::PlainRange R> [[nodiscard]] auto view(R&& range) {
+  return vector_view(std::forward<R>(range));
+}
+
+/// A dense tensor over the elements of an mdspan of any rank and strides.
+template <detail::Mdspan M> [[nodiscard]] auto view(const M& span) {
+  std::array<std::int64_t, M::rank()> extents;
+  std::array<std::int64_t, M::rank()> strides;
+  for (std::size_t dimension = 0; dimension < M::rank(); ++dimension) {
+    extents[dimension] = static_cast<std::int64_t>(span.extent(dimension));
+    strides[dimension] = static_cast<std::int64_t>(span.stride(dimension));
+  }
+  using T = std::remove_pointer_t<std::remove_cvref_t<decltype(span.data_handle())>>;
+  return detail::dense_view<T, Dense<M::rank()>>(span.data_handle(), extents, strides);
 }
 
 /// Row i holds the entries from `offsets[i]` up to `offsets[i + 1]`, in any order, repeats allowed.
@@ -196,6 +298,23 @@ template <detail::ArrayOrPointer Offsets, detail::ArrayOrPointer Indices,
   return detail::compressed_view<Csc>(rows, cols, std::forward<Offsets>(offsets),
                                       std::forward<Indices>(indices), std::forward<Values>(values),
                                       sizeof...(Skip) == 0);
+}
+
+/// As csr_view, but the view takes the vectors over without a copy, and it and its copies keep them
+/// alive. After an exception they are still the caller's.
+template <class Offset, class Index, class T>
+[[nodiscard]] CsrView<T, Index, Offset>
+adopt_csr(detail::Whole rows, detail::Whole cols, std::vector<Offset>&& offsets,
+          std::vector<Index>&& indices, std::vector<T>&& values) {
+  return detail::adopt_compressed<Csr>(rows, cols, offsets, indices, values);
+}
+
+/// As adopt_csr, with the offsets delimiting columns.
+template <class Offset, class Index, class T>
+[[nodiscard]] CscView<T, Index, Offset>
+adopt_csc(detail::Whole rows, detail::Whole cols, std::vector<Offset>&& offsets,
+          std::vector<Index>&& indices, std::vector<T>&& values) {
+  return detail::adopt_compressed<Csc>(rows, cols, offsets, indices, values);
 }
 
 /// Entry k is `values[k]` at `(row_indices[k], col_indices[k])`, in any order, repeats allowed.

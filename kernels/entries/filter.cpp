@@ -228,13 +228,8 @@ private:
   int lanes_;
 };
 
-void emit_filter(KernelFunction& function, Phase phase) {
-  Filter writer(function);
-  phase == Phase::symbolic ? writer.emit_symbolic_phase() : writer.emit_numeric_phase();
-}
-
 } // namespace
 
-extern const Schedule entry_filter{"filter", matches_filter, emit_filter};
+extern const Schedule entry_filter{"filter", matches_filter, emit_phases<Filter>};
 
 } // namespace spardial::kernels

@@ -17,13 +17,12 @@
 //          scan and the counting run on whole vectors. Distinct products stay out of the dense row,
 //          which misses the cache. Repeats are neither counted nor sorted, and fill a vector's
 //          lanes.
+#include "compiler/emit/index_runs.hpp"
 #include "compiler/emit/schedule.hpp"
 #include "ir/range_workspace.hpp"
 #include "kernels/spgemm/product_phase.hpp"
 #include "kernels/spgemm/repeated_rows.hpp"
 #include "kernels/spgemm/symbolic_phase.hpp"
-
-#include <limits>
 
 namespace spardial::kernels {
 namespace {
@@ -96,7 +95,7 @@ private:
       prefetch_result(start, length);
       const Val is_summed = chosen == way(Way::list);
       either(is_summed, [&] { list_columns(row); }, [&] { list_products(row); });
-      find_places(length);
+      rank_keys(list_, key, length, places_);
       either(is_summed, [&] { place_sums(start, length); }, [&] { place_terms(start, length); });
     };
     either(
@@ -211,27 +210,6 @@ private:
       }
       return e.branch(
           pairs.can_read_past(pair, lanes), [&] { return copy(lanes); }, [&] { return copy(1); });
-    });
-  }
-
-  // The list is padded with the greatest key, whose places are never read.
-  void find_places(Val length) {
-    constexpr int others_per_step = 4;
-    const int lanes = 2 * e.lanes_of(key);
-    const Val zero = e.index(0);
-    const Val greatest = e.constant(std::numeric_limits<double>::infinity(), key);
-    e.store(e.broadcast(greatest, others_per_step), list_, length);
-    e.loop(zero, length, lanes, [&](Val first) {
-      const Val keys = e.load(list_, first, lanes);
-      const auto count_smaller = [&](Val other, Vals smaller) {
-        for (int next = 0; next < others_per_step; ++next) {
-          const Val is_smaller = e.broadcast(e.load(list_, other + next), lanes) < keys;
-          smaller[0] = smaller[0] - ones_where(is_smaller, key);
-        }
-        return smaller;
-      };
-      e.store(e.fold(zero, length, others_per_step, {number_like(keys, 0)}, count_smaller)[0],
-              places_, first);
     });
   }
 

@@ -37,7 +37,7 @@ public:
   /// Gives a kernel's results the arrays whose sizes are known before it runs.
   virtual void allocate(Frame& frame, const Step& step) const = 0;
 
-  /// Carries out a step that converts, orders or fits a tensor.
+  /// Carries out a step that makes a tensor without a kernel, such as a conversion or a window.
   virtual void copy(Frame& frame, const Step& step) const = 0;
 
   /// Runs one kernel, or several that the plan joins panel by panel. A kernel with a symbolic phase

@@ -37,10 +37,10 @@ Arguments Frame::tensors_of(const Step& step) const {
   return step_tensors_.data();
 }
 
-Point extents_of(const Plan& plan, int slot, Arguments arguments) {
+Point extents_of(const Plan& plan, int slot, Arguments arguments, const PositionRange* panel) {
   Point extents{};
   std::ranges::transform(plan.slots[slot].extents, extents.begin(),
-                         [&](const ExtentRef& extent) { return extent.read(arguments); });
+                         [&](const Extent& extent) { return extent.read(arguments, panel); });
   return extents;
 }
 
@@ -82,7 +82,7 @@ RankedDescriptor<max_rank> Frame::outline(int slot) const {
     std::copy_n(&pattern.axis(0), temporary.type.level_count, tensor.axes.begin());
   }
   for (int dimension = 0; dimension < temporary.type.rank; ++dimension) {
-    tensor.axes[dimension].extent = temporary.extents[dimension].read(arguments_);
+    tensor.axes[dimension].extent = read(temporary.extents[dimension]);
   }
   if (!temporary.type.is_sparse()) {
     lay_out_dense(temporary.type, tensor.head);

@@ -12,7 +12,8 @@
 namespace spardial::detail {
 
 /// The extents of a slot that a step writes.
-Point extents_of(const Plan& plan, int slot, Arguments arguments);
+Point extents_of(const Plan& plan, int slot, Arguments arguments,
+                 const PositionRange* panel = nullptr);
 
 class Frame {
 public:
@@ -24,7 +25,15 @@ public:
   [[nodiscard]] const Plan& plan() const { return plan_; }
   [[nodiscard]] Arguments arguments() const { return arguments_; }
   [[nodiscard]] const TensorType& type(int slot) const { return plan_.slots[slot].type; }
-  [[nodiscard]] Point extents(int slot) const { return extents_of(plan_, slot, arguments_); }
+  [[nodiscard]] Point extents(int slot) const {
+    return extents_of(plan_, slot, arguments_, &panel_);
+  }
+  [[nodiscard]] std::int64_t read(const Extent& number) const {
+    return number.read(arguments_, &panel_);
+  }
+
+  /// The rows for which the steps of a loop over panels are running.
+  void set_panel(PositionRange rows) { panel_ = rows; }
 
   /// The argument that the first result goes to.
   [[nodiscard]] Descriptor& destination() const { return const_cast<Descriptor&>(*arguments_[0]); }
@@ -58,6 +67,11 @@ public:
   /// another.
   void borrow_entries(int slot, const Descriptor& source);
 
+  /// From now on the slot is a tensor whose arrays it does not own.
+  void borrow(int slot, const RankedDescriptor<max_rank>& tensor) {
+    entries_[slot].current = &entries_[slot].borrowed.emplace(tensor).head;
+  }
+
   /// From now on the slot is the same tensor as another.
   void alias(int slot, int other) { entries_[slot].current = entries_[other].current; }
 
@@ -75,6 +89,7 @@ private:
 
   const Plan& plan_;
   Arguments arguments_;
+  PositionRange panel_;
   WorkArray<Entry> entries_;
   WorkArray<const Descriptor*> step_tensors_;
 };

@@ -54,6 +54,20 @@ struct Formula {
     filter,      ///< An input, then a body. Absent where that is false.
     reduce,      ///< Over `loops`: a term, and unless it is a sum, a combining body and identity.
                  ///< Or, only for a device, a term and a score: the sum weighted by their softmax.
+
+    // These are only ever the root of a statement. structural.hpp describes them.
+    slice,
+    stack,
+    block_diagonal,
+    kron,
+    with_diagonal,
+    count,
+    variance,
+    argmax,
+    top_k,
+    reindex,
+    take,
+    insert,
   };
 
   Kind kind = Kind::constant;
@@ -74,6 +88,8 @@ struct Formula {
   [[nodiscard]] bool is_number() const { return kind == Kind::load && loops.empty(); }
   [[nodiscard]] bool is_sum() const { return kind == Kind::reduce && operands.size() == 1; }
   [[nodiscard]] bool is_attention() const { return kind == Kind::reduce && operands.size() == 2; }
+
+  [[nodiscard]] bool is_structural() const { return kind >= Kind::slice; }
 
   /// Whether it only changes the type of its one input.
   [[nodiscard]] bool is_conversion() const {

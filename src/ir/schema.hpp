@@ -98,6 +98,18 @@ constexpr auto names(Kind /*unused*/) {
       {without, "without"},
       {filter, "filter"},
       {reduce, "reduce"},
+      {slice, "slice"},
+      {stack, "stack"},
+      {block_diagonal, "block_diagonal"},
+      {kron, "kron"},
+      {with_diagonal, "with_diagonal"},
+      {count, "count"},
+      {variance, "variance"},
+      {argmax, "argmax"},
+      {top_k, "top_k"},
+      {reindex, "reindex"},
+      {take, "take"},
+      {insert, "insert"},
   });
 }
 
@@ -111,6 +123,7 @@ constexpr auto names(Output /*unused*/) {
       {list, "list"},
       {fibres, "fibres"},
       {given_pattern, "given_pattern"},
+      {bounded_segments, "bounded_segments"},
   });
 }
 

@@ -1,5 +1,6 @@
 #include "ir/statement.hpp"
 
+#include "ir/structural.hpp"
 #include "ir/substitution.hpp"
 #include "support/element_types.hpp"
 
@@ -84,6 +85,8 @@ std::string describe_formula(const Formula& formula) {
     return fmt::format("filter({})", operands);
   case Kind::reduce:
     break;
+  default:
+    return fmt::format("{}:{}({})", name_of(formula.kind), type, operands);
   }
   return fmt::format("{}{}[{}]:{}({})", formula.sparse ? "sparse_" : "",
                      formula.is_sum() ? "sum" : (formula.is_attention() ? "attention" : "reduce"),
@@ -190,7 +193,8 @@ bool runs_on_cpu(const Statement& statement) {
 }
 
 bool runs_on_device(const Statement& statement) {
-  return !is_substitution(statement) && statement.packing() == Packing::none &&
+  return !is_substitution(statement) && !statement.formula.is_structural() &&
+         statement.packing() == Packing::none &&
          std::ranges::none_of(statement.tensors,
                               [](const Access& tensor) { return tensor.layout.windowed; });
 }
@@ -213,7 +217,7 @@ bool computes_lane_by_lane(const Formula& formula) {
 }
 
 bool is_schedulable(const Statement& statement, bool on_vectors) {
-  bool is_simple = true;
+  bool is_simple = !statement.formula.is_structural();
   for_each_node(statement.formula, [&](const Formula& node) {
     is_simple =
         is_simple && !node.is(Kind::index) && !node.is(Kind::unite) && !node.is(Kind::gather);
@@ -244,7 +248,8 @@ std::string describe_statement(const Statement& statement) {
                                "counted, then scattered",
                                "counted, then listed",
                                "counted, then nested",
-                               "on the destination's pattern"};
+                               "on the destination's pattern",
+                               "bounded, then filled"};
   std::string text =
       fmt::format("  t0({}) = {}\n  loops:", describe_loops(statement.result().loops),
                   describe_formula(statement.formula));

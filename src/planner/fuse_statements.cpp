@@ -69,7 +69,7 @@ public:
   }
 
 private:
-  [[nodiscard]] ExtentRef rows_of(const Step& step) const {
+  [[nodiscard]] Extent rows_of(const Step& step) const {
     const auto [tensor, dimension] = step.statement().source_of(0);
     return plan_.extent_of(step.slots[tensor], dimension);
   }

@@ -176,6 +176,7 @@ private:
     switch (form_of(value)) {
     case Form::operand:
       return InGaps::absent;
+    case Form::selector:
     case Form::scalar:
       counts_gaps_ |= value.is(Operation::coordinate);
       return InGaps::unknown;

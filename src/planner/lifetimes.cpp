@@ -6,21 +6,46 @@ namespace spardial::detail {
 namespace {
 
 bool keeps_every_entry(const Step& step) {
-  if (step.kind != Step::Kind::kernel || step.statement().formula.is(Kind::unite)) {
-    return true;
+  if (step.kind != Step::Kind::kernel) {
+    return step.kind == Step::Kind::convert || step.kind == Step::Kind::order ||
+           step.kind == Step::Kind::fit;
   }
   const Formula& formula = step.statement().formula;
-  return sparse_loads(formula).size() == 1 && !formula.is(Kind::filter) &&
-         !formula.is(Kind::reduce);
+  return formula.is(Kind::unite) ||
+         (sparse_loads(formula).size() == 1 && !formula.is(Kind::filter) &&
+          !formula.is(Kind::reduce) && !formula.is_structural());
+}
+
+void keep_until(Plan& plan, int slot, int position) {
+  if (slot >= 0) {
+    plan.slots[slot].last_use = std::max(plan.slots[slot].last_use, position);
+    keep_until(plan, plan.slots[slot].pattern_owner, position);
+    keep_until(plan, plan.slots[slot].base, position);
+  }
 }
 
 } // namespace
 
 void find_last_uses(Plan& plan) {
+  std::vector<bool> is_made(plan.slots.size());
+  // What was made before a loop over panels lasts until that ends.
+  std::vector<bool> is_invariant = is_made;
+  int loop_end = 0;
   for (int position = 0; position < std::ssize(plan.steps); ++position) {
-    for (const int used : plan.steps[position].slots) {
-      for (int slot = used; slot >= 0; slot = plan.slots[slot].pattern_owner) {
-        plan.slots[slot].last_use = position;
+    const Step& step = plan.steps[position];
+    if (step.kind == Step::Kind::open_panels) {
+      is_invariant = is_made;
+      for (loop_end = position; plan.steps[loop_end].kind != Step::Kind::close_panels;) {
+        ++loop_end;
+      }
+    }
+    is_made[step.slots[0]] = true;
+    for (const int used : step.slots) {
+      keep_until(plan, used, position);
+      for (int slot = 0; position < loop_end && slot < std::ssize(plan.slots); ++slot) {
+        if (is_invariant[slot] && plan.slots[slot].last_use == position) {
+          keep_until(plan, slot, loop_end);
+        }
       }
     }
   }

@@ -23,8 +23,8 @@ bool forms_pipeline(const Plan& plan, int first, int last) {
     }
     const Slot& written = plan.slots[step.slots[0]];
     const bool has_own_pattern = written.type.is_sparse() && written.pattern_owner < 0;
-    if (position < last &&
-        (written.last_use > last || has_own_pattern || !is_by_rows(step.statement().result()))) {
+    if (position < last && (written.last_use > last || has_own_pattern || written.base >= 0 ||
+                            !is_by_rows(step.statement().result()))) {
       return false;
     }
     for (std::size_t tensor = 1; tensor < step.slots.size(); ++tensor) {
@@ -41,10 +41,13 @@ bool forms_pipeline(const Plan& plan, int first, int last) {
 
 // A pipeline writes the destination before its first steps have read all their rows.
 bool overlaps_destination(const Plan& plan, int first, int last) {
+  const auto lies_in = [&](const Step& step, int argument) {
+    return std::ranges::any_of(step.slots,
+                               [&](int slot) { return plan.base_of(slot) == argument; });
+  };
   for (int position = first; position < last && plan.steps[last].slots[0] == 0; ++position) {
     for (const Guards::OperandGuard& operand : plan.guards.operands) {
-      if (operand.overlap != Overlap::none &&
-          contains(plan.steps[position].slots, operand.argument)) {
+      if (operand.overlap != Overlap::none && lies_in(plan.steps[position], operand.argument)) {
         return true;
       }
     }

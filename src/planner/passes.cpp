@@ -3,11 +3,13 @@
 #include "planner/broadcasts.hpp"
 #include "planner/formats.hpp"
 #include "planner/fuse_statements.hpp"
-#include "planner/index_notation/lowering.hpp"
+#include "planner/guard_shapes.hpp"
 #include "planner/lifetimes.hpp"
+#include "planner/lowering/lowering.hpp"
 #include "planner/packed_operands.hpp"
 #include "planner/panels.hpp"
 #include "planner/push_masks.hpp"
+#include "planner/push_slices.hpp"
 #include "planner/sampled_values.hpp"
 #include "planner/temporaries.hpp"
 
@@ -24,9 +26,6 @@ constexpr std::array<GraphPass, 6> whole_graph_passes{
     scale_by_broadcasts,   remove_dead_values,        keep_formats_of_casts,
     mask_sampled_products, materialize_shared_values, elide_copies};
 
-// These run on the graph of a call site, for each of its plans.
-constexpr std::array<GraphPass, 1> site_passes{push_masks};
-
 // These place the temporaries of the finished steps.
 constexpr std::array<PlanPass, 2> placement_passes{find_last_uses, find_parts_of_result};
 
@@ -38,6 +37,15 @@ TypedGraph run_passes(const TypedGraph& graph, std::span<const GraphPass> passes
   return result;
 }
 
+// These run on the graph of a call site, for each of its plans.
+TypedGraph run_site_passes(const TypedGraph& graph, ShapeEnvironment& shapes, Placement placement) {
+  guard_shapes(graph, shapes);
+  // A device slices only dense tensors.
+  return placement == Placement::cpu
+             ? push_masks(slice_into_panels(push_slices(graph, shapes), shapes))
+             : push_masks(graph);
+}
+
 } // namespace
 
 Partition plan_parts(const TypedGraph& graph) {
@@ -47,7 +55,7 @@ Partition plan_parts(const TypedGraph& graph) {
 Plan make_plan(const TypedGraph& graph, Arguments arguments, const PlanOptions& options,
                const Overlaps& overlaps) {
   ShapeEnvironment shapes(graph.graph(), arguments, options, overlaps);
-  Plan plan = lower_to_steps(run_passes(graph, site_passes), shapes, options);
+  Plan plan = lower_to_steps(run_site_passes(graph, shapes, options.placement), shapes, options);
   use_packed_operands(plan);
   if (options.fuses_statements) {
     fuse_statements(plan, shapes);

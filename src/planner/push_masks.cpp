@@ -47,7 +47,7 @@ int elementwise_inputs(Value value) {
 bool may_fill_in(Value value) {
   for (int position = 0; position < elementwise_inputs(value); ++position) {
     const Value input = value.input(position);
-    if (input.rank() < value.rank() || may_fill_in(input)) {
+    if (input.rank() < value.rank() || is_broadcast_column(value, position) || may_fill_in(input)) {
       return true;
     }
   }

@@ -182,7 +182,8 @@ int check_structure(const Graph& graph) {
   for (const Node& node : graph.nodes) {
     const Subject subject{"node", std::ssize(visits)};
     const OperationRules& rules = rules_of(node.operation);
-    subject.require(rules.form != Form::view && (rules.form != Form::materialize || results == 1),
+    subject.require(rules.form != Form::view && node.operation != Operation::panel &&
+                        (rules.form != Form::materialize || results == 1),
                     "has an operation that no plan holds");
     subject.require(node.arity >= rules.min_arity && node.arity <= rules.max_arity,
                     "has the wrong number of inputs");
@@ -261,6 +262,10 @@ void check_values(const TypedGraph& graph) {
       const Value input = value.input(position);
       subject.require(role.kind == Role::Kind::tensor || input.rank() == 0,
                       "has a tensor in the place of a number");
+      const bool selects =
+          value.is(Operation::slice) ? position > 0 : value.is(Operation::insert) && position > 1;
+      subject.require(selects || form_of(input) != Form::selector,
+                      "has a selector in the place of a tensor");
       if (form_of(value) == Form::scalar) {
         dimensions[id] = std::max(dimensions[id], dimensions[input.id()]);
       } else {
@@ -298,6 +303,7 @@ void check_statement(const Statement& statement) {
   std::int64_t position = 0;
   for_each_node(statement.formula, [&](const Formula& node) {
     const Subject subject{"the formula's node", position++};
+    subject.require(!node.is_structural(), "has an operation that no kernel of its release had");
     subject.require(node.operands.size() == operand_count_of(node),
                     "has the wrong number of operands");
     subject.require(are_loops(node.loops) && (!node.is(Kind::index) || are_loops({node.id})) &&

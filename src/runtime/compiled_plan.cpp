@@ -1,41 +1,12 @@
 #include "runtime/compiled_plan.hpp"
 
-#include "storage/narrowing.hpp"
-
-#include <spardial/error.hpp>
-
-#include <fmt/format.h>
+#include "runtime/check_steps.hpp"
+#include "runtime/panel_loop.hpp"
 
 #include <algorithm>
 #include <ranges>
 
 namespace spardial::detail {
-namespace {
-
-void require_coordinates(std::span<const std::int64_t> coordinates, std::int64_t extent) {
-  const auto wrong = std::ranges::find_if(coordinates, [extent](std::int64_t coordinate) {
-    return coordinate < 0 || coordinate >= extent;
-  });
-  if (wrong != coordinates.end()) {
-    throw ShapeError(fmt::format("slice: index {} is {}, but the extent is {}",
-                                 wrong - coordinates.begin(), *wrong, extent));
-  }
-}
-
-void check(const Backend& backend, Frame& frame, const Step& step) {
-  const int slot = step.slots[0];
-  WorkArray<std::byte> buffer;
-  const void* values = backend.read(frame, slot, buffer);
-  if (step.kind == Step::Kind::check_fit) {
-    require_fit(values, frame[slot].size, frame.type(slot).element, frame.type(0).element);
-  } else {
-    require_coordinates(
-        {static_cast<const std::int64_t*>(values), static_cast<std::size_t>(frame[slot].size)},
-        step.bound.read(frame.arguments()));
-  }
-}
-
-} // namespace
 
 CompiledPlan::CompiledPlan(Plan made, const Backend& backend, const PlanOptions& options)
     : plan(std::move(made)), kernels(backend.load(plan)), context(backend.context()),
@@ -59,6 +30,7 @@ void CompiledPlan::run(const Backend& backend, Arguments arguments) const {
 void CompiledPlan::walk_steps(const Backend& backend, Arguments arguments) const {
   const std::unique_lock lock = backend.lock();
   Frame frame(plan, arguments);
+  std::optional<PanelLoop> panels;
   for (std::size_t position = 0; position < plan.steps.size(); ++position) {
     const std::size_t first = position;
     while (plan.steps[position].joins_next) {
@@ -66,7 +38,15 @@ void CompiledPlan::walk_steps(const Backend& backend, Arguments arguments) const
     }
     const Step& step = plan.steps[position];
     if (step.is_check()) {
-      check(backend, frame, step);
+      run_check(backend, frame, step);
+    } else if (step.kind == Step::Kind::open_panels) {
+      panels.emplace(frame, position);
+    } else if (panels && step.kind == Step::Kind::close_panels) {
+      if (panels->advance(step)) {
+        position = panels->start();
+        continue;
+      }
+      panels.reset();
     } else if (step.kind != Step::Kind::kernel) {
       backend.copy(frame, step);
     } else {
@@ -74,6 +54,9 @@ void CompiledPlan::walk_steps(const Backend& backend, Arguments arguments) const
       backend.allocate(frame, step);
       backend.launch(frame, std::span(plan.steps).subspan(first, count),
                      std::span(kernels).subspan(first, count));
+    }
+    if (panels && step.kind != Step::Kind::open_panels) {
+      panels->note(frame[step.slots[0]], plan.slots[step.slots[0]]);
     }
     for (int slot = plan.argument_count; slot < std::ssize(plan.slots); ++slot) {
       if (plan.slots[slot].last_use == static_cast<int>(position)) {

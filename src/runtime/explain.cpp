@@ -2,6 +2,7 @@
 
 #include "backend/device/targets.hpp"
 #include "cache/plugin.hpp"
+#include "ir/graph/operations.hpp"
 #include "ir/library_call.hpp"
 #include "planner/passes.hpp"
 #include "runtime/host_operands.hpp"
@@ -93,10 +94,11 @@ std::string explain_on_device(const Plan& plan, std::string_view target, std::st
 std::string explain_copies(Device device, const Graph& graph, Arguments arguments,
                            const ExplainOptions& options) {
   constexpr std::array targets{"cpu", "cusparse", "spirv", "vulkan"};
-  return device == Device::cpu ? explain_on_cpu(make_plan({graph, arguments}, arguments), options)
-                               : explain_on_device(plan_for_device(graph, arguments, true),
-                                                   targets[static_cast<std::size_t>(device)],
-                                                   options.gpu, options.stage);
+  return device == Device::cpu || needs_cpu({graph, arguments})
+             ? explain_on_cpu(make_plan({graph, arguments}, arguments), options)
+             : explain_on_device(plan_for_device(graph, arguments, true),
+                                 targets[static_cast<std::size_t>(device)], options.gpu,
+                                 options.stage);
 }
 
 } // namespace

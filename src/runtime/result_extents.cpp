@@ -5,21 +5,6 @@
 #include <vector>
 
 namespace spardial::detail {
-namespace {
-
-// The extents of the operands that the guards equate with the result's.
-Point equated_extents(const Guards& guards, Arguments arguments) {
-  Point extents{};
-  for (const auto& [a, b] : guards.equalities) {
-    if ((a.argument == 0) != (b.argument == 0)) {
-      extents[a.argument == 0 ? a.dimension : b.dimension] =
-          (a.argument == 0 ? b : a).read(arguments);
-    }
-  }
-  return extents;
-}
-
-} // namespace
 
 std::optional<Point> known_result_extents(const CallSite& site, Arguments arguments) {
   const TensorType& type = site.graph.types[0];
@@ -33,7 +18,7 @@ std::optional<Point> known_result_extents(const CallSite& site, Arguments argume
   for (const CompiledPlan* known = site.plans.load(std::memory_order_acquire); known != nullptr;
        known = known->next.load(std::memory_order_acquire)) {
     const Guards& guards = known->plan.guards;
-    const Point extents = equated_extents(guards, arguments);
+    const Point extents = extents_of(known->plan, 0, arguments);
     bool differs = false;
     for (int dimension = 0; dimension < type.rank; ++dimension) {
       outline.axes[dimension].extent = extents[dimension];
@@ -45,6 +30,12 @@ std::optional<Point> known_result_extents(const CallSite& site, Arguments argume
     }
   }
   return std::nullopt;
+}
+
+std::int64_t result_extent(const Graph& graph, Arguments arguments, int dimension) {
+  const TypedGraph typed(graph, arguments);
+  const Shape& shape = typed.stored_value().shape();
+  return dimension < std::ssize(shape) ? shape.at(dimension) : 1;
 }
 
 } // namespace spardial::detail

@@ -2,12 +2,31 @@
 
 #include "storage/repeat_sum.hpp"
 
+#include <spardial/detail/add_element.hpp>
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
 
 namespace spardial::detail {
+namespace {
+
+// Visits the place of each value that an unsorted tensor has at a point.
+void visit_repeats(const TensorType& type, const Descriptor& tensor, const Point& point,
+                   const auto& visit) {
+  const auto visit_match = [&](const Point& stored, std::int64_t place) {
+    if (stored == point) {
+      visit(place);
+    }
+  };
+  Point walked = point;
+  const bool by_segment = type.is_segmented();
+  visit_level(type, tensor, by_segment ? 1 : 0, by_segment ? point[type.level(0).dimension] : 0,
+              walked, visit_match);
+}
+
+} // namespace
 
 Point extents_of(const TensorType& type, const Descriptor& tensor) {
   Point extents{};
@@ -19,6 +38,14 @@ Point extents_of(const TensorType& type, const Descriptor& tensor) {
 
 std::string describe_extents(std::span<const std::int64_t> extents) {
   return fmt::format("{}", fmt::join(extents, " x "));
+}
+
+std::string describe_dimension(std::span<const std::int64_t> extents, int dimension) {
+  if (extents.size() > 2) {
+    return fmt::format("an extent of {} in dimension {}", extents[dimension], dimension);
+  }
+  const char* name = extents.size() == 1 ? "element" : (dimension == 0 ? "row" : "column");
+  return fmt::format("{} {}{}", extents[dimension], name, extents[dimension] == 1 ? "" : "s");
 }
 
 std::string describe_position(std::span<const std::int64_t> coordinates) {
@@ -71,6 +98,17 @@ std::int64_t find_stored(const TensorType& type, const Descriptor& tensor, const
   return matches.begin;
 }
 
+std::int64_t find_entry(const TensorType& type, const Descriptor& matrix,
+                        std::array<std::int64_t, 2> position) {
+  const Point point{position[0], position[1]};
+  if (!matrix.layout.unordered) {
+    return find_stored(type, matrix, point);
+  }
+  std::int64_t found = -1;
+  visit_repeats(type, matrix, point, [&](std::int64_t place) { found = place; });
+  return found;
+}
+
 void read_sparse_element(const TensorType& type, const Descriptor& tensor,
                          std::span<const std::int64_t> coordinates, void* value) {
   Point point{};
@@ -84,15 +122,7 @@ void read_sparse_element(const TensorType& type, const Descriptor& tensor,
     return;
   }
   RepeatSum repeats("at", result, type.element);
-  const auto add_match = [&](const Point& stored, std::int64_t position) {
-    if (stored == point) {
-      repeats.add(0, values[position]);
-    }
-  };
-  Point walked = point;
-  const bool by_segment = type.is_segmented();
-  visit_level(type, tensor, by_segment ? 1 : 0, by_segment ? point[type.level(0).dimension] : 0,
-              walked, add_match);
+  visit_repeats(type, tensor, point, [&](std::int64_t place) { repeats.add(0, values[place]); });
   repeats.finish();
 }
 

@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <utility>
 
 namespace spardial::detail {
 
@@ -19,6 +20,13 @@ Point extents_of(const TensorType& type, const Descriptor& tensor);
 
 /// Formats extents as in "3 x 4", or "3" for a vector.
 std::string describe_extents(std::span<const std::int64_t> extents);
+
+/// Formats one of the extents as in "3 rows".
+std::string describe_dimension(std::span<const std::int64_t> extents, int dimension);
+
+/// Throws the ShapeError for a range of a slice that leaves the tensor.
+[[noreturn]] void refuse_range_outside(std::int64_t first, std::int64_t count, int dimension,
+                                       std::span<const std::int64_t> extents);
 
 /// Formats coordinates as in "(3, 4)".
 std::string describe_position(std::span<const std::int64_t> coordinates);
@@ -104,6 +112,24 @@ template <class Visit>
 void for_each_stored(const TensorType& type, const Descriptor& tensor, Visit&& visit) {
   Point point{};
   visit_level(type, tensor, 0, 0, point, visit);
+}
+
+/// Calls `visit(coordinates, position of the value)` for a dense tensor's elements, the last
+/// dimension fastest.
+template <class Visit> void for_each_element(int rank, const Descriptor& tensor, Visit&& visit) {
+  Point point{};
+  std::int64_t position = 0;
+  for (std::int64_t left = tensor.size; left > 0; --left) {
+    visit(static_cast<const Point&>(point), position);
+    for (int dimension = rank - 1; dimension >= 0; --dimension) {
+      const Axis& axis = tensor.axis(dimension);
+      position += axis.stride;
+      if (++point[dimension] < axis.extent) {
+        break;
+      }
+      position -= axis.stride * std::exchange(point[dimension], 0);
+    }
+  }
 }
 
 /// The position of the value at a point of a sparse tensor whose indices are sorted, or -1.

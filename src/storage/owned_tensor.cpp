@@ -327,6 +327,37 @@ void make_copy(const TensorType& type, const Descriptor& source, Descriptor& ten
   copy.swap_with(tensor);
 }
 
+void resize_dense(const TensorType& type, std::span<const std::int64_t> extents,
+                  Descriptor& tensor) {
+  Point shape{};
+  std::ranges::copy(extents, shape.begin());
+  if (shape == extents_of(type, tensor)) {
+    return;
+  }
+  OwnedTensor resized("resize", type, shape, Source::heap);
+  resized.allocate_dense();
+  resized.zero_values();
+  // The elements that stay lie in runs along the last level.
+  const int along = type.level(type.rank - 1).dimension;
+  const std::int64_t run = std::min(shape[along], tensor.axis(along).extent);
+  RankedDescriptor<max_rank> starts{.head = {.size = std::min<std::int64_t>(run, 1), .layout = {}},
+                                    .axes = {}};
+  for (int dimension = 0; dimension < type.rank; ++dimension) {
+    Axis& axis = starts.axes[dimension] = tensor.axis(dimension);
+    axis.extent = dimension == along ? 1 : std::min(axis.extent, shape[dimension]);
+    starts.head.size *= axis.extent;
+  }
+  for_each_element(type.rank, starts.head, [&](const Point& point, std::int64_t from) {
+    std::int64_t to = 0;
+    for (int dimension = 0; dimension < type.rank; ++dimension) {
+      to += point[dimension] * resized.descriptor().axis(dimension).stride;
+    }
+    copy_bytes(ValueArray(resized.descriptor().values, type.element)[to],
+               ValueArray(tensor.values, type.element)[from], run * size_of(type.element));
+  });
+  resized.swap_with(tensor);
+}
+
 void release(const TensorType& type, Descriptor& tensor) noexcept {
   free_arrays(type, tensor, Source::heap);
 }

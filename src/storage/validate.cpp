@@ -190,6 +190,20 @@ void complete_dense_view(const TensorType& type, Descriptor& view) {
   }
 }
 
+void narrow_view(const TensorType& type, int dimension, std::int64_t first, std::int64_t count,
+                 Descriptor& view) {
+  Axis& axis = view.axis(dimension);
+  if (first > axis.extent - count) {
+    refuse_range_outside(first, count, dimension, first_of(extents_of(type, view), type.rank));
+  }
+  if (view.size > 0 && count > 0) {
+    view.values = ValueArray(view.values, type.element)[first * axis.stride];
+  }
+  axis.extent = count;
+  view.layout.has_repeats = false;
+  complete_dense_view(type, view);
+}
+
 void make_compressed_view(const TensorType& type, std::int64_t rows, std::int64_t cols,
                           Array offsets, Array indices, Array values, bool check_contents,
                           Descriptor& view) {

@@ -2,6 +2,8 @@
 
 #include "subscripts.hpp"
 
+#include <spardial/view.hpp>
+
 namespace random_test {
 
 using spardial::detail::CallSite;
@@ -45,15 +47,26 @@ int Call::add(const Expression& node, const Case& test,
     return graph_.add_operand(test.operand_types[node.index]);
   }
   Constant& constant = constants_.emplace_back();
+  arguments_.push_back(&constant.descriptor.head);
+  if (node.leaf == Leaf::range || node.leaf == Leaf::list) {
+    constant.indices = node.indices;
+    if (node.leaf == Leaf::list) {
+      constant.descriptor = spardial::view(constant.indices).descriptor();
+      return graph_.add_operand(spardial::detail::tensor_type<std::int64_t, spardial::DenseVector>);
+    }
+    constant.descriptor.head.values = constant.indices.data();
+    constant.descriptor.axes[0].extent = node.indices[1] - node.indices[0];
+    return graph_.add(
+        {.operation = Operation::range, .parameter = graph_.add_argument({node.element})});
+  }
   if (node.leaf == Leaf::number) {
     store(node.element, &constant.number, node.number.value);
-    constant.descriptor.values = &constant.number;
+    constant.descriptor.head.values = &constant.number;
   } else {
     constant.text = text_of(node.subscripts);
-    constant.descriptor.values = constant.text.data();
-    constant.descriptor.size = std::ssize(constant.text);
+    constant.descriptor.head.values = constant.text.data();
+    constant.descriptor.head.size = std::ssize(constant.text);
   }
-  arguments_.push_back(&constant.descriptor);
   return graph_.add_operand({node.element});
 }
 

@@ -27,7 +27,8 @@ public:
 
 private:
   struct Constant {
-    Descriptor descriptor;
+    spardial::detail::RankedDescriptor<1> descriptor;
+    std::vector<std::int64_t> indices;
     std::complex<double> number;
     std::string text;
   };

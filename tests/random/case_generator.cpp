@@ -5,6 +5,7 @@
 #include "expression_generator.hpp"
 #include "formats.hpp"
 #include "reference.hpp"
+#include "structure_generator.hpp"
 
 #include <algorithm>
 #include <optional>
@@ -78,18 +79,29 @@ private:
     const int empty = random_.percent(12) ? 40 : 0;
     const int wide = random_.percent(25) ? 50 : 0;
     Point extents;
-    for (const Dimension& dimension : blueprint_.dimensions) {
-      std::int64_t extent = random_.weighted<int>({{0, empty},
-                                                   {1, 7},
-                                                   {random_.between(2, 9), 93},
-                                                   {random_.one_of({16, 19, 33, 64, 70}), wide}});
-      if (dimension.at_least) {
-        extent = std::max(extent, extents[*dimension.at_least]);
-      }
-      extents.push_back((extent + dimension.multiple - 1) / dimension.multiple *
-                        dimension.multiple);
+    while (extents.size() < blueprint_.dimensions.size()) {
+      const int extent = random_.weighted<int>({{0, empty},
+                                                {1, 7},
+                                                {random_.between(2, 9), 93},
+                                                {random_.one_of({16, 19, 33, 64, 70}), wide}});
+      add_extent(extent, extents);
     }
     return extents;
+  }
+
+  // The next dimension gets about this extent, unless it follows from another.
+  void add_extent(std::int64_t extent, Point& extents) {
+    const Dimension& dimension = blueprint_.dimensions[extents.size()];
+    if (dimension.at_least) {
+      extent = std::max(extent, extents[*dimension.at_least]);
+    }
+    extent = dimension.whole
+                 ? draw_share(random_, blueprint_.dimensions, extents)
+                 : (extent + dimension.multiple - 1) / dimension.multiple * dimension.multiple;
+    if (extent < 0 || extent % dimension.multiple != 0) {
+      throw Undecided();
+    }
+    extents.push_back(extent);
   }
 
   // One dimension that the result lacks is long. None if it has them all.
@@ -99,12 +111,9 @@ private:
       return std::nullopt;
     }
     Point extents;
-    for (const Dimension& dimension : blueprint_.dimensions) {
-      const std::int64_t extent = std::max<std::int64_t>(
-          extents.size() == chosen ? random_.between(20'000, 50'000) : random_.between(1, 3),
-          dimension.at_least ? extents[*dimension.at_least] : 0);
-      extents.push_back((extent + dimension.multiple - 1) / dimension.multiple *
-                        dimension.multiple);
+    while (extents.size() < blueprint_.dimensions.size()) {
+      add_extent(extents.size() == chosen ? random_.between(20'000, 50'000) : random_.between(1, 3),
+                 extents);
     }
     return extents;
   }
@@ -216,7 +225,7 @@ private:
     return draw_old_contents(random_, type, required);
   }
 
-  bool try_round() {
+  bool try_round() try {
     const bool sums_floats =
         real_type(computed_type(blueprint_.expression.element)) == ElementType::f32;
     const std::optional<Point> long_ones =
@@ -244,14 +253,11 @@ private:
     arrange(round);
     draw_operands(round, dimensions, long_ones ? Data::tenths : draw_kind_of_data(round));
     round.layout_seed = random_.bits();
-    try {
-      const Reference reference = compute_reference(round, case_.destination_type.is_sparse());
-      round.may_cancel = reference.is_plain;
-      round.destination.values = old_contents(round, reference.values);
-      round.expected = expect(case_, round, reference.values);
-    } catch (const Undecided&) {
-      return false;
-    }
+    draw_indices(random_, round.expression, dimensions);
+    const Reference reference = compute_reference(round, case_.destination_type.is_sparse());
+    round.may_cancel = reference.is_plain;
+    round.destination.values = old_contents(round, reference.values);
+    round.expected = expect(case_, round, reference.values);
     // An error tests little, so most are drawn again.
     if (round.expected.outcome != Outcome::result && random_.percent(60)) {
       return false;
@@ -259,6 +265,8 @@ private:
     last_dimensions_ = dimensions;
     case_.rounds.push_back(std::move(round));
     return true;
+  } catch (const Undecided&) {
+    return false;
   }
 
   Random& random_;

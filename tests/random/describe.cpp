@@ -21,6 +21,7 @@ constexpr std::array operation_names{"operand",
                                      "materialize",
                                      "view",
                                      "slice",
+                                     "insert",
                                      "product",
                                      "transpose",
                                      "add",
@@ -52,7 +53,32 @@ constexpr std::array operation_names{"operand",
                                      "reduce",
                                      "sparse_reduce",
                                      "forward_substitution",
-                                     "backward_substitution"};
+                                     "backward_substitution",
+                                     "maximum",
+                                     "minimum",
+                                     "hstack",
+                                     "vstack",
+                                     "block_diagonal",
+                                     "kron",
+                                     "identity",
+                                     "zeros",
+                                     "diagonal_matrix",
+                                     "with_diagonal",
+                                     "symmetric",
+                                     "hermitian",
+                                     "column",
+                                     "row_count",
+                                     "col_count",
+                                     "row_mean",
+                                     "col_mean",
+                                     "row_variance",
+                                     "col_variance",
+                                     "row_argmax",
+                                     "col_argmax",
+                                     "row_top_k",
+                                     "all",
+                                     "mask_positions",
+                                     "panel"};
 constexpr std::array function_names{
     "add",       "subtract", "multiply", "divide", "negate",        "min",        "max",
     "pow",       "sqrt",     "exp",      "log",    "tanh",          "sin",        "cos",
@@ -74,6 +100,11 @@ void print(std::ostream& out, const Expression& node, const Round& round) {
     out << describe(Cell(node.number)) << ':' << name_in(element_names, node.element);
   } else if (node.leaf == Leaf::text) {
     out << std::quoted(text_of(node.subscripts));
+  } else if (node.leaf != Leaf::none) {
+    out << (node.leaf == Leaf::range ? "range" : "list")
+        << (node.indices.size() > max_printed_cells ? "(...)" : describe(node.indices));
+  } else if (node.operation == Operation::all) {
+    out << "all";
   } else if (node.operation == Operation::placeholder) {
     out << '$' << node.index;
   } else {

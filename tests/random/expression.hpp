@@ -22,7 +22,7 @@ struct Subscripts {
   bool implicit = false;
 };
 
-enum class Leaf : std::uint8_t { none, tensor, number, text };
+enum class Leaf : std::uint8_t { none, tensor, number, text, range, list };
 
 /// The children are those of the library's node, in its order.
 struct Expression {
@@ -38,6 +38,12 @@ struct Expression {
   /// What the number may be. Each round draws it anew.
   std::vector<Real> choices{};
   Subscripts subscripts{};
+  /// The dimension that a range or a list is as long as, and the one that it chooses from. A range
+  /// with `choices` is as long as its number.
+  std::size_t part = 0;
+  std::size_t whole = 0;
+  /// Each round draws them anew. A range has only its first, and its end.
+  std::vector<std::int64_t> indices{};
 };
 
 } // namespace random_test

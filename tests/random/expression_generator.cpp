@@ -1,7 +1,9 @@
 #include "expression_generator.hpp"
 
+#include "drawer.hpp"
 #include "formats.hpp"
 #include "formula_generator.hpp"
+#include "structure_generator.hpp"
 #include "subscripts.hpp"
 #include "widening.hpp"
 
@@ -13,43 +15,6 @@
 
 namespace random_test {
 namespace {
-
-enum class Kind : std::uint8_t { any, dense, sparse };
-
-// What a parent asks of a subexpression.
-struct Request {
-  Shape shape{};
-  int depth = 0;
-  Kind kind = Kind::any;
-  bool allow_complex = true;
-  // An einsum hides its format from the headers, so it cannot stand where they demand a sparse one.
-  bool allow_einsum = true;
-  bool is_root = false;
-
-  [[nodiscard]] Request of(Kind other) const {
-    Request request = *this;
-    request.kind = other;
-    return request;
-  }
-
-  [[nodiscard]] Request of(Shape other) const {
-    Request request = *this;
-    request.shape = std::move(other);
-    return request;
-  }
-
-  [[nodiscard]] Request real(bool needed = true) const {
-    Request request = *this;
-    request.allow_complex = allow_complex && !needed;
-    return request;
-  }
-
-  [[nodiscard]] Request visibly_sparse() const {
-    Request request = of(Kind::sparse);
-    request.allow_einsum = false;
-    return request;
-  }
-};
 
 ElementType any_element(Random& random) {
   return static_cast<ElementType>(random.between(0, static_cast<int>(ElementType::c128)));
@@ -74,10 +39,11 @@ Expression as_sum(Expression node) {
   return node;
 }
 
-class ExpressionGenerator {
+class ExpressionGenerator final : Drawer {
 public:
   explicit ExpressionGenerator(Random& random)
-      : random_(random), mixes_elements_(random.percent(18)), mixes_indices_(random.percent(10)) {
+      : random_(random), mixes_elements_(random.percent(18)), mixes_indices_(random.percent(10)),
+        structure_percent_(random.one_of({0, 0, 20, 45, 70})) {
     using enum ElementType;
     usual_element_ =
         random.percent(15)
@@ -97,6 +63,8 @@ public:
     root.depth = random_.weighted<int>({{0, 6}, {1, 42}, {2, 38}, {3, 14}});
     if (!root.shape.empty() && random_.percent(8)) {
       result_.expression = update(root);
+    } else if (!root.shape.empty() && random_.percent(4)) {
+      result_.expression = draw_insert(root);
     } else {
       result_.expression = draw(root);
     }
@@ -118,13 +86,14 @@ private:
     return std::move(result_);
   }
 
-  std::size_t new_dimension(Dimension constraints = {}) {
+  Random& random() override { return random_; }
+
+  std::size_t new_dimension(Dimension constraints = {}) override {
     result_.dimensions.push_back(constraints);
     return result_.dimensions.size() - 1;
   }
 
-  // Often an old one, since only square matrices can meet themselves.
-  std::size_t dimension() {
+  std::size_t dimension() override {
     const std::size_t count = result_.dimensions.size();
     return count > 0 && random_.percent(35) ? random_.below(count) : new_dimension();
   }
@@ -132,8 +101,11 @@ private:
   void require_whole_blocks(const Slot& slot) {
     for (int position = 0; position < slot.type.level_count; ++position) {
       const spardial::Level level = slot.type.level(position);
-      int& multiple = result_.dimensions[slot.shape[level.dimension]].multiple;
-      multiple = std::lcm(multiple, level.block);
+      for (std::optional dimension = slot.shape[level.dimension]; dimension;
+           dimension = result_.dimensions[*dimension].whole) {
+        int& multiple = result_.dimensions[*dimension].multiple;
+        multiple = std::lcm(multiple, level.block);
+      }
     }
   }
 
@@ -175,7 +147,7 @@ private:
     return {.element = slot.type.element, .leaf = Leaf::tensor, .index = result_.slots.size() - 1};
   }
 
-  Expression child(Request request) {
+  Expression child(Request request) override {
     request.depth = random_.percent(30) ? 0 : std::max(request.depth - 1, 0);
     request.is_root = false;
     return draw(request);
@@ -227,7 +199,9 @@ private:
       return promoted(operation, pair(request, Kind::dense));
     }
     std::vector terms{child(request.of(Kind::any)),
-                      child(request.of(Shape{request.shape[1]}).of(Kind::dense))};
+                      random_.percent(50)
+                          ? draw_column(*this, request)
+                          : child(request.of(Shape{request.shape[1]}).of(Kind::dense))};
     random_.shuffle(terms);
     return promoted(operation, std::move(terms));
   }
@@ -259,6 +233,23 @@ private:
     std::vector terms{change, old};
     random_.shuffle(terms);
     return promoted(random_.percent(80) ? Operation::add : Operation::subtract, std::move(terms));
+  }
+
+  // As in slice(X, rows, cols) = value.
+  Expression draw_insert(const Request& request) {
+    std::vector<Expression> children(2);
+    Shape part;
+    for (const std::size_t whole : request.shape) {
+      children.push_back(draw_selector(*this, whole, part));
+    }
+    children[1] = child(request.of(part));
+    const ElementType element = children[1].element;
+    const Slot slot{tensor_type(element, request.shape, false), request.shape,
+                    result_.slots.size()};
+    result_.partner = slot.original;
+    result_.slots.push_back(slot);
+    children[0] = {.element = element, .leaf = Leaf::tensor, .index = slot.original};
+    return {Operation::insert, element, std::move(children)};
   }
 
   Expression masked(Operation operation, const Request& request) {
@@ -339,6 +330,12 @@ private:
     input.allow_complex = true;
     std::vector<Expression> children =
         random_.percent(30) ? pair(input, Kind::sparse) : std::vector{child(input)};
+    while (children.size() > 1 && children.size() < 5 && random_.percent(35)) {
+      const bool is_column = request.shape.size() == 2 && random_.percent(20);
+      children.push_back(is_column
+                             ? draw_column(*this, input)
+                             : child(request.kind == Kind::dense ? input : input.of(Kind::any)));
+    }
     std::vector<ElementType> inputs(children.size());
     std::ranges::transform(children, inputs.begin(), &Expression::element);
     children.push_back(draw_formula(random_, inputs, request.allow_complex));
@@ -364,6 +361,8 @@ private:
                                         {add, 9 * any},
                                         {subtract, 5 * any},
                                         {negate, 2 * any},
+                                        {maximum, 1 - scalar},
+                                        {minimum, 1 - scalar},
                                         {scale, 6 * any},
                                         {divide, 2 * any},
                                         {hadamard, 6 * any},
@@ -394,7 +393,13 @@ private:
     if (request.depth == 0 && !shape.empty()) {
       return tensor(request);
     }
+    if (!shape.empty() && !result_.is_for_optimize && random_.percent(structure_percent_)) {
+      return draw_structure(*this, request);
+    }
     switch (const Operation operation = operation_for(request)) {
+    case maximum:
+    case minimum:
+      return promoted(operation, pair(request.real(), Kind::dense));
     case product:
       return promoted(product, factors(request));
     case semiring_product:
@@ -464,6 +469,10 @@ private:
   }
 
   void choose_destination(const Shape& shape) {
+    // A round needs an operand to draw, even if the expression has only identities and zeros.
+    if (result_.slots.empty()) {
+      tensor({.shape = {new_dimension()}});
+    }
     const ElementType computed = result_.expression.element;
     Slot& destination = result_.destination;
     destination = {{computed}, shape};
@@ -478,8 +487,11 @@ private:
       destination.type = result_.slots[*result_.partner].type;
     } else {
       result_.partner.reset();
-      const ElementType other =
-          random_.percent(mixes_elements_ ? 50 : 4) ? any_element(random_) : computed;
+      // A slice is assigned to in its own tensor's type.
+      const ElementType other = result_.expression.operation != Operation::insert &&
+                                        random_.percent(mixes_elements_ ? 50 : 4)
+                                    ? any_element(random_)
+                                    : computed;
       const bool sparse = !result_.is_for_optimize && random_.percent(shape.size() == 1 ? 25 : 55);
       destination.type = tensor_type(can_store(other, computed) ? other : computed, shape, sparse);
       result_.owns_destination |= !sparse && !has_views(destination.type);
@@ -492,6 +504,7 @@ private:
   Random& random_;
   bool mixes_elements_;
   bool mixes_indices_;
+  int structure_percent_;
   ElementType usual_element_;
   Blueprint result_;
 };

@@ -9,12 +9,17 @@
 
 namespace random_test {
 
+/// How an extent follows from an earlier one. The dimension after a term or a factor is the rest.
+enum class Share : std::uint8_t { none, term, one, rest_of_sum, factor, rest_of_product, at_most };
+
 /// An unknown extent.
 struct Dimension {
   /// So that the blocks of every format divide it.
   int multiple = 1;
   /// An earlier dimension that it is no shorter than.
   std::optional<std::size_t> at_least{};
+  Share share = Share::none;
+  std::optional<std::size_t> whole{};
 };
 
 /// Positions in the list of dimensions.

@@ -1,5 +1,8 @@
 #include "reference.hpp"
 
+#include "structure_generator.hpp"
+#include "structure_reference.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <functional>
@@ -251,6 +254,21 @@ Values divided(ElementType type, const Values& tensor, const Number& divisor) {
   });
 }
 
+bool has_structure(const Expression& node) {
+  return is_structure(node.operation) || std::ranges::any_of(node.children, has_structure);
+}
+
+// The reference keeps a column as a vector, until it meets the matrix that it joins.
+void repeat_columns(const Expression& node, Tensors& tensors) {
+  for (std::size_t input = 0; input < tensors.size(); ++input) {
+    if (node.children[input].operation == Operation::column) {
+      const Values& matrix = tensors[input == 0 ? 1 : 0];
+      tensors[input] =
+          made_dense(contract({{"i", "ij"}, "ij"}, {tensors[input], made_dense(matrix)}, first));
+    }
+  }
+}
+
 class Interpreter {
 public:
   explicit Interpreter(const Round& round) : round_(round) {}
@@ -259,13 +277,15 @@ public:
     const int non_finite_before = non_finite_values_;
     Tensors tensors;
     for (const Expression& child : node.children) {
-      const bool is_formula = child.operation >= Operation::placeholder;
-      if (!is_formula && child.leaf != Leaf::number && child.leaf != Leaf::text) {
+      if (child.leaf == Leaf::tensor ||
+          (child.leaf == Leaf::none && child.operation < Operation::all)) {
         tensors.push_back(evaluate(child));
       }
     }
-    // A chain of products may be multiplied out in any order.
-    if (node.operation == Operation::product && node.children[0].operation == Operation::product &&
+    repeat_columns(node, tensors);
+    // A chain of products may be multiplied out in any order, and a structure part by part.
+    if (node.operation == Operation::product &&
+        (node.children[0].operation == Operation::product || has_structure(node)) &&
         non_finite_values_ > non_finite_before) {
       throw Undecided();
     }
@@ -301,6 +321,9 @@ private:
     if (node.leaf == Leaf::tensor) {
       return round_.operands[node.index].values;
     }
+    if (is_structure(node.operation)) {
+      return compute_structure(node, tensors);
+    }
     const ElementType type = node.element;
     const Values& input = tensors[0];
     const Number& number = node.children.back().number;
@@ -323,6 +346,10 @@ private:
       return sum(Function::add, type, tensors);
     case Operation::subtract:
       return sum(Function::subtract, type, tensors);
+    case Operation::maximum:
+      return sum(Function::max, type, tensors);
+    case Operation::minimum:
+      return sum(Function::min, type, tensors);
     case Operation::negate:
       return element_wise(tensors,
                           [&](const Numbers& x) { return compute(Function::negate, type, x[0]); });

@@ -1,5 +1,7 @@
 #include "widening.hpp"
 
+#include "structure_generator.hpp"
+
 #include <algorithm>
 
 namespace random_test {
@@ -62,6 +64,8 @@ bool retype(Expression& node, ElementType destination, Place place) {
     node.element = node.children.back().element;
   } else if (node.operation == Operation::mask || node.operation == Operation::mask_complement) {
     node.element = node.children[1].element;
+  } else if (is_structure(node.operation)) {
+    node.element = structure_element(node);
   } else if (changed && is_integer(old)) {
     const bool takes_diagonal =
         node.operation == Operation::upper_triangle || node.operation == Operation::lower_triangle;
@@ -85,7 +89,7 @@ bool retype(Expression& node, ElementType destination, Place place) {
 }
 
 bool is_elementwise_within(const Expression& node, ElementType destination) {
-  if (node.leaf == Leaf::tensor && is_integer(node.element)) {
+  if ((node.leaf == Leaf::tensor || node.leaf == Leaf::list) && is_integer(node.element)) {
     const auto holds = [&](Real value) {
       return convert(exactly(value), destination).value == value;
     };

@@ -20,4 +20,9 @@ struct ChildList<std::index_sequence<position...>, Values...> : Child<position, 
 template <class... Values>
 using ChildrenOf = ChildList<std::index_sequence_for<Values...>, Values...>;
 
+template <std::size_t position, class Value>
+const Value& child_at(const Child<position, Value>& child) {
+  return child.value;
+}
+
 } // namespace spardial::detail

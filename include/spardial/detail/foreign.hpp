@@ -20,7 +20,7 @@ SPARDIAL_API void recycle(const TensorType& type, Descriptor& tensor) noexcept;
 /// reading them, and sets its layout. Throws StructureError.
 ///
 /// It does not search for repeats: a kernel reads an unordered view as it lies only if it is linear
-/// in it, and then sums them. With `skips_order`, CSR and CSC count as unordered unseen.
+/// in it, and then sums them. With `skips_order`, the view counts as unordered unseen.
 SPARDIAL_API void check_contents(const TensorType& type, Descriptor& view, bool skips_order);
 
 } // namespace spardial::detail

@@ -24,7 +24,8 @@ enum class Operation : std::uint8_t {
   materialize, ///< Its input in a temporary of the type `stored_types[parameter]`.
   view,        ///< A dense tensor, then for each dimension a placeholder that names one of the
                ///< tensor's, or a range along which the tensor repeats.
-  slice,       ///< A dense tensor, then a vector of coordinates for each of its dimensions.
+  slice,       ///< A tensor, then a selector for each of its dimensions.
+  insert, ///< A dense tensor, a value that takes the place of a slice of it, and the selectors.
   product,
   transpose,
   add,
@@ -58,6 +59,33 @@ enum class Operation : std::uint8_t {
   sparse_reduce,         ///< A reduce of a sparse tensor that is absent where it has no term.
   forward_substitution,  ///< A matrix, an inverse diagonal and a vector, as in substitution.hpp.
   backward_substitution, ///< A substitution that starts from the last row.
+  maximum,               ///< Element-wise, with absent entries as 0.
+  minimum,
+  hstack,
+  vstack,
+  block_diagonal,
+  kron,
+  identity, ///< A range as long as its side. Its elements are bool, as are those of zeros.
+  zeros,    ///< A range for each dimension.
+  diagonal_matrix,
+  with_diagonal, ///< A matrix, then a vector or a number.
+  symmetric,
+  hermitian,
+  column,
+  row_count,
+  col_count,
+  row_mean,
+  col_mean,
+  row_variance,
+  col_variance,
+  row_argmax,
+  col_argmax,
+  row_top_k, ///< A matrix, then a range as long as k.
+
+  // A selector is a range, a dense vector of coordinates, or one of these.
+  all,
+  mask_positions, ///< The coordinates at which a mask is true, then a range as long as the mask.
+  panel,          ///< Some rows of its input, for which the plan repeats its steps.
 
   // A formula is made of numbers and of these.
   placeholder, ///< Input `parameter` of the formula.
@@ -124,6 +152,9 @@ SPARDIAL_API void evaluate(CallSite& site, Arguments arguments);
 
 /// As evaluate(), where every tensor but those of rank 0 is a DeviceDescriptor in CUDA's memory.
 SPARDIAL_API void evaluate_in_cuda_memory(CallSite& site, Arguments arguments);
+
+/// The extent of the value that a graph stores. Throws ShapeError as evaluating it would.
+SPARDIAL_API std::int64_t result_extent(const Graph& graph, Arguments arguments, int dimension);
 
 enum class Stage : std::uint8_t { linalg, loops, llvm, assembly };
 

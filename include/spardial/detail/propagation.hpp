@@ -72,6 +72,28 @@ template <class L, class R> constexpr auto intersection_format() {
   }
 }
 
+template <class F> constexpr F intersection_format() { return {}; }
+
+template <class A, class B, class C, class... More> constexpr auto intersection_format() {
+  return intersection_format<decltype(intersection_format<A, B>()), C, More...>();
+}
+
+/// Of a matrix that is made of parts in these formats: that of the first sparse matrix, with the
+/// widest integers of all. Without one, it is CSR if any part is sparse, and else row-major.
+template <class Joined = RowMajor> constexpr Joined joined_format() { return {}; }
+
+template <class Joined, class Next, class... More> constexpr auto joined_format() {
+  if constexpr (is_any<Joined> || is_any<Next>) {
+    return AnyFormat{};
+  } else if constexpr (!Next::is_sparse) {
+    return joined_format<Joined, More...>();
+  } else {
+    using Own = std::conditional_t<Next::rank == 2, ExactFormat<Next>, Csr<>>;
+    using First = std::conditional_t<Joined::is_sparse, Joined, Own>;
+    return joined_format<WithWiderIntegers<typename First::levels_type, First, Next>, More...>();
+  }
+}
+
 template <class L, class R> constexpr auto product_format() {
   if constexpr (is_any<L> || is_any<R>) {
     return AnyFormat{};

@@ -38,11 +38,19 @@ SPARDIAL_API void make_from_entries(const TensorType& type, std::span<const std:
 /// Replaces an owned tensor by a copy of another owned tensor of the same type.
 SPARDIAL_API void make_copy(const TensorType& type, const Descriptor& source, Descriptor& tensor);
 
+/// Gives an owned dense tensor other extents. Elements keep their positions, and new ones are 0.
+SPARDIAL_API void resize_dense(const TensorType& type, std::span<const std::int64_t> extents,
+                               Descriptor& tensor);
+
 /// Frees the arrays of an owned tensor.
 SPARDIAL_API void release(const TensorType& type, Descriptor& tensor) noexcept;
 
 /// Checks the values, extents and strides of a dense view, and derives its other fields.
 SPARDIAL_API void complete_dense_view(const TensorType& type, Descriptor& view);
+
+/// Confines a dense view to a range of one dimension. Throws ShapeError if it lies outside.
+SPARDIAL_API void narrow_view(const TensorType& type, int dimension, std::int64_t first,
+                              std::int64_t count, Descriptor& view);
 
 /// Describes the caller's CSR or CSC arrays. Their sizes are always checked; their contents if
 /// `check_contents`.
@@ -70,5 +78,14 @@ SPARDIAL_API std::int64_t level_size(const TensorType& type, const Descriptor& t
 /// Throws ShapeError unless the coordinates lie inside the tensor.
 SPARDIAL_API void check_coordinates(const Descriptor& tensor,
                                     std::span<const std::int64_t> coordinates);
+
+/// Each throws ShapeError.
+[[noreturn]] SPARDIAL_API void refuse_range(std::int64_t first, std::int64_t end);
+[[noreturn]] SPARDIAL_API void refuse_count(const char* operation, std::int64_t count);
+[[noreturn]] SPARDIAL_API void refuse_ragged_row(std::int64_t row, std::int64_t length,
+                                                 std::int64_t first_length);
+
+/// Throws ShapeError unless a matrix of these extents has `size` elements.
+SPARDIAL_API void check_element_count(std::int64_t rows, std::int64_t cols, std::int64_t size);
 
 } // namespace spardial::detail

@@ -9,6 +9,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <type_traits>
 
 namespace spardial::detail {
 
@@ -81,6 +82,20 @@ public:
       return value;
     } else {
       return element(coordinate...);
+    }
+  }
+
+  /// As at(). It only reads: add() changes an entry that a sparse matrix has.
+  template <std::integral... Coordinate>
+    requires(is_sparse || sizeof...(Coordinate) != rank)
+  // NOLINTNEXTLINE(readability-const-return-type): `A(i, j) = z` must not compile for complex z.
+  [[nodiscard]] std::conditional_t<std::is_class_v<T>, const T, T>
+  operator()(Coordinate... coordinate) const {
+    static_assert(sizeof...(Coordinate) == rank, "spardial: give an index for each dimension");
+    if constexpr (sizeof...(Coordinate) == rank) {
+      return at(coordinate...);
+    } else {
+      return {};
     }
   }
 

@@ -1,8 +1,10 @@
 #include "backend/cpu/cpu_backend.hpp"
 
 #include "backend/cpu/given_pattern.hpp"
+#include "backend/cpu/inspect_lists.hpp"
 #include "backend/cpu/pipeline.hpp"
 #include "backend/cpu/sparse_results.hpp"
+#include "backend/cpu/windows.hpp"
 #include "backend/reoriented.hpp"
 #include "cache/kernel_cache.hpp"
 #include "storage/convert_matrix.hpp"
@@ -81,7 +83,8 @@ public:
       const int slot = step.slot_of(statement, 0);
       if (statement.output == Output::shared_pattern && plan.slots[slot].pattern_owner < 0) {
         adopt_operand_pattern(step, frame);
-      } else if (slot >= plan.argument_count && !has_symbolic_phase(statement.output)) {
+      } else if (slot >= plan.argument_count && plan.slots[slot].base < 0 &&
+                 !has_symbolic_phase(statement.output)) {
         frame.allocate_values(slot);
       }
     }
@@ -89,9 +92,21 @@ public:
 
   void copy(Frame& frame, const Step& step) const override {
     const TensorType& type = frame.type(step.slots[0]);
-    if (step.kind == Step::Kind::order) {
-      order(step, type, frame);
-      return;
+    switch (step.kind) {
+    case Step::Kind::order:
+      return order(step, type, frame);
+    case Step::Kind::allocate:
+      return run_allocate(step, frame);
+    case Step::Kind::window:
+      return run_window(step, frame);
+    case Step::Kind::measure:
+      return run_measure(step, frame);
+    case Step::Kind::column_table:
+      return run_column_table(step, frame);
+    case Step::Kind::sorted_list:
+      return run_sorted_list(step, frame);
+    default:
+      break;
     }
     const Reoriented source(step, frame.type(step.slots[1]), frame[step.slots[1]]);
     if (step.kind == Step::Kind::convert) {

@@ -84,6 +84,9 @@ Launcher::Launcher(const Program& program, std::shared_ptr<const Kernel> kernel)
                !has_row_blocks_),
       partial_sums_(program) {
   const Statement& statement = heaviest(program);
+  if (statement.formula.is_structural()) {
+    structural_ = std::make_unique<const Statement>(statement);
+  }
   is_shared_ = statement.splittable || kernel_->sharing.loop >= 0;
   is_serial_ = !is_shared_ && kernel_->sharing.parts == Parts::none;
   block_height_ = statement.splittable ? statement.result().type.level(0).block : 1;

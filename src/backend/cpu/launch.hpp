@@ -4,6 +4,7 @@
 #include "backend/backend.hpp"
 #include "backend/cpu/partial_sums.hpp"
 #include "cache/loader.hpp"
+#include "ir/structural.hpp"
 #include "planner/plan/guards.hpp"
 #include "support/threads.hpp"
 
@@ -24,6 +25,9 @@ public:
   }
 
   [[nodiscard]] double work(Arguments tensors) const {
+    if (structural_) {
+      return structural_work(*structural_, tensors);
+    }
     std::int64_t entries = passes_over_rows_ * rows(tensors);
     for (const int tensor : sparse_) {
       entries += tensors[tensor]->size;
@@ -69,6 +73,8 @@ private:
   [[nodiscard]] std::int64_t rows_per_call(Arguments tensors) const;
 
   std::shared_ptr<const Kernel> kernel_;
+  /// The statement, if it is structural.
+  std::unique_ptr<const Statement> structural_;
   bool has_row_blocks_;
   /// Whether the kernel needs neither scratch nor blocks.
   bool is_bare_;

@@ -119,4 +119,19 @@ void RowRanges::run_numeric_phase() const noexcept {
   });
 }
 
+void RowRanges::close_gaps(OwnedTensor& result) const {
+  const IntegerWriter offsets(result.descriptor().axis(1).offsets, offset_type_);
+  std::vector<PositionRange> kept;
+  std::int64_t end = 0;
+  for (int range = 0; range < range_count_; ++range) {
+    const PositionRange ends{ranges_[range].first_row + 1, ranges_[range + 1].first_row + 1};
+    if (ends.size() > 0) {
+      kept.push_back({word(range, range_workspace::entries), offsets[ends.end - 1]});
+      lower_integers(offsets, ends, kept.back().begin - end);
+      end += kept.back().size();
+    }
+  }
+  result.keep_entries(kept);
+}
+
 } // namespace spardial::detail

@@ -28,6 +28,9 @@ public:
   /// The result must have room for its entries.
   void run_numeric_phase() const noexcept;
 
+  /// Moves the entries of a result of bounded segments together.
+  void close_gaps(OwnedTensor& result) const;
+
 private:
   struct Range {
     std::int64_t first_row;

@@ -131,13 +131,17 @@ void fill_ranges(const Plan& plan, const Step& step, const Launcher& launcher, A
   check_entry_count(result.operation(), result.type(), entries);
   // Nothing can fail from here on, so the destination's own arrays may serve: no fresh page is
   // touched, however large they are.
-  if (step.slots[0] != 0 || result.type().is_blocked() ||
+  const bool is_bounded = step.statement().output == Output::bounded_segments;
+  if (step.slots[0] != 0 || result.type().is_blocked() || is_bounded ||
       reads_entries_of(destination, step.statement(), tensors) ||
       !result.take_room(destination, entries)) {
     result.allocate_indices(1, entries);
     result.allocate_values(checked_product(entries, block_size(result.type())));
   }
   ranges.run_numeric_phase();
+  if (is_bounded) {
+    ranges.close_gaps(result);
+  }
 }
 
 } // namespace

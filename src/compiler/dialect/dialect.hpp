@@ -1,6 +1,8 @@
 // The operations that Linalg and arith cannot state. They have only MLIR's generic syntax.
 #pragma once
 
+#include "ir/structural.hpp"
+
 #include <mlir/IR/Builders.h>
 #include <mlir/IR/Dialect.h>
 #include <mlir/IR/OpDefinition.h>
@@ -63,6 +65,21 @@ struct SoftmaxProductOp : OneResultOp<SoftmaxProductOp, mlir::OpTrait::NOperands
   using OneResultOp::OneResultOp;
   static llvm::StringRef getOperationName() { return "spardial.softmax_product"; }
 };
+
+/// An operation that ir/structural.hpp describes, over its operands and then the tensor that it
+/// writes. Its `loops` are an array for each of those.
+template <detail::Kind kind>
+struct StructuralOp : OneResultOp<StructuralOp<kind>, mlir::OpTrait::AtLeastNOperands<2>::Impl> {
+  using OneResultOp<StructuralOp<kind>, mlir::OpTrait::AtLeastNOperands<2>::Impl>::OneResultOp;
+  static llvm::StringRef getOperationName() {
+    // Never destroyed, since a thread may compile while the process ends.
+    static const auto* const name = new std::string("spardial." + std::string(name_of(kind)));
+    return *name;
+  }
+};
+
+/// The kind of an operation that is structural. The operation may be null.
+std::optional<detail::Kind> structural_kind_of(mlir::Operation* op);
 
 /// A call of the functions that an operation was lowered to. The operands are the tensor that it
 /// writes, and then those that it reads. It names its `schedule`, and lists its `phases` in order.

@@ -44,7 +44,8 @@ public:
   mlir::LogicalResult matchAndRewrite(mlir::Operation* op,
                                       mlir::PatternRewriter& rewriter) const override try {
     const LinalgStatement* source = analysis_.of(op);
-    if (source == nullptr || !schedule_.matches(source->statement)) {
+    if (source == nullptr || source->statement.formula.is_structural() != schedule_.is_structural ||
+        !schedule_.matches(source->statement)) {
       return mlir::failure();
     }
     rewrite(*source, rewriter);
@@ -57,7 +58,8 @@ private:
   void rewrite(LinalgStatement source, mlir::PatternRewriter& rewriter) const {
     Statement& statement = source.statement;
     // On a CPU the sums of a sparse product wait in a workspace.
-    if (!target_.device && statement.formula.is(detail::Kind::reduce) && statement.formula.sparse) {
+    const detail::Formula* product = statement.reduction();
+    if (!target_.device && product != nullptr && product->sparse) {
       statement = with_wide_sums(std::move(statement));
     }
     KernelBuilder kernel(source, target_, schedule_.name);

@@ -29,6 +29,14 @@ extern const Schedule transposition;
 extern const Schedule dense_product;
 extern const Schedule dense_reduction;
 extern const Schedule dense_elementwise;
+extern const Schedule row_slice;
+extern const Schedule block_stack;
+extern const Schedule kronecker;
+extern const Schedule new_diagonal;
+extern const Schedule statistics;
+extern const Schedule top_k;
+extern const Schedule list_slice;
+extern const Schedule dense_insert;
 extern const Schedule device_attention;
 extern const Schedule device_spmv;
 extern const Schedule device_sddmm;
@@ -64,7 +72,15 @@ std::span<const Schedule* const> schedules_for(const compiler::Target& target) {
                                      &transposition,
                                      &dense_product,
                                      &dense_reduction,
-                                     &dense_elementwise};
+                                     &dense_elementwise,
+                                     &row_slice,
+                                     &block_stack,
+                                     &kronecker,
+                                     &new_diagonal,
+                                     &statistics,
+                                     &top_k,
+                                     &list_slice,
+                                     &dense_insert};
   static constexpr std::array on_device{&device_attention, &device_spmv, &device_sddmm,
                                         &device_total, &device_points};
   static constexpr std::array in_cusparse{&cusparse_spmv, &cusparse_spmm, &cusparse_sddmm,

@@ -2,6 +2,8 @@
 
 #include "support/element_types.hpp"
 
+#include <limits>
+
 namespace spardial::compiler {
 
 Val is_shifted_copy(const Stretch& a, const Stretch& b, Val length, Val shift, bool is_long) {
@@ -69,6 +71,28 @@ void copy_shifted(const Stretch& to, const Stretch& from, Val length, Val shift)
     return Vals{};
   };
   e.branch(length < e.index(lanes), one_by_one, by_vectors);
+}
+
+// The list is padded with the greatest key, whose places are never read.
+void rank_keys(Val keys, ElementType type, Val length, Val places) {
+  constexpr int others_per_step = 4;
+  Emitter& e = length.emitter();
+  const int lanes = 2 * e.lanes_of(type);
+  const Val zero = e.index(0);
+  const Val greatest = e.constant(std::numeric_limits<double>::infinity(), type);
+  e.store(e.broadcast(greatest, others_per_step), keys, length);
+  e.loop(zero, length, lanes, [&](Val first) {
+    const Val own = e.load(keys, first, lanes);
+    const auto count_smaller = [&](Val other, Vals smaller) {
+      for (int next = 0; next < others_per_step; ++next) {
+        const Val is_smaller = e.broadcast(e.load(keys, other + next), lanes) < own;
+        smaller[0] = smaller[0] - ones_where(is_smaller, type);
+      }
+      return smaller;
+    };
+    e.store(e.fold(zero, length, others_per_step, {number_like(own, 0)}, count_smaller)[0], places,
+            first);
+  });
 }
 
 } // namespace spardial::compiler

@@ -68,9 +68,9 @@ Val KernelFunction::packed(int tensor, detail::PackedNumber number) {
 }
 
 Val KernelFunction::row_scratch(mlir::Type element, int bytes) {
-  const int loop = statement_.result().type.is_sparse()
-                       ? std::ranges::max(statement_.result().loops)
-                       : statement_.loop_count() - 1;
+  const int loop = scratch_loop_.value_or(statement_.result().type.is_sparse()
+                                              ? std::ranges::max(statement_.result().loops)
+                                              : statement_.loop_count() - 1);
   const auto before = static_cast<int>(scratch_.bytes);
   scratch_ = {before + bytes, {loop}, true, scratch_.has_workspace};
   return parameter({Role::scratch, loop, before}, element);

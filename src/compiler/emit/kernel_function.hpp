@@ -5,6 +5,8 @@
 #include "ir/signature.hpp"
 #include "storage/packing/packed_format.hpp"
 
+#include <optional>
+
 namespace mlir {
 class Block;
 } // namespace mlir
@@ -53,6 +55,9 @@ public:
   Val row_scratch(mlir::Type element, int bytes);
   Val row_scratch(ElementType element, int rows = 1);
 
+  /// Makes such buffers as long as another loop.
+  void lay_scratch_along(int loop) { scratch_loop_ = loop; }
+
   /// A small buffer on the stack.
   Val local_buffer(ElementType element, std::int64_t length);
   /// The scratch as one buffer with an element for each of the result's.
@@ -99,6 +104,7 @@ private:
   detail::DeviceFunction launch_;
   std::vector<Parameter> parameters_;
   detail::ScratchNeed scratch_;
+  std::optional<int> scratch_loop_;
   detail::Sharing sharing_;
 };
 

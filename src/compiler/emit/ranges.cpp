@@ -24,6 +24,15 @@ Range share_of(Range whole, Val part, Val parts) {
   return {own[0], own[1]};
 }
 
+Val partition_point(Range range, const std::function<Val(Val)>& condition) {
+  Emitter& e = range.first.emitter();
+  const auto search = [&] {
+    const Val last = bisect(range.first, range.second - range.first, condition);
+    return Vals{e.select(condition(last), last + 1, last)};
+  };
+  return e.branch(range.first < range.second, search, [&] { return Vals{range.first}; })[0];
+}
+
 void either(Val condition, const std::function<void()>& then,
             const std::function<void()>& otherwise) {
   condition.emitter().branch(

@@ -14,6 +14,10 @@ using Range = std::pair<Val, Val>;
 /// One of so many equal shares of a range. All but the last are whole multiples of a cache line.
 Range share_of(Range whole, Val part, Val parts);
 
+/// The first position of a range at which a condition fails, or its end. Once it has failed, it
+/// fails at all later positions. The range may be empty.
+Val partition_point(Range range, const std::function<Val(Val)>& condition);
+
 /// Emits one of two pieces of code that give no value.
 void either(Val condition, const std::function<void()>& then,
             const std::function<void()>& otherwise);

@@ -21,7 +21,26 @@ struct Schedule {
   bool checks_pattern = false;
   /// Whether it stores one entry at a time, and has vectors only around that.
   bool scatters = false;
+  /// Whether it lowers structural operations, and nothing else.
+  bool is_structural = false;
 };
+
+/// The schedule of some kinds of structural operation. Each kind has only one.
+template <detail::Kind... kinds>
+constexpr Schedule structural_schedule(const char* name, decltype(Schedule::emit) emit) {
+  const auto matches = [](const detail::Statement& statement) {
+    return (statement.formula.is(kinds) || ...);
+  };
+  return {
+      .name = name, .matches = matches, .emit = emit, .is_required = true, .is_structural = true};
+}
+
+/// The `emit` of a schedule whose two phases are functions of a class.
+template <class Writer>
+void emit_phases(compiler::KernelFunction& function, compiler::Phase phase) {
+  Writer writer(function);
+  phase == compiler::Phase::symbolic ? writer.emit_symbolic_phase() : writer.emit_numeric_phase();
+}
 
 /// The `emit` of a schedule that has one phase, which a class writes.
 template <class Writer>

@@ -128,7 +128,8 @@ private:
   }
 
   void add(LinalgStatement read, mlir::Value result) {
-    if (is_substitution(read.statement) || read.statement.formula.is_attention()) {
+    if (is_substitution(read.statement) || read.statement.formula.is_attention() ||
+        read.statement.formula.is_structural()) {
       refuse(read.root);
     }
     detail::ImportedStatement imported{std::move(read.statement), {}, line_of(result.getLoc())};

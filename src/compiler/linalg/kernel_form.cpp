@@ -3,6 +3,7 @@
 #include "compiler/dialect/attributes.hpp"
 #include "compiler/linalg/unsupported.hpp"
 #include "ir/forms.hpp"
+#include "ir/structural.hpp"
 #include "ir/substitution.hpp"
 
 #include <mlir/IR/BuiltinTypes.h>
@@ -121,6 +122,13 @@ void read_extents(LinalgStatement& read) {
 void put_in_kernel_form(LinalgStatement& read) {
   Statement& statement = read.statement;
   if (is_substitution(statement)) {
+    return;
+  }
+  if (statement.formula.is_structural()) {
+    if (!is_well_formed(statement)) {
+      throw Unsupported(read.root->getLoc(), "its operands or loops are not as it requires");
+    }
+    complete_structural(statement);
     return;
   }
   const char* obstacle = obstacle_in(statement);

@@ -75,9 +75,6 @@ public:
   PlainBuilder(Emitter& emitter, const Statement& statement, KernelArguments& arguments)
       : StatementBuilder(emitter, statement), arguments_(arguments) {}
 
-private:
-  mlir::Value operand(int id) override { return arguments_.current(statement_, id); }
-
   mlir::Value new_result() override {
     const Access& result = statement_.result();
     if (!result.type.is_sparse()) {
@@ -90,6 +87,9 @@ private:
     }
     return empty;
   }
+
+private:
+  mlir::Value operand(int id) override { return arguments_.current(statement_, id); }
 
   mlir::Value new_sums() override {
     Access sums = statement_.result();
@@ -168,6 +168,34 @@ mlir::Value build_softmax_product(Emitter& e, const Statement& statement,
        loops("result_loops", statement.result().loops)});
 }
 
+// The product that a top_k takes is a statement of its own, in the first three loops.
+mlir::Value build_product(Emitter& e, Statement statement, KernelArguments& arguments) {
+  statement.formula = Formula(statement.formula.operands[0]);
+  statement.output = detail::Output::segments;
+  statement.tensors[0].type.element = statement.formula.type;
+  detail::renumber_loops(statement, {0, 1, 2});
+  return PlainBuilder(e, statement, arguments).compute();
+}
+
+mlir::Value build_structural(Emitter& e, const Statement& statement, KernelArguments& arguments) {
+  mlir::ImplicitLocOpBuilder& b = e.builder();
+  llvm::SmallVector<mlir::Value> operands;
+  llvm::SmallVector<mlir::Attribute> loops;
+  for (const Formula& operand : statement.formula.operands) {
+    const bool is_load = operand.is(Kind::load);
+    operands.push_back(is_load ? arguments.current(statement, operand.id)
+                               : build_product(e, statement, arguments));
+    loops.push_back(b.getDenseI32ArrayAttr(is_load ? operand.loops : statement.result().loops));
+  }
+  operands.push_back(PlainBuilder(e, statement, arguments).new_result());
+  loops.push_back(b.getDenseI32ArrayAttr(statement.result().loops));
+  return b
+      .mlir::OpBuilder::create(
+          {b.getLoc(), "spardial." + std::string(name_of(statement.formula.kind)), operands,
+           operands.back().getType(), b.getNamedAttr("loops", b.getArrayAttr(loops))})
+      ->getResult(0);
+}
+
 } // namespace
 
 void build_linalg(mlir::ModuleOp module, const detail::Program& program) {
@@ -190,6 +218,8 @@ void build_linalg(mlir::ModuleOp module, const detail::Program& program) {
     }
     if (is_substitution(statement)) {
       results.push_back(build_substitution(b, statement, arguments));
+    } else if (statement.formula.is_structural()) {
+      results.push_back(build_structural(e, statement, arguments));
     } else if (statement.formula.is_attention()) {
       results.push_back(build_softmax_product(e, statement, arguments));
     } else {

@@ -24,6 +24,9 @@ using detail::Access;
 using detail::Loops;
 using mlir::linalg::LinalgOp;
 
+// A stack has two loops for each of its blocks.
+constexpr int max_loop = 4096;
+
 bool has_encoding(mlir::Value value) {
   const auto encoding = mlir::sparse_tensor::getSparseTensorEncoding(value.getType());
   return encoding && !encoding.isAllDense();
@@ -80,6 +83,14 @@ mlir::OpOperand* fused_operand(LinalgOp consumer) {
   return nullptr;
 }
 
+// A top_k multiplies the sparse matrices of a product that only it reads.
+bool is_fused_product(mlir::OpOperand& use) {
+  auto product = use.get().getDefiningOp<LinalgOp>();
+  return structural_kind_of(use.getOwner()) == Kind::top_k && use.getOperandNumber() == 0 &&
+         product && use.get().hasOneUse() && has_encoding(use.get()) &&
+         product.getNumLoops() == 3 && product.getNumReductionLoops() == 1;
+}
+
 class StatementReader {
 public:
   explicit StatementReader(mlir::Value result) {
@@ -122,6 +133,35 @@ public:
     const Loops loops = first_loops(read_.statement.result().type.rank);
     read_.statement.tensors[0].loops = loops;
     return std::move(*this).finish(element(source, loops), loops.size());
+  }
+
+  LinalgStatement structural(mlir::Operation* op, Kind kind) && {
+    const auto attribute = op->getAttrOfType<mlir::ArrayAttr>("loops");
+    std::vector<Loops> loops;
+    int loop_count = 0;
+    for (const mlir::Value operand : op->getOperands()) {
+      const auto own = attribute && attribute.size() == op->getNumOperands()
+                           ? mlir::dyn_cast<mlir::DenseI32ArrayAttr>(attribute[loops.size()])
+                           : nullptr;
+      if (!own || own.size() != access_of(operand, {}).type.rank ||
+          llvm::any_of(own.asArrayRef(), [](int loop) { return loop < 0 || loop > max_loop; })) {
+        throw Unsupported(op->getLoc(),
+                          "its `loops` must have one for each dimension of each operand");
+      }
+      for (const int loop : loops.emplace_back(own.asArrayRef().vec())) {
+        loop_count = std::max(loop_count, loop + 1);
+      }
+    }
+    Formula root{.kind = kind, .type = read_.statement.result().type.element};
+    for (mlir::OpOperand& operand : op->getOpOperands().drop_back()) {
+      auto product = operand.get().getDefiningOp<LinalgOp>();
+      root.operands.push_back(is_fused_product(operand)
+                                  ? read_value(product, first_loops(3), nullptr, std::nullopt)
+                                  : element(operand.get(), loops[operand.getOperandNumber()]));
+    }
+    read_.statement.tensors[0].loops = loops.back();
+    read_.operands[0] = op->getOperands().back();
+    return std::move(*this).finish(std::move(root), loop_count);
   }
 
   /// The element of a tensor, or a number, at some loops.
@@ -370,6 +410,9 @@ mlir::Value buffer_of(mlir::Value tensor) {
   if (auto op = mlir::dyn_cast_or_null<LinalgOp>(maker)) {
     return buffer_of(op.getDpsInits()[0]);
   }
+  if (structural_kind_of(maker)) {
+    return buffer_of(maker->getOperands().back());
+  }
   if (mlir::isa_and_nonnull<LaunchOp, SubstituteOp, SoftmaxProductOp>(maker)) {
     return buffer_of(maker->getOperand(mlir::isa<LaunchOp>(maker) ? 0 : 2));
   }
@@ -387,7 +430,8 @@ mlir::DictionaryAttr attributes_of(mlir::Value tensor) {
 }
 
 bool is_statement(mlir::Operation* op) {
-  if (mlir::isa<SubstituteOp, SoftmaxProductOp, mlir::sparse_tensor::ConvertOp>(op)) {
+  if (mlir::isa<SubstituteOp, SoftmaxProductOp, mlir::sparse_tensor::ConvertOp>(op) ||
+      structural_kind_of(op)) {
     return true;
   }
   if (!mlir::isa<LinalgOp>(op) || mlir::isa<mlir::linalg::FillOp>(op)) {
@@ -396,7 +440,8 @@ bool is_statement(mlir::Operation* op) {
   return llvm::none_of(op->getUses(), [](mlir::OpOperand& use) {
     auto consumer = mlir::dyn_cast<LinalgOp>(use.getOwner());
     return consumer ? fused_operand(consumer) == &use
-                    : mlir::isa<SoftmaxProductOp>(use.getOwner()) && use.getOperandNumber() == 0;
+                    : is_fused_product(use) || (mlir::isa<SoftmaxProductOp>(use.getOwner()) &&
+                                                use.getOperandNumber() == 0);
   });
 }
 
@@ -411,6 +456,9 @@ LinalgStatement read_statement(mlir::Operation* op) {
     throw Unsupported(op->getLoc(), "only an operation on tensors with one result can be run");
   }
   StatementReader reader(op->getResult(0));
+  if (const std::optional<Kind> kind = structural_kind_of(op)) {
+    return std::move(reader).structural(op, *kind);
+  }
   auto structured = mlir::dyn_cast<LinalgOp>(op);
   return structured ? std::move(reader).read(structured)
                     : std::move(reader).copy(op->getOperand(0));

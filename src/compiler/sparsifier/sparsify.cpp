@@ -72,7 +72,8 @@ void sparsify(LinalgStatement source, const Target& target, mlir::RewriterBase& 
   put_in_kernel_form(source);
   Statement& statement = source.statement;
   if (is_substitution(statement) || statement.formula.is_attention() ||
-      statement.packing() != detail::Packing::none || statement.result().type.is_blocked()) {
+      statement.formula.is_structural() || statement.packing() != detail::Packing::none ||
+      statement.result().type.is_blocked()) {
     throw Unsupported(source.root->getLoc(), "only a schedule can lower this operation");
   }
   if (!sparsifier_carries_sums(statement)) {

@@ -1,4 +1,5 @@
 #include "ir/graph/shape_rules.hpp"
+#include "storage/memory.hpp"
 #include "support/element_types.hpp"
 
 #include <spardial/error.hpp>
@@ -30,17 +31,25 @@ void check_size(const Graph& graph) {
   shape_rules::check_limit("assignment: the expression's depth", deepest, max_depth);
 }
 
-Shape shape_from(const Subscripts& subscripts, const std::vector<Value>& inputs) {
-  Shape shape(subscripts.output.size(), std::numeric_limits<std::int64_t>::max());
+std::int64_t extent_from(const Subscripts& subscripts, const std::vector<Value>& inputs,
+                         int dimension) {
+  const char label = subscripts.output[dimension];
+  std::optional<std::int64_t> extent;
   for (std::size_t input = 0; input < subscripts.inputs.size(); ++input) {
-    for (std::size_t dimension = 0; dimension < subscripts.inputs[input].size(); ++dimension) {
-      const std::size_t place = subscripts.output.find(subscripts.inputs[input][dimension]);
-      if (place != std::string::npos) {
-        shape[place] = std::min(shape[place], inputs[input].shape()[dimension]);
+    const Shape& shape = inputs[input].shape();
+    const std::int64_t own = dimension < std::ssize(shape) ? shape[dimension] : 1;
+    if (label == summed_label) {
+      extent = checked_sum(extent.value_or(0), own);
+    } else if (label == multiplied_label) {
+      extent = checked_product(extent.value_or(1), own);
+    }
+    for (std::size_t place = 0; place < subscripts.inputs[input].size(); ++place) {
+      if (subscripts.inputs[input][place] == label) {
+        extent = std::min(extent.value_or(shape[place]), shape[place]);
       }
     }
   }
-  return shape;
+  return extent.value_or(1);
 }
 
 ElementType index_type(const Application& node, const Shape& shape) {
@@ -165,7 +174,9 @@ int TypedGraph::add(const Node& node, const std::vector<int>& inputs) {
     application.in.emplace_back(*this, input);
   }
   ValueType type{.subscripts = rules.subscripts(application)};
-  type.shape = shape_from(type.subscripts, application.in);
+  for (int dimension = 0; dimension < std::ssize(type.subscripts.output); ++dimension) {
+    type.shape.push_back(extent_from(type.subscripts, application.in, dimension));
+  }
   type.element = rules.element(application);
   type.is_sparse = rules.is_sparse(application, type.subscripts);
   type.index = index_type(application, type.shape);

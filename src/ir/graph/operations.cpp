@@ -1,10 +1,12 @@
 #include "ir/graph/operations.hpp"
 
 #include "ir/graph/shape_rules.hpp"
+#include "ir/graph/structure_shapes.hpp"
 #include "support/element_types.hpp"
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 
 namespace spardial::detail {
 namespace {
@@ -83,6 +85,13 @@ ElementType mapped(const Application& node) {
   return formula_type(node.in.back(), elements_of(node.in));
 }
 
+ElementType boolean(const Application& /*node*/) { return ElementType::boolean; }
+
+ElementType joined(const Application& node) {
+  const std::vector<ElementType> types = elements_of(node.in);
+  return std::accumulate(types.begin(), types.end(), ElementType::boolean, joined_type);
+}
+
 ElementType einsum(const Application& node) {
   const std::vector<Value> tensors = tensors_of(node.in);
   return has_formula(node.in) ? formula_type(node.in.back(), elements_of(tensors))
@@ -158,7 +167,8 @@ constexpr auto make_table() {
     {O::store,            "store",            "assignment",       1, 1,            F::store,        shape::store,        element::stored,    pattern::stored},
     {O::materialize,      "materialize",      "assignment",       1, 1,            F::materialize,  shape::materialize,  element::stored,    pattern::stored},
     {O::view,             "view",             "view",             1, 1 + max_rank, F::view,         shape::view,         element::first,     pattern::dense},
-    {O::slice,            "slice",            "slice",            2, 1 + max_rank, F::slice,        shape::slice,        element::first,     pattern::dense},
+    {O::slice,            "slice",            "slice",            2, 1 + max_rank, F::slice,        shape::slice,        element::first,     pattern::first},
+    {O::insert,           "insert",           "slice",            3, 2 + max_rank, F::insert,       shape::insert,       element::first,     pattern::dense},
     {O::product,          "product",          "product",          2, 2,            F::contraction,  shape::product,      element::promoted,  pattern::both},
     {O::transpose,        "transpose",        "transpose",        1, 1,            F::permutation,  shape::transpose,    element::first,     pattern::first},
     {O::add,              "add",              "sum",              2, 2,            F::union_of,     shape::joining_rows, element::promoted,  pattern::both,  Function::add},
@@ -191,6 +201,31 @@ constexpr auto make_table() {
     {O::sparse_reduce,    "sparse_reduce",    "reduction",        1, 3,            F::fold,         shape::fold,         element::folded,    pattern::first},
     {O::forward_substitution,  "forward_substitution",  "substitution", 3, 3,      F::substitution, shape::substitution, element::first,     pattern::dense},
     {O::backward_substitution, "backward_substitution", "substitution", 3, 3,      F::substitution, shape::substitution, element::first,     pattern::dense},
+    {O::maximum,          "maximum",          "max",              2, 2,            F::extremum,     shape::alike,        element::promoted,  pattern::both,  Function::max},
+    {O::minimum,          "minimum",          "min",              2, 2,            F::extremum,     shape::alike,        element::promoted,  pattern::both,  Function::min},
+    {O::hstack,           "hstack",           "hstack",           1, many,         F::structure,    shape::stack,        element::joined,    pattern::any},
+    {O::vstack,           "vstack",           "vstack",           1, many,         F::structure,    shape::stack,        element::joined,    pattern::any},
+    {O::block_diagonal,   "block_diagonal",   "block_diagonal",   1, many,         F::structure,    shape::stack,        element::joined,    pattern::sparse},
+    {O::kron,             "kron",             "kron",             2, 2,            F::structure,    shape::kron,         element::promoted,  pattern::any},
+    {O::identity,         "identity",         "identity",         1, 1,            F::structure,    shape::of_ranges,    element::boolean,   pattern::sparse},
+    {O::zeros,            "zeros",            "zeros",            2, 2,            F::structure,    shape::of_ranges,    element::boolean,   pattern::sparse},
+    {O::diagonal_matrix,  "diagonal_matrix",  "diagonal_matrix",  1, 1,            F::structure,    shape::of_vector,    element::first,     pattern::sparse},
+    {O::with_diagonal,    "with_diagonal",    "with_diagonal",    2, 2,            F::structure,    shape::with_diagonal, element::joined,    pattern::first},
+    {O::symmetric,        "symmetric",        "symmetric",        1, 1,            F::structure,    shape::square,       element::first,     pattern::first},
+    {O::hermitian,        "hermitian",        "hermitian",        1, 1,            F::structure,    shape::square,       element::first,     pattern::first},
+    {O::column,           "column",           "column",           1, 1,            F::structure,    shape::of_vector,    element::first,     pattern::dense},
+    {O::row_count,        "row_count",        "row_count",        1, 1,            F::statistic,    shape::reduce_rows,  element::index,     pattern::dense},
+    {O::col_count,        "col_count",        "col_count",        1, 1,            F::statistic,    shape::reduce_cols,  element::index,     pattern::dense},
+    {O::row_mean,         "row_mean",         "row_mean",         1, 1,            F::statistic,    shape::reduce_rows,  element::floating,  pattern::dense},
+    {O::col_mean,         "col_mean",         "col_mean",         1, 1,            F::statistic,    shape::reduce_cols,  element::floating,  pattern::dense},
+    {O::row_variance,     "row_variance",     "row_variance",     1, 1,            F::statistic,    shape::reduce_rows,  element::magnitude, pattern::dense},
+    {O::col_variance,     "col_variance",     "col_variance",     1, 1,            F::statistic,    shape::reduce_cols,  element::magnitude, pattern::dense},
+    {O::row_argmax,       "row_argmax",       "row_argmax",       1, 1,            F::statistic,    shape::argmax,       element::index,     pattern::dense},
+    {O::col_argmax,       "col_argmax",       "col_argmax",       1, 1,            F::statistic,    shape::argmax,       element::index,     pattern::dense},
+    {O::row_top_k,        "row_top_k",        "row_top_k",        2, 2,            F::top_k,        shape::top_k,        element::first,     pattern::sparse},
+    {O::all,              "all",              "slice",            0, 0,            F::selector,     shape::to_number,    element::index,     pattern::dense},
+    {O::mask_positions,   "mask_positions",   "slice",            2, 2,            F::selector,     shape::mask_positions, element::index,     pattern::dense},
+    {O::panel,            "panel",            "slice",            1, 1,            F::selector,     shape::reduce_rows,  element::index,     pattern::dense},
     {O::placeholder,      "placeholder",      "formula",          0, 0,            F::scalar,       shape::to_number,    element::unknown,   pattern::dense},
     {O::constant,         "constant",         "formula",          0, 0,            F::scalar,       shape::to_number,    element::unknown,   pattern::dense},
     {O::coordinate,       "coordinate",       "formula",          0, 0,            F::scalar,       shape::to_number,    element::index,     pattern::dense},
@@ -220,6 +255,20 @@ const OperationRules& rules_of(Operation operation) {
 std::optional<Operation> operation_named(std::string_view name) {
   const auto* row = std::ranges::find(table, name, &OperationRules::name);
   return row == table.end() ? std::nullopt : std::optional(row->operation);
+}
+
+bool needs_cpu(const TypedGraph& graph) {
+  for (int id = 0; id < graph.size(); ++id) {
+    const Value value = graph[id];
+    const Form form = form_of(value);
+    const auto sparse_inputs = std::ranges::count_if(value.inputs(), pattern_rules::is_sparse);
+    if (form == Form::insert || form == Form::structure || form == Form::statistic ||
+        form == Form::top_k || (form == Form::slice && sparse_inputs > 0) ||
+        (form == Form::map && sparse_inputs > 2)) {
+      return true;
+    }
+  }
+  return false;
 }
 
 bool has_formula(const std::vector<Value>& einsum_inputs) {

@@ -16,6 +16,8 @@ enum class Form : std::uint8_t {
   materialize,
   view,
   slice,
+  insert,
+  selector,
   permutation,  ///< The input, with its dimensions in the order of the subscripts.
   intersection, ///< The row's function of the inputs, where all are present.
   union_of,     ///< The row's function of two inputs, where either is present.
@@ -35,6 +37,10 @@ enum class Form : std::uint8_t {
   filter,
   fold, ///< Any monoid over the last dimensions of one input.
   substitution,
+  extremum,  ///< The row's function of two inputs, with 0 where one is absent.
+  structure, ///< A matrix that is built from its inputs, each operation in its own way.
+  statistic,
+  top_k,
   scalar, ///< A part of a formula.
 };
 
@@ -62,13 +68,38 @@ struct OperationRules {
   Subscripts (*subscripts)(const Application&);
   ElementType (*element)(const Application&);
   bool (*is_sparse)(const Application&, const Subscripts&);
-  /// Of the forms intersection and union_of.
+  /// Of the forms intersection, union_of and extremum.
   Function function = Function::add;
 };
 
 const OperationRules& rules_of(Operation operation);
 
 inline Form form_of(Value value) { return rules_of(value.operation()).form; }
+
+/// Labels that stand for no index. A dimension of a result that has one of the first two is as long
+/// as the sum, or the product, of that dimension in all inputs; a vector counts as a column there.
+inline constexpr char summed_label = '+';
+inline constexpr char multiplied_label = '*';
+inline constexpr char no_label = '?';
+
+inline bool is_stack(Value value) {
+  return value.is(Operation::hstack) || value.is(Operation::vstack) ||
+         value.is(Operation::block_diagonal);
+}
+
+/// Whether a stack lays its blocks one after another along a dimension.
+inline bool joins_along(Value stack, int dimension) {
+  return stack.type().subscripts.output[dimension] == summed_label;
+}
+
+/// Whether an input is a column that joins every column of the others.
+inline bool is_broadcast_column(Value user, int position) {
+  return user.input(position).is(Operation::column) &&
+         user.type().subscripts.inputs[position].size() == 1;
+}
+
+/// Whether a graph has an operation for which only the CPU has kernels.
+bool needs_cpu(const TypedGraph& graph);
 
 /// The inputs that a node has in a copy of its graph, given the number that each node has there.
 inline std::vector<int> images_of_inputs(Value value, const std::vector<int>& images) {

@@ -16,34 +16,10 @@ namespace {
 // The planner compares every pair of an einsum's operands.
 constexpr std::size_t max_einsum_operands = 64;
 
-/// The indices of a tensor, which end alike at every rank.
-std::string indices(Value value) {
-  return std::string("cdefghij").substr(static_cast<std::size_t>(max_rank - value.rank()));
-}
-
 Subscripts aligned(const Application& node, std::string output) {
   Subscripts subscripts{{}, std::move(output)};
   std::ranges::transform(node.in, std::back_inserter(subscripts.inputs), indices);
   return subscripts;
-}
-
-std::string describe(Value value) {
-  if (value.rank() == 0) {
-    return "a number";
-  }
-  return (value.rank() == 1 ? "a vector of " : "") + describe_extents(value.shape());
-}
-
-void require_matrix(const Application& node, Value value) {
-  if (value.rank() != 2) {
-    throw ShapeError(
-        fmt::format("{}: the operand must be a matrix, but is {}", node.title, describe(value)));
-  }
-}
-
-[[noreturn]] void refuse_pair(const Application& node, Value right, std::string_view rule) {
-  throw ShapeError(fmt::format("{}: the operands are {} and {}, but {}", node.title,
-                               describe(node.in[0]), describe(right), rule));
 }
 
 Subscripts of_matrix(const Application& node, const char* input, const char* output) {
@@ -68,14 +44,37 @@ Subscripts stored_as(const Application& node, const TensorType& type) {
   return like_first(node);
 }
 
+} // namespace
+
+std::string indices(Value value) {
+  return std::string("cdefghij").substr(static_cast<std::size_t>(max_rank - value.rank()));
+}
+
+std::string describe(Value value) {
+  if (value.rank() == 0) {
+    return "a number";
+  }
+  return (value.rank() == 1 ? "a vector of " : "") + describe_extents(value.shape());
+}
+
+void require_matrix(const Application& node, Value value) {
+  if (value.rank() != 2) {
+    throw ShapeError(
+        fmt::format("{}: the operand must be a matrix, but is {}", node.title, describe(value)));
+  }
+}
+
+void refuse_pair(const Application& node, Value right, std::string_view rule) {
+  throw ShapeError(fmt::format("{}: the operands are {} and {}, but {}", node.title,
+                               describe(node.in[0]), describe(right), rule));
+}
+
 void require_dense(const Application& node) {
   if (node.in[0].type().is_sparse) {
     throw StructureError(
         fmt::format("{}: the operand is sparse; assign it to a dense tensor first", node.title));
   }
 }
-
-} // namespace
 
 void check_limit(const char* what, std::size_t count, std::size_t limit) {
   if (count > limit) {
@@ -101,13 +100,28 @@ Subscripts like_matrix(const Application& node) {
 }
 
 Subscripts alike(const Application& node) {
-  const std::size_t tensors = node.in.size() - (node.node.operation == Operation::map ? 1 : 0);
-  for (const Value other : std::span(node.in).first(tensors)) {
-    if (other.shape() != node.in[0].shape()) {
-      refuse_pair(node, other, "must have one shape");
+  const std::span tensors(node.in.data(),
+                          node.in.size() - (node.node.operation == Operation::map ? 1 : 0));
+  const auto is_column = [](Value input) { return input.is(Operation::column); };
+  const auto found = std::ranges::find_if_not(tensors, is_column);
+  const Value model = found == tensors.end() ? tensors[0] : *found;
+  const bool broadcasts = found != tensors.end() && model.rank() == 2 &&
+                          node.node.operation != Operation::dot &&
+                          node.node.operation != Operation::mask_complement;
+  Subscripts subscripts = aligned(node, indices(model));
+  for (std::size_t input = 0; input < tensors.size(); ++input) {
+    const Value other = tensors[input];
+    const Value right = input == 0 ? model : other;
+    if (broadcasts && is_column(other)) {
+      if (other.shape()[0] != model.shape()[0]) {
+        refuse_pair(node, right, "a column joins each column, and must be as long as one");
+      }
+      subscripts.inputs[input].pop_back();
+    } else if (other.shape() != model.shape()) {
+      refuse_pair(node, right, "must have one shape");
     }
   }
-  return aligned(node, indices(node.in[0]));
+  return subscripts;
 }
 
 Subscripts joining_rows(const Application& node) {
@@ -151,31 +165,6 @@ Subscripts view(const Application& node) {
     throw ShapeError(fmt::format("view: it must keep each dimension of {} once, or drop one of "
                                  "extent 1",
                                  describe(whole)));
-  }
-  return subscripts;
-}
-
-Subscripts slice(const Application& node) {
-  require_dense(node);
-  const Value whole = node.in[0];
-  if (std::ssize(node.in) != 1 + whole.rank()) {
-    throw ShapeError(fmt::format("slice: the operand is {}, but there are {} selectors",
-                                 describe(whole), node.in.size() - 1));
-  }
-  Subscripts subscripts{{indices(whole)}, ""};
-  for (int dimension = 0; dimension < whole.rank(); ++dimension) {
-    const Value selector = node.in[1 + dimension];
-    if (selector.rank() != 1 || selector.type().is_sparse || !is_integer(selector.type().element)) {
-      refuse_pair(node, selector, "a selector is a dense vector of integers");
-    }
-    const std::int64_t extent = whole.shape()[dimension];
-    if (selector.is(Operation::range) && !lies_within(*selector.type().data, extent)) {
-      throw ShapeError(fmt::format(
-          "slice: {} coordinates from {} on do not lie within the extent {}", selector.shape()[0],
-          *static_cast<const std::int64_t*>(selector.type().data->values), extent));
-    }
-    subscripts.output += static_cast<char>('p' + dimension);
-    subscripts.inputs.emplace_back(1, subscripts.output.back());
   }
   return subscripts;
 }

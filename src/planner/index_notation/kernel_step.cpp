@@ -1,6 +1,7 @@
 #include "planner/index_notation/kernel_step.hpp"
 
 #include "ir/forms.hpp"
+#include "ir/structural.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -41,7 +42,10 @@ Step make_kernel_step(const Plan& plan, ShapeEnvironment& shapes, int slot, Form
       loads.push_back(&node);
     }
   });
-  std::ranges::stable_sort(loads, {}, &Formula::id);
+  // A structural operation knows its operands by their places.
+  if (!value.is_structural()) {
+    std::ranges::stable_sort(loads, {}, &Formula::id);
+  }
   for (Formula* load : loads) {
     const Slot& read = plan.slots[load->id];
     const Loops loops = load->is(Kind::gather) ? Loops(read.type.rank, no_loop) : load->loops;
@@ -54,6 +58,11 @@ Step make_kernel_step(const Plan& plan, ShapeEnvironment& shapes, int slot, Form
   }
   statement.formula = std::move(value);
 
+  if (statement.formula.is_structural()) {
+    statement.extents.assign(order.size(), dynamic_extent);
+    complete_structural(statement);
+    return step;
+  }
   const auto sparse = sparse_loads(statement.formula);
   for (int loop = 0; loop < std::ssize(order); ++loop) {
     const auto indexes = [&](const Formula* load) { return contains(load->loops, loop); };

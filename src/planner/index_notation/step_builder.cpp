@@ -9,18 +9,11 @@
 #include <spardial/format.hpp>
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 namespace spardial::detail {
 namespace {
-
-TensorType dense_type(ElementType element, const Loops& axes) {
-  std::vector<Level> levels(axes.size());
-  for (int dimension = 0; dimension < std::ssize(axes); ++dimension) {
-    levels[dimension] = level::dense(dimension);
-  }
-  return make_tensor_type(element, levels);
-}
 
 Layout natural_layout(const TensorType& type) {
   Layout layout;
@@ -64,6 +57,14 @@ bool needs_sparse_result(const Formula& value) {
 
 } // namespace
 
+TensorType dense_type(ElementType element, const Loops& axes) {
+  std::vector<Level> levels(axes.size());
+  for (int dimension = 0; dimension < std::ssize(axes); ++dimension) {
+    levels[dimension] = level::dense(dimension);
+  }
+  return make_tensor_type(element, levels);
+}
+
 StepBuilder::StepBuilder(const Graph& graph, ShapeEnvironment& shapes, bool has_schedules)
     : shapes_(shapes), has_schedules_(has_schedules) {
   plan_.argument_count = static_cast<int>(graph.types.size());
@@ -83,6 +84,11 @@ Formula StepBuilder::load(int slot, Loops axes) const {
           .sparse = type.is_sparse(),
           .id = slot,
           .loops = std::move(axes)};
+}
+
+Overlap StepBuilder::overlap(int slot) const {
+  const Overlap whole = shapes_.overlap(result_, plan_.base_of(slot));
+  return whole == Overlap::same && plan_.slots[slot].base >= 0 ? Overlap::partial : whole;
 }
 
 Access StepBuilder::access(const Formula& load) const {
@@ -174,6 +180,7 @@ Formula StepBuilder::ordered(Formula load) {
     const bool must_copy = overlap(load.id) != Overlap::none;
     const int slot = add_temporary(tensor.type, load.loops);
     plan_.slots[slot].layout.windowed = tensor.layout.windowed && !must_copy;
+    plan_.slots[slot].base = must_copy ? -1 : load.id;
     add_move(must_copy ? Step::Kind::convert : Step::Kind::order, slot, load.loops, load);
     load.id = slot;
   }
@@ -393,11 +400,16 @@ Formula StepBuilder::checked(Formula value, const Loops& axes) {
   return temporary;
 }
 
-Formula StepBuilder::checked_coordinates(Formula value, int loop, ExtentRef bound) {
-  Formula temporary = densified(convert(std::move(value), ElementType::i64), {loop});
+Formula StepBuilder::checked_coordinates(Formula value, int loop, Extent bound) {
+  const bool is_list = has_schedules_ && value.is(Kind::load) && value.type == ElementType::i64 &&
+                       value.loops == Loops{loop} && access(value).has_unit_stride(loop) &&
+                       overlap(value.id) == Overlap::none;
+  if (!is_list) {
+    value = densified(convert(std::move(value), ElementType::i64), {loop});
+  }
   plan_.steps.push_back(
-      {.kind = Step::Kind::check_bounds, .slots = {temporary.id}, .bound = bound});
-  return temporary;
+      {.kind = Step::Kind::check_bounds, .slots = {value.id}, .bound = std::move(bound)});
+  return value;
 }
 
 Formula StepBuilder::materialize_as(Formula value, const Loops& axes, const TensorType& type) {
@@ -435,14 +447,14 @@ bool StepBuilder::reads_destination_elsewhere(const Formula& value, const Loops&
   return unsafe;
 }
 
-void StepBuilder::store(Formula value, const Loops& axes, Destination destination) {
+void StepBuilder::begin(int result, Destination destination) {
+  result_ = result;
+  destination_ = destination;
+  is_result_taken_ = false;
+}
+
+void StepBuilder::open_result(const Loops& axes) {
   Slot& result = plan_.slots[result_];
-  if (result.type.rank < 0) {
-    result.type = value.sparse
-                      ? sparse_type(value.type, axes, axes,
-                                    axes.size() == 2 ? LevelKind::dense : LevelKind::repeated)
-                      : dense_type(value.type, axes);
-  }
   if (shapes_.is_new(result_)) {
     accepts_any_order_ = has_schedules_ && result.layout.unordered;
     result.layout = natural_layout(result.type);
@@ -450,19 +462,48 @@ void StepBuilder::store(Formula value, const Loops& axes, Destination destinatio
   const bool sparse = result.type.is_sparse();
   for (int dimension = 0; dimension < std::ssize(axes); ++dimension) {
     result.extents.push_back(shapes_.source_of(axes[dimension]));
-    if (!shapes_.is_new(result_) && (!sparse || destination == Destination::view)) {
-      shapes_.bind(axes[dimension], {result_, dimension});
+    if (!shapes_.is_new(result_) && (!sparse || destination_ == Destination::view)) {
+      shapes_.bind(axes[dimension], ExtentRef{result_, dimension});
     }
   }
+  if (!sparse && destination_ == Destination::fresh) {
+    plan_.fresh_results.push_back(result_);
+  }
+}
 
-  if (sparse) {
-    value = without_zeros(std::move(value), axes);
-    destination == Destination::view ? write_view(std::move(value), axes)
-                                     : write_sparse(result_, std::move(value), axes);
+Formula StepBuilder::take_result(const Loops& axes) {
+  open_result(axes);
+  is_result_taken_ = true;
+  return load(result_, axes);
+}
+
+bool StepBuilder::can_fill_result(ElementType element) const {
+  const TensorType& type = slot(result_).type;
+  return type.rank > 0 && !type.is_sparse() && type.element == element &&
+         std::ranges::all_of(std::views::iota(1, plan_.argument_count),
+                             [this](int argument) { return overlap(argument) == Overlap::none; });
+}
+
+int StepBuilder::rows_of_result(const Loops& axes) const {
+  const TensorType& type = slot(result_).type;
+  return type.is_segmented() && destination_ != Destination::view ? axes[type.level(0).dimension]
+                                                                  : -1;
+}
+
+void StepBuilder::store(Formula value, const Loops& axes) {
+  if (is_result_taken_) {
     return;
   }
-  if (destination == Destination::fresh) {
-    plan_.fresh_results.push_back(result_);
+  if (TensorType& type = plan_.slots[result_].type; type.rank < 0) {
+    type = value.sparse ? format_for(value.type, axes, axes.size() == 2 ? axes[0] : -1)
+                        : dense_type(value.type, axes);
+  }
+  open_result(axes);
+  if (slot(result_).type.is_sparse()) {
+    value = without_zeros(std::move(value), axes);
+    destination_ == Destination::view ? write_view(std::move(value), axes)
+                                      : write_sparse(result_, std::move(value), axes);
+    return;
   }
   if (reads_destination_elsewhere(value, axes)) {
     value = densified(std::move(value), axes);
@@ -483,7 +524,7 @@ void StepBuilder::substitute(int matrix, int inverse, int x, bool is_backward) {
     throw StructureError("substitution: it takes a plain CSR matrix and contiguous vectors of one "
                          "type, and writes over the last");
   }
-  plan_.slots[result_].extents = {{x, 0}};
+  plan_.slots[result_].extents = {ExtentRef{x, 0}};
   plan_.steps.push_back(std::move(step));
 }
 

@@ -9,6 +9,9 @@
 
 namespace spardial::detail {
 
+/// Every element is stored, in the order of the axes.
+TensorType dense_type(ElementType element, const Loops& axes);
+
 /// Here a load's id is a slot, and loops have the numbers that ShapeEnvironment gave them.
 class StepBuilder {
 public:
@@ -41,15 +44,92 @@ public:
   Formula checked(Formula value, const Loops& axes);
 
   /// A load of a dense vector of integers, once it is known that all are coordinates below `bound`.
-  Formula checked_coordinates(Formula value, int loop, ExtentRef bound);
+  Formula checked_coordinates(Formula value, int loop, Extent bound);
 
   void note_hypersparse_temporary() { plan_.has_hypersparse_temporary = true; }
 
   /// Starts the statement that writes this result.
-  void begin(int result) { result_ = result; }
+  void begin(int result, Destination destination);
 
-  /// Ends the statement by writing its result.
-  void store(Formula value, const Loops& axes, Destination destination);
+  /// Ends the statement by writing its result, unless take_result() has handed that out.
+  void store(Formula value, const Loops& axes);
+
+  /// The result as a load, for steps that write all of it themselves.
+  Formula take_result(const Loops& axes);
+
+  /// Whether such steps may write elements of this type to a dense result that no operand overlaps.
+  [[nodiscard]] bool can_fill_result(ElementType element) const;
+
+  /// The loop of the rows of a CSR or CSC result that gets new arrays, or else -1.
+  [[nodiscard]] int rows_of_result(const Loops& axes) const;
+  [[nodiscard]] ElementType result_element() const { return slot(result_).type.element; }
+
+  /// A dense value as a sparse one, without its zeros. A sparse value stays as it is.
+  Formula without_zeros(Formula value, const Loops& axes);
+
+  // These are in windows.cpp. The loops of a new slot must have their extents.
+
+  /// A load that has each of the axes once.
+  Formula in_memory(Formula value, const Loops& axes);
+
+  /// A dense temporary whose values are not yet set, or a sparse one without entries.
+  Formula allocated(const TensorType& type, const Loops& axes);
+  Formula allocated(ElementType element, const Loops& axes);
+
+  /// A temporary with the pattern of another, whose values are not yet set.
+  Formula allocated_like(const Formula& pattern, ElementType element);
+
+  /// Part of a dense load. Here the `dimension` of each axis is the loop that the load has there.
+  Formula window(const Formula& load, const Loops& axes, std::vector<WindowAxis> parts);
+
+  /// A dense load, or CSR or CSC along its rows, where `part` runs over `loop` from `first` on.
+  Formula narrowed(const Formula& load, int loop, int part, const Extent& first);
+
+  /// The array of values of a sparse temporary that has no gaps.
+  Formula values_of(const Formula& load, int loop);
+
+  /// Computes a value into a dense window or a result.
+  void write(const Formula& target, Formula value) {
+    write_dense(target.id, std::move(value), target.loops);
+  }
+
+  // These are in structural_steps.cpp.
+
+  /// The type of a sparse temporary: by rows along `rows`, or with -1 a list in the order of
+  /// `axes`.
+  TensorType format_for(ElementType element, const Loops& axes, int rows);
+
+  /// A load of the value in such a format. Its indices may be unsorted.
+  Formula in_format(Formula value, const Loops& axes, int rows);
+
+  /// The loop of a sparse load's outer level, or that of a dense one's longest stride.
+  [[nodiscard]] int outer_loop(const Formula& load) const;
+
+  /// The numbers, as an i64 or a vector of them.
+  Formula measured(const Extent& number);
+  Formula measured(std::vector<Extent> numbers);
+
+  /// A vector whose values no kernel may read. It has a loop's extent, or the entries of the slot
+  /// `limit` if there is one and they are fewer.
+  Formula ruler(int loop, int limit = -1);
+
+  /// What a column_table or a sorted_list step makes of a list of coordinates below `bound`.
+  Formula inspected(Step::Kind kind, const Formula& list, const Extent& bound);
+
+  void check_triangle(const Formula& load) {
+    plan_.steps.push_back({Step::Kind::check_triangle, {load.id}});
+  }
+
+  /// Runs a structural operation into a target. `order` lists the first of the kernel's loops.
+  void run_structural(const Formula& target, Formula operation, Loops order);
+
+  /// A temporary that a kernel has yet to write.
+  Formula blank(const TensorType& type, const Loops& axes, bool is_unordered = false);
+
+  /// Repeats those of the steps from `first_step` on that depend on the panel, and joins the rows
+  /// of their CSR result in a target.
+  void repeat_for_panels(int first_step, const Formula& panel, const Formula& target);
+  [[nodiscard]] int step_count() const { return static_cast<int>(plan_.steps.size()); }
 
   /// Ends the statement by a triangular sweep over `x`, which must be its result. Throws
   /// StructureError unless the slots are as detail::Substitution requires.
@@ -60,7 +140,7 @@ public:
   [[nodiscard]] const Slot& slot(int number) const { return plan_.slots[number]; }
 
   /// How a slot lies to the current statement's result.
-  [[nodiscard]] Overlap overlap(int slot) const { return shapes_.overlap(result_, slot); }
+  [[nodiscard]] Overlap overlap(int slot) const;
 
   /// The loop over the rows of a value's first sparse operand, if that is CSR or CSC, or else -1.
   [[nodiscard]] int outermost_dense_loop(const Formula& value) const;
@@ -88,7 +168,7 @@ private:
   TensorType sparse_type(ElementType element, const Loops& axes, const Loops& order,
                          LevelKind outermost);
 
-  Formula without_zeros(Formula value, const Loops& axes);
+  void open_result(const Loops& axes);
   Loops arrange(Formula& value, const Loops& axes, int slot);
   Formula reordered(const Formula& source, const Loops& order, bool dense_first);
 
@@ -117,6 +197,8 @@ private:
   bool accepts_any_order_ = false;
   Plan plan_;
   int result_ = 0;
+  Destination destination_ = Destination::view;
+  bool is_result_taken_ = false;
 };
 
 } // namespace spardial::detail

@@ -22,14 +22,43 @@ bool only_moves_entries(const Statement& statement) {
          has_symbolic_phase(statement.output);
 }
 
+const char* action_of(const Step& step) {
+  switch (step.kind) {
+  case Step::Kind::order:
+    return "conversion, only if the indices are unsorted or repeated,";
+  case Step::Kind::fit:
+    return "copy of the values";
+  case Step::Kind::convert:
+    return "conversion";
+  case Step::Kind::allocate:
+    return "allocation";
+  case Step::Kind::window:
+    return "view, without a copy,";
+  case Step::Kind::measure:
+    return "sizes";
+  case Step::Kind::column_table:
+  case Step::Kind::sorted_list:
+    return "inspection of a list";
+  case Step::Kind::close_panels:
+    return "joining of the panels";
+  default:
+    return only_moves_entries(step.statement()) ? "conversion kernel" : "kernel";
+  }
+}
+
 } // namespace
 
 std::string describe_step(const Plan& plan, std::size_t position) {
   const Step& step = plan.steps[position];
+  const std::string first = slot_name(plan, step.slots[0]);
   if (step.is_check()) {
-    return fmt::format(
-        "step {}: check that the values of {} {}", position + 1, slot_name(plan, step.slots[0]),
-        step.kind == Step::Kind::check_fit ? "fit the result's type" : "are in range");
+    const char* claim =
+        step.kind == Step::Kind::check_fit ? "fit the result's type" : "are in range";
+    return fmt::format("step {}: check that the values of {} {}", position + 1, first,
+                       step.kind == Step::Kind::check_triangle ? "lie in one triangle" : claim);
+  }
+  if (step.kind == Step::Kind::open_panels) {
+    return fmt::format("step {}: for each panel of the rows of {}", position + 1, first);
   }
   std::vector<int> written{step.slots[0]};
   for (const Statement& statement : step.program.statements) {
@@ -48,17 +77,7 @@ std::string describe_step(const Plan& plan, std::size_t position) {
                                   describe_type(plan.slots[slot].type),
                                   plan.slots[slot].pattern_owner >= 0 ? ", values only" : ""));
   }
-  const char* action = "kernel";
-  if (step.kind == Step::Kind::order) {
-    action = "conversion, only if the indices are unsorted or repeated,";
-  } else if (step.kind == Step::Kind::fit) {
-    action = "copy of the values";
-  } else if (step.kind == Step::Kind::convert) {
-    action = "conversion";
-  } else if (only_moves_entries(step.statement())) {
-    action = "conversion kernel";
-  }
-  return fmt::format("step {}: {} from ({}) to {}{}", position + 1, action,
+  return fmt::format("step {}: {} from ({}) to {}{}", position + 1, action_of(step),
                      fmt::join(sources, ", "), fmt::join(targets, " and "),
                      step.joins_next ? ", one panel of rows at a time" : "");
 }

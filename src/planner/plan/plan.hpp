@@ -3,7 +3,7 @@
 #pragma once
 
 #include "ir/program.hpp"
-#include "planner/plan/guards.hpp"
+#include "planner/plan/extent.hpp"
 
 #include <string>
 #include <vector>
@@ -16,13 +16,22 @@ struct Slot {
   TensorType type;
   Layout layout;
   /// Where the extents of a slot that a step writes come from.
-  std::vector<ExtentRef> extents{};
+  std::vector<Extent> extents{};
   /// The slot whose offsets and indices a temporary uses as its own, or -1.
   int pattern_owner = -1;
+  /// The slot in whose memory a temporary may lie, or -1.
+  int base = -1;
   /// The last step that needs the slot.
   int last_use = 0;
   /// Whether the result has at least as many entries as this slot.
   bool is_part_of_result = false;
+};
+
+/// A dimension of a window: every `step`th coordinate of a dimension of its base, from `first` on.
+struct WindowAxis {
+  int dimension = 0;
+  Extent first = 0;
+  Extent step = 1;
 };
 
 struct Step {
@@ -33,6 +42,16 @@ struct Step {
     fit,       ///< Writes a sparse tensor's values into the destination's own pattern.
     check_fit, ///< Throws unless the destination's type holds the integers of its one slot.
     check_bounds, ///< Throws unless the integers of its one slot are coordinates below `bound`.
+
+    // These run only on the CPU.
+    check_triangle, ///< Throws if its one slot has values on both sides of the diagonal.
+    allocate,     ///< Gives a temporary values that are not yet set, or a pattern without entries.
+    window,       ///< Part of a dense tensor, rows of a sparse one, or its array of values.
+    measure,      ///< Writes `numbers` to a dense temporary. Without any, it only has extents.
+    column_table, ///< Inspects a list of coordinates below `bound`, for the kernel of a slice.
+    sorted_list,  ///< Sorts a list of coordinates, and appends their places.
+    open_panels,  ///< The steps up to close_panels run for each panel of the rows of its slot.
+    close_panels, ///< Appends a panel's rows to its first slot.
   };
 
   Kind kind = Kind::kernel;
@@ -41,7 +60,9 @@ struct Step {
   Program program{};
   /// For each dimension that a copy writes, the one that it reads.
   std::vector<int> source_dimensions{};
-  ExtentRef bound{};
+  Extent bound{};
+  std::vector<WindowAxis> window{};
+  std::vector<Extent> numbers{};
   /// The plan's own number for a splittable kernel's loop 0, or -1.
   int row_loop = -1;
   /// This step and the next run together, so only one panel of its result's rows exists at a time.
@@ -52,7 +73,7 @@ struct Step {
   [[nodiscard]] Statement& statement() { return program.statements[0]; }
 
   [[nodiscard]] bool is_check() const {
-    return kind == Kind::check_fit || kind == Kind::check_bounds;
+    return kind == Kind::check_fit || kind == Kind::check_bounds || kind == Kind::check_triangle;
   }
 
   /// The slot of one of a statement's tensors.
@@ -83,14 +104,19 @@ struct Plan {
     return slots[slot].pattern_owner < 0 ? slot : pattern_of(slots[slot].pattern_owner);
   }
 
+  /// The slot that owns the memory of a window.
+  [[nodiscard]] int base_of(int slot) const {
+    return slots[slot].base < 0 ? slot : base_of(slots[slot].base);
+  }
+
   /// The first sparse slot that a kernel reads.
   [[nodiscard]] int sparse_operand_of(const Step& step) const {
     return *std::find_if(step.slots.begin() + 1, step.slots.end(),
                          [this](int slot) { return slots[slot].type.is_sparse(); });
   }
 
-  [[nodiscard]] ExtentRef extent_of(int slot, int dimension) const {
-    return slots[slot].extents.empty() ? ExtentRef{slot, dimension}
+  [[nodiscard]] Extent extent_of(int slot, int dimension) const {
+    return slots[slot].extents.empty() ? Extent(ExtentRef{slot, dimension})
                                        : slots[slot].extents[dimension];
   }
 };

@@ -16,6 +16,7 @@ constexpr std::int64_t unbounded = std::numeric_limits<std::int64_t>::max();
 constexpr std::int64_t widest_static_width = 512;
 
 constexpr std::int64_t always_affordable = std::int64_t{1} << 22U;
+constexpr std::int64_t max_extent_per_entry = 16;
 
 constexpr std::int64_t always_filled = 256;
 constexpr std::int64_t max_steps_per_entry = 4;
@@ -53,7 +54,8 @@ std::int64_t affordable_extent(std::span<const TensorType> types, Arguments argu
       paid = std::max({paid, operand.size, has_rows ? level_extent(type.level(0), operand) : 0});
     }
   }
-  return std::max(always_affordable, 16 * std::min(paid, unbounded / 16));
+  return std::max(always_affordable,
+                  max_extent_per_entry * std::min(paid, unbounded / max_extent_per_entry));
 }
 
 bool number_keeps_zero(ElementType type, const Descriptor& number, bool divides) {
@@ -145,11 +147,31 @@ int ShapeEnvironment::new_loop() {
   return static_cast<int>(sources_.size()) - 1;
 }
 
-void ShapeEnvironment::bind(int loop, ExtentRef extent) {
-  if (sources_[loop].argument < 0) {
-    sources_[loop] = extent;
+int ShapeEnvironment::new_loop(Extent extent) {
+  const int loop = new_loop();
+  sources_[loop] = std::move(extent);
+  return loop;
+}
+
+void ShapeEnvironment::bind(int loop, const Extent& extent) {
+  if (sources_[loop].is_known()) {
+    require_equal(sources_[loop], extent);
   } else {
-    guards_.equalities.push_back({sources_[loop], extent});
+    sources_[loop] = extent;
+  }
+}
+
+void ShapeEnvironment::require_equal(const Extent& extent, const Extent& other) {
+  const std::optional<ExtentRef> a = extent.plain();
+  const std::optional<ExtentRef> b = other.plain();
+  if (extent == other) {
+    return;
+  }
+  if (a && b) {
+    guards_.equalities.push_back({*a, *b});
+  } else {
+    guards_.conditions.emplace_back(
+        [extent, other](Arguments now) { return extent.read(now) == other.read(now); });
   }
 }
 
@@ -167,7 +189,7 @@ void ShapeEnvironment::rely_on_text(int argument) {
                                       Arguments now) { return text_of(*now[argument]) == text; });
 }
 
-void ShapeEnvironment::rely_on_bounds(int range, ExtentRef extent) {
+void ShapeEnvironment::rely_on_bounds(int range, const Extent& extent) {
   guards_.conditions.emplace_back(
       [range, extent](Arguments now) { return lies_within(*now[range], extent.read(now)); });
 }
@@ -178,14 +200,20 @@ bool ShapeEnvironment::keeps_zero(int number, bool divides) {
   });
 }
 
-bool ShapeEnvironment::is_hypersparse(int loop) {
-  if (extent(loop) <= always_affordable) {
-    require_range(loop, 0, always_affordable);
+bool ShapeEnvironment::is_hypersparse(const Extent& extent) {
+  if (extent.read(arguments_) <= always_affordable) {
+    require_range(extent, 0, always_affordable);
     return false;
   }
-  require_range(loop, always_affordable + 1, unbounded);
-  return ask([source = sources_[loop], types = std::vector(types_.begin(), types_.end())](
-                 Arguments now) { return source.read(now) > affordable_extent(types, now); });
+  require_range(extent, always_affordable + 1, unbounded);
+  return ask(
+      [extent, paid = paid_, types = std::vector(types_.begin(), types_.end())](Arguments now) {
+        const std::int64_t length = extent.read(now);
+        const auto pays = [&](const Extent& entries) {
+          return length / max_extent_per_entry <= entries.read(now);
+        };
+        return length > affordable_extent(types, now) && std::ranges::none_of(paid, pays);
+      });
 }
 
 bool ShapeEnvironment::fills(int argument, int loop) {
@@ -218,56 +246,70 @@ bool ShapeEnvironment::has_long_row(int argument) {
   return sizes_ == Sizes::as_they_are && has_entries(argument, min_long_row) && ask(probe);
 }
 
-void ShapeEnvironment::require_range(int loop, std::int64_t min, std::int64_t max) {
+void ShapeEnvironment::require_range(const Extent& extent, std::int64_t min, std::int64_t max) {
+  const std::optional<ExtentRef> plain = extent.plain();
+  if (!plain) {
+    guards_.conditions.emplace_back([extent, min, max](Arguments now) {
+      const std::int64_t value = extent.read(now);
+      return value >= min && value <= max;
+    });
+    return;
+  }
   for (Guards::Range& range : guards_.ranges) {
-    if (range.a == sources_[loop] && range.b.argument < 0) {
+    if (range.a == *plain && range.b.argument < 0) {
       range.min = std::max(range.min, min);
       range.max = std::min(range.max, max);
       return;
     }
   }
-  guards_.ranges.push_back({sources_[loop], {}, min, max});
+  guards_.ranges.push_back({*plain, {}, min, max});
 }
 
 bool ShapeEnvironment::is_empty(int loop) {
   const bool empty = extent(loop) == 0;
-  require_range(loop, empty ? 0 : 1, empty ? 0 : unbounded);
+  require_range(sources_[loop], empty ? 0 : 1, empty ? 0 : unbounded);
   return empty;
 }
 
-bool ShapeEnvironment::is_at_most(ExtentRef extent, ExtentRef other) {
-  const bool at_most = extent.read(arguments_) <= other.read(arguments_);
-  guards_.ranges.push_back({extent, other, at_most ? -unbounded : 1, at_most ? 0 : unbounded});
+bool ShapeEnvironment::is_at_most(const Extent& extent, const Extent& other) {
+  const auto compare = [extent, other](Arguments now) {
+    return extent.read(now) <= other.read(now);
+  };
+  const std::optional<ExtentRef> a = extent.plain();
+  const std::optional<ExtentRef> b = other.plain();
+  if (!a || !b) {
+    return ask(compare);
+  }
+  const bool at_most = compare(arguments_);
+  guards_.ranges.push_back({*a, *b, at_most ? -unbounded : 1, at_most ? 0 : unbounded});
   return at_most;
 }
 
-bool ShapeEnvironment::are_equal(ExtentRef extent, ExtentRef other) {
+bool ShapeEnvironment::are_equal(const Extent& extent, const Extent& other) {
   if (extent.read(arguments_) != other.read(arguments_)) {
     return is_at_most(extent, other) && is_at_most(other, extent);
   }
-  if (extent != other) {
-    guards_.equalities.push_back({extent, other});
-  }
+  require_equal(extent, other);
   return true;
 }
 
 bool ShapeEnvironment::is_huge(int loop) {
   constexpr std::int64_t limit = std::numeric_limits<std::int32_t>::max();
   const bool huge = extent(loop) > limit;
-  require_range(loop, huge ? limit + 1 : 0, huge ? unbounded : limit);
+  require_range(sources_[loop], huge ? limit + 1 : 0, huge ? unbounded : limit);
   return huge;
 }
 
 std::int64_t ShapeEnvironment::static_width(int loop) {
-  if (!specialise_widths_) {
+  if (!specialise_widths_ || sources_[loop].depends_on_panel()) {
     return dynamic_extent;
   }
   const std::int64_t width = extent(loop);
   if (width > widest_static_width) {
-    require_range(loop, widest_static_width + 1, unbounded);
+    require_range(sources_[loop], widest_static_width + 1, unbounded);
     return dynamic_extent;
   }
-  require_range(loop, width, width);
+  require_range(sources_[loop], width, width);
   // One number for all of a plan's widths, which tells combinations of them apart.
   specialised_width_ =
       (((specialised_width_ + 1) * (widest_static_width + 1)) + width) % (1LL << 50U);
@@ -276,7 +318,7 @@ std::int64_t ShapeEnvironment::static_width(int loop) {
 
 double ShapeEnvironment::rough_extent(int loop) {
   const std::uint64_t floor = std::bit_floor(static_cast<std::uint64_t>(extent(loop)));
-  require_range(loop, static_cast<std::int64_t>(floor),
+  require_range(sources_[loop], static_cast<std::int64_t>(floor),
                 static_cast<std::int64_t>(floor == 0 ? 0 : (2 * floor) - 1));
   return std::max(1.0, static_cast<double>(floor) * 1.5);
 }

@@ -29,10 +29,13 @@ public:
 
   int new_loop();
 
-  /// Says that a loop indexes an argument's dimension.
-  void bind(int loop, ExtentRef extent);
+  int new_loop(Extent extent);
+
+  /// Says that a loop has an extent.
+  void bind(int loop, const Extent& extent);
+  void require_equal(const Extent& extent, const Extent& other);
   void require_equal(int loop, int other);
-  [[nodiscard]] ExtentRef source_of(int loop) const { return sources_[loop]; }
+  [[nodiscard]] Extent source_of(int loop) const { return sources_[loop]; }
 
   [[nodiscard]] Layout layout(int argument) const { return layouts_[argument]; }
 
@@ -45,17 +48,21 @@ public:
   void rely_on_text(int argument);
 
   /// Guards that a range stays within an extent, as the check of shapes found it.
-  void rely_on_bounds(int range, ExtentRef extent);
+  void rely_on_bounds(int range, const Extent& extent);
+
+  /// Says that a value has so many entries, so that arrays may grow with them.
+  void pay_for(Extent entries) { paid_.push_back(std::move(entries)); }
 
   bool is_empty(int loop);
-  bool is_at_most(ExtentRef extent, ExtentRef other);
-  bool are_equal(ExtentRef extent, ExtentRef other);
+  bool is_at_most(const Extent& extent, const Extent& other);
+  bool are_equal(const Extent& extent, const Extent& other);
 
   /// Whether a loop is too long for 32-bit indices.
   bool is_huge(int loop);
 
   /// Whether a loop is so much longer than any operand is large that no array may grow with it.
-  bool is_hypersparse(int loop);
+  bool is_hypersparse(int loop) { return is_hypersparse(sources_[loop]); }
+  bool is_hypersparse(const Extent& extent);
 
   /// Whether a sparse argument has so many entries that a pass over a loop costs little beside
   /// them.
@@ -87,7 +94,7 @@ private:
   void find_overlaps(int result, const Overlaps& given);
   template <class Question> auto ask(const Question& question);
   bool has_entries(int argument, std::int64_t count);
-  void require_range(int loop, std::int64_t min, std::int64_t max);
+  void require_range(const Extent& extent, std::int64_t min, std::int64_t max);
 
   std::span<const TensorType> types_;
   Arguments arguments_;
@@ -97,7 +104,8 @@ private:
   std::vector<Layout> layouts_;
   std::vector<bool> is_new_;
   Overlaps overlaps_;
-  std::vector<ExtentRef> sources_;
+  std::vector<Extent> sources_;
+  std::vector<Extent> paid_;
   Guards guards_;
 };
 

@@ -1,4 +1,4 @@
-#include "planner/index_notation/lowering.hpp"
+#include "planner/lowering/lowering.hpp"
 
 #include "ir/graph/operations.hpp"
 #include "planner/index_notation/einsum.hpp"
@@ -6,6 +6,11 @@
 #include "planner/index_notation/product_chain.hpp"
 #include "planner/index_notation/reductions.hpp"
 #include "planner/index_notation/tropical.hpp"
+#include "planner/lowering/elementwise.hpp"
+#include "planner/lowering/slices.hpp"
+#include "planner/lowering/statistics.hpp"
+#include "planner/lowering/structured_products.hpp"
+#include "planner/lowering/structures.hpp"
 #include "support/element_types.hpp"
 #include "support/settings.hpp"
 
@@ -53,14 +58,14 @@ void require_sparse(const Formula& pattern) {
 }
 
 /// Lowers the value of one store.
-class Lowering {
+class Lowering final : public Lowerer {
 public:
   Lowering(Value store, ShapeEnvironment& shapes, StepBuilder& steps, const PlanOptions& options)
       : store_(store), shapes_(shapes), steps_(steps), fusion_(steps, shapes), options_(options),
         integers_(store), stored_(store.type().element) {}
 
   void add_steps() {
-    steps_.begin(store_.node().parameter);
+    steps_.begin(store_.node().parameter, store_.node().destination);
     if (form_of(store_.input(0)) == Form::substitution) {
       add_substitution(store_.input(0));
       return;
@@ -69,15 +74,31 @@ public:
     const bool is_sparse = store_.stored_type().is_sparse();
     Formula value =
         lower(store_.input(0), axes, is_sparse ? Use::sparse_destination : Use::dense_destination);
-    if (integers_.may_not_fit(value.type)) {
+    if (may_not_fit(value.type)) {
       value = steps_.checked(std::move(value), axes);
     }
-    steps_.store(std::move(value), axes, store_.node().destination);
+    steps_.store(std::move(value), axes);
   }
 
   [[nodiscard]] bool is_unscaled_norm() const { return is_unscaled_norm_; }
 
 private:
+  Fusion& fusion() override { return fusion_; }
+
+  [[nodiscard]] bool may_not_fit(ElementType type) const override {
+    return integers_.may_not_fit(type);
+  }
+
+  // These operations have kernels only for the CPU.
+  Lowerer& on_cpu(Value value) {
+    if (options_.placement != Placement::cpu) {
+      throw DeviceError(std::string(rules_of(value.operation()).title) +
+                        ": no device has a kernel for this; compute it on the host, before "
+                        "cuda::to_device");
+    }
+    return *this;
+  }
+
   Loops new_loops(int count) {
     Loops loops;
     std::generate_n(std::back_inserter(loops), count, [this] { return shapes_.new_loop(); });
@@ -102,15 +123,15 @@ private:
     return inputs;
   }
 
-  Term term(Value value, const Loops& axes) { return {lower(value, axes), axes}; }
-
   // The first `count` inputs of a node, or all.
   std::vector<Term> terms(Value value, const Loops& axes, int count = -1) {
     const std::vector<Loops> loops = input_loops(value, axes);
     std::vector<Term> inputs;
     inputs.reserve(loops.size());
     for (int input = 0; input < (count < 0 ? value.node().arity : count); ++input) {
-      inputs.push_back(term(value.input(input), loops[input]));
+      inputs.push_back(is_broadcast_column(value, input)
+                           ? dense_term(value.input(input).input(0), loops[input])
+                           : term(value.input(input), loops[input]));
     }
     return inputs;
   }
@@ -177,34 +198,14 @@ private:
     for (int dimension = 0; dimension < value.rank(); ++dimension) {
       shapes_.bind(axes[dimension], value.is(Operation::store)
                                         ? steps_.slot(slot).extents[dimension]
-                                        : ExtentRef{slot, dimension});
+                                        : Extent(ExtentRef{slot, dimension}));
     }
     return steps_.load(slot, axes);
   }
 
   Formula range(Value value, int loop) {
-    shapes_.bind(loop, {value.node().parameter, 0});
+    shapes_.bind(loop, ExtentRef{value.node().parameter, 0});
     return call(Function::add, {loop_index(loop), number(value)});
-  }
-
-  // A range is an offset in the index expression. Any other selector is a vector to gather by.
-  Formula slice(Value value, const Loops& axes) {
-    const Loops whole = new_loops(value.rank());
-    const Formula source = steps_.stored(lower(value.input(0), whole), whole);
-    // A stored value's dimensions may be in another order than the loops that were asked for.
-    Formula gathered{.kind = Kind::gather, .type = source.type, .id = source.id};
-    for (const int loop : source.loops) {
-      const int dimension = position_of(whole, loop);
-      const Value selector = value.input(1 + dimension);
-      if (selector.is(Operation::range)) {
-        shapes_.rely_on_bounds(selector.node().parameter, shapes_.source_of(loop));
-        gathered.operands.push_back(range(selector, axes[dimension]));
-      } else {
-        gathered.operands.push_back(steps_.checked_coordinates(
-            lower(selector, {axes[dimension]}), axes[dimension], shapes_.source_of(loop)));
-      }
-    }
-    return gathered;
   }
 
   // No tensor that such a value reads has the extents of its loops, so only a destination can.
@@ -235,8 +236,16 @@ private:
                                         : fusion_.mask_out(std::move(in[0]), std::move(in[1]));
   }
 
-  [[nodiscard]] ElementType product_type(const std::vector<Term>& factors, Use use) const {
-    const IntegerRules::Types types = types_of(factors);
+  Formula map(Value value, const Loops& axes) {
+    const int tensors = value.node().arity - 1;
+    std::vector<Term> in = terms(value, axes, tensors);
+    const Fusion::Join join = applying(value.input(tensors), axes);
+    return std::ranges::count_if(in, [](const Term& input) { return input.formula.sparse; }) > 2
+               ? map_on_common_pattern(on_cpu(value), std::move(in), axes, join)
+               : fusion_.combine(std::move(in), axes, join);
+  }
+
+  [[nodiscard]] ElementType product_type(const IntegerRules::Types& types, Use use) const override {
     if (open_semirings_ > 0) {
       // A semiring's identity has the type that its operands have by themselves.
       return IntegerRules::own_type(types);
@@ -270,7 +279,7 @@ private:
   Formula contract(std::vector<Term> factors, Value value, const Loops& axes, Use use) {
     const bool sparse =
         factors[0].formula.sparse && (value.is(Operation::sddmm) || factors[1].formula.sparse);
-    const ElementType type = product_type(factors, use);
+    const ElementType type = product_type(types_of(factors), use);
     return fusion_.sum_of_products(std::move(factors), axes, sparse, type);
   }
 
@@ -281,13 +290,16 @@ private:
     if (may_attend) {
       return softmax_product(value, axes, use);
     }
+    if (is_structured_product(value)) {
+      return lower_structured_product(on_cpu(value), value, axes, use);
+    }
     return is_product_chain(value) ? chain(value, axes, use)
                                    : contract(terms(value, axes), value, axes, use);
   }
 
   // The factors of products that are written from left to right.
   void add_factors(Value value, const Loops& axes, std::vector<Term>& factors) {
-    if (!value.is(Operation::product)) {
+    if (!value.is(Operation::product) || is_structured_product(value)) {
       factors.push_back(term(value, axes));
       return;
     }
@@ -299,7 +311,7 @@ private:
   Formula chain(Value value, const Loops& axes, Use use) {
     std::vector<Term> factors;
     add_factors(value, axes, factors);
-    const ElementType type = product_type(factors, use);
+    const ElementType type = product_type(types_of(factors), use);
     return multiply_chain(std::move(factors), type, fusion_);
   }
 
@@ -317,7 +329,7 @@ private:
     const bool is_sum =
         !integers_.wraps() && adds_its_inputs(in[2]) && type != ElementType::boolean;
     const std::optional<Tropical> tropical = integers_.wraps() ? std::nullopt : Tropical::of(value);
-    const ElementType wide = use == Use::operand ? type : product_type(factors, use);
+    const ElementType wide = use == Use::operand ? type : product_type(types_of(factors), use);
     if (is_integer(type) && size_of(stored_) > size_of(type) && size_of(wide) > size_of(type)) {
       if (tropical) {
         product =
@@ -399,7 +411,7 @@ private:
     if (has_formula(in)) {
       return fusion_.combine(std::move(factors), axes, applying(in.back(), axes));
     }
-    const ElementType as_product = product_type(factors, use);
+    const ElementType as_product = product_type(types_of(factors), use);
     const ElementType type =
         is_integer(as_product) ? integers_.of_sum(types_of(factors)) : as_product;
     return plan_einsum(std::move(factors), axes, use, type, fusion_, steps_, shapes_);
@@ -509,7 +521,7 @@ private:
                       value.is(Operation::backward_substitution));
   }
 
-  Formula lower(Value value, const Loops& axes, Use use = Use::operand) {
+  Formula lower(Value value, const Loops& axes, Use use = Use::operand) override {
     switch (form_of(value)) {
     case Form::operand:
     case Form::store:
@@ -517,7 +529,19 @@ private:
     case Form::range:
       return with_own_extents(range(value, axes[0]), axes, use);
     case Form::slice:
-      return with_own_extents(slice(value, axes), axes, use);
+      return lower_slice(value.type().is_sparse ? on_cpu(value) : *this, value, axes, use,
+                         options_.placement == Placement::cpu);
+    case Form::insert:
+      return lower_insert(on_cpu(value), value, axes, use);
+    case Form::structure:
+      return lower_structure(on_cpu(value), value, axes, use);
+    case Form::statistic:
+      return lower_statistic(on_cpu(value), value, axes, use);
+    case Form::top_k:
+      return lower_top_k(on_cpu(value), value, axes, use);
+    case Form::extremum:
+      return extremum_of_pair(*this, rules_of(value.operation()).function, terms(value, axes),
+                              axes);
     case Form::materialize:
       return temporary(value, axes);
     case Form::permutation:
@@ -526,11 +550,8 @@ private:
       return intersection(value, axes);
     case Form::union_of:
       return fusion_.sum(rules_of(value.operation()).function, terms(value, axes), axes);
-    case Form::map: {
-      const int tensors = value.node().arity - 1;
-      return fusion_.combine(terms(value, axes, tensors), axes,
-                             applying(value.input(tensors), axes));
-    }
+    case Form::map:
+      return map(value, axes);
     case Form::mask:
     case Form::complement:
       return mask(value, axes);
@@ -560,11 +581,13 @@ private:
       return fold(value, axes);
     case Form::substitution:
       throw StructureError("substitution: it works in place, so it must be a whole assignment");
+    case Form::selector:
     case Form::view:
     case Form::scalar:
       break;
     }
-    throw InternalError("planner: a view or a scalar formula stands where a tensor should");
+    throw InternalError(
+        "planner: a view, a selector or a scalar formula stands where a tensor should");
   }
 
   Value store_;
