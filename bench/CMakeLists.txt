@@ -44,6 +44,7 @@ include(peers/peers.cmake)
 add_subdirectory(grid)
 add_subdirectory(jobs)
 add_subdirectory(scale)
+add_subdirectory(structure)
 
 find_package(benchmark QUIET)
 if(NOT TARGET benchmark::benchmark)

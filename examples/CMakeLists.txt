@@ -12,6 +12,8 @@ endfunction()
 add_example(gcn "2: 0.482 0.11[34] 0.404\n3: 0.210 0.126 0.663\n4: 0.175 0.135 0.690")
 add_example(gat "2: -1.649 -1.393 -1.363\n3: -0.675 0.100 -1.723\n4: -1.207 0.212 -2.065")
 add_example(gpu "on [^\n]*: 1.712\n$")
+add_example(heat "10 steps the centre is at 0.3691\n.*20 steps the centre is at 0.5286")
+add_example(neighbours "0.581  the dough rises[a-z ]* -> warm bread.*0.269  the solver iterates[a-z ]* -> a sparse")
 add_example(pruned_layers "3272 of 16384 and 156 of 768.*1: -16.511 -47.728 -9.530 -25.605")
 
 if(SPARDIAL_BUILD_COMMAND)

@@ -106,9 +106,8 @@ public:
   /// A matrix from its rows, as in `{{1, 2}, {3, 4}}`. A sparse one does not store the zeros. Rows
   /// of different lengths throw ShapeError.
   Tensor(std::initializer_list<std::initializer_list<T>> rows)
-    requires(F::rank > 1)
+    requires(F::rank == 2)
       : Tensor() {
-    static_assert(F::rank == 2, "spardial: only a matrix is made from nested lists");
     const std::int64_t cols = std::empty(rows) ? 0 : std::ssize(*rows.begin());
     Tensor<T, std::conditional_t<is_dense, F, RowMajor>> dense(std::ssize(rows), cols);
     for (std::int64_t i = 0; const std::initializer_list<T>& row : rows) {
@@ -122,6 +121,12 @@ public:
     }
     *this = std::move(dense);
   }
+
+  /// Refused: `DenseTensor<double, 3>{{2, 3, 4}}` looks like elements, and would be taken for a
+  /// shape.
+  Tensor(std::initializer_list<std::initializer_list<T>> rows)
+    requires(F::rank > 2)
+  = delete;
 
   /// A copy of a contiguous range of numbers, such as a std::vector.
   template <detail::RangeFor<T> Range>

@@ -3,15 +3,14 @@
 // Matches  spardial.slice.
 // Emits    for a range of columns: a count of the smaller columns by vectors, or for a long row a
 //            bisection; then a copy of the stretch between.
-//          for a list of columns: each entry's new column from a table. Ascending ones are written
-//            as they come. Others are listed and placed by counting, or in a long row through a
-//            set.
+//          for a list of columns: each entry's new column from a table, written as they come.
+//            Unless the list ascends, a second pass puts each row in order.
 // Why      No branch depends on whether an entry is kept, and no row needs a comparison sort.
-#include "compiler/emit/index_runs.hpp"
+#include "compiler/emit/lanes.hpp"
 #include "compiler/emit/row_output.hpp"
 #include "compiler/emit/schedule.hpp"
 #include "ir/selector_tables.hpp"
-#include "kernels/spgemm/column_set.hpp"
+#include "kernels/structure/column_ranks.hpp"
 
 namespace spardial::kernels {
 namespace {
@@ -48,7 +47,8 @@ public:
 
   void emit_numeric_phase() {
     if (lists_columns_) {
-      either(is(List::ascending), [&] { write_ascending(); }, [&] { write_sorted(); });
+      either(is(List::with_repeats), [&] { write_repeats(); }, [&] { write_kept(); });
+      either(is(List::ascending), [] {}, [&] { sort_rows(); });
       return;
     }
     const Val shift = keeps_columns_ ? e_.index(0) : e_.index(0) - first_column();
@@ -70,6 +70,8 @@ private:
   void prefetch_after(Val row) {
     constexpr int ahead = 8;
     if (lists_rows()) {
+      e_.prefetch(f_.offsets(1, 1), e_.to_index(e_.load(f_.values(2), minimum(row + (2 * ahead),
+                                                                              f_.extent(0) + -1))));
       const Val entry = entries_of(minimum(row + ahead, f_.extent(0) + -1)).first;
       e_.prefetch(f_.indices(1, 1), entry);
       e_.prefetch(f_.values(1), entry);
@@ -165,67 +167,57 @@ private:
   Val value(Val entry) { return e_.load(f_.values(1), entry); }
   [[nodiscard]] ElementType element() const { return source_.access().type.element; }
 
-  // Every entry is written, and the place moves on only after one that is kept.
-  void keep_until(Val first_entry, Range places,
-                  const std::function<void(Val entry, Val column, Val place)>& write) {
-    repeat_while(
-        {first_entry, places.first}, [&](const Vals& in) { return in[1] < places.second; },
-        [&](const Vals& in) {
-          const Val column = first_place(in[0]);
-          write(in[0], column, in[1]);
-          return Vals{in[0] + 1, in[1] + one_if_place(column)};
-        });
+  void write_entry(Val entry, Val column, Val place) {
+    out_.store(place, e_.to_index(column), value(entry), element());
   }
 
-  void write_ascending() {
-    const auto write = [&](Val entry, Val column, Val place) {
-      out_.store(place, e_.to_index(column), value(entry), element());
+  void write_repeats() {
+    out_.write([&](Val row, Range places) {
+      for_each_place(entries_of(row), [&](Val entry, Val column, Val rank) {
+        write_entry(entry, column, places.first + rank);
+      });
+    });
+  }
+
+  void write_kept() {
+    // Every entry is written, and the place moves on only after one that is kept.
+    const auto fill = [&](Val first_entry, Range places) {
+      repeat_while(
+          {first_entry, places.first}, [&](const Vals& in) { return in[1] < places.second; },
+          [&](const Vals& in) {
+            const Val column = first_place(in[0]);
+            write_entry(in[0], column, in[1]);
+            return Vals{in[0] + 1, in[1] + one_if_place(column)};
+          });
     };
     if (!lists_rows() && !source_.access().layout.windowed) {
-      keep_until(source_.start(e_.index(0)), {out_.start(), Segments(f_, 0).start(f_.extent(0))},
-                 write);
+      fill(source_.start(e_.index(0)), {out_.start(), out_.end()});
       return;
     }
     out_.write([&](Val row, Range places) {
       prefetch_after(row);
-      keep_until(entries_of(row).first, places, write);
+      fill(entries_of(row).first, places);
     });
   }
 
-  void write_sorted() {
-    const Val zero = e_.index(0);
-    const Val values = f_.row_scratch(element());
+  // Sorting a row as soon as it is written would make its vectors wait for each of its stores.
+  void sort_rows() {
+    const detail::TensorType& result = f_.statement().result().type;
+    const Val values = f_.row_scratch(result.element);
     const Val columns = f_.row_scratch(key_);
-    const Val ranks = f_.row_scratch(key_);
-    ColumnSet set(f_, f_.extent(1));
-    const auto list = [&](Val entry, Val column, Val item) {
-      e_.store(column, columns, item);
-      e_.store(value(entry), values, item);
-    };
-    const auto listed = [&](Val buffer, Val item) { return e_.to_index(e_.load(buffer, item)); };
-    // Counting takes a step for each pair, and the set some tens of cycles for each entry.
-    const Val short_row = e_.index(std::int64_t{16} * e_.lanes_of(key_));
-    const Val has_repeats = is(List::with_repeats);
-    out_.write([&](Val row, Range places) {
-      prefetch_after(row);
-      const Val length = places.second - places.first;
-      either(
-          has_repeats, [&] { for_each_place(entries_of(row), list); },
-          [&] { keep_until(entries_of(row).first, {zero, length}, list); });
-      const auto write = [&](Val item, Val rank) {
-        out_.store(places.first + rank, listed(columns, item), e_.load(values, item), element());
-      };
-      const auto by_counting = [&] {
-        rank_keys(columns, key_, length, ranks);
-        e_.loop(zero, length, 1, [&](Val item) { write(item, listed(ranks, item)); });
-      };
-      either(length <= short_row, by_counting, [&] {
-        set.clear();
-        e_.loop(zero, length, 1, [&](Val item) {
-          set.insert(listed(columns, item));
-          e_.store(e_.from_index(item, key_), ranks, listed(columns, item));
+    ColumnRanks ranks(f_, columns, key_);
+    const Val end = out_.end();
+    out_.write([&](Val /*row*/, Range places) {
+      const auto list = [&](Val from, ElementType type, Val to, ElementType listed) {
+        for_each_vector(places, end, e_.lanes_of(listed), [&](Val place, int lanes) {
+          e_.store(e_.convert(e_.load(from, place, lanes), type, listed), to, place - places.first);
         });
-        set.for_each([&](Val column, Val rank) { write(listed(ranks, column), rank); });
+      };
+      list(f_.indices(0, 1), result.index, columns, key_);
+      list(f_.values(0), result.element, values, result.element);
+      ranks.for_each(places.second - places.first, [&](Val item, Val rank) {
+        out_.store(places.first + rank, e_.to_index(e_.load(columns, item)), e_.load(values, item),
+                   result.element);
       });
     });
   }

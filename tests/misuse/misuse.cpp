@@ -83,6 +83,38 @@ void misuse_containers(std::vector<sd::VectorView<double>>& views,
 #endif
 }
 
+void misuse_habits(sd::CsrMatrix<double>& A, sd::Vector<double>& x) {
+  sd::slice(x, sd::range(0, 1)) = sd::slice(A * x, {0});
+#if MISUSE == 21
+  // expect: the function must be a generic lambda
+  x = sd::map([](double v) { return v * v; }, x);
+#endif
+#if MISUSE == 22
+  // expect: cannot branch on its inputs
+  x = sd::map([](auto v) { return v > 0 ? v : v; }, x);
+#endif
+#if MISUSE == 23
+  // expect: only a slice of a dense tensor or view that is not const can be assigned to
+  sd::slice(A, sd::all, {0}) = sd::slice(A, sd::all, {1});
+#endif
+#if MISUSE == 24
+  // expect: one index i is range(i, i + 1)
+  A = sd::slice(A, 0, sd::all);
+#endif
+#if MISUSE == 25
+  // expect: with a number, this would fill a sparse tensor
+  A += 1.0;
+#endif
+#if MISUSE == 26
+  // expect: an expression has no elements yet
+  x[0] = (A * A)(0, 0);
+#endif
+#if MISUSE == 27
+  // expect: the absent entries of a sparse divisor are 0
+  A = A / A;
+#endif
+}
+
 // Eigen would slow each other case.
 #if MISUSE < 1 || (MISUSE >= 10 && MISUSE <= 12)
 #include <spardial/eigen.hpp>

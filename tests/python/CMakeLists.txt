@@ -15,6 +15,8 @@ if(torch_tests)
 endif()
 add_python_run(python -m pytest -ra ${scipy_tests})
 add_python_run(python-bench-answers "${PROJECT_SOURCE_DIR}/bench/python/run.py" check)
+add_python_run(bench-structure-answers "${PROJECT_SOURCE_DIR}/bench/python/run_structure.py"
+               "${PROJECT_BINARY_DIR}/lib/libspardial-bench-structure.so" check)
 
 add_run(package-wheel "CMAKE_GENERATOR=${CMAKE_GENERATOR}" "CXX=${CMAKE_CXX_COMPILER}"
         "CXXFLAGS=${CMAKE_CXX_FLAGS}" "PYTHON=${Python_EXECUTABLE}" SECONDS 1800

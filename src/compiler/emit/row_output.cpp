@@ -56,7 +56,7 @@ void RowOutput::copy(const Segments& source, Range entries, Val place, Val shift
   const Val distance = place - entries.first;
   const Val readable =
       from.layout.windowed ? entries.second : source.start(f_.extent(from.loop_of_level(0)));
-  const Val limit = minimum(readable, Segments(f_, 0).start(f_.extent(0)) - distance);
+  const Val limit = minimum(readable, end() - distance);
   const auto move = [&](Val entry, int count) {
     const Val columns = e_.convert(e_.load(f_.indices(source.tensor(), 1), entry, count),
                                    from.type.index, type_.index);

@@ -33,6 +33,7 @@ public:
 
   /// Where the range's entries start. Its first offset belongs to another range.
   Val start();
+  Val end() { return Segments(f_, 0).start(f_.extent(0)); }
 
   /// The numeric phase. It visits the rows in order, each with the places of its entries.
   using RowBody = std::function<void(Val row, Range places)>;

@@ -155,9 +155,10 @@ public:
     Formula root{.kind = kind, .type = read_.statement.result().type.element};
     for (mlir::OpOperand& operand : op->getOpOperands().drop_back()) {
       auto product = operand.get().getDefiningOp<LinalgOp>();
-      root.operands.push_back(is_fused_product(operand)
-                                  ? read_value(product, first_loops(3), nullptr, std::nullopt)
-                                  : element(operand.get(), loops[operand.getOperandNumber()]));
+      root.operands.push_back(
+          is_fused_product(operand)
+              ? read_value(product, loops_by_rows(product), nullptr, std::nullopt)
+              : element(operand.get(), loops[operand.getOperandNumber()]));
     }
     read_.statement.tensors[0].loops = loops.back();
     read_.operands[0] = op->getOperands().back();
@@ -221,6 +222,16 @@ private:
           "the parallel loops, and no others, must each index one dimension of the result");
     }
     return loops_at(map, loops);
+  }
+
+  // Numbers the loops of a matrix product as its rows, its sum and its columns.
+  static Loops loops_by_rows(LinalgOp product) {
+    Loops loops(3, 1);
+    const Loops kept = result_loops(product, first_loops(3));
+    const int outer = access_of(product->getResult(0), {}).type.level(0).dimension;
+    loops[kept[outer]] = 0;
+    loops[kept[1 - outer]] = 2;
+    return loops;
   }
 
   int add_tensor(mlir::Value value, const Access& tensor) {
