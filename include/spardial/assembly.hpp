@@ -1,13 +1,14 @@
 // Building a system from finite elements, again and again on one pattern.
 #pragma once
 
-#include <spardial/detail/selectors.hpp>
 #include <spardial/products.hpp>
+#include <spardial/slice.hpp>
 
 #include <algorithm>
 #include <cstdint>
 #include <initializer_list>
 #include <memory>
+#include <span>
 #include <type_traits>
 #include <utility>
 
@@ -136,21 +137,12 @@ private:
   std::shared_ptr<const detail::Assembly> assembly_;
 };
 
-/// Changes the system K x = b so that x is `values[k]` at `nodes[k]`. Their rows and columns become
-/// those of the identity, and what the columns held moves into b, so a symmetric K stays so. The
-/// zeros stay stored. `nodes` is a range of indices or a mask, and `values` a range, a vector or
-/// one number. An owning K gains any diagonal entry that it lacks; a view throws StructureError.
-/// After an exception, K and b are as they were.
-template <SparseOperand M, DenseOperand B, class Nodes = std::initializer_list<std::int64_t>,
-          class Values = std::initializer_list<detail::ValueOf<B>>>
-void apply_dirichlet(M&& K, B&& b, const Nodes& nodes, const Values& values) {
-  using T = detail::ValueOf<B>;
-  using Plain = std::remove_cvref_t<M>;
-  static_assert(
-      detail::rank_of<M> == 2 && detail::rank_of<B> == 1 && requires {
-        K.values()[0] = K.values()[0], b[0] = T{};
-      }, "spardial: apply_dirichlet changes a sparse matrix and a dense vector in place");
-  const detail::IndexList list = detail::index_list(nodes);
+namespace detail {
+
+template <class M, class B, class Nodes, class Values>
+void fix_nodes(M& K, B&& b, const Nodes& nodes, const Values& values) {
+  using T = ValueOf<B>;
+  const IndexList list = index_list(nodes);
   const std::span<const std::int64_t> fixed = list.indices();
   Vector<T> given(fixed.size());
   if constexpr (Number<Values>) {
@@ -160,38 +152,70 @@ void apply_dirichlet(M&& K, B&& b, const Nodes& nodes, const Values& values) {
   } else {
     given = Vector<T>(values);
   }
-  detail::check_dirichlet(K.descriptor().head, b.size(), fixed,
-                          detail::MaskRange<Nodes> ? std::ranges::distance(nodes) : -1,
-                          given.size());
+  check_dirichlet(K.descriptor().head, b.size(), fixed,
+                  MaskRange<Nodes> ? static_cast<std::int64_t>(std::ranges::distance(nodes)) : -1,
+                  given.size());
   Vector<T> known(b.size());
   Vector<bool> is_fixed(b.size());
   for (std::int64_t k = 0; const std::int64_t node : fixed) {
     known[node] = given[k++];
     is_fixed[node] = true;
   }
+  // A free node's 0 must not meet an infinite entry.
+  constexpr Semiring without_zeros{
+      [](auto sum, auto term) { return sum + term; },
+      [](auto entry, auto value) { return select(value == 0, value, entry * value); }, 0};
   const Vector<T> moved = map([](auto is, auto own, auto rest) { return select(is, own, rest); },
-                              is_fixed, known, b - K * known);
+                              is_fixed, known, b - multiply(K, known, without_zeros));
 
   const auto constrained = [&](const auto& matrix) {
-    using detail::Operation;
-    using Row = Symbol<detail::Node{Operation::coordinate, 0, {}, 0}, std::int64_t>;
-    using Col = Symbol<detail::Node{Operation::coordinate, 0, {}, 1}, std::int64_t>;
-    auto formula = detail::trace<detail::ValueOf<decltype(matrix)>, bool, bool>(
+    using Row = Symbol<Node{Operation::coordinate, 0, {}, 0}, std::int64_t>;
+    using Col = Symbol<Node{Operation::coordinate, 0, {}, 1}, std::int64_t>;
+    auto formula = trace<ValueOf<decltype(matrix)>, bool, bool>(
         [](auto value, auto row, auto col) { return select(row || col, Row{} == Col{}, value); });
-    return detail::make_expression<Operation::einsum, detail::ValueOf<decltype(formula)>,
-                                   AnyFormat>(detail::copy_of_text("ij,i,j->ij"), matrix, is_fixed,
-                                              is_fixed, std::move(formula));
+    return make_expression<Operation::einsum, ValueOf<decltype(formula)>, AnyFormat>(
+        copy_of_text("ij,i,j->ij"), matrix, is_fixed, is_fixed, std::move(formula));
   };
-  const auto has_diagonal = [&](std::int64_t node) {
-    return detail::find_entry(K, {node, node}) >= 0;
-  };
+  const auto has_diagonal = [&](std::int64_t node) { return find_entry(K, {node, node}) >= 0; };
   if (std::ranges::all_of(fixed, has_diagonal)) {
-    TensorView<detail::ValueOf<M>, detail::FormatOf<M>>(K.descriptor()) = constrained(K);
+    TensorView<ValueOf<M>, FormatOf<M>>(K.descriptor()) = constrained(K);
   } else {
-    K = constrained(K + CooMatrix<detail::ValueOf<M>, typename Plain::index_type>::from_coo(
+    K = constrained(K + CooMatrix<ValueOf<M>, typename M::index_type>::from_coo(
                             K.rows(), K.cols(), fixed, fixed, Vector<bool>(fixed.size())));
   }
   std::ranges::copy(moved, b.begin());
+}
+
+} // namespace detail
+
+/// Changes the system K x = b so that x is `values[k]` at `nodes[k]`. Their rows and columns become
+/// those of the identity, and what the columns held moves into b, so a symmetric K stays so. The
+/// zeros stay stored. `nodes` is any selector of slice() but `all`, and `values` a range, a vector
+/// or one number. An owning K gains any diagonal entry that it lacks; a view throws StructureError.
+/// After an exception, K and b are as they were.
+template <SparseOperand M, DenseOperand B, class Nodes = detail::IndexBraces,
+          class Values = std::initializer_list<detail::ValueOf<B>>>
+void apply_dirichlet(M&& K, B&& b, const Nodes& nodes, const Values& values) {
+  if constexpr (detail::rank_of<M> != 2 || detail::rank_of<B> != 1 || !requires {
+                  K.values()[0] = K.values()[0], detail::in_place(b)[0] = detail::ValueOf<B>{};
+                }) {
+    static_assert(detail::is_never<M>,
+                  "spardial: apply_dirichlet changes a sparse matrix and a dense vector in place");
+  } else if constexpr (detail::IntegerRange<Nodes>) {
+    detail::fix_nodes(K, detail::in_place(b), nodes, values);
+  } else if constexpr (detail::IntegerVector<Nodes>) {
+    detail::fix_nodes(K, detail::in_place(b), Vector<detail::ValueOf<Nodes>>(nodes), values);
+  } else {
+    static_assert(detail::is_never<Nodes>, "spardial: the nodes are range(first, end), or a range "
+                                           "or vector of integers or of bool");
+  }
+}
+
+/// Braces around bools are a mask, and not the nodes 0 and 1.
+template <SparseOperand M, DenseOperand B, std::same_as<bool> Bool,
+          class Values = std::initializer_list<detail::ValueOf<B>>>
+void apply_dirichlet(M&& K, B&& b, std::initializer_list<Bool> is_fixed, const Values& values) {
+  apply_dirichlet(std::forward<M>(K), std::forward<B>(b), std::span(is_fixed), values);
 }
 
 /// An order p of the rows and columns of a square matrix, in which `slice(A, p, p)` has a narrow

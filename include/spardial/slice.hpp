@@ -24,6 +24,8 @@ class Slice<Expression<node, T, F, Whole, Selectors...>, writable>
       public CompoundAssignment<Slice<Expression<node, T, F, Whole, Selectors...>, writable>> {
   using Base = Expression<node, T, F, Whole, Selectors...>;
   static constexpr bool is_window = (WindowSelector<Selectors> && ...);
+  static constexpr bool is_in_memory =
+      !F::is_sparse && Stored<std::remove_cvref_t<decltype(referent(std::declval<Whole&>()))>>;
 
 public:
   explicit Slice(Base&& expression) : Base(std::move(expression)) {}
@@ -33,16 +35,26 @@ public:
 
   /// Where a list repeats an index, its last value stays. Throws ShapeError unless the extents
   /// agree, and then changes nothing.
-  template <Operand E> Slice& operator=(const E& value) {
+  template <Operand E> Slice& assign(const E& value) {
     write(value, std::index_sequence_for<Selectors...>{});
     return *this;
   }
 
-  // NOLINTNEXTLINE(bugprone-unhandled-self-assignment,cert-oop54-cpp): overlap is allowed.
-  Slice& operator=(const Slice& value) {
-    write(value, std::index_sequence_for<Selectors...>{});
+  template <Operand E>
+    requires(!std::is_base_of_v<Slice, E>)
+  Slice& operator=(const E& value) {
+    assign(value);
     return *this;
   }
+
+  // NOLINTNEXTLINE(bugprone-unhandled-self-assignment,cert-oop54-cpp): overlap is allowed.
+  Slice& operator=(const Slice& value) && {
+    assign(value);
+    return *this;
+  }
+
+  /// Refused, as for views: std::swap and containers would overwrite the tensor's elements.
+  Slice& operator=(const Slice&) & = delete; // To copy values, write a.assign(b).
 
   template <Number S> Slice& operator=(S value) {
     fill(value);
@@ -55,8 +67,9 @@ public:
 
   /// Ranges of a dense tensor are a view of its memory.
   template <class Viewed, class Order>
-    requires(writable && is_window && std::same_as<std::remove_const_t<Viewed>, T> &&
-             !Order::is_sparse && Order::rank == F::rank)
+    requires(is_window && (writable || (is_in_memory && std::is_const_v<Viewed>)) &&
+             std::same_as<std::remove_const_t<Viewed>, T> && !Order::is_sparse &&
+             Order::rank == F::rank)
   operator TensorView<Viewed, Order>() const {
     return TensorView<Viewed, Order>(window(std::index_sequence_for<Selectors...>{}));
   }
@@ -122,6 +135,32 @@ template <class E, class... S> auto make_slice(E&& tensor, S&&... selectors) {
 
 using IndexBraces = std::initializer_list<std::int64_t>;
 
+/// A tensor or view as it is, and the result of an expression.
+template <class E> decltype(auto) in_memory(const E& operand) {
+  if constexpr (is_expression<E>) {
+    return eval(operand);
+  } else {
+    return operand;
+  }
+}
+
+template <class E>
+using InMemory = std::remove_cvref_t<decltype(in_memory(std::declval<const E&>()))>;
+
+/// A vector or view as it is, and a view of a range of one.
+template <class X> decltype(auto) in_place(X& vector) {
+  using View = VectorView<ValueOf<X>>;
+  if constexpr (!is_expression<std::remove_const_t<X>>) {
+    return vector;
+  } else if constexpr (requires { vector.operator View(); }) {
+    return vector.operator View();
+  } else {
+    static_assert(is_never<X>, "spardial: the vector is changed in place, so it must be a dense "
+                               "vector or view that is not const, or a range of one");
+    return Vector<ValueOf<X>>();
+  }
+}
+
 } // namespace detail
 
 /// The elements that a selector for each dimension chooses. A selector is `all`, `range(first,
@@ -141,6 +180,33 @@ template <Operand E, class Rows = detail::IndexBraces, class Cols = detail::Inde
 template <Operand E, class Selector = detail::IndexBraces>
 [[nodiscard]] auto slice(E&& vector, Selector&& selector) {
   return detail::make_slice(std::forward<E>(vector), std::forward<Selector>(selector));
+}
+
+// Braces around bools are a mask. Without these overloads they would become the indices 0 and 1.
+
+template <Operand E, std::same_as<bool> Bool>
+[[nodiscard]] auto slice(E&& vector, std::initializer_list<Bool> mask) {
+  return detail::make_slice(std::forward<E>(vector), mask);
+}
+
+template <Operand E, std::same_as<bool> Bool, class Cols = detail::IndexBraces, class... More>
+[[nodiscard]] auto slice(E&& tensor, std::initializer_list<Bool> rows, Cols&& cols,
+                         More&&... more) {
+  return detail::make_slice(std::forward<E>(tensor), rows, std::forward<Cols>(cols),
+                            std::forward<More>(more)...);
+}
+
+template <Operand E, std::same_as<bool> Bool, class Rows = detail::IndexBraces, class... More>
+[[nodiscard]] auto slice(E&& tensor, Rows&& rows, std::initializer_list<Bool> cols,
+                         More&&... more) {
+  return detail::make_slice(std::forward<E>(tensor), std::forward<Rows>(rows), cols,
+                            std::forward<More>(more)...);
+}
+
+template <Operand E, std::same_as<bool> Bool, class... More>
+[[nodiscard]] auto slice(E&& tensor, std::initializer_list<Bool> rows,
+                         std::initializer_list<Bool> cols, More&&... more) {
+  return detail::make_slice(std::forward<E>(tensor), rows, cols, std::forward<More>(more)...);
 }
 
 } // namespace spardial

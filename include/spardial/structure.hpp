@@ -3,7 +3,11 @@
 #pragma once
 
 #include <spardial/detail/selectors.hpp>
+#include <spardial/error.hpp>
 
+#include <iterator>
+#include <ranges>
+#include <string>
 #include <type_traits>
 #include <utility>
 
@@ -145,6 +149,64 @@ template <Operand... E>
   return detail::stack<detail::Operation::block_diagonal,
                        decltype(detail::format_of_whole<false, E..., decltype(zeros(0, 0))>())>(
       std::forward<E>(blocks)...);
+}
+
+namespace detail {
+
+template <class R>
+concept BlockRange = !Operand<R> && std::ranges::random_access_range<const R> &&
+                     Operand<std::ranges::range_value_t<const R>>;
+
+template <class R> void require_fitting(const char* operation, const R& blocks, int dimension) {
+  const auto first = std::ranges::begin(blocks);
+  const auto describe = [&](auto block) {
+    return "block " + std::to_string(block - first) + " is " + std::to_string((*block).rows()) +
+           " x " + std::to_string((*block).cols());
+  };
+  for (auto block = first; block != std::ranges::end(blocks); ++block) {
+    if (dimension == 0 ? (*block).rows() != (*first).rows() : (*block).cols() != (*first).cols()) {
+      throw ShapeError(std::string(operation) + ": " + describe(block) + ", but " +
+                       describe(first));
+    }
+  }
+}
+
+// Joining halves needs only kernels for two blocks, and copies an entry once for each halving.
+template <class Iterator, class Join>
+auto join_halves(Iterator first, std::iter_difference_t<Iterator> count, const Join& join)
+    -> decltype(eval(join(*first))) {
+  if (count == 0) {
+    return {};
+  }
+  if (count == 1) {
+    return eval(join(*first));
+  }
+  if (count == 2) {
+    return eval(join(first[0], first[1]));
+  }
+  const auto half = count / 2;
+  return eval(join(join_halves(first, half, join), join_halves(first + half, count - half, join)));
+}
+
+} // namespace detail
+
+// A range of blocks, such as a std::vector, is joined at once, and gives a tensor.
+
+template <detail::BlockRange R> [[nodiscard]] auto hstack(const R& blocks) {
+  detail::require_fitting("hstack", blocks, 0);
+  return detail::join_halves(std::ranges::begin(blocks), std::ranges::distance(blocks),
+                             [](const auto&... parts) { return hstack(parts...); });
+}
+
+template <detail::BlockRange R> [[nodiscard]] auto vstack(const R& blocks) {
+  detail::require_fitting("vstack", blocks, 1);
+  return detail::join_halves(std::ranges::begin(blocks), std::ranges::distance(blocks),
+                             [](const auto&... parts) { return vstack(parts...); });
+}
+
+template <detail::BlockRange R> [[nodiscard]] auto block_diagonal(const R& blocks) {
+  return detail::join_halves(std::ranges::begin(blocks), std::ranges::distance(blocks),
+                             [](const auto&... parts) { return block_diagonal(parts...); });
 }
 
 /// The Kronecker product, whose block (i, j) is A(i,j) * B. It is sparse if either factor is, and a

@@ -6,6 +6,8 @@
 
 #include <spardial/detail/device_storage.hpp>
 
+#include <exception>
+#include <limits>
 #include <memory>
 #include <optional>
 
@@ -14,6 +16,13 @@ namespace spardial::detail {
 /// The extents of a slot that a step writes.
 Point extents_of(const Plan& plan, int slot, Arguments arguments,
                  const PositionRange* panel = nullptr);
+
+/// Ends a step of a panel before it allocates too much. The loop over panels catches it.
+struct PanelTooLarge : std::exception {
+  explicit PanelTooLarge(std::int64_t count) : entries(count) {}
+
+  std::int64_t entries;
+};
 
 class Frame {
 public:
@@ -34,6 +43,17 @@ public:
 
   /// The rows for which the steps of a loop over panels are running.
   void set_panel(PositionRange rows) { panel_ = rows; }
+
+  static constexpr std::int64_t any_entries = std::numeric_limits<std::int64_t>::max();
+
+  /// From now on check_entries() throws PanelTooLarge for more than so many.
+  void limit_entries(std::int64_t limit) { max_entries_ = limit; }
+
+  void check_entries(std::int64_t entries) const {
+    if (entries > max_entries_) {
+      throw PanelTooLarge(entries);
+    }
+  }
 
   /// The argument that the first result goes to.
   [[nodiscard]] Descriptor& destination() const { return const_cast<Descriptor&>(*arguments_[0]); }
@@ -90,6 +110,7 @@ private:
   const Plan& plan_;
   Arguments arguments_;
   PositionRange panel_;
+  std::int64_t max_entries_ = any_entries;
   WorkArray<Entry> entries_;
   WorkArray<const Descriptor*> step_tensors_;
 };

@@ -7,25 +7,6 @@
 namespace spardial::detail {
 namespace {
 
-// A rough count of a value's entries.
-Extent entries_of(Value value) {
-  switch (value.operation()) {
-  case Operation::operand:
-    return value.rank() == 0 ? 0 : Extent::entries(value.node().parameter);
-  case Operation::identity:
-  case Operation::with_diagonal:
-    return least(extent_of(value, 0), extent_of(value, 1)) + entries_of(value.input(0));
-  case Operation::kron:
-    return entries_of(value.input(0)) * entries_of(value.input(1));
-  default:
-    Extent sum = 0;
-    for (const Value input : value.inputs()) {
-      sum = sum + entries_of(input);
-    }
-    return sum;
-  }
-}
-
 void guard_indices(Value value, ShapeEnvironment& shapes) {
   const std::vector<std::string>& inputs = value.type().subscripts.inputs;
   std::map<char, Extent> first_uses;
@@ -76,6 +57,24 @@ void guard_node(Value value, ShapeEnvironment& shapes) {
 }
 
 } // namespace
+
+Extent entries_of(Value value) {
+  switch (value.operation()) {
+  case Operation::operand:
+    return value.rank() == 0 ? 0 : Extent::entries(value.node().parameter);
+  case Operation::identity:
+  case Operation::with_diagonal:
+    return least(extent_of(value, 0), extent_of(value, 1)) + entries_of(value.input(0));
+  case Operation::kron:
+    return entries_of(value.input(0)) * entries_of(value.input(1));
+  default:
+    Extent sum = 0;
+    for (const Value input : value.inputs()) {
+      sum = sum + entries_of(input);
+    }
+    return sum;
+  }
+}
 
 void guard_shapes(const TypedGraph& graph, ShapeEnvironment& shapes) {
   const auto reads_parts = [](const Node& node) {

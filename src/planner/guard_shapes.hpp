@@ -6,6 +6,9 @@
 
 namespace spardial::detail {
 
+/// A rough count of a value's entries.
+Extent entries_of(Value value);
+
 /// Also tells the environment of the entries that identities and Kronecker products have. It does
 /// nothing for a graph without slices and structures.
 void guard_shapes(const TypedGraph& graph, ShapeEnvironment& shapes);

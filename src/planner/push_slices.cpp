@@ -1,16 +1,25 @@
 #include "planner/push_slices.hpp"
 
 #include "ir/graph/operations.hpp"
+#include "planner/guard_shapes.hpp"
 #include "planner/lowering/structured_products.hpp"
 
 #include <algorithm>
+#include <optional>
 
 namespace spardial::detail {
 namespace {
 
+// So few rows of a product cost little memory, however long they are.
+constexpr std::int64_t max_few_rows = 64;
+
+// In entries that a slice passes over: a term of a sparse product.
+constexpr std::int64_t term_cost = 8;
+
+// It does not look into values that are stored anyway.
 template <class Test> bool has_node(Value value, const Test& test) {
   return test(value) ||
-         (!value.is(Operation::materialize) &&
+         (!value.is(Operation::materialize) && !value.is(Operation::row_top_k) &&
           std::ranges::any_of(value.inputs(), [&](Value input) { return has_node(input, test); }));
 }
 
@@ -30,7 +39,8 @@ bool commutes_with_slice(Value value, int dimension) {
     return value.is(Operation::column) && dimension == 0;
   case Form::contraction:
     // A slice of a structured matrix would form it.
-    return value.type().is_sparse || !is_structured_product(value);
+    return value.type().is_sparse || !is_structured_product(value) ||
+           slices_without_forming(value, dimension);
   case Form::map:
   case Form::einsum:
     return !has_node(value.inputs().back(), [](Value part) {
@@ -54,6 +64,21 @@ bool commutes_with_slice(Value value, int dimension) {
   }
 }
 
+// The operand whose pattern a matrix has, if that is stored along `dimension` of the matrix.
+std::optional<Value> operand_stored_along(Value matrix, int dimension) {
+  if (matrix.is(Operation::operand)) {
+    const TensorType type = matrix.stored_type();
+    return type.is_sparse() && type.level(0).dimension == dimension ? std::optional(matrix)
+                                                                    : std::nullopt;
+  }
+  if (matrix.is(Operation::transpose)) {
+    return operand_stored_along(matrix.input(0), 1 - dimension);
+  }
+  return form_of(matrix) == Form::intersection && !matrix.is(Operation::hadamard)
+             ? operand_stored_along(matrix.input(0), dimension)
+             : std::nullopt;
+}
+
 class SlicePusher {
 public:
   SlicePusher(const TypedGraph& graph, ShapeEnvironment& shapes)
@@ -72,11 +97,19 @@ public:
   TypedGraph& graph() { return graph_; }
   [[nodiscard]] int all() const { return all_; }
 
+  /// Under a top k even a permutation moves into a product, which would else be stored whole.
+  void set_under_top_k(bool is_under) { is_under_top_k_ = is_under; }
+
   int sliced(Value value, std::vector<int> selectors) {
     std::vector<int> pushed(selectors.size(), all_);
     for (int dimension = 0; dimension < value.rank(); ++dimension) {
       if (can_push(value, dimension, graph_[selectors[dimension]])) {
         std::swap(pushed[dimension], selectors[dimension]);
+      }
+    }
+    for (const int side : {1, 0}) {
+      if (is_cheaper_afterwards(value, side, pushed)) {
+        std::swap(pushed[side], selectors[side]);
       }
     }
     const int part = chooses_all(pushed) ? value.id() : with_sliced_inputs(value, pushed);
@@ -97,6 +130,10 @@ private:
     if (selector.is(Operation::all) || !commutes_with_slice(value, dimension)) {
       return false;
     }
+    // An inner top k is computed once, since loops over panels do not nest.
+    if (value.is(Operation::row_top_k) && selector.is(Operation::panel)) {
+      return false;
+    }
     // A factor of 0 drops the NaNs of the destination only where it meets that itself.
     if (value.is(Operation::scale) && value.input(0).is(Operation::operand) &&
         shapes_.overlap(0, value.input(0).node().parameter) == Overlap::same) {
@@ -104,11 +141,62 @@ private:
     }
     // A list that is no shorter than the dimension would save nothing.
     return selector.is(Operation::range) || form_of(selector) == Form::selector ||
-           value.is(Operation::column) ||
+           value.is(Operation::column) || (is_under_top_k_ && has_node(value, is_product)) ||
            !shapes_.is_at_most(extent_of(value, dimension), extent_of(selector, 0));
   }
 
+  // Choosing columns of CSR reads all of it, of which a few rows of the product need only a little.
+  // The same goes for the rows of CSC.
+  bool is_cheaper_afterwards(Value product, int side, const std::vector<int>& selectors) {
+    if (!(product.is(Operation::product) || product.is(Operation::semiring_product)) ||
+        product.rank() != 2 || !product.type().is_sparse || is_structured_product(product) ||
+        chooses_all({selectors[0]}) || chooses_all({selectors[1]})) {
+      return false;
+    }
+    const std::optional<Value> operand = operand_stored_along(product.input(side), 1 - side);
+    const Value other = product.input(1 - side);
+    const Extent chosen = extent_of(graph_[selectors[1 - side]], 0);
+    if (!operand || !shapes_.is_at_most(chosen, max_few_rows) ||
+        !shapes_.is_at_most(chosen * entries_of(other) * term_cost,
+                            extent_of(other, 0) * extent_of(other, 1))) {
+      return false;
+    }
+    // A hub may be a part of each of the rows.
+    const int argument = operand->node().parameter;
+    return operand->stored_type().is_segmented() &&
+           shapes_.layout(argument).packing == Packing::none && !shapes_.has_long_row(argument);
+  }
+
+  // The square part of a diagonal matrix whose rows and columns one selector chooses.
+  int shorter_diagonal(Value matrix, int selector) {
+    std::vector<int> inputs;
+    for (const Value input : matrix.inputs()) {
+      inputs.push_back(input.id());
+    }
+    inputs[0] = matrix.is(Operation::diagonal_matrix) ? sliced(matrix.input(0), {selector})
+                                                      : shorter_diagonal(matrix.input(0), selector);
+    return graph_.add_like(matrix, inputs);
+  }
+
+  // A diagonal factor joins its two dimensions, so the other factor takes the whole slice.
+  std::optional<int> through_diagonal(Value product, const std::vector<int>& selectors) {
+    for (const int side : {0, 1}) {
+      if (is_diagonal_of_vector(product.input(side))) {
+        std::vector<int> factors(2);
+        factors[side] =
+            shorter_diagonal(product.input(side), side == 0 ? selectors.front() : selectors.back());
+        factors[1 - side] = sliced(product.input(1 - side), selectors);
+        return graph_.add_like(product, factors);
+      }
+    }
+    return std::nullopt;
+  }
+
   int with_sliced_inputs(Value value, const std::vector<int>& selectors) {
+    if (const std::optional<int> part =
+            value.is(Operation::product) ? through_diagonal(value, selectors) : std::nullopt) {
+      return *part;
+    }
     // A copy, since the graph grows.
     const auto [labels, output] = Subscripts(value.type().subscripts);
     std::vector<int> inputs;
@@ -127,6 +215,7 @@ private:
   TypedGraph graph_;
   ShapeEnvironment& shapes_;
   int all_;
+  bool is_under_top_k_ = false;
 };
 
 bool has_operation(const TypedGraph& graph, Operation operation) {
@@ -134,14 +223,24 @@ bool has_operation(const TypedGraph& graph, Operation operation) {
   return std::ranges::find(nodes, operation, &Node::operation) != nodes.end();
 }
 
+std::vector<bool> find_values_under_top_k(const TypedGraph& graph) {
+  std::vector<bool> is_under(graph.size());
+  for (int id = graph.size() - 1; id >= 0; --id) {
+    const Value value = graph[id];
+    if (value.is(Operation::row_top_k) || (is_under[id] && !value.is(Operation::materialize))) {
+      for (const Value input : value.inputs()) {
+        is_under[input.id()] = true;
+      }
+    }
+  }
+  return is_under;
+}
+
 bool needs_panels(Value matrix, ShapeEnvironment& shapes) {
   const bool is_fused = (matrix.is(Operation::product) || matrix.is(Operation::semiring_product)) &&
                         matrix.type().is_sparse && !is_structured_product(matrix) &&
                         !has_node(matrix.input(0), is_product);
-  // Loops over panels do not nest.
-  return !is_fused && has_node(matrix, is_product) &&
-         !has_node(matrix, [](Value part) { return part.is(Operation::row_top_k); }) &&
-         !shapes.is_hypersparse(extent_of(matrix, 0));
+  return !is_fused && has_node(matrix, is_product) && !shapes.is_hypersparse(extent_of(matrix, 0));
 }
 
 } // namespace
@@ -152,8 +251,10 @@ TypedGraph push_slices(const TypedGraph& graph, ShapeEnvironment& shapes) {
   }
   SlicePusher pusher(graph, shapes);
   TypedGraph& pushed = pusher.graph();
+  const std::vector<bool> is_under_top_k = find_values_under_top_k(graph);
   return pusher.copy(graph, [&](Value value, std::vector<int> in) {
     if (value.is(Operation::slice)) {
+      pusher.set_under_top_k(is_under_top_k[value.id()]);
       const int part = pusher.sliced(pushed[in[0]], {in.begin() + 1, in.end()});
       // A column would start to join every column, and a root depends on its destination.
       const bool must_stay_slice =

@@ -52,8 +52,14 @@ void CompiledPlan::walk_steps(const Backend& backend, Arguments arguments) const
     } else {
       const std::size_t count = position + 1 - first;
       backend.allocate(frame, step);
-      backend.launch(frame, std::span(plan.steps).subspan(first, count),
-                     std::span(kernels).subspan(first, count));
+      try {
+        backend.launch(frame, std::span(plan.steps).subspan(first, count),
+                       std::span(kernels).subspan(first, count));
+      } catch (const PanelTooLarge& refusal) {
+        panels.value().lower(refusal.entries);
+        position = panels.value().start();
+        continue;
+      }
     }
     if (panels && step.kind != Step::Kind::open_panels) {
       panels->note(frame[step.slots[0]], plan.slots[step.slots[0]]);

@@ -8,8 +8,10 @@ namespace {
 // In entries. A smaller panel would not pay for its steps' fixed costs.
 constexpr std::int64_t min_panel_budget = std::int64_t{1} << 18U;
 
-// Rows may suddenly get longer, so no panel that could outgrow the budget has a larger share of
-// them.
+// Heights aim at the budget, so a panel that is only a little larger is not worth running again.
+constexpr std::int64_t max_excess = 4;
+
+// Rows may suddenly get longer, and counting those of a panel that is too large is wasted.
 constexpr std::int64_t min_panel_count = 64;
 
 } // namespace
@@ -27,7 +29,17 @@ PanelLoop::PanelLoop(Frame& frame, std::size_t start)
   const std::int64_t safe_height =
       std::max<std::int64_t>(budget_ / std::max<std::int64_t>(extents[1], 1), 1);
   max_height_ = std::max(safe_height, rows_ / min_panel_count);
-  frame_.set_panel(panel_ = {0, std::min(safe_height, rows_)});
+  set_rows(0, std::min(safe_height, rows_));
+}
+
+void PanelLoop::set_rows(std::int64_t first, std::int64_t height) {
+  frame_.set_panel(panel_ = {first, first + height});
+  frame_.limit_entries(height > 1 ? max_excess * budget_ : Frame::any_entries);
+  most_entries_ = 0;
+}
+
+void PanelLoop::lower(std::int64_t entries) {
+  set_rows(panel_.begin, std::max<std::int64_t>(panel_.size() / (entries / budget_), 1));
 }
 
 void PanelLoop::note(const Descriptor& tensor, const Slot& slot) {
@@ -39,15 +51,15 @@ bool PanelLoop::advance(const Step& close) {
   results_.push_back(std::move(made.value()));
   made.reset();
   if (panel_.end == rows_) {
+    frame_.limit_entries(Frame::any_entries);
     join(close.slots[0]);
     return false;
   }
-  const double growth = std::min(2.0, static_cast<double>(budget_) /
-                                          static_cast<double>(std::exchange(most_entries_, 0) + 1));
+  const double growth =
+      std::min(2.0, static_cast<double>(budget_) / static_cast<double>(most_entries_ + 1));
   const auto height = static_cast<std::int64_t>(static_cast<double>(panel_.size()) * growth);
-  panel_ = {panel_.end, panel_.end + std::clamp<std::int64_t>(
-                                         height, 1, std::min(max_height_, rows_ - panel_.end))};
-  frame_.set_panel(panel_);
+  set_rows(panel_.end,
+           std::clamp<std::int64_t>(height, 1, std::min(max_height_, rows_ - panel_.end)));
   return true;
 }
 

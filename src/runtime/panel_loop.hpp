@@ -8,7 +8,7 @@
 namespace spardial::detail {
 
 /// The height of each panel follows from the temporaries of the one before, so that they stay about
-/// as large as the operands.
+/// as large as the operands. A panel that proves far larger is run again with fewer rows.
 class PanelLoop {
 public:
   /// `start` is the position of the step open_panels. It sets the first panel.
@@ -22,7 +22,11 @@ public:
   /// Keeps the panel's result, and sets the next panel. After the last it joins all, and is false.
   bool advance(const Step& close);
 
+  /// Lowers the panel, one of whose steps has counted too many entries.
+  void lower(std::int64_t entries);
+
 private:
+  void set_rows(std::int64_t first, std::int64_t height);
   void join(int slot);
 
   Frame& frame_;

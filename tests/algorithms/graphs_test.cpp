@@ -235,3 +235,13 @@ TEST_CASE("the graph algorithms take an empty graph, and refuse what is none", "
   test::check_throws<sd::ShapeError>([&] { return sd::shortest_paths(empty, -1); }, {"is -1"});
   test::check_throws<sd::LimitError>([&] { return sd::pagerank(empty, 1.5); }, {"damping"});
 }
+
+TEST_CASE("the graph algorithms take expressions", "[graphs]") {
+  const sd::CsrMatrix<double> U{{0, 1, 5, 1}, {0, 0, 2, 0}, {0, 0, 0, 0}, {0, 0, 0, 0}};
+  const auto triangle = sd::slice(sd::symmetric(U), sd::range(0, 3), sd::range(0, 3));
+  CHECK(sd::bfs(triangle, 2).levels == sd::Vector<int>{1, 1, 0});
+  CHECK(sd::shortest_paths(triangle, 2).distances == sd::Vector<double>{3, 2, 0});
+  CHECK(sd::count_triangles(triangle).triangles == 1);
+  CHECK(std::abs(sd::pagerank(triangle).ranks[0] - (1.0 / 3)) < 1e-9);
+  CHECK(sd::cp_als(triangle, 1).weights == sd::cp_als(sd::eval(triangle), 1).weights);
+}

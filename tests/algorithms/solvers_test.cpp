@@ -260,3 +260,16 @@ TEST_CASE("a triangular solve names a zero pivot, an overflow and a wrong shape"
       [] { return sd::TriangularSolver(sd::CsrMatrix<double>(2, 3), sd::Triangle::upper); },
       {"2 x 3"});
 }
+
+TEST_CASE("the solvers take expressions, and a range of a vector as x", "[solvers]") {
+  const sd::CsrMatrix<double> U{{1, 1}, {0, 2}};
+  const auto A = sd::symmetric(U) + sd::identity(2);
+  const Doubles b{0, 4, 7};
+  const auto right_side = sd::slice(b, {1, 2});
+  Doubles x(6);
+  CHECK(sd::cg(A, right_side, sd::slice(x, sd::range(0, 2))).converged());
+  CHECK(sd::bicgstab(A, right_side, sd::slice(x, sd::range(2, 4)), sd::Jacobi(A)).converged());
+  sd::TriangularSolver<double>(A, sd::Triangle::lower)
+      .solve(2.0 * right_side, sd::slice(x, sd::range(4, 6)));
+  CHECK(sd::norm(x - Doubles{1, 2, 1, 2, 4, 10.0 / 3}) < 1e-9);
+}

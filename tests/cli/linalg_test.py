@@ -266,7 +266,7 @@ class Gathers(LinalgTest):
         file = self.generic("i,j; j + 2, 1; i", [CSR, MATRIX, VECTOR], body)
         self.same(self.result(file, A, W, Y), Y + A @ W[2:, 1:2])
         self.assertIn("spmv", self.schedules(file))
-        self.refuses_at(OPERATION, "do not lie within the extent 9", file, A, W[:9], Y)
+        self.refuses_at(OPERATION, "from 2 up to 10, but the operand has 9 rows", file, A, W[:9], Y)
 
     def test_a_gather_reads_by_a_vector_whose_coordinates_are_checked(self) -> None:
         file = self.generic("i; i", ["tensor<?xi32>", VECTOR], self.GATHER, (VECTOR,))

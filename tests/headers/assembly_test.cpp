@@ -130,6 +130,43 @@ TEMPLATE_TEST_CASE("apply_dirichlet fixes nodes and keeps symmetry", "[assembly]
   CHECK(test::copy_of(b) == std::vector<double>{10, 16, 5});
 }
 
+TEST_CASE("add() takes ranges and expressions, and an element that views the matrix",
+          "[assembly]") {
+  sd::CsrMatrix<double> K{{1, 2}, {3, 4}};
+  K.add({1, 0}, {1, 0}, sd::matrix_view(K.values().data(), 2, 2));
+  CHECK(test::copy_of(K.values()) == std::vector<double>{5, 5, 5, 5});
+  K.add(sd::range(1, 2), sd::range(0, 2), {{10, 20}});
+  const sd::Vector<int> corners{1, 0};
+  K.add(sd::slice(corners, {1}), corners, {{100, 200}});
+  CHECK(test::copy_of(K.values()) == std::vector<double>{205, 105, 15, 25});
+}
+
+TEST_CASE("apply_dirichlet takes any selector, and a range of a vector", "[assembly]") {
+  const auto fixed = [](const auto& fix) {
+    sd::CsrMatrix<double> K{{2, -1, 0}, {-1, 2, -1}, {0, -1, 2}};
+    sd::Vector<double> b{7, 1, 1, 1};
+    fix(K, sd::slice(b, sd::range(1, 4)));
+    return test::copy_of(b);
+  };
+  const std::vector<double> expected{7, 1, 10, 9};
+  const sd::Vector<double> place{0, 0.5, 1};
+  CHECK(fixed([](auto& K, auto b) { sd::apply_dirichlet(K, b, {false, false, true}, 9); }) ==
+        expected);
+  CHECK(fixed([](auto& K, auto b) { sd::apply_dirichlet(K, b, sd::range(2, 3), {9}); }) ==
+        expected);
+  CHECK(fixed([&](auto& K, auto b) {
+          sd::apply_dirichlet(K, b, sd::map([](auto v) { return v > 0.9; }, place), 9);
+        }) == expected);
+}
+
+TEMPLATE_TEST_CASE("apply_dirichlet leaves an infinity between free nodes out of b", "[assembly]",
+                   double, std::complex<double>) {
+  sd::CsrMatrix<TestType> K{{1, test::infinity, 2}, {0, 1, 0}, {0, 0, 1}};
+  sd::Vector<TestType> b{1, 2, 3};
+  sd::apply_dirichlet(K, b, {2}, 9.0);
+  CHECK(b == sd::Vector<TestType>{-17, 2, 9});
+}
+
 TEST_CASE("adopt_csr takes vectors over, unless they are bad", "[assembly]") {
   std::vector offsets{0, 2, 3};
   std::vector indices{1, 0, 2};

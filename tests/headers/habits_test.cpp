@@ -181,3 +181,36 @@ TEST_CASE("An identity takes the element type of what it meets", "[habits]") {
   CHECK(shifted(1, 1) == 3.5F);
   CHECK(sd::CsrMatrix<double>(sd::identity(2) / 2)(1, 1) == 0.5);
 }
+
+TEST_CASE("Braces around bools are a mask", "[habits]") {
+  sd::Vector<double> x{5, 6, 7};
+  CHECK(test::copy_of(sd::eval(sd::slice(x, {true, false, true}))) == std::vector<double>{5, 7});
+  sd::slice(x, {false, false, true}) = 9;
+  CHECK(test::copy_of(x) == std::vector<double>{5, 6, 9});
+  test::check_throws<sd::ShapeError>([&] { x = sd::slice(x, {true, false}); }, {"mask has 2"});
+
+  const sd::CsrMatrix<double> A{{1, 2, 3}, {4, 5, 6}};
+  using Dense = sd::Matrix<double>;
+  CHECK(sd::slice(A, {false, true}, sd::all) == Dense{{4, 5, 6}});
+  CHECK(sd::slice(A, {false, true}, {1, 0}) == Dense{{5, 4}});
+  CHECK(sd::slice(A, {1, 0}, {true, false, true}) == Dense{{4, 6}, {1, 3}});
+  CHECK(sd::slice(A, {true, false}, {false, true, true}) == Dense{{2, 3}});
+  CHECK(sd::slice(sd::DenseTensor<double, 3>(2, 2, 2), sd::all, {true, false}, sd::all).extent(1) ==
+        1);
+}
+
+TEST_CASE("Slices behave as views do", "[habits]") {
+  sd::Vector<double> x{1, 2, 3, 4};
+  auto head = sd::slice(x, sd::range(0, 2));
+  STATIC_REQUIRE(!std::is_swappable_v<decltype(head)>);
+  STATIC_REQUIRE(!std::is_swappable_v<decltype(sd::slice(x, {0}))>);
+  head.assign(sd::slice(x, sd::range(2, 4)));
+  CHECK(test::copy_of(x) == std::vector<double>{3, 4, 3, 4});
+
+  const auto middle = sd::slice(std::as_const(x), sd::range(1, 3));
+  const sd::VectorView<const double> view = middle;
+  CHECK(std::pair(view.data(), view.size()) == std::pair<const double*, std::int64_t>(&x[1], 2));
+  STATIC_REQUIRE(!std::is_convertible_v<decltype(middle), sd::VectorView<double>>);
+  STATIC_REQUIRE(!std::is_convertible_v<decltype(sd::slice(x + x, sd::range(0, 1))),
+                                        sd::VectorView<const double>>);
+}

@@ -113,6 +113,24 @@ void misuse_habits(sd::CsrMatrix<double>& A, sd::Vector<double>& x) {
   // expect: the absent entries of a sparse divisor are 0
   A = A / A;
 #endif
+#if MISUSE == 28
+  // expect: no matching function for call to
+  auto head = sd::slice(x, sd::range(0, 1));
+  auto tail = sd::slice(x, sd::range(1, 2));
+  std::swap(head, tail);
+#endif
+#if MISUSE == 29
+  // expect: the vector is changed in place
+  sd::apply_dirichlet(A, sd::slice(x, {1, 0}), {0}, 0.0);
+#endif
+#if MISUSE == 30
+  // expect: the nodes are range(first, end), or a range or vector of integers or of bool
+  sd::apply_dirichlet(A, x, x, 0.0);
+#endif
+#if MISUSE == 31
+  // expect: lists of indices or range(first, end), and no masks
+  A.add(std::vector{true, false}, {0}, {{1}, {2}});
+#endif
 }
 
 // Eigen would slow each other case.

@@ -123,7 +123,7 @@ TEST_CASE("A coordinate outside the tensor is refused, also by a plan that has r
 
   test::check_throws<sd::ShapeError>([&] { gather(5); }, {"index 1 is 5", "extent is 5"});
   test::check_throws<sd::ShapeError>([&] { gather(-1); }, {"index 1 is -1"});
-  test::check_throws<sd::ShapeError>([&] { shift(4); }, {"from 4", "extent 5"});
+  test::check_throws<sd::ShapeError>([&] { shift(4); }, {"from 4", "has 5 elements"});
   test::check_throws<sd::ShapeError>([&] { shift(-1); }, {"from -1"});
   CHECK(std::vector(y.begin(), y.end()) == std::vector<double>{9, 16});
 }

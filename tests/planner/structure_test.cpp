@@ -1,10 +1,14 @@
 // The errors and the plans of slices and of matrices that are made of others.
+#include "support/allocations.hpp"
 #include "support/catch.hpp"
 #include "support/plan.hpp"
 #include "support/reference.hpp"
+#include "support/thread_limit.hpp"
 
 #include <array>
+#include <future>
 #include <numeric>
+#include <string>
 
 namespace {
 
@@ -22,6 +26,37 @@ std::vector<Triple> triples_of(const Listed& matrix) {
 int count_sparse_results(const auto& expression) {
   return test::count_steps(expression, ": csr<") + test::count_steps(expression, ": csc<") -
          test::count_steps(expression, "without a copy");
+}
+
+/// Entry k of row i lies at `column(i, k)`. The values are small integers, so no order rounds them.
+sd::CsrMatrix<double> by_columns(int rows, int cols, int per_row, const auto& column) {
+  std::vector<int> row_indices;
+  std::vector<int> col_indices;
+  std::vector<double> values;
+  for (int entry = 0; entry < rows * per_row; ++entry) {
+    row_indices.push_back(entry / per_row);
+    col_indices.push_back(column(entry / per_row, entry % per_row));
+    values.push_back(1 + (entry % 13));
+  }
+  return sd::CsrMatrix<double>::from_coo(rows, cols, row_indices, col_indices, values);
+}
+
+sd::Vector<double> small_factors(int size) {
+  sd::Vector<double> factors(size);
+  for (int i = 0; i < size; ++i) {
+    factors[i] = 1 + (i % 5);
+  }
+  return factors;
+}
+
+/// The most bytes that an assignment holds, on a thread that has no spare blocks to hide them in.
+std::int64_t peak_of_assigning(auto& result, const auto& expression) {
+  const test::ThreadLimit limit(2);
+  result = expression;
+  const std::int64_t before = test::live_bytes();
+  test::take_peak_bytes();
+  std::async(std::launch::async, [&] { result = expression; }).get();
+  return test::take_peak_bytes() - before;
 }
 
 } // namespace
@@ -166,4 +201,113 @@ TEST_CASE("Hypersparse matrices are sliced, joined and chosen from by their entr
   CHECK(triples_of(sd::symmetric(sd::tril(A))) == Triples{{0, n - 1, 3}, {n - 1, 0, 3}});
   CHECK(test::copy_of(sd::eval(sd::col_argmax(sd::slice(A, sd::all, sd::range(0, 2))))) ==
         std::vector<std::int64_t>{n - 1, -1});
+}
+
+TEST_CASE("row_top_k stores no product under diagonals, permutations or another top k",
+          "[structure]") {
+  // The product is full, and takes 48 MB.
+  constexpr int n = 2000;
+  const auto X = by_columns(n, 40, 8, [](int i, int k) { return k * (1 + (i % 5)); });
+  const auto product = X * sd::transpose(X);
+  const sd::CsrMatrix<double> stored = product;
+  const sd::Vector<double> d = small_factors(n);
+  const auto D = sd::diagonal_matrix(d);
+  std::vector<int> p(n);
+  std::iota(p.rbegin(), p.rend(), 0);
+  const auto agrees = [](const auto& lazy, const sd::CsrMatrix<double>& whole) {
+    sd::CsrMatrix<double> top;
+    CHECK(peak_of_assigning(top, sd::row_top_k(lazy, 3)) < 30'000'000);
+    return top == sd::row_top_k(whole, 3);
+  };
+  CHECK(agrees(D * product, sd::scale_rows(stored, d)));
+  CHECK(agrees(2.0 * D * product * D, 2.0 * sd::scale_cols(sd::scale_rows(stored, d), d)));
+  CHECK(agrees(sd::slice(product, p, sd::all), sd::slice(stored, p, sd::all)));
+  CHECK(agrees(sd::slice(sd::abs(product), p, p), sd::slice(stored, p, p)));
+  CHECK(agrees(sd::abs(sd::row_top_k(X, 5) * sd::transpose(X)),
+               sd::eval(sd::row_top_k(X, 5)) * sd::transpose(X)));
+  CHECK(agrees(sd::row_top_k(sd::abs(product), 2) + sd::abs(product),
+               sd::eval(sd::row_top_k(stored, 2)) + stored));
+}
+
+TEST_CASE("A panel whose rows are suddenly long is lowered before it is stored", "[structure]") {
+  // The last rows share a column, and their 9 million products fit into one panel's height.
+  constexpr int n = 200'000;
+  constexpr int hub = n - 3000;
+  auto X = by_columns(n, n, 1, [](int i, int) { return std::min(i, int{hub}); });
+  X.fill(1);
+  sd::CsrMatrix<double> top;
+  const auto others = sd::mask(sd::complement(sd::identity(n)), X * sd::transpose(X));
+  CHECK(peak_of_assigning(top, sd::row_top_k(others, 1)) < 60'000'000);
+  CHECK(top == sd::CsrMatrix<double>(
+                   sd::vstack(sd::zeros(hub, n), sd::map([](auto) { return 1.0; },
+                                                         by_columns(n - hub, n, 1, [](int i, int) {
+                                                           return i == 0 ? hub + 1 : hub;
+                                                         })))));
+}
+
+TEST_CASE("A few rows of a scaled matrix or of a product cost no pass over the operands",
+          "[structure]") {
+  constexpr int n = 100'000;
+  const auto A = by_columns(n, n, 4, [](int i, int k) { return (i + (k * k)) % n; });
+  const sd::Vector<double> d = small_factors(n);
+  const auto D = sd::diagonal_matrix(d);
+  const std::vector few{77, 5, 78, 5};
+  const auto agrees = [&](const auto& whole, std::int64_t max_bytes, const auto&... selectors) {
+    auto part = sd::eval(sd::slice(sd::eval(whole), selectors...));
+    const auto expected = part;
+    part = decltype(part)();
+    CHECK(peak_of_assigning(part, sd::slice(whole, selectors...)) < max_bytes);
+    return part == expected;
+  };
+  CHECK(agrees(D * A * d, n, few));
+  CHECK(agrees(sd::transpose(2.0 * D) * d, n, few));
+  CHECK(agrees(D * A, n, few, sd::all));
+  CHECK(agrees(D * A * D, n, few, few));
+  const sd::CscMatrix<double> C = A;
+  CHECK(agrees(d * (C * D), n, few));
+
+  // Only the small product is searched for the chosen columns, or rows.
+  const auto ends_with_choice = [](const auto& expression) {
+    const std::string inspection =
+        std::to_string(test::count_steps(expression) - 1) + ": inspection";
+    return test::count_steps(expression, inspection) == 1;
+  };
+  CHECK(ends_with_choice(sd::slice(A * A, few, few)));
+  CHECK(ends_with_choice(sd::slice(C * C, few, few)));
+  CHECK(sd::slice(A * A, few, few) == sd::slice(sd::eval(A * A), few, few));
+  CHECK(sd::slice(C * C, few, few) == sd::slice(sd::eval(A * A), few, few));
+}
+
+TEST_CASE("A few rows and columns of a wide matrix need no table of its columns", "[structure]") {
+  constexpr int n = 50'000;
+  const auto A =
+      sd::CsrMatrix<double>::from_coo(3, n, {0, 0, 1, 2, 2}, {4, n - 1, 4, 4, 9}, {1, 2, 3, 4, 5});
+  const std::vector cols{n - 1, 4, 7, 4};
+  const auto count_tables = [](const auto& part) {
+    return test::count_steps(part, ": dense<i32>");
+  };
+  const auto listed = sd::slice(A, {2, 0, 2}, cols);
+  CHECK(test::entries_of(sd::eval(listed)) ==
+        test::sparse({{0, 4, 0, 4}, {2, 1, 0, 1}, {0, 4, 0, 4}}));
+  const auto ranged = sd::slice(A, sd::range(0, 2), cols);
+  CHECK(test::entries_of(sd::eval(ranged)) == test::sparse({{2, 1, 0, 1}, {0, 3, 0, 3}}));
+  CHECK(count_tables(listed) + count_tables(ranged) == 0);
+  CHECK(count_tables(sd::slice(A, {2, 0}, std::vector(1000, 4))) == 1);
+}
+
+TEST_CASE("A range of blocks is stacked", "[structure]") {
+  std::vector<sd::CsrMatrix<double>> blocks;
+  CHECK(sd::vstack(blocks).rows() == 0);
+  for (const double value : {1, 2, 3}) {
+    blocks.push_back({{value, 0}});
+  }
+  CHECK(test::entries_of(sd::vstack(blocks)) == test::sparse({{1, 0}, {2, 0}, {3, 0}}));
+  CHECK(test::entries_of(sd::hstack(blocks)) == test::sparse({{1, 0, 2, 0, 3, 0}}));
+  const std::array<sd::Vector<double>, 3> vectors{{{1, 2}, {3}, {4}}};
+  CHECK(test::copy_of(sd::vstack(vectors)) == std::vector<double>{1, 2, 3, 4});
+  CHECK(test::entries_of(sd::block_diagonal(vectors)) ==
+        test::sparse({{1, 0, 0}, {2, 0, 0}, {0, 3, 0}, {0, 0, 4}}));
+  blocks.emplace_back(1, 5);
+  test::check_throws<sd::ShapeError>([&] { std::ignore = sd::vstack(blocks); },
+                                     {"block 3 is 1 x 5, but block 0 is 1 x 2"});
 }

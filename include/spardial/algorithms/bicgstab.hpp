@@ -103,8 +103,9 @@ template <detail::SparseMatrix E, detail::DenseColumn B, detail::DenseColumn X,
           Preconditioner<detail::ValueOf<X>> M>
 [[nodiscard]] Report bicgstab(const E& A, const B& b, X&& x, M&& preconditioner,
                               const IterationOptions& options = {}) {
-  return detail::solve_by_bicgstab(A, b, x, preconditioner, detail::Preconditioning::given,
-                                   options);
+  auto&& solution = detail::in_place(x);
+  return detail::solve_by_bicgstab(detail::in_memory(A), detail::in_memory(b), solution,
+                                   preconditioner, detail::Preconditioning::given, options);
 }
 
 /// BiCGSTAB with Jacobi's preconditioner. A row with a zero on the diagonal counts with its largest
@@ -112,9 +113,11 @@ template <detail::SparseMatrix E, detail::DenseColumn B, detail::DenseColumn X,
 template <detail::SparseMatrix E, detail::DenseColumn B, detail::DenseColumn X>
 [[nodiscard]] Report bicgstab(const E& A, const B& b, X&& x, const IterationOptions& options = {}) {
   detail::require_square("bicgstab", A);
-  const Jacobi<detail::ValueOf<X>> jacobi(A);
-  return detail::solve_by_bicgstab(A, b, x, jacobi, detail::Preconditioning::diagonal_or_largest,
-                                   options);
+  const auto& matrix = detail::in_memory(A);
+  auto&& solution = detail::in_place(x);
+  const Jacobi<detail::ValueOf<X>> jacobi(matrix);
+  return detail::solve_by_bicgstab(matrix, detail::in_memory(b), solution, jacobi,
+                                   detail::Preconditioning::diagonal_or_largest, options);
 }
 
 } // namespace spardial

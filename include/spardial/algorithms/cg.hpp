@@ -98,15 +98,20 @@ template <detail::SparseMatrix E, detail::DenseColumn B, detail::DenseColumn X,
           Preconditioner<detail::ValueOf<X>> M>
 [[nodiscard]] Report cg(const E& A, const B& b, X&& x, M&& preconditioner,
                         const IterationOptions& options = {}) {
-  return detail::solve_by_cg(A, b, x, preconditioner, detail::Preconditioning::given, options);
+  auto&& solution = detail::in_place(x);
+  return detail::solve_by_cg(detail::in_memory(A), detail::in_memory(b), solution, preconditioner,
+                             detail::Preconditioning::given, options);
 }
 
 /// Conjugate gradients with Jacobi's preconditioner.
 template <detail::SparseMatrix E, detail::DenseColumn B, detail::DenseColumn X>
 [[nodiscard]] Report cg(const E& A, const B& b, X&& x, const IterationOptions& options = {}) {
   detail::require_square("cg", A);
-  const Jacobi<detail::ValueOf<X>> jacobi(A);
-  return detail::solve_by_cg(A, b, x, jacobi, detail::Preconditioning::diagonal, options);
+  const auto& matrix = detail::in_memory(A);
+  auto&& solution = detail::in_place(x);
+  const Jacobi<detail::ValueOf<X>> jacobi(matrix);
+  return detail::solve_by_cg(matrix, detail::in_memory(b), solution, jacobi,
+                             detail::Preconditioning::diagonal, options);
 }
 
 } // namespace spardial

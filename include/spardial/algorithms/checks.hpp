@@ -13,12 +13,11 @@
 
 namespace spardial::detail {
 
-/// A sparse matrix, view or optimized matrix; not an expression.
 template <class E>
-concept SparseMatrix = SparseOperand<E> && !is_expression<E> && rank_of<E> == 2;
+concept SparseMatrix = SparseOperand<E> && rank_of<E> == 2;
 
 template <class E>
-concept DenseColumn = DenseOperand<E> && Stored<std::remove_cvref_t<E>> && rank_of<E> == 1;
+concept DenseColumn = DenseOperand<E> && rank_of<E> == 1 && !is_on_device<std::remove_cvref_t<E>>;
 
 template <class T>
 concept Field = std::floating_point<T> || is_complex_type<T>;

@@ -66,16 +66,17 @@ template <class T> Vector<T> normalise(Matrix<T>& factor, Matrix<T>& gram) {
 /// that the seed decides. The residual is |X - model| / |X|, and the tolerance bounds its change in
 /// an iteration. Throws ShapeError unless there is at least one component.
 template <class E>
-  requires(SparseOperand<E> && detail::Stored<E> && E::rank >= 2 &&
+  requires(SparseOperand<E> && (detail::Stored<E> || detail::is_expression<E>) && E::rank >= 2 &&
            std::floating_point<detail::FloatingOf<detail::ValueOf<E>>>)
-[[nodiscard]] auto cp_als(const E& X, std::int64_t components, const IterationOptions& options = {},
-                          std::uint64_t seed = 1) {
+[[nodiscard]] auto cp_als(const E& tensor, std::int64_t components,
+                          const IterationOptions& options = {}, std::uint64_t seed = 1) {
   using T = detail::FloatingOf<detail::ValueOf<E>>;
   constexpr std::size_t rank = E::rank;
   if (components < 1) {
     throw ShapeError("cp_als: there are " + std::to_string(components) +
                      " components, but must be at least 1");
   }
+  const auto& X = detail::in_memory(tensor);
   detail::Monitor monitor("cp_als", options, 1e-5, 100);
   CpDecomposition<T, E::rank> model;
   auto& factors = model.factors;

@@ -26,10 +26,11 @@ struct PageRank : Report {
 
 /// Each stored entry (i, j) is a link from i to j, whatever its value. The ranks start equal, and a
 /// node without links shares its rank with all. The residual is the 1-norm of the last change.
-/// Throws ShapeError unless A is square, and LimitError unless 0 <= damping <= 1.
+/// Throws ShapeError unless the matrix is square, and LimitError unless 0 <= damping <= 1.
 template <detail::SparseMatrix E>
-[[nodiscard]] PageRank pagerank(const E& A, double damping = 0.85,
+[[nodiscard]] PageRank pagerank(const E& matrix, double damping = 0.85,
                                 const IterationOptions& options = {}) {
+  const auto& A = detail::in_memory(matrix);
   const std::int64_t nodes = detail::require_square("pagerank", A);
   if (std::isnan(damping) || damping < 0 || damping > 1) {
     throw LimitError("pagerank: the damping is " + std::to_string(damping) +

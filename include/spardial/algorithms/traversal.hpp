@@ -14,7 +14,7 @@ namespace spardial {
 namespace detail {
 
 template <class T, class E>
-using Frontier = CsrMatrix<T, typename E::index_type, typename E::offset_type>;
+using Frontier = CsrMatrix<T, typename InMemory<E>::index_type, typename InMemory<E>::offset_type>;
 
 /// A product with any other format would convert it at every step.
 template <class E> decltype(auto) by_rows(const E& A) {

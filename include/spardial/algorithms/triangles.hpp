@@ -62,16 +62,17 @@ struct TriangleCount : Report {
 /// In a hypersparse matrix, only the nodes with links count. Throws ShapeError unless A is square.
 template <detail::SparseMatrix E>
 [[nodiscard]] TriangleCount count_triangles(const E& A, const IterationOptions& options = {}) {
-  using Pattern = CsrMatrix<std::int64_t, typename E::index_type, typename E::offset_type>;
+  using Offset = typename detail::InMemory<E>::offset_type;
+  using Pattern = CsrMatrix<std::int64_t, typename detail::InMemory<E>::index_type, Offset>;
   detail::require_square("count_triangles", A);
   detail::Monitor monitor("count_triangles", options, 0, detail::no_limit);
-  Pattern L = detail::compact_pattern<Pattern>(A);
+  Pattern L = detail::compact_pattern<Pattern>(detail::in_memory(A));
   const std::int64_t nodes = L.rows();
   L = Pattern(tril(L, -1)) + Pattern(transpose(triu(L, 1)));
   L.fill(1);
 
   const std::int64_t step = std::max<std::int64_t>((nodes + 15) / 16, std::int64_t{1} << 16U);
-  std::vector<typename E::offset_type> offsets;
+  std::vector<Offset> offsets;
   std::int64_t triangles = 0;
   std::int64_t done = 0;
   const Report report = monitor.iterate(static_cast<double>(nodes), [&] {

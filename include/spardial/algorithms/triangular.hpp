@@ -76,9 +76,10 @@ public:
       x = b;
       return substitute(x, monitor);
     } else {
+      auto&& solution = detail::in_place(x);
       Vector<T> contiguous = b;
       const Report report = substitute(contiguous, monitor);
-      x = contiguous;
+      solution = contiguous;
       return report;
     }
   }

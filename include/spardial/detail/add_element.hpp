@@ -6,9 +6,12 @@
 #include <spardial/expression.hpp>
 
 #include <array>
+#include <bit>
+#include <cstddef>
 #include <cstdint>
 #include <initializer_list>
 #include <iterator>
+#include <span>
 #include <vector>
 
 namespace spardial::detail {
@@ -79,18 +82,30 @@ auto element_reader(const Block& block, std::int64_t rows, std::int64_t cols) {
   }
 }
 
+template <class R>
+concept IndexItems = requires(const R& items) {
+  std::ssize(items);
+  requires WholeNumber<std::remove_cvref_t<decltype(std::begin(items)[0])>>;
+};
+
 /// Adds `add` to a sparse matrix or view.
 template <class Derived, class T, class F> class ElementAddition {
 public:
   /// Adds element(a, b) to the entry (rows[a], cols[b]), which the pattern must have. The element
   /// is a dense matrix, ours or Eigen's, a range of rows, or a range of all its values by rows.
   /// After a ShapeError or a StructureError, nothing has changed.
-  template <class Rows = std::initializer_list<std::int64_t>,
-            class Cols = std::initializer_list<std::int64_t>,
+  template <class Rows = std::initializer_list<Whole>, class Cols = std::initializer_list<Whole>,
             class Block = std::initializer_list<std::initializer_list<T>>>
     requires(F::is_sparse && F::rank == 2 && !WholeNumber<Rows>)
   void add(const Rows& rows, const Cols& cols, const Block& element) {
-    if constexpr (is_expression<Block>) {
+    if constexpr (is_expression<Rows>) {
+      add(eval(rows), cols, element);
+    } else if constexpr (is_expression<Cols>) {
+      add(rows, eval(cols), element);
+    } else if constexpr (!IndexItems<Rows> || !IndexItems<Cols>) {
+      static_assert(is_never<Rows>, "spardial: the rows and columns of an element are lists of "
+                                    "indices or range(first, end), and no masks");
+    } else if constexpr (is_expression<Block>) {
       add(rows, cols, eval(element));
     } else if constexpr (requires { element.derived().eval(); } && !requires { element.data(); }) {
       add(rows, cols, element.eval());
@@ -98,11 +113,10 @@ public:
       // Most elements are small enough for the stack.
       constexpr std::int64_t small = 24 * 24;
       if (const std::int64_t size = std::ssize(rows) * std::ssize(cols); size <= small) {
-        std::array<std::int64_t, small> places;
-        add_at(rows, cols, element, places.data());
+        std::array<Addend, small> addends;
+        add_at(rows, cols, element, addends.data());
       } else {
-        add_at(rows, cols, element,
-               std::vector<std::int64_t>(static_cast<std::size_t>(size)).data());
+        add_at(rows, cols, element, std::vector<Addend>(static_cast<std::size_t>(size)).data());
       }
     }
   }
@@ -118,8 +132,14 @@ private:
   friend Derived;
   ElementAddition() = default;
 
+  // The value is held as bytes, since an array of complex numbers would first be cleared.
+  struct Addend {
+    std::int64_t place;
+    std::array<std::byte, sizeof(T)> value;
+  };
+
   template <class Rows, class Cols, class Block>
-  void add_at(const Rows& rows, const Cols& cols, const Block& element, std::int64_t* places) {
+  void add_at(const Rows& rows, const Cols& cols, const Block& element, Addend* addends) {
     auto& matrix = static_cast<Derived&>(*this);
     static_assert(
         requires { matrix.values()[0] = T{}; }, "spardial: const data cannot be added to");
@@ -130,18 +150,18 @@ private:
       for (std::int64_t b = 0; b < width; ++b) {
         const std::array position{static_cast<std::int64_t>(std::begin(rows)[a]),
                                   static_cast<std::int64_t>(std::begin(cols)[b])};
-        if ((places[(a * width) + b] = find_entry(matrix, position)) < 0) {
+        const std::int64_t place = find_entry(matrix, position);
+        if (place < 0) {
           refuse_element_entry(matrix.descriptor().head, {a, b}, position);
         }
-        std::ignore = to_element<T>("add", value_at(a, b));
+        addends[(a * width) + b] = {
+            place, std::bit_cast<decltype(Addend::value)>(to_element<T>("add", value_at(a, b)))};
       }
     }
+    // All of the element has been read by now, so it may be a view of these values.
     T* const values = matrix.values().data();
-    for (std::int64_t a = 0; a < height; ++a) {
-      for (std::int64_t b = 0; b < width; ++b) {
-        T& entry = values[places[(a * width) + b]];
-        entry = convert_number<T>(entry + to_element<T>("add", value_at(a, b)));
-      }
+    for (const auto& [place, value] : std::span(addends, addends + (height * width))) {
+      values[place] = convert_number<T>(values[place] + std::bit_cast<T>(value));
     }
   }
 };

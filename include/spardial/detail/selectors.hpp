@@ -27,6 +27,9 @@ public:
   [[nodiscard]] std::int64_t first() const { return first_; }
   [[nodiscard]] std::int64_t size() const { return end_ - first_; }
 
+  [[nodiscard]] auto begin() const { return std::views::iota(first_, end_).begin(); }
+  [[nodiscard]] auto end() const { return std::views::iota(first_, end_).end(); }
+
 private:
   std::int64_t first_;
   std::int64_t end_;
@@ -111,6 +114,9 @@ concept IntegerRange =
 template <class R>
 concept MaskRange = IntegerRange<R> && std::same_as<std::ranges::range_value_t<const R>, bool>;
 
+template <class E>
+concept IntegerVector = Operand<E> && may_have_rank<E>(1) && std::integral<ValueOf<E>>;
+
 /// The indices in a range, or the positions at which a mask is true.
 template <IntegerRange R> IndexList index_list(const R& items) {
   if constexpr (MaskRange<R>) {
@@ -123,7 +129,7 @@ template <IntegerRange R> IndexList index_list(const R& items) {
               return next;
             }};
   } else {
-    return {std::ranges::distance(items), [&](std::int64_t* next) {
+    return {static_cast<std::int64_t>(std::ranges::distance(items)), [&](std::int64_t* next) {
               for (const auto index : items) {
                 *next++ = static_cast<std::int64_t>(index);
               }
@@ -144,7 +150,7 @@ template <class S> decltype(auto) selector_for(S&& selector) {
     return make_expression<Operation::mask_positions, std::int64_t, DenseVector>(
         index_list(selector), RangeLeaf(0, std::ranges::distance(selector)));
   } else if constexpr (Operand<S>) {
-    static_assert(may_have_rank<S>(1) && std::integral<ValueOf<S>>,
+    static_assert(IntegerVector<S>,
                   "spardial: a tensor that selects is a vector of integers or of bool");
     if constexpr (std::same_as<ValueOf<S>, bool>) {
       return selector_for(Vector<bool>(selector));

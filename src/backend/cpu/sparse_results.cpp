@@ -67,10 +67,12 @@ bool can_keep_arrays(const Plan& plan, int source, const Frame& frame, Arguments
                           old.size * size_of(type.index));
 }
 
-void fill_fibres(const Launcher& launcher, Arguments tensors, OwnedTensor& result) {
+void fill_fibres(const Frame& frame, const Launcher& launcher, Arguments tensors,
+                 OwnedTensor& result) {
   const int levels = result.type().level_count;
   Point sizes{};
   launcher.run(launcher.kernel().symbolic, tensors, sizes.data());
+  frame.check_entries(sizes[levels - 1]);
   for (int level = 0; level < levels; ++level) {
     const std::int64_t segments = level == 0 ? 1 : sizes[level - 1];
     result.allocate_indices(level, sizes[level]);
@@ -98,22 +100,24 @@ bool reads_entries_of(const Descriptor& owner, const Statement& statement, Argum
   return reads;
 }
 
-// Fails early where the destination could not hold the entries of a temporary that it includes.
-void check_fits_destination(const Plan& plan, const Step& step, const OwnedTensor& result,
-                            std::int64_t entries) {
+// Fails early where a panel, or the destination, could not hold the entries of a temporary.
+void check_room(const Frame& frame, const Step& step, const OwnedTensor& result,
+                std::int64_t entries) {
+  frame.check_entries(entries);
+  const Plan& plan = frame.plan();
   if (plan.slots[step.slots[0]].is_part_of_result) {
     check_entry_count(result.operation(), plan.slots[0].type, entries);
   }
 }
 
 // No threads share a list. Its numeric phase finds the scratch as the symbolic one left it.
-void fill_list(const Plan& plan, const Step& step, const Launcher& launcher, Arguments tensors,
+void fill_list(const Frame& frame, const Step& step, const Launcher& launcher, Arguments tensors,
                OwnedTensor& result) {
   const std::int64_t bytes = launcher.scratch_bytes(tensors);
   const auto scratch = bytes == 0 ? WorkArray<std::byte>() : WorkArray<std::byte>(bytes);
   std::int64_t entries = 0;
   launcher.kernel().symbolic(tensors, 0, 1, scratch.data(), &entries);
-  check_fits_destination(plan, step, result, entries);
+  check_room(frame, step, result, entries);
   for (int level = 0; level < result.type().level_count; ++level) {
     result.allocate_indices(level, entries);
   }
@@ -122,12 +126,13 @@ void fill_list(const Plan& plan, const Step& step, const Launcher& launcher, Arg
   launcher.kernel().run(tensors, 0, 1, scratch.data(), &place);
 }
 
-void fill_ranges(const Plan& plan, const Step& step, const Launcher& launcher, Arguments tensors,
-                 OwnedTensor& result, Descriptor& destination) {
+void fill_ranges(const Frame& frame, const Step& step, const Launcher& launcher, Arguments tensors,
+                 OwnedTensor& result) {
+  Descriptor& destination = frame.destination();
   result.allocate_offsets(1, launcher.rows(tensors)).set(0, 0);
   const RowRanges ranges(step.statement(), launcher, tensors);
   const std::int64_t entries = ranges.run_symbolic_phase();
-  check_fits_destination(plan, step, result, checked_product(entries, block_size(result.type())));
+  check_room(frame, step, result, checked_product(entries, block_size(result.type())));
   check_entry_count(result.operation(), result.type(), entries);
   // Nothing can fail from here on, so the destination's own arrays may serve: no fresh page is
   // touched, however large they are.
@@ -152,20 +157,20 @@ void run_with_new_pattern(const Step& step, const Launcher& launcher, Frame& fra
   result.descriptor().layout.unordered = plan.slots[step.slots[0]].layout.unordered;
   Arguments tensors = frame.tensors_of(step);
   if (step.statement().output == Output::fibres) {
-    fill_fibres(launcher, tensors, result);
+    fill_fibres(frame, launcher, tensors, result);
     return;
   }
   if (step.statement().output == Output::list) {
-    fill_list(plan, step, launcher, tensors, result);
+    fill_list(frame, step, launcher, tensors, result);
     return;
   }
   if (launcher.kernel().scratch.has_workspace) {
-    fill_ranges(plan, step, launcher, tensors, result, frame.destination());
+    fill_ranges(frame, step, launcher, tensors, result);
     return;
   }
   if (launcher.kernel().sharing.parts == Parts::independent) {
     const std::int64_t entries = frame[plan.sparse_operand_of(step)].size;
-    check_fits_destination(plan, step, result, entries);
+    check_room(frame, step, result, entries);
     run_counting_sort(launcher, tensors, entries, result);
     return;
   }
@@ -175,7 +180,7 @@ void run_with_new_pattern(const Step& step, const Launcher& launcher, Frame& fra
   std::fill_n(counters.data(), segments, 0);
   launcher.run(launcher.kernel().symbolic, tensors, counters.data());
   const std::int64_t entries = std::reduce(counters.data(), counters.data() + segments);
-  check_fits_destination(plan, step, result, entries);
+  check_room(frame, step, result, entries);
   result.allocate_indices(1, entries);
   result.allocate_values(entries);
 

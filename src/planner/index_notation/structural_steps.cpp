@@ -99,9 +99,14 @@ void StepBuilder::repeat_for_panels(int first_step, const Formula& panel, const 
   }
   std::vector<Step> repeated{{Step::Kind::open_panels, {target.id}}};
   std::vector<Step> once;
+  // The loop of an inner top k has panels of its own, and runs before this one.
+  bool is_inner = false;
   for (Step& step : std::span(plan_.steps).subspan(first_step)) {
-    if (has_panel(step) ||
-        std::ranges::any_of(step.slots, [&](int slot) -> bool { return varies[slot]; })) {
+    const bool is_other = is_inner || step.kind == Step::Kind::open_panels;
+    is_inner = is_other && step.kind != Step::Kind::close_panels;
+    if (!is_other && (has_panel(step) || std::ranges::any_of(step.slots, [&](int slot) -> bool {
+                        return varies[slot];
+                      }))) {
       varies[step.slots[0]] = true;
       repeated.push_back(std::move(step));
     } else {

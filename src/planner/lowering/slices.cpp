@@ -8,6 +8,10 @@
 namespace spardial::detail {
 namespace {
 
+// A table of all columns would dwarf a slice with few rows and columns, which searches its list.
+constexpr std::int64_t min_large_table = 16384;
+constexpr std::int64_t max_table_per_index = 2048;
+
 /// What a selector chooses along one dimension.
 struct Choice {
   /// The loops of the tensor and of the slice, which are one where all is chosen.
@@ -157,8 +161,21 @@ Formula slice_sparse(Lowerer& lowerer, Term tensor, const Choices& choices, cons
   if (shapes.is_hypersparse(rows.whole) || (cols.list && shapes.is_hypersparse(cols.whole))) {
     return slice_list(lowerer, std::move(tensor), choices);
   }
-  return slice_rows(lowerer, steps.in_format(std::move(tensor.formula), tensor.axes, rows.whole),
-                    rows, cols, axes, use);
+  Formula matrix = steps.in_format(std::move(tensor.formula), tensor.axes, rows.whole);
+  const Extent chosen = shapes.source_of(rows.part) + shapes.source_of(cols.part);
+  if (!cols.list || rows.is_all() ||
+      shapes.is_at_most(shapes.source_of(cols.whole),
+                        (chosen * max_table_per_index) + min_large_table)) {
+    return slice_rows(lowerer, std::move(matrix), rows, cols, axes, use);
+  }
+  const Loops taken = replaced(tensor.axes, rows.whole, rows.part);
+  Choices rest = choices;
+  rest[outer] = {rows.part, rows.part};
+  return slice_list(
+      lowerer,
+      {slice_rows(lowerer, std::move(matrix), rows, {cols.whole, cols.whole}, taken, Use::operand),
+       taken},
+      rest);
 }
 
 } // namespace

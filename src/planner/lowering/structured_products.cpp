@@ -17,12 +17,14 @@ bool is_scaling(Value value) {
 // Integers wrap in the type that they are computed in, which a product's may be wider than.
 bool distributes(Value value) { return !is_integer(value.type().element); }
 
+Value without_scalings(Value matrix) {
+  return matrix.is(Operation::transpose) || (is_scaling(matrix) && distributes(matrix))
+             ? without_scalings(matrix.input(0))
+             : matrix;
+}
+
 bool is_diagonal(Value matrix) {
-  if (matrix.is(Operation::transpose) || (is_scaling(matrix) && distributes(matrix))) {
-    return is_diagonal(matrix.input(0));
-  }
-  return matrix.is(Operation::identity) ||
-         (matrix.is(Operation::diagonal_matrix) && !matrix.input(0).type().is_sparse);
+  return without_scalings(matrix).is(Operation::identity) || is_diagonal_of_vector(matrix);
 }
 
 bool is_structured(Value matrix) {
@@ -69,6 +71,22 @@ int structured_side(Value product) {
     }
   }
   return -1;
+}
+
+bool keeps_parts_under_slice(Value matrix, int dimension) {
+  if (!is_structured(matrix)) {
+    return true;
+  }
+  if (matrix.is(Operation::product)) {
+    return slices_without_forming(matrix, dimension);
+  }
+  if (matrix.is(Operation::add) || matrix.is(Operation::subtract)) {
+    return keeps_parts_under_slice(matrix.input(0), dimension) &&
+           keeps_parts_under_slice(matrix.input(1), dimension);
+  }
+  return matrix.is(Operation::transpose)
+             ? keeps_parts_under_slice(matrix.input(0), 1 - dimension)
+             : is_scaling(matrix) && keeps_parts_under_slice(matrix.input(0), dimension);
 }
 
 /// A matrix that is applied along one loop of a tensor.
@@ -257,6 +275,18 @@ private:
 
 bool is_structured_product(Value value) {
   return value.is(Operation::product) && structured_side(value) >= 0;
+}
+
+bool is_diagonal_of_vector(Value matrix) {
+  const Value core = without_scalings(matrix);
+  return core.is(Operation::diagonal_matrix) && !core.input(0).type().is_sparse;
+}
+
+bool slices_without_forming(Value product, int dimension) {
+  const int side = product.input(0).rank() == 2 ? dimension : 1;
+  // The slice of a diagonal factor is a shorter one, beside a slice of the other factor.
+  return keeps_parts_under_slice(
+      product.input(is_diagonal_of_vector(product.input(side)) ? 1 - side : side), side);
 }
 
 Formula lower_structured_product(Lowerer& lowerer, Value product, const Loops& axes, Use use) {

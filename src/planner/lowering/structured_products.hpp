@@ -9,6 +9,13 @@ namespace spardial::detail {
 /// any.
 bool is_structured_product(Value value);
 
+/// Whether a matrix is diagonal_matrix() of a dense vector, a multiple of that or a transpose.
+bool is_diagonal_of_vector(Value matrix);
+
+/// Whether a slice along a dimension can move into a product's factors without forming such a
+/// matrix.
+bool slices_without_forming(Value product, int dimension);
+
 Formula lower_structured_product(Lowerer& lowerer, Value product, const Loops& axes, Use use);
 
 } // namespace spardial::detail
