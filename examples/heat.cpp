@@ -4,13 +4,14 @@
 #include <spardial/spardial.hpp>
 
 #include <array>
+#include <exception>
 #include <iomanip>
 #include <iostream>
 #include <vector>
 
 namespace sd = spardial;
 
-int main() {
+int main() try {
   constexpr int cells = 16;
   constexpr int side = cells + 1;
   constexpr int nodes = side * side;
@@ -73,4 +74,7 @@ int main() {
                 << std::setprecision(4) << u[nodes / 2] << '\n';
     }
   }
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
 }

@@ -34,7 +34,7 @@ using Result = std::variant<sd::CsrMatrix<double>, sd::CscMatrix<double>, sd::Co
 /// It leaves its result only where that is asked for.
 using Statement = std::function<void(Result* kept)>;
 
-template <class Make> Statement making(Make make) {
+template <class Make> Statement making(const Make& make) {
   return [make](Result* kept) {
     auto result = make();
     if (kept != nullptr) {

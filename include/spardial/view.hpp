@@ -250,7 +250,8 @@ template <class T>
 
 /// A vector over a contiguous range, such as a std::vector, a std::array or a std::span.
 template <detail::PlainRange R> [[nodiscard]] auto vector_view(R&& range) {
-  return vector_view(detail::data_of<R>(std::forward<R>(range)), std::ssize(range));
+  const auto size = std::ssize(range);
+  return vector_view(detail::data_of<R>(std::forward<R>(range)), size);
 }
 
 /// A row-major matrix over a contiguous range. Throws ShapeError unless that has its size.

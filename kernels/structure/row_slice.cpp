@@ -68,7 +68,7 @@ private:
 
   // The hardware's prefetcher cannot know the rows of a list.
   void prefetch_after(Val row) {
-    constexpr int ahead = 8;
+    constexpr std::int64_t ahead = 8;
     if (lists_rows()) {
       e_.prefetch(f_.offsets(1, 1), e_.to_index(e_.load(f_.values(2), minimum(row + (2 * ahead),
                                                                               f_.extent(0) + -1))));

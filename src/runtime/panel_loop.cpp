@@ -48,6 +48,7 @@ void PanelLoop::note(const Descriptor& tensor, const Slot& slot) {
 
 bool PanelLoop::advance(const Step& close) {
   std::optional<OwnedTensor>& made = frame_.on_host(close.slots[1]);
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the top k of the panel has just been made.
   results_.push_back(std::move(made.value()));
   made.reset();
   if (panel_.end == rows_) {

@@ -167,7 +167,9 @@ TEST_CASE("Dense views have iterators, and are made of ranges, mdspans and tenso
   [](sd::MatrixView<double> view) { view(0, 2) = 7; }(X);
   [](sd::MatrixView<double> view) { view.fill(1); }(sd::slice(X, sd::all, sd::range(0, 1)));
   CHECK(test::elements_of(X) == test::filled(test::sparse({{1, 0, 7}, {1, 0, 0}})));
-  CHECK([](sd::CsrView<const double> view) { return view.nnz(); }(sd::CsrMatrix<double>(X)) == 3);
+  CHECK([](const sd::CsrView<const double>& view) {
+    return view.nnz();
+  }(sd::CsrMatrix<double>(X)) == 3);
 }
 
 TEST_CASE("An identity takes the element type of what it meets", "[habits]") {

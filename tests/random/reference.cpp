@@ -284,12 +284,19 @@ public:
     }
     repeat_columns(node, tensors);
     // A chain of products may be multiplied out in any order, and a structure part by part.
-    if (node.operation == Operation::product &&
-        (node.children[0].operation == Operation::product || has_structure(node)) &&
-        non_finite_values_ > non_finite_before) {
+    const bool has_any_order =
+        node.operation == Operation::product &&
+        (node.children[0].operation == Operation::product || has_structure(node));
+    if (has_any_order && non_finite_values_ > non_finite_before) {
       throw Undecided();
     }
     Values values = apply(node, tensors, wants_sparse);
+    if (has_any_order && std::ranges::any_of(tensors, is_rounded)) {
+      // Terms that cancel exactly in this order need not in another.
+      for (Cell& cell : values.cells) {
+        cell = cell ? Cell(after_roundings(*cell, computed_type(node.element), 2)) : cell;
+      }
+    }
     non_finite_values_ += all_finite(values) ? 0 : 1;
     is_plain_ = is_plain_ && std::ranges::all_of(values.cells, [](const Cell& cell) {
                   return !cell || (is_finite(*cell) && cell->error == 0);
@@ -300,6 +307,11 @@ public:
   [[nodiscard]] bool is_plain() const { return is_plain_; }
 
 private:
+  static bool is_rounded(const Values& tensor) {
+    return std::ranges::any_of(tensor.cells,
+                               [](const Cell& cell) { return cell && cell->error > 0; });
+  }
+
   [[nodiscard]] Values scaled(const Expression& node, const Values& tensor) const {
     const Expression& operand = node.children[0];
     const Number& factor = node.children[1].number;

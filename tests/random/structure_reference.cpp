@@ -136,6 +136,7 @@ Values mirrored(const Expression& node, const Values& triangle) {
 
 std::vector<Cell> line_of(const Values& matrix, bool is_row, std::int64_t number) {
   std::vector<Cell> cells;
+  cells.reserve(matrix.extents[is_row ? 1 : 0]);
   for (std::int64_t k = 0; k < matrix.extents[is_row ? 1 : 0]; ++k) {
     cells.push_back(matrix[is_row ? Point{number, k} : Point{k, number}]);
   }

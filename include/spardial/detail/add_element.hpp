@@ -111,7 +111,7 @@ public:
       add(rows, cols, element.eval());
     } else {
       // Most elements are small enough for the stack.
-      constexpr std::int64_t small = 24 * 24;
+      constexpr std::int64_t small = std::int64_t{24} * 24;
       if (const std::int64_t size = std::ssize(rows) * std::ssize(cols); size <= small) {
         std::array<Addend, small> addends;
         add_at(rows, cols, element, addends.data());

@@ -94,6 +94,7 @@ void StepBuilder::run_structural(const Formula& target, Formula operation, Loops
 
 void StepBuilder::repeat_for_panels(int first_step, const Formula& panel, const Formula& target) {
   std::vector<bool> varies;
+  varies.reserve(plan_.slots.size());
   for (const Slot& slot : plan_.slots) {
     varies.push_back(std::ranges::any_of(slot.extents, &Extent::depends_on_panel));
   }

@@ -31,15 +31,14 @@ Formula extremum_of_pair(Lowerer& lowerer, Function function, std::vector<Term> 
 Formula map_on_common_pattern(Lowerer& lowerer, std::vector<Term> inputs, const Loops& axes,
                               const Fusion::Join& join) {
   StepBuilder& steps = lowerer.steps();
-  std::optional<Formula> pattern;
+  Formula common;
   for (Term& input : inputs) {
     if (input.formula.sparse) {
       input.formula = steps.cleaned(steps.stored(std::move(input.formula), axes));
-      pattern = pattern ? steps.stored(lowerer.fusion().mask({*pattern, axes}, input), axes)
-                        : input.formula;
+      common = common.sparse ? steps.stored(lowerer.fusion().mask({common, axes}, input), axes)
+                             : input.formula;
     }
   }
-  const Formula common = pattern.value();
   const int outer = steps.outer_loop(common);
   const int rows = axes.size() == 2 && !lowerer.shapes().is_hypersparse(outer) ? outer : -1;
   // A window of values takes its length from them, when it is made.
