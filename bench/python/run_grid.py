@@ -55,7 +55,7 @@ def fresh(cell: grid.Cell, operands: tuple[Any, ...]) -> tuple[Any, ...]:
 
 
 def check(cell: grid.Cell, compiled: Callable[..., Any]) -> None:
-    ours, theirs = compiled(*cell.ours), cell.function(*fresh(cell, cell.theirs))
+    ours, theirs = compiled(*fresh(cell, cell.ours)), cell.function(*fresh(cell, cell.theirs))
     if type(ours) is not type(theirs) or ours.dtype != theirs.dtype:
         raise AssertionError(f"{cell.operation}/{cell.format}: {ours!r} is not like {theirs!r}")
     exact = np.result_type(theirs.dtype, np.float32)
@@ -81,7 +81,7 @@ def run_cell(cell: grid.Cell, input: str, mode: str) -> list[dict[str, Any]]:
     target = grid.TARGETS.get((cell.operation, cell.format))
     row = {"operation": cell.operation, "format": cell.format, "input": input, "target": target}
     if mode == "large":
-        compiled(*cell.ours)
+        compiled(*fresh(cell, cell.ours))
         times = measure(cell, [(compiled, cell.ours, 1), (compiled, cell.ours, 2)])
         return [
             {**row, "peer": "", "threads": k + 1, "seconds": seconds, "peer_seconds": None}

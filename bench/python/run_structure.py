@@ -119,7 +119,9 @@ def joins(make: Any, A: Any) -> Iterator[harness.Case]:
         "kron_right": lambda: sp.kron(T, A, format=format),
     }
     for name, theirs in table.items():
-        yield harness.Case(f"{name}, {format}", "SciPy", make(name, A), theirs, 1.5, 0.8, same_matrix)
+        yield harness.Case(
+            f"{name}, {format}", "SciPy", make(name, A), theirs, 1.5, 0.8, same_matrix
+        )
 
 
 def statistics(make: Any, A: Any) -> Iterator[harness.Case]:

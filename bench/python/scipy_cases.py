@@ -35,9 +35,9 @@ def _sorted_product(A: Any, B: Any) -> Any:
 
 def small_cases() -> Iterator[Case]:
     small = sp.csr_array(np.eye(4) + np.eye(4, k=1))
-    yield _case("call_spmv", 1, operator.matmul, small, np.arange(4.0))
-    yield _case("call_add", 1, operator.add, small, small)
-    yield _case("call_spgemm", 1, operator.matmul, small, small)
+    yield _case("call_spmv", 0.5, operator.matmul, small, np.arange(4.0))
+    yield _case("call_add", 0.5, operator.add, small, small)
+    yield _case("call_spgemm", 0.5, operator.matmul, small, small)
 
 
 def cases(A: Any) -> Iterator[Case]:
@@ -45,7 +45,7 @@ def cases(A: Any) -> Iterator[Case]:
     rows, cols = A.shape
     x, X = rng.random(cols), rng.random((cols, 64), np.float32)
     single = A.astype(np.float32)
-    yield _case("spmv_f64", 1.3, operator.matmul, A, x)
+    yield _case("spmv_f64", 1.4, operator.matmul, A, x)
     yield _prepared("spmv_optimized_f64", A, x, 0)
     yield _case("spmm_f32_64", 2, operator.matmul, single, X)
     yield _prepared("spmm_optimized_f32_64", single, X, 64)

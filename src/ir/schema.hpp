@@ -61,6 +61,7 @@ constexpr auto names(Packing /*unused*/) {
       {slices, "slices"},
       {coded_slices, "coded_slices"},
       {row_groups, "row_groups"},
+      {unchecked, "unchecked"},
   });
 }
 

@@ -136,7 +136,7 @@ bool can_split_rows(const Statement& statement) {
   };
   // The threads of a packed matrix share its panels instead.
   return contains(result.loops, 0) && (!result.type.is_sparse() || result.type.is_segmented()) &&
-         statement.packing() == Packing::none && std::ranges::all_of(statement.tensors, can_split);
+         !needs_unpacking(statement.packing()) && std::ranges::all_of(statement.tensors, can_split);
 }
 
 bool keeps_pattern(const Formula& value, const Loops& axes) {
@@ -270,7 +270,7 @@ std::string describe_statement(const Statement& statement) {
                                                              int{tensor.layout.unit_dimension});
     }
     constexpr std::array packings{"", ", in slices", ", in slices with coded values",
-                                  ", with row groups"};
+                                  ", with row groups", ", whose indices it checks"};
     text += fmt::format("{}{}{}{}\n", tensor.layout.windowed ? ", windowed" : "",
                         tensor.layout.unordered ? ", perhaps unsorted" : "",
                         name_in(packings, tensor.layout.packing),

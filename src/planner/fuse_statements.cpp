@@ -117,7 +117,7 @@ void fuse_statements(Plan& plan, ShapeEnvironment& shapes) {
 
 bool gains_by_fusion(const Plan& plan) {
   const auto has_row_blocks = [](const Step& step) { return step.program.has_row_blocks(); };
-  return fails_only_at_the_start(plan) && plan.unpacked.empty() &&
+  return fails_only_at_the_start(plan) && plan.unpacked.empty() && !plan.checks_first &&
          !plan.has_hypersparse_temporary && std::ranges::any_of(plan.steps, has_row_blocks);
 }
 

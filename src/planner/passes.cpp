@@ -12,6 +12,7 @@
 #include "planner/push_slices.hpp"
 #include "planner/sampled_values.hpp"
 #include "planner/temporaries.hpp"
+#include "planner/unchecked_operands.hpp"
 
 #include <array>
 
@@ -57,6 +58,7 @@ Plan make_plan(const TypedGraph& graph, Arguments arguments, const PlanOptions& 
   ShapeEnvironment shapes(graph.graph(), arguments, options, overlaps);
   Plan plan = lower_to_steps(run_site_passes(graph, shapes, options.placement), shapes, options);
   use_packed_operands(plan);
+  check_indices_in_kernels(plan);
   if (options.fuses_statements) {
     fuse_statements(plan, shapes);
   }

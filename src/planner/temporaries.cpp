@@ -69,9 +69,13 @@ std::vector<Uses> find_uses(const TypedGraph& graph) {
   return uses;
 }
 
+bool is_tensor(Value value) {
+  return form_of(value) != Form::scalar && form_of(value) != Form::selector;
+}
+
 // Whether using a value twice costs no more than reading a stored copy would.
 bool is_free(Value value) {
-  return form_of(value) == Form::scalar ||
+  return !is_tensor(value) ||
          (form_of(value) == Form::permutation && is_in_memory(value.input(0).node()));
 }
 
@@ -118,9 +122,8 @@ TypedGraph materialize_shared_values(const TypedGraph& graph) {
       size.operands += sizes[input.id()].operands;
     }
     const bool is_large = size.depth > max_fused_depth || size.operands > uses[id].room;
-    const bool is_tensor = form_of(value) != Form::scalar;
     const bool is_shared = uses[id].count > 1 && !uses[id].is_sampled;
-    if ((is_tensor && uses[id].needs_memory) ||
+    if ((is_tensor(value) && uses[id].needs_memory) ||
         (!is_free(cut[images[id]]) && (is_shared || is_large))) {
       const int type = cut.add_stored_type(uses[id].needs_memory ? value.stored_type()
                                                                  : natural_type(cut[images[id]]));

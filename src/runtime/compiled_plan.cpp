@@ -3,6 +3,8 @@
 #include "runtime/check_steps.hpp"
 #include "runtime/panel_loop.hpp"
 
+#include <spardial/detail/foreign.hpp>
+
 #include <algorithm>
 #include <ranges>
 
@@ -12,7 +14,7 @@ CompiledPlan::CompiledPlan(Plan made, const Backend& backend, const PlanOptions&
     : plan(std::move(made)), kernels(backend.load(plan)), context(backend.context()),
       scales_norm(options.scales_norm) {
   stack_use_ = backend.placement() == Placement::cpu ? stack_use_of(plan) : StackUse::none;
-  if (stack_use_ == StackUse::dense && plan.steps.size() == 1 &&
+  if (stack_use_ == StackUse::dense && plan.steps.size() == 1 && plan.unchecked.empty() &&
       std::ranges::equal(plan.steps[0].slots, std::views::iota(0, plan.argument_count))) {
     only_kernel = static_cast<const Launcher*>(kernels[0].get());
     is_direct = !plan.is_unscaled_norm && plan.fresh_results.empty();
@@ -22,8 +24,25 @@ CompiledPlan::CompiledPlan(Plan made, const Backend& backend, const PlanOptions&
 void CompiledPlan::run(const Backend& backend, Arguments arguments) const {
   if (only_kernel != nullptr) {
     only_kernel->run_all(arguments);
-  } else if (stack_use_ == StackUse::none || !run_on_stack(plan, stack_use_, kernels, arguments)) {
+    return;
+  }
+  if (stack_use_ == StackUse::none || !run_on_stack(plan, stack_use_, kernels, arguments)) {
     walk_steps(backend, arguments);
+  }
+  for (const int slot : plan.unchecked) {
+    if (*static_cast<const std::int64_t*>(arguments[slot]->axis(0).counts) != 0) {
+      check_operands(arguments);
+    }
+  }
+}
+
+void CompiledPlan::check_operands(Arguments arguments) const {
+  for (const int slot : plan.unchecked) {
+    auto& view = const_cast<Descriptor&>(*arguments[slot]);
+    if (view.layout.packing == Packing::unchecked) {
+      view.layout.packing = Packing::none;
+      check_contents(plan.slots[slot].type, view, true);
+    }
   }
 }
 

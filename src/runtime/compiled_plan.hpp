@@ -15,6 +15,9 @@ struct CompiledPlan {
   /// Dense results must have their values.
   void run(const Backend& backend, Arguments arguments) const;
 
+  /// Throws StructureError for a bad index of the unchecked operands, or marks them as checked.
+  void check_operands(Arguments arguments) const;
+
   Plan plan;
   /// Set if the plan is one kernel on the CPU with a dense result, whose tensors are just the
   /// call's arguments.

@@ -56,9 +56,17 @@ struct SiteCall {
     const PlanOptions options{PlanCache::of(site).may_specialise_widths(), backend.placement()};
     Plan plan = make_plan(typed, arguments, options);
     record(graph, arguments, options);
+    Plan only_checks;
+    only_checks.guards = plan.guards;
+    only_checks.slots = plan.slots;
+    only_checks.unchecked = plan.unchecked;
+    only_checks.checks_first = true;
     try {
-      return load(std::move(plan), options);
+      return load(plan.checks_first ? only_checks : std::move(plan), options);
     } catch (const NoCompiler&) {
+      if (!only_checks.unchecked.empty()) {
+        return load(std::move(only_checks), options);
+      }
       for (const Sizes sizes : {Sizes::as_they_are, Sizes::as_if_small, Sizes::as_if_large}) {
         for (const bool widths : {options.specialises_widths, !options.specialises_widths}) {
           if (auto stored = load_if_stored(
@@ -92,6 +100,11 @@ struct SiteCall {
 
   void run(const CompiledPlan& known) const {
     const Plan& plan = known.plan;
+    if (plan.checks_first) {
+      known.check_operands(arguments);
+      evaluate_with(backend, site, graph, arguments);
+      return;
+    }
     if (plan.has_hypersparse_temporary && backend.placement() == Placement::cpu &&
         evaluate_renumbered(site, plan, arguments)) {
       return;

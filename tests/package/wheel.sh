@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # wheel.sh SOURCE_FOLDER [cmake variable=value]...: pip builds a wheel from a git URL, and that works
-# in a new virtual environment with NumPy and SciPy alone, once the source is gone.
+# in a new virtual environment with its dependencies alone, once the source is gone.
 # shellcheck source=tests/package/common.sh
 source "$(dirname "$0")/common.sh"
 
@@ -21,7 +21,7 @@ rm -rf repository
 
 "$PYTHON" -m venv --without-pip venv
 packages() { "$1" -c 'import sysconfig; print(sysconfig.get_path("platlib"))'; }
-ln -s "$(packages "$PYTHON")"/{numpy,scipy}* "$(packages venv/bin/python)"
+ln -s "$(packages "$PYTHON")"/{bytecode,numpy,scipy}* "$(packages venv/bin/python)"
 "$PYTHON" -m pip --python venv/bin/python install spardial-*.whl
 
 installed=$(packages venv/bin/python)/spardial

@@ -5,7 +5,7 @@ import copy
 import numpy as np
 import scipy.sparse as sp
 
-from spardial import spardial_jit
+from spardial import explain, spardial_jit
 
 
 def whole_numbers(rng, shape, dtype=np.float64, density=1.0):
@@ -54,24 +54,29 @@ def is_canonical(matrix):
     return rebuilt.has_canonical_format
 
 
-def assert_same(ours, theirs, tolerance=0.0, sorted_operands=True):
-    """In class, dtype, shape and value. `tolerance` is relative to the largest element."""
+def stored_positions(matrix):
+    """Zeros and repeats too."""
+    return sorted(zip(*(axis.tolist() for axis in matrix.tocoo().coords), strict=True))
+
+
+def assert_same(ours, theirs, tolerance=0.0):
+    """In class, dtype, shape, stored entries and value. `tolerance` is relative to the largest."""
     assert type(ours) is type(theirs)
     if isinstance(theirs, dict):
         assert list(ours) == list(theirs)
         ours, theirs = list(ours.values()), list(theirs.values())
     if isinstance(theirs, tuple | list):
         for pair in zip(ours, theirs, strict=True):
-            assert_same(*pair, tolerance, sorted_operands)
+            assert_same(*pair, tolerance)
         return
-    if theirs is None:
+    if theirs is None or isinstance(theirs, str):
+        assert ours == theirs
         return
     if sp.issparse(ours):
         assert getattr(ours, "blocksize", None) == getattr(theirs, "blocksize", None)
-        if ours.has_canonical_format or (sorted_operands and ours.format != "coo"):
-            assert is_canonical(ours)
-        elif sorted_operands:
-            assert is_canonical(ours) or is_canonical(ours.T)
+        assert stored_positions(ours) == stored_positions(theirs)
+        if getattr(ours, "has_canonical_format", False):
+            assert is_canonical(ours) or not is_canonical(theirs) and theirs.has_canonical_format
     ours, theirs = dense_of(ours), dense_of(theirs)
     assert (ours.dtype, ours.shape) == (theirs.dtype, theirs.shape)
     if tolerance == 0 or theirs.dtype.kind not in "fc":
@@ -81,8 +86,14 @@ def assert_same(ours, theirs, tolerance=0.0, sorted_operands=True):
         np.testing.assert_allclose(ours, theirs, rtol=0, atol=tolerance * size)
 
 
-def assert_agrees(function, *arguments, tolerance=0.0, **keywords):
+def assert_agrees(function, *arguments, tolerance=0.0, strict=True, **keywords):
+    """With `strict`, nothing may fall back to SciPy."""
     # On copies, since SciPy sorts its operands in place.
     theirs = function(*copy.deepcopy(arguments), **keywords)
-    are_sorted = all(is_canonical(a) for a in arguments if sp.issparse(a))
-    assert_same(spardial_jit(function)(*arguments, **keywords), theirs, tolerance, are_sorted)
+    compiled = spardial_jit(function, strict=strict)
+    assert_same(compiled(*copy.deepcopy(arguments), **keywords), theirs, tolerance)
+
+
+def kernel_count(function, *arguments):
+    """How many different groups of kernels a call runs."""
+    return explain(function, *arguments).count(": kernels\n")

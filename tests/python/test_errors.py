@@ -1,7 +1,6 @@
 """Bad input is a typed error that names the cause, on a warm call too."""
 
 import operator
-import types
 
 import numpy as np
 import pytest
@@ -49,7 +48,7 @@ def test_each_threads_part_of_the_check_counts(format):
         with pytest.raises(spardial.StructureError, match=f"position {position} is 300"):
             absolute(S)
         indices[position] = indices[position - 1]
-        assert absolute(S).nnz == S.nnz - 1
+        assert absolute(S.copy()).nnz == S.nnz - 1
         indices[position] = good
     spardial.set_threads(0)
 
@@ -65,7 +64,7 @@ def test_every_disorder_is_seen():
         S = sp.csr_array((np.ones(len(indices)), indices, offsets), shape=(4, 3))
         other = sp.csr_array(np.triu(np.ones((4, 3))))
         total = add(S, other)
-        assert_same(total, sparse(S.toarray() + other.toarray()), sorted_operands=False)
+        assert_same(total, sparse(S.toarray() + other.toarray()))
         assert total.nnz == np.count_nonzero(total.toarray())
 
 
@@ -79,80 +78,101 @@ def test_a_short_array_is_refused(name):
         spardial.optimize(S)
 
 
-def add_in_place(S, v):
-    v += 1
+@pytest.mark.parametrize("index", [np.int32, np.int64])
+@pytest.mark.parametrize("format", ["csr", "csc"])
+@pytest.mark.parametrize("width", [(), (5,)])
+def test_a_product_checks_the_indices_in_its_kernel(format, index, width):
+    rng = np.random.default_rng(1)
+    dense = np.ones((700, 90)) * (rng.random((700, 90)) < rng.random((700, 1)) ** 3)
+    S, v = sparse(dense, format, index=index), np.ones((90, *width))
+    product = spardial_jit(operator.matmul)
+    is_fused = "indices it checks" in spardial.explain(product, S, v)
+    assert is_fused == (format == "csr" or not width)
+    for position in (0, *rng.integers(S.nnz, size=60), S.nnz - 1):
+        for bad in (-1, 700 if format == "csc" else 90, np.iinfo(index).max, np.iinfo(index).min):
+            good, S.indices[position] = S.indices[position], bad
+            with pytest.raises(spardial.StructureError, match=f"position {position} is {bad}"):
+                product(S, v)
+            S.indices[position] = good
+    S.indptr[40] = S.nnz + 1
+    with pytest.raises(spardial.StructureError, match="offset"):
+        product(S, v)
+    assert_same(product(sparse(dense, format, index=index), v), dense @ v)
 
 
-def change_after_use(S, v):
-    unit = np.zeros(40)
-    product = S @ unit
-    unit[0] = 1
-    return product
+def step(S, p, x):
+    q = S @ p
+    x += q / (p @ q)
 
 
-def change_and_restore(S, v):
-    signs = np.ones(40)
-    for _ in range(2):
-        v = v + S @ signs
-        signs *= -1
-    return v
+def update(S, p, x):
+    x += S @ p
+
+
+@pytest.mark.parametrize("function", [step, update])
+def test_a_bad_index_is_found_before_anything_is_written(function):
+    S, p, v = sparse(np.ones((600, 600))), np.ones(600), np.zeros(600)
+    compiled = spardial_jit(function)
+    compiled(S, p, v.copy())
+    S.indices[-7] = 600
+    with pytest.raises(spardial.StructureError, match="is 600"):
+        compiled(S, p, v)
+    assert not v.any()
 
 
 @pytest.mark.parametrize(
-    ("function", "error", "message"),
+    "function",
     [
-        (lambda S, v: S @ np.ones(3), spardial.ShapeError, r"inner extents.*\(40, 40\) and \(3,\)"),
-        (lambda S, v: v + np.ones(3), spardial.ShapeError, "cannot be broadcast"),
-        (lambda S, v: S + 1, NotImplementedError, "adding a nonzero scalar"),
-        (lambda S, v: S.sum(axis=2), ValueError, "axis"),
-        (lambda S, v: np.arctan(v), TypeError, "ufunc arctan"),
-        (lambda S, v: np.exp(v, out=x), TypeError, "ufunc exp with out"),
-        (lambda S, v: np.sort(v), TypeError, "numpy.sort"),
-        (lambda S, v: S.nnz, AttributeError, r"does not support \.nnz"),
-        (lambda S, v: v[1], TypeError, "indexes only"),
-        (lambda S, v: v.reshape(2, 20), TypeError, "cannot reshape"),
-        (lambda S, v: v if v.sum() > 0 else -v, TypeError, "needs a value"),
-        (lambda S, v: S > v.sum(), TypeError, "greater with a sparse array needs a value"),
-        (lambda S, v: S @ np.asarray(v), TypeError, "np.asarray"),
-        (lambda S, v: np.asarray(v).ravel(), TypeError, "np.asarray"),
-        (lambda S, v: np.asarray(v).sum(), TypeError, "np.asarray"),
-        (lambda S, v: DENSE.dot(v), TypeError, "np.asarray"),
-        (lambda S, v: A.multiply(S), TypeError, "pass the array as an argument"),
-        (lambda S, v: S.asformat("lil"), TypeError, "format lil"),
-        (lambda S, v: np.linalg.norm(S.toarray(), 2), TypeError, "ord=2"),
-        (lambda S, v: types.SimpleNamespace(y=S @ v), TypeError, "SimpleNamespace cannot be a res"),
-        (change_after_use, TypeError, "changes an array after using it"),
-        (change_and_restore, TypeError, "changes an array after using it"),
-        (add_in_place, TypeError, "cannot change an argument"),
+        lambda S: S.tolil(),
+        lambda S: S[::2],
+        lambda S: S[3:],
+        lambda S: S @ x.astype(np.longdouble),
+        lambda S: sp.linalg.matrix_power(S, 2),
     ],
 )
-def test_what_cannot_be_traced_is_named(function, error, message):
-    with pytest.raises(error, match=message):
-        spardial_jit(function)(A, x)
+def test_bad_indices_do_not_reach_scipy(function):
+    S = A.copy()
+    S.indices[-1] = 2**30
+    with pytest.raises(spardial.StructureError, match="index at position"):
+        spardial_jit(function)(S)
+
+
+@pytest.mark.parametrize("strict", [False, True])
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda S, v: S @ np.ones(3),
+        lambda S, v: S @ v + np.ones(3),
+        lambda S, v: S.sum(axis=2),
+        lambda S, v: S[np.array([3, 40])],
+        lambda S, v: (S @ v).toarray(),
+        lambda S, v: sp.hstack([S, S[1:]]),
+        lambda S, v: S / 0,
+    ],
+)
+def test_an_error_is_the_plain_functions(function, strict):
+    with pytest.raises(Exception) as theirs:
+        function(A, x)
+    with pytest.raises(theirs.type) as ours:
+        spardial_jit(function, strict=strict)(A, x)
+    assert repr(ours.value) == repr(theirs.value)
 
 
 @pytest.mark.parametrize(
     ("operand", "message"),
     [
-        (A.tolil(), "format lil"),
         (x.astype(np.longdouble), "dtype"),
         (x.astype(str), "dtype"),
         (x.astype("m8[s]"), "dtype"),
-        (x.astype(object), "dtype object"),
         (np.ma.masked_array(x), "MaskedArray"),
-        ({1.0}, "set"),
+        ({1.0}, "dtype object"),
     ],
 )
 def test_an_operand_of_another_kind_is_named(operand, message):
     with pytest.raises(TypeError, match=message):
-        spardial_jit(operator.matmul)(A, operand)
-
-
-def test_a_traced_value_cannot_be_used_in_another_call():
-    kept = []
-    spardial_jit(kept.append)(x)
-    with pytest.raises(TypeError, match="escaped"):
-        spardial_jit(lambda v: v + kept[0])(x)
+        spardial.einsum("ij,j", A, operand)
+    with pytest.raises(TypeError, match=message):
+        spardial.optimize(A) @ operand
 
 
 def test_the_librarys_errors_are_pythons_too():

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from scipy_support import assert_agrees
 
 import spardial
 
@@ -51,8 +52,13 @@ def matrix():
     return sp.csr_array((np.ones(starts.size), (starts, columns)), (rows, cols))
 
 
+def fresh(operands):
+    """SciPy sorts some operands in place."""
+    return [a.copy() if sp.issparse(a) else a for a in operands]
+
+
 def cliffs(cell):
-    text = spardial.explain(cell.function, *cell.ours)
+    text = spardial.explain(cell.function, *fresh(cell.ours))
     lines = re.findall(r"^// (?:step \d+: conversion(?! kernel)|  it is ).*", text, re.MULTILINE)
     return set(re.findall(r"\b(scalar|serial|conversion)\b", " ".join(lines)))
 
@@ -78,14 +84,14 @@ def test_a_cell_has_scipys_answer_and_the_same_bits_on_any_threads(cells):
     for cell in cells:
         compiled = spardial.spardial_jit(cell.function)
         spardial.set_threads(1)
-        ours = compiled(*cell.ours)
-        theirs = cell.function(*(a.copy() if sp.issparse(a) else a for a in cell.theirs))
+        ours = compiled(*fresh(cell.ours))
+        theirs = cell.function(*fresh(cell.theirs))
         assert (type(ours), ours.dtype) == (type(theirs), theirs.dtype), cell.operation
         exact = np.result_type(theirs.dtype, np.float32)
         error, size = abs(ours.astype(exact) - theirs).max(), abs(theirs.astype(exact)).max()
         assert error <= 100 * np.finfo(exact).eps * size, cell.operation
         spardial.set_threads(3)
-        for shared, alone in zip(arrays(compiled(*cell.ours)), arrays(ours), strict=True):
+        for shared, alone in zip(arrays(compiled(*fresh(cell.ours))), arrays(ours), strict=True):
             assert np.array_equal(shared, alone), cell.operation
 
 
@@ -95,9 +101,9 @@ def test_no_cell_is_newly_scalar_or_serial_or_converts(cells):
 
 
 def test_explain_names_each_kind_of_cliff():
-    wanted = re.compile("^(scale/csr|to_coo/csr|row_max/csc)$").search
+    wanted = re.compile("^(scale/csr|to_bsr/csr|row_max/csc)$").search
     found = {cell.operation: cliffs(cell) for cell in grid.cells(matrix(), wanted)}
-    assert found == {"scale": set(), "to_coo": {"conversion"}, "row_max": {"scalar", "serial"}}
+    assert found == {"scale": set(), "to_bsr": {"conversion"}, "row_max": {"scalar", "serial"}}
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.int16, np.bool_, np.complex64])
@@ -116,12 +122,4 @@ def test_repeats_in_unsorted_rows_count_as_their_sum(name, dtype):
     function = grid.OPERATIONS[name]
     operands = [repeating(), 1 if name == "compare" else repeating()]
     operands = operands[: function.__code__.co_argcount]
-    ours = spardial.spardial_jit(function)(*operands)
-    # SciPy counts a repeated True twice wherever it turns it into a number.
-    theirs = function(*(a.copy() if sp.issparse(a) else a for a in operands))
-    if sp.issparse(ours):
-        claims_order = ours.has_canonical_format
-        listed = ours.tocoo()
-        assert not claims_order or len(set(zip(*listed.coords, strict=True))) == listed.nnz
-        ours, theirs = ours.toarray(), theirs.toarray()
-    np.testing.assert_allclose(ours, theirs, rtol=1e-6)
+    assert_agrees(function, *operands, tolerance=1e-6, strict=False)

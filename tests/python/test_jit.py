@@ -1,4 +1,4 @@
-"""What spardial_jit promises beyond right answers to random expressions."""
+"""What spardial_jit's kernels take, and what it promises of them."""
 
 import collections
 import operator
@@ -24,15 +24,9 @@ X = whole_numbers(rng, (6, 6))
 FORMATS = ["csr", "csc", "coo", "bsr"]
 
 
-def counted(function):
-    """The compiled function, and a list with an item for each time that it was traced."""
-    traces = []
-
-    def noting(*arguments, **keywords):
-        traces.append(arguments)
-        return function(*arguments, **keywords)
-
-    return spardial_jit(noting), traces
+@pytest.fixture(autouse=True)
+def kernels_for_small_dense_arrays(monkeypatch):
+    monkeypatch.setattr("spardial._jit.segments._MIN_DENSE_SIZE", 0)
 
 
 @pytest.mark.parametrize("kind", ["array", "matrix"])
@@ -47,14 +41,15 @@ def test_unsorted_and_repeated_entries_count_as_their_sum(format, index):
     options = {"blocksize": (2, 3)} if format == "bsr" else {}
     S = scrambled(sparse(DENSE, format, index=index, **options), rng)
     before = pickle.dumps(S)
-    assert_agrees(lambda S, x: (S @ x, x @ S, abs(S)), S, x)
+    assert_same(spardial_jit(lambda S: (S @ x, x @ S), strict=True)(S), (DENSE @ x, x @ DENSE))
     assert pickle.dumps(S) == before
+    assert_agrees(lambda S: (2 * S, abs(S), S), S, strict=False)
 
 
-def test_the_same_trace_serves_sorted_and_unsorted_indices():
+def test_the_same_function_serves_sorted_and_unsorted_indices():
     add = spardial_jit(operator.add)
     for S in (A, scrambled(A, rng), A):
-        assert_same(add(S, A), 2 * A, sorted_operands=S is A)
+        assert_same(add(S, A), 2 * A)
 
 
 def test_odd_memory_is_read():
@@ -76,6 +71,14 @@ def test_odd_memory_is_read():
         assert_same(spmv(A, v), DENSE @ v)
 
 
+def test_a_result_can_be_changed_and_pickled():
+    double = spardial_jit(lambda S: 2 * S)(A)
+    double.data[0] = 0
+    double.eliminate_zeros()
+    assert_same(pickle.loads(pickle.dumps(double)), double)
+    assert double.nnz == A.nnz - 1 == np.count_nonzero(DENSE) - 1
+
+
 def test_no_array_is_copied_in_or_out():
     S = sp.random_array((20_000, 20_000), density=5e-4, format="csr", rng=0)
     v = np.ones(40_000)[::2]
@@ -88,16 +91,6 @@ def test_no_array_is_copied_in_or_out():
     tracemalloc.stop()
     assert peak < S.indptr.nbytes / 4
     assert_same((results[0], results[1].data), (S @ v, 2 * S.data), 1e-14)
-
-
-def test_results_are_the_callers_own():
-    copy, transposed, vector = spardial_jit(lambda S, v: (S, S.T, v))(A, x)
-    assert not np.shares_memory(vector, x) and not np.shares_memory(transposed.data, A.data)
-    copy.data[0] = 0
-    copy.eliminate_zeros()
-    assert copy.nnz == A.nnz - 1
-    assert_same(pickle.loads(pickle.dumps(transposed)), A.T)
-    assert_same(A.toarray(), DENSE)
 
 
 @pytest.mark.parametrize("shape", [(0, 3), (3, 0), (1, 1), (1, 3), (3, 1), (3, 3)])
@@ -136,7 +129,7 @@ def test_a_sparse_vector_may_have_room_to_spare():
 
 def test_small_integers_and_booleans_wrap_as_in_numpy():
     small = np.array([100, -100, 7], np.int8)
-    assert_agrees(lambda v: ((v + v) / 2, v.sum(), v < 300, v > 7), small)
+    assert_agrees(lambda v: ((v + v) / 2, v.sum(), v < 300, v > 7), small, strict=False)
     assert_agrees(lambda v: (np.isinf(v), np.isfinite(v), np.reciprocal(v)), np.array([2, -np.inf]))
     assert_agrees(lambda S: (S @ S).sum(), A != 0)
     assert_agrees(lambda v: ~(v > 2) & (v > 0) | np.isnan(v), np.append(x, np.nan))
@@ -152,7 +145,7 @@ def test_composed_ufuncs_are_accurate(ufunc):
         [0, 1e-300, 1e-17, -1e-9, 0.3, -0.99, -1, 1.5, 700, 1e300, np.inf, -np.inf, np.nan]
     )
     with np.errstate(all="ignore"):
-        np.testing.assert_allclose(spardial_jit(ufunc)(v), ufunc(v), rtol=1e-15)
+        np.testing.assert_allclose(spardial_jit(lambda v: ufunc(+v))(v), ufunc(v), rtol=1e-15)
 
 
 def test_a_nan_passes_through_a_maximum_and_meets_no_absent_entry():
@@ -213,26 +206,6 @@ def test_arguments_and_results_may_be_nested_or_named():
     assert_agrees(function, Pair(A, x), scale=2.0, more={"v": [x]})
 
 
-def test_a_function_is_traced_once_for_each_kind_of_call():
-    function, traces = counted(lambda S, v, alpha: alpha * (S @ v))
-    for alpha in (2.0, -1.0):
-        assert_same(function(A * alpha, x + alpha, alpha), alpha * (A * alpha @ (x + alpha)))
-    assert len(traces) == 1
-    compiled = spardial.stats().compiled
-    assert_same(function(A[:4], x, 2.0), 2 * DENSE[:4] @ x)
-    assert_same(function(A, x, 3.0), 3 * DENSE @ x)
-    assert len(traces) == 2 and spardial.stats().compiled == compiled
-
-
-def test_a_number_that_decides_a_branch_is_a_constant():
-    function, traces = counted(lambda v, limit, factor: factor * v if limit > 1 else v * 0.0)
-    assert_same(function(x, 2.0, 3.0), 3 * x)
-    assert_same(function(x, 0.5, 3.0), 0 * x)
-    count = len(traces)
-    assert_same(function(x, 2.0, 4.0), 4 * x)
-    assert len(traces) == count
-
-
 @pytest.mark.parametrize("kind", ["array", "matrix"])
 def test_captured_arrays_are_read_on_each_call(kind):
     S, bias = sparse(DENSE, kind=kind), x.copy()
@@ -264,7 +237,8 @@ def test_very_deep_and_very_wide_expressions():
         return terms[0]
 
     assert_agrees(deep, A, X)
-    assert_agrees(wide, x)
+    assert_agrees(wide, x, strict=False)
+    assert_agrees(eval("lambda S, v: " + " + ".join(["S @ v"] * 300)), A, x)
 
 
 def test_loops_methods_and_nested_functions():

@@ -23,12 +23,19 @@ struct Axis {
 };
 
 /// How optimize() has laid a CSR matrix out. Slices take the place of its arrays. With listed rows,
-/// those are the arrays of DCSR.
-enum class Packing : std::uint32_t { none, slices, coded_slices, row_groups, listed_rows };
+/// those are the arrays of DCSR. An unchecked matrix is plain CSR or CSC, but see defer_check().
+enum class Packing : std::uint32_t {
+  none,
+  slices,
+  coded_slices,
+  row_groups,
+  unchecked,
+  listed_rows
+};
 
 /// Whether a matrix needs a schedule for its packing, or must first be unpacked.
 constexpr bool needs_unpacking(Packing packing) {
-  return packing != Packing::none && packing != Packing::listed_rows;
+  return packing > Packing::none && packing <= Packing::row_groups;
 }
 
 /// What a kernel may assume of a tensor beyond its type.

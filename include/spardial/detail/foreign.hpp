@@ -23,4 +23,12 @@ SPARDIAL_API void recycle(const TensorType& type, Descriptor& tensor) noexcept;
 /// in it, and then sums them. With `skips_order`, the view counts as unordered unseen.
 SPARDIAL_API void check_contents(const TensorType& type, Descriptor& view, bool skips_order);
 
+/// As check_contents() with `skips_order`, but where that pays, the indices of a CSR or CSC view
+/// are left to the first assignment that reads it. A product with a dense tensor checks them in its
+/// kernel, which notes a bad one in `verdict`. That must be 0, and outlive the view's last use.
+SPARDIAL_API void defer_check(const TensorType& type, Descriptor& view, std::int64_t& verdict);
+
+/// Whether any value of an owned sparse tensor is 0. SciPy's sums and products store none.
+SPARDIAL_API bool stores_zero(const TensorType& type, const Descriptor& tensor);
+
 } // namespace spardial::detail

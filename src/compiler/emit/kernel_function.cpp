@@ -45,6 +45,10 @@ Val KernelFunction::counts(int tensor) {
   return parameter({Role::counts, tensor, 1}, e_.type(statement_.tensors[tensor].type.offset));
 }
 
+Val KernelFunction::verdict(int tensor) {
+  return parameter({Role::counts, tensor, 0}, e_.type(statement_.tensors[tensor].type.offset));
+}
+
 Val KernelFunction::workspace() {
   scratch_.has_workspace = true;
   return counters();

@@ -42,6 +42,8 @@ public:
   Val offsets(int tensor, int level);
   Val indices(int tensor, int level);
   Val counts(int tensor);
+  /// Where the kernel notes a bad index of an unchecked matrix.
+  Val verdict(int tensor);
   /// The counters as range_workspace.hpp lays them out. A kernel that asks for them has no others.
   Val workspace();
   Val counters();

@@ -84,7 +84,7 @@ Point RowWalker::at_gathered_entries(Point row, Val entry, int lanes, Val mask) 
           column_loop(),
           lanes,
           mask,
-          {e.load(function().indices(rows_.tensor(), 1), entry, lanes, mask)}};
+          {rows_.checked(e.load(function().indices(rows_.tensor(), 1), entry, lanes, mask))}};
 }
 
 } // namespace spardial::compiler

@@ -31,8 +31,12 @@ public:
 
   [[nodiscard]] Val column(Val entry) const {
     const Val stored = f_.emitter().to_index(f_.emitter().load(f_.indices(tensor_, 1), entry));
-    return access().layout.windowed ? stored - f_.origin(tensor_) : stored;
+    return access().layout.windowed ? stored - f_.origin(tensor_) : checked(stored);
   }
+
+  /// An index, or a vector of them as they are stored. In an unchecked matrix, any that is out of
+  /// range is noted, and becomes 0.
+  [[nodiscard]] Val checked(Val columns) const;
 
   /// Among sorted entries, of which there is at least one: the last whose column is at most the
   /// wanted one, or else the first.

@@ -91,6 +91,10 @@ struct Plan {
   std::vector<int> fresh_results;
   /// The optimized arguments that are read as CSR.
   std::vector<int> unpacked;
+  /// The arguments whose indices have not been checked.
+  std::vector<int> unchecked;
+  /// The kernels cannot check those, so the call has to, and then takes another plan.
+  bool checks_first = false;
   Guards guards;
   /// Identifies the dense widths that the kernels were made for, if any.
   std::int64_t specialised_width = dynamic_extent;

@@ -60,7 +60,8 @@ Executable::Executable(const Graph& graph, const std::vector<int>& arguments,
     : constants_(graph.constants()), results_(results_of(graph, results)),
       compiled_(compile(graph, results_)) {
   const auto is_argument = [&](detail::Value value) {
-    return value.is(Operation::operand) && !constants_[value.node().parameter];
+    return (value.is(Operation::operand) || value.is(Operation::range)) &&
+           !constants_[value.node().parameter];
   };
   std::vector<bool> is_listed(graph.typed().size());
   for (const int node : arguments) {
@@ -69,7 +70,8 @@ Executable::Executable(const Graph& graph, const std::vector<int>& arguments,
       throw std::invalid_argument("executable: a node in the list of arguments is no argument");
     }
     is_listed[node] = true;
-    argument_types_.push_back(type_of(value));
+    argument_types_.push_back(value.is(Operation::range) ? Tensor::range(0, 0).type()
+                                                         : type_of(value));
     places_.push_back(value.node().parameter);
   }
   for (const int node : graph.ancestors(results)) {
@@ -115,7 +117,7 @@ public:
     for (const Result& result : executable.results_) {
       results_.push_back(std::make_shared<OwnedArrays>(result.type.stored));
       detail::Descriptor& fresh = results_.back()->ranked.head;
-      fresh.layout.unordered = executable.accepts_any_order_ && result.type.stored.is_sparse();
+      fresh.layout.unordered = result.accepts_any_order && result.type.stored.is_sparse();
       *next++ = &fresh;
     }
   }
@@ -141,7 +143,7 @@ std::vector<Tensor> Executable::run(Tensors tensors) const {
   std::vector<Tensor> made;
   made.reserve(results_.size());
   for (const Result& result : results_) {
-    made.push_back(Tensor::result(result.type, call.result(made.size())));
+    made.push_back(Tensor::result(call.result(made.size())));
     if (result.axes) {
       made.back() = made.back().restrided(*result.axes);
     }

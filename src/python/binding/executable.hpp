@@ -25,10 +25,10 @@ public:
   /// Throws TypeError unless the tensors have the types of the arguments.
   void check(Tensors tensors) const;
 
-  /// From now on a sparse result may keep the order of an operand's entries, and their repeats.
-  void accept_any_order() { accepts_any_order_ = true; }
+  /// From now on that result may keep the order of an operand's entries, and their repeats.
+  void accept_any_order(std::size_t result) { results_.at(result).accepts_any_order = true; }
 
-  /// Takes checked tensors, and needs no GIL.
+  /// Takes tensors of the arguments' types and any extents, and needs no GIL.
   [[nodiscard]] std::vector<Tensor> run(Tensors tensors) const;
 
   /// Takes checked tensors, and needs no GIL.
@@ -41,6 +41,7 @@ private:
     Type type;
     /// If the result is a view of what is stored, its axes for Tensor::restrided.
     std::optional<std::vector<int>> axes;
+    bool accepts_any_order = false;
   };
 
   class Call;
@@ -54,7 +55,6 @@ private:
   Graph::Constants constants_;
   std::vector<Result> results_;
   detail::CompiledGraph compiled_;
-  bool accepts_any_order_ = false;
 };
 
 } // namespace spardial::python

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <stdexcept>
+#include <utility>
 
 namespace spardial::python {
 
@@ -50,6 +51,24 @@ int Graph::add_leaf(detail::Operation operation, const Tensor& tensor) {
   return typed_.add_leaf(
       {.operation = operation, .parameter = typed_.add_argument(held.type().stored)},
       held.descriptor());
+}
+
+int Graph::add_range(std::int64_t start, std::int64_t extent, bool is_argument) {
+  const int node = add_leaf(detail::Operation::range, Tensor::range(start, extent));
+  if (is_argument) {
+    examples_.push_back(std::exchange(constants_.back(), nullptr));
+  }
+  return node;
+}
+
+int Graph::add_store(int value, int argument) {
+  const detail::Value target = typed_[argument];
+  if (!target.is(detail::Operation::operand) || target.type().is_sparse ||
+      constants_[target.node().parameter]) {
+    throw std::invalid_argument("graph: only a dense argument can be written");
+  }
+  return typed_.add({.operation = detail::Operation::store, .parameter = target.node().parameter},
+                    {value});
 }
 
 int Graph::add_placeholder(int position) {

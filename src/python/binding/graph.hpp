@@ -31,10 +31,11 @@ public:
 
   int add_constant(const Tensor& tensor) { return add_leaf(detail::Operation::operand, tensor); }
 
-  /// Adds the integers from 0 to `extent`.
-  int add_range(std::int64_t extent) {
-    return add_leaf(detail::Operation::range, Tensor::range(extent));
-  }
+  /// Adds `extent` consecutive integers. If it `is_argument`, each call supplies such a range.
+  int add_range(std::int64_t start, std::int64_t extent, bool is_argument);
+
+  /// Writes a value into a dense argument. The node stands for what that then holds.
+  int add_store(int value, int argument);
 
   int add_placeholder(int position);
   int add_materialize(int value, const Type& type);
@@ -55,6 +56,8 @@ private:
 
   detail::TypedGraph typed_{/*wraps_integers=*/true};
   Constants constants_;
+  /// The typed graph refers to the starts of the ranges that are arguments.
+  Constants examples_;
 };
 
 } // namespace spardial::python

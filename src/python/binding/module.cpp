@@ -1,5 +1,6 @@
 // spardial._core. Its interface is in _core.pyi.
-#include "trace.hpp"
+#include "operand.hpp"
+#include "segment.hpp"
 #include "unlocked.hpp"
 
 #include <spardial/control.hpp>
@@ -194,8 +195,17 @@ void bind_graphs(nb::module_& m) {
            [](const SharedGraph& graph, const Tensor& tensor) {
              return NodeHandle{graph, graph->add_constant(tensor)};
            })
-      .def("range", [](const SharedGraph& graph,
-                       std::int64_t extent) { return NodeHandle{graph, graph->add_range(extent)}; })
+      .def(
+          "range",
+          [](const SharedGraph& graph, std::int64_t extent, std::int64_t start, bool is_argument) {
+            return NodeHandle{graph, graph->add_range(start, extent, is_argument)};
+          },
+          "extent"_a, "start"_a = 0, "is_argument"_a = false)
+      .def("store",
+           [](const SharedGraph& graph, const NodeHandle& value, const NodeHandle& argument) {
+             const std::vector<int> ids = ids_in(*graph, {value, argument});
+             return NodeHandle{graph, graph->add_store(ids[0], ids[1])};
+           })
       .def("placeholder",
            [](const SharedGraph& graph, int position) {
              return NodeHandle{graph, graph->add_placeholder(position)};
@@ -257,11 +267,21 @@ void bind_executables(nb::module_& m) {
              const Unlocked unlocked;
              return executable.explain(tensors, stage);
            });
+}
 
-  nb::class_<Trace>(m, "Trace")
-      .def(nb::init<Executable, std::vector<Trace::Parameter>, nb::tuple, nb::object>(),
-           "executable"_a, "parameters"_a, "captured"_a, "finish"_a.none());
-  m.def("run_trace", &run_trace);
+void bind_segments(nb::module_& m) {
+  using enum Segment::Use;
+  nb::enum_<Segment::Use>(m, "Use")
+      .value("MEASURES", measures)
+      .value("GATHERS", gathers)
+      .value("SCANS", scans)
+      .value("READS", reads)
+      .value("RELIES", relies)
+      .value("WRITES", writes);
+  nb::class_<Segment>(m, "Segment")
+      .def(nb::init<Executable, const std::vector<Segment::Operand>&, std::vector<bool>, bool>())
+      .def("run", &Segment::run)
+      .def("explain", &Segment::explain);
 }
 
 void bind_control(nb::module_& m) {
@@ -281,7 +301,8 @@ void bind_control(nb::module_& m) {
 } // namespace spardial::python
 
 NB_MODULE(_core, m) {
-  // Traces that a module's functions still hold at exit are no fault, and the library never prints.
+  // Segments that a module's functions still hold at exit are no fault, and the library never
+  // prints.
   nanobind::set_leak_warnings(false);
   spardial::python::bind_errors(m);
   spardial::python::bind_types(m);
@@ -289,5 +310,6 @@ NB_MODULE(_core, m) {
   spardial::python::bind_nodes(m);
   spardial::python::bind_graphs(m);
   spardial::python::bind_executables(m);
+  spardial::python::bind_segments(m);
   spardial::python::bind_control(m);
 }

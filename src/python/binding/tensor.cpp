@@ -121,14 +121,21 @@ Tensor Tensor::text(std::string_view characters) {
   return {type, view, nullptr, std::move(held), false};
 }
 
-Tensor Tensor::range(std::int64_t extent) {
+Tensor Tensor::range(std::int64_t start, std::int64_t extent) {
   if (extent < 0) {
     throw ShapeError(fmt::format("range: the extent {} is negative", extent));
   }
-  auto first = std::make_shared<std::int64_t>(0);
+  auto first = std::make_shared<std::int64_t>(start);
   Tensor number = dense({.data = first.get(), .element = ElementType::i64, .owner = first});
   number.ranked_.axes[0].extent = extent;
   return number;
+}
+
+Tensor Tensor::result(const std::shared_ptr<OwnedArrays>& arrays) {
+  std::array<std::int64_t, detail::max_rank> extents{};
+  std::ranges::transform(arrays->ranked.axes, extents.begin(), &detail::Axis::extent);
+  return {Type(arrays->type, Extents(extents).first(arrays->type.rank)), arrays->ranked, arrays,
+          arrays, true};
 }
 
 void Tensor::check_contents(bool skips_order) {
@@ -142,6 +149,14 @@ void Tensor::check_contents(bool skips_order) {
     ranked_.head.layout = pattern.head.layout;
   } else if (type_.stored.is_sparse() && !packed_) {
     detail::check_contents(type_.stored, ranked_.head, skips_order);
+  }
+}
+
+void Tensor::defer_check(std::int64_t& verdict) {
+  if (type_.stored.is_segmented() && !packed_) {
+    detail::defer_check(type_.stored, ranked_.head, verdict);
+  } else {
+    check_contents(true);
   }
 }
 

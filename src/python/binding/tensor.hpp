@@ -38,16 +38,17 @@ public:
   /// The argument that holds an einsum's subscripts.
   static Tensor text(std::string_view characters);
 
-  /// The argument of a range from 0 to `extent`.
-  static Tensor range(std::int64_t extent);
+  /// The argument of a range.
+  static Tensor range(std::int64_t start, std::int64_t extent);
 
   /// Adopts the arrays of a result. Only results are writable.
-  static Tensor result(const Type& type, const std::shared_ptr<OwnedArrays>& arrays) {
-    return {type, arrays->ranked, arrays, arrays, true};
-  }
+  static Tensor result(const std::shared_ptr<OwnedArrays>& arrays);
 
   /// Throws StructureError for bad indices, as detail::check_contents does. It needs no GIL.
   void check_contents(bool skips_order = false);
+
+  /// As detail::defer_check. It needs no GIL.
+  void defer_check(std::int64_t& verdict);
 
   [[nodiscard]] const Type& type() const { return type_; }
   [[nodiscard]] const detail::Descriptor& descriptor() const {

@@ -1,7 +1,7 @@
 """Sparse linear algebra with an embedded MLIR compiler, for SciPy and PyTorch."""
 
 import importlib
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ._core import (
     CompileError,
@@ -18,16 +18,17 @@ from ._core import (
     threads,
 )
 from ._core import version as __version__
-from ._jit import einsum, explain, spardial_jit
+from ._functions import einsum, top_k
+from ._jit.function import explain, spardial_jit
+from ._jit.mode import FallbackError
+from ._linear_operator import LinearOperator
 from ._optimized import OptimizedMatrix, optimize
-
-if TYPE_CHECKING:
-    from ._linear_operator import LinearOperator
 
 __all__ = [
     "CompileError",
     "DeviceError",
     "Error",
+    "FallbackError",
     "InternalError",
     "IoError",
     "LimitError",
@@ -44,13 +45,12 @@ __all__ = [
     "spardial_jit",
     "stats",
     "threads",
+    "top_k",
 ]
 
 
 def __getattr__(name: str) -> Any:
-    """These import PyTorch or SciPy's solvers, and so are loaded on first use."""
-    if name == "LinearOperator":
-        return importlib.import_module(f"{__name__}._linear_operator").LinearOperator
+    """These import PyTorch, and so are loaded on first use."""
     if name in ("backend", "models", "torch"):
         return importlib.import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,6 +1,7 @@
 """The compiled binding. `spardial.engine` describes its tensors and graphs."""
 
-from collections.abc import Callable, Iterable, Sequence
+import enum
+from collections.abc import Iterable, Sequence
 from typing import Any, final
 
 from numpy.typing import NDArray
@@ -94,7 +95,9 @@ class Graph:
     def argument(self, type: Type, /) -> Node:
         """A tensor that each call of an Executable supplies."""
     def constant(self, tensor: Tensor, /) -> Node: ...
-    def range(self, extent: int, /) -> Node: ...
+    def range(self, extent: int, start: int = 0, is_argument: bool = False) -> Node: ...
+    def store(self, value: Node, argument: Node, /) -> Node:
+        """Writes into a dense argument, and stands for what that then holds."""
     def placeholder(self, position: int, /) -> Node: ...
     def materialize(self, value: Node, type: Type, /) -> Node: ...
     def add(self, operation: str, inputs: Sequence[Node], function: str, /) -> Node:
@@ -107,24 +110,35 @@ class Executable:
     def __init__(
         self, graph: Graph, arguments: Sequence[Node], results: Sequence[Node], /
     ) -> None: ...
-    def accept_any_order(self) -> None:
-        """From now on a sparse result may keep the order and repeats of an operand's entries."""
+    def accept_any_order(self, result: int, /) -> None:
+        """From now on that result may keep the order and repeats of an operand's entries."""
     def __call__(self, *tensors: Tensor) -> list[Tensor]: ...
     def explain(self, tensors: tuple[Tensor, ...], stage: str, /) -> str:
         """The plans, schedules and IR at "linalg", "loops", "llvm" or "asm". Plans depend on the
         data, so all kernels but the last are also run."""
 
+class Use(enum.Enum):
+    """What an executable does with an operand; binding/segment.hpp has the meanings."""
+
+    MEASURES = 0
+    GATHERS = 1
+    SCANS = 2
+    READS = 3
+    RELIES = 4
+    WRITES = 5
+
 @final
-class Trace:
+class Segment:
     def __init__(
         self,
         executable: Executable,
-        parameters: Sequence[tuple[type, str, tuple[object, ...], bool]],
-        captured: tuple[object, ...],
-        finish: Callable[[list[tuple[NDArray[Any], ...]]], object] | None,
+        operands: Sequence[tuple[object, str, Use]],
+        seeks_zeros: Sequence[bool],
+        pins_extents: bool,
+        /,
     ) -> None: ...
-
-def run_trace(traces: list[Trace], arguments: tuple[object, ...], /) -> Any: ...
+    def run(self, *operands: object) -> list[Any] | None: ...
+    def explain(self, *operands: object) -> str | None: ...
 
 @final
 class Stats:

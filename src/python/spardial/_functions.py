@@ -1,112 +1,62 @@
-"""NumPy's functions, other than ufuncs, on traced values."""
+"""SparDial's own operations on SciPy's and NumPy's arrays."""
 
+import operator
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from . import _lowering
-from . import expression as ex
-from ._traced import (
-    FUNCTIONS,
-    Traced,
-    dot,
-    dtype_of,
-    examples_of,
-    nodes_of,
-    on_examples,
-    operands_of,
-    result_of,
-)
+from ._core import ShapeError
+from ._jit.function import Compiled
+from ._jit.parameters import NUMBERS
+from ._jit.rules import products
+from ._jit.rules.tables import FUNCTIONS
+from ._operands import FORMATS, source_of
 
 
-def einsum(subscripts: str, *values: Any) -> Traced:
-    operands = operands_of(*values)
-    examples = examples_of(operands)
-    dtype = np.result_type(*(getattr(a, "dtype", a) for a in examples))
-    value = _lowering.einsum(subscripts, nodes_of(operands), dtype.name)
-    example = np.ones([min(extent, 2) for extent in value.shape], dtype)[()]
-    if value.sparse:
-        first = next(filter(sp.issparse, examples))
-        format = "coo" if example.ndim != 2 else "csc" if first.format == "csc" else "csr"
-        kind = "matrix" if example.ndim == 2 and isinstance(first, sp.spmatrix) else "array"
-        example = getattr(sp, f"{format}_{kind}")(example)
-    return result_of(operands, value, example)
-
-
-def _where(condition: Any, then: Any, otherwise: Any) -> Traced:
-    operands = operands_of(condition, then, otherwise)
-    if not isinstance(operands[0], Traced) or any(map(sp.issparse, examples_of(operands))):
-        raise TypeError("spardial_jit: np.where takes dense arrays")
-    example = on_examples(np.where, operands)
-    return result_of(operands, _lowering.where(nodes_of(operands), dtype_of(example)), example)
-
-
-def _vdot(left: Any, right: Any) -> Traced:
-    a, b = operands_of(left, right)
-    return dot(a.conj().A1, b.A1)
-
-
-def _norm(x: Traced, ord: Any = None, axis: int | None = None, keepdims: bool = False) -> Any:
-    example = np.linalg.norm(x.example, ord, axis, keepdims)
-    is_of_vectors = x.ndim == 1 or isinstance(axis, int)
-    if is_of_vectors and ord in (1, np.inf):
-        sizes = abs(x.A).astype(example.dtype)
-        value = (sizes.sum(axis) if ord == 1 else sizes.max(axis)).node
-    elif ord not in (None, 2 if is_of_vectors else "fro"):
-        raise TypeError(f"spardial_jit does not support numpy.linalg.norm with ord={ord!r}")
-    elif axis is None:
-        value = ex.norm(x.node)
+def as_operand(name: str, value: Any) -> Any:
+    if sp.issparse(value):
+        own = value if value.format in FORMATS else value.tocsr()
+        kind = "matrix" if isinstance(own, sp.spmatrix) else "array"
+        return own if source_of(own) else getattr(sp, f"{own.format}_{kind}")(own)
+    if source_of(value) or type(value) in NUMBERS:
+        array = value
+    elif isinstance(value, np.ndarray):
+        raise TypeError(f"{name}: a {type(value).__name__} has rules of its own; pass an ndarray")
     else:
-        sizes = abs(x.A).astype(example.dtype)
-        value = np.sqrt((sizes * sizes).sum(axis)).node
-    return result_of([x], value, example)
+        array = np.asarray(value)
+    if isinstance(array, np.ndarray) and array.dtype.kind not in "biufc":
+        raise TypeError(f"{name}: an array of dtype {array.dtype} cannot be an operand")
+    return array
 
 
-def _full_like(model: Traced, fill_value: Any, dtype: Any = None) -> Traced:
-    if model.is_sparse or isinstance(fill_value, Traced):
-        raise TypeError("spardial_jit fills only a dense array, and only with a constant")
-    example = np.full_like(model.example, fill_value, dtype)
-    number = ex.number(model.node.graph, example.dtype.type(fill_value))
-    return result_of([model], ex.broadcast(number, model.shape), example)
+def einsum(subscripts: str, *operands: Any) -> Any:
+    """A contraction of sparse and dense arrays, in NumPy's notation.
+
+    The result is sparse if sparse operands have all of its indices, and either it has two or more
+    or all operands are sparse. A sparse matrix is CSC if the first sparse operand is, and otherwise
+    CSR; any other rank is a coo_array.
+    """
+    if not operands:
+        raise TypeError("einsum: it takes at least one operand")
+    return _direct_einsum(subscripts, *(as_operand("einsum", value) for value in operands))
 
 
-def _clip(x: Any, a_min: Any, a_max: Any) -> Any:
-    x = x if a_min is None else np.maximum(x, a_min)
-    return x if a_max is None else np.minimum(x, a_max)
+def top_k(A: Any, k: int) -> Any:
+    """The k greatest stored values of each row of a matrix, in CSR. Ties go to the lower column,
+    and a NaN is the greatest. In a compiled function, a product inside it is not stored whole."""
+    matrix, count = as_operand("top_k", A), operator.index(k)
+    if np.ndim(matrix) != 2 or count < 0:
+        raise ShapeError(
+            f"top_k: it takes a matrix and a count, not the shape {np.shape(matrix)} and {count}"
+        )
+    if count == 0 or 0 in matrix.shape:
+        kind = sp.csr_matrix if isinstance(matrix, sp.spmatrix | np.matrix) else sp.csr_array
+        return kind(matrix.shape, dtype=matrix.dtype)
+    return _direct_top_k(matrix, count)
 
 
-def _outer(left: Any, right: Any) -> Any:
-    a, b = operands_of(left, right)
-    return a.A1[:, None] * b.A1
-
-
-FUNCTIONS.update(
-    {
-        np.sum: Traced.sum,
-        np.mean: Traced.mean,
-        np.max: Traced.max,
-        np.min: Traced.min,
-        np.trace: Traced.trace,
-        np.transpose: Traced.transpose,
-        np.reshape: Traced.reshape,
-        np.squeeze: Traced.squeeze,
-        np.ravel: lambda x: x.A1,
-        np.copy: lambda x: x.A.copy(),
-        np.real: lambda x: x.real,
-        np.imag: lambda x: x.imag,
-        np.shape: lambda x: x.shape,
-        np.ndim: lambda x: x.ndim,
-        np.iscomplexobj: lambda x: x.dtype.kind == "c",
-        np.full_like: _full_like,
-        np.zeros_like: lambda x, dtype=None: _full_like(x, 0, dtype),
-        np.ones_like: lambda x, dtype=None: _full_like(x, 1, dtype),
-        np.clip: _clip,
-        np.dot: dot,
-        np.vdot: _vdot,
-        np.outer: _outer,
-        np.einsum: einsum,
-        np.where: _where,
-        np.linalg.norm: _norm,
-    }
-)
+# In a compiled function, a call of these is an operation like any other. Outside one, each is the
+# only operation of a function of its own.
+FUNCTIONS[id(einsum)], FUNCTIONS[id(top_k)] = products.einsum, products.top_k
+_direct_einsum, _direct_top_k = Compiled(einsum, is_direct=True), Compiled(top_k, is_direct=True)

@@ -18,6 +18,8 @@ from . import _core
 from ._core import Graph, Node, ShapeError, Type, promote
 
 Number: TypeAlias = complex | np.generic | Node
+#: Gives the node of a range of some length, where that is to be an argument and no constant.
+Ranges: TypeAlias = Callable[[int], Node]
 
 
 def graph_of(values: Iterable[object]) -> Graph:
@@ -78,12 +80,14 @@ def stored(
     return value.graph.materialize(value, type)
 
 
-def view(value: Node, shape: Sequence[int], axes: Sequence[int]) -> Node:
+def view(
+    value: Node, shape: Sequence[int], axes: Sequence[int], ranges: Ranges | None = None
+) -> Node:
     """A dense value with other strides. Dimension k is the value's dimension `axes[k]`, or with -1
     repeats the value `shape[k]` times. A dimension that is left out must have extent 1."""
     graph = value.graph
     selectors = [
-        graph.range(extent) if axis < 0 else graph.placeholder(axis)
+        (ranges or graph.range)(extent) if axis < 0 else graph.placeholder(axis)
         for extent, axis in zip(shape, axes, strict=True)
     ]
     return _apply("view", stored(value, "dense") if value.sparse else value, *selectors)
@@ -100,7 +104,7 @@ def broadcast_shapes(*shapes: Sequence[int]) -> tuple[int, ...]:
     return tuple(extents[::-1])
 
 
-def broadcast(value: Node, shape: Sequence[int]) -> Node:
+def broadcast(value: Node, shape: Sequence[int], ranges: Ranges | None = None) -> Node:
     """Follows NumPy's broadcast_to. The result is dense if the shape changes."""
     if value.shape == tuple(shape):
         return value
@@ -108,7 +112,7 @@ def broadcast(value: Node, shape: Sequence[int]) -> Node:
     if added < 0 or any(a not in (1, b) for a, b in zip(value.shape, shape[added:], strict=True)):
         raise ShapeError(f"the shape {value.shape} cannot be broadcast to {tuple(shape)}")
     kept = [k if extent == shape[added + k] else -1 for k, extent in enumerate(value.shape)]
-    return view(value, shape, [-1] * added + kept)
+    return view(value, shape, [-1] * added + kept, ranges)
 
 
 def product(left: Node, right: Node) -> Node:
@@ -206,6 +210,50 @@ def norm(value: Node) -> Node:
 
 def diagonal(matrix: Node) -> Node:
     return _apply("diagonal", matrix)
+
+
+def diagonal_matrix(vector: Node) -> Node:
+    return _apply("diagonal_matrix", vector)
+
+
+def with_diagonal(matrix: Node, diagonal: Node) -> Node:
+    return _apply("with_diagonal", matrix, diagonal)
+
+
+def sliced(value: Node, *selectors: Node | None) -> Node:
+    """A selector is a range, a vector of indices, or None for the whole dimension."""
+    whole = value.graph.add("all", [], "add")
+    return _apply("slice", value, *(selector or whole for selector in selectors))
+
+
+def stack(kind: str, blocks: Sequence[Node]) -> Node:
+    """`kind` is "hstack", "vstack" or "block_diagonal"."""
+    return _apply(kind, *blocks)
+
+
+def zeros(rows: Node, cols: Node) -> Node:
+    """Its extents are those of two ranges."""
+    return _apply("zeros", rows, cols)
+
+
+def kron(left: Node, right: Node) -> Node:
+    return _apply("kron", left, right)
+
+
+def count(matrix: Node, axis: int) -> Node:
+    """How many entries are stored along the axis."""
+    return _apply("row_count" if axis == 1 else "col_count", matrix)
+
+
+def argmax(matrix: Node, axis: int) -> Node:
+    """The first place of the greatest stored value along the axis, or -1."""
+    return _apply("row_argmax" if axis == 1 else "col_argmax", matrix)
+
+
+def row_top_k(matrix: Node, k: Node) -> Node:
+    """`k` is a range of that length."""
+    _require_order("top_k", matrix.dtype)
+    return _apply("row_top_k", matrix, k)
 
 
 def triu(matrix: Node, first_diagonal: int = 0) -> Node:

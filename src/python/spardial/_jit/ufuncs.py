@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .expression import Scalar, Symbol, call, number, select
+from ..expression import Scalar, Symbol, call, number, select
 
 
 def _named(function: str) -> Callable[..., Symbol]:
@@ -36,6 +36,40 @@ def _sign(x: Symbol) -> Symbol:
     return select(x > 0, one, select(x < 0, -call("abs", one), x))
 
 
+def _rint(x: Symbol) -> Symbol:
+    # Adding this leaves no bit for a fraction. Any number as large is whole already.
+    shift = 2.0 ** np.finfo(x.dtype).nmant
+    size = call("abs", x)
+    rounded = (size + shift) - shift
+    return select(size < shift, select(x < 0, -rounded, select(x > 0, rounded, x)), x)
+
+
+def _floor(x: Symbol) -> Symbol:
+    nearest = _rint(x)
+    return select(nearest > x, nearest - 1, nearest)
+
+
+def _ceil(x: Symbol) -> Symbol:
+    return -_floor(-x)
+
+
+def _logarithm(base: float) -> Callable[[Symbol], Symbol]:
+    def formula(x: Symbol) -> Symbol:
+        # The logarithm of a power of the base has to be whole, and the quotient may be a bit off.
+        quotient = call("log", x) / math.log(base)
+        whole = _rint(quotient)
+        is_near = call("abs", quotient - whole) <= call("abs", whole) * float(np.finfo(x.dtype).eps)
+        return select(is_near, whole, quotient)
+
+    return formula
+
+
+def _without_nan(function: str) -> Callable[[Symbol, Symbol], Symbol]:
+    return lambda a, b: select(
+        call("not_equal", a, a), b, select(call("not_equal", b, b), a, call(function, a, b))
+    )
+
+
 FORMULAS: dict[np.ufunc, Callable[..., Scalar]] = {
     np.add: _named("add"),
     np.subtract: _named("subtract"),
@@ -56,8 +90,19 @@ FORMULAS: dict[np.ufunc, Callable[..., Scalar]] = {
     np.expm1: _expm1,
     np.log: _named("log"),
     np.log1p: _log1p,
-    np.log2: lambda x: call("log", x) / math.log(2),
-    np.log10: lambda x: call("log", x) / math.log(10),
+    np.log2: _logarithm(2),
+    np.log10: _logarithm(10),
+    np.exp2: lambda x: call("pow", 2.0, x),
+    np.fabs: _named("abs"),
+    np.rint: _rint,
+    np.floor: _floor,
+    np.ceil: _ceil,
+    np.trunc: lambda x: select(x < 0, _ceil(x), _floor(x)),
+    np.fmax: _without_nan("max"),
+    np.fmin: _without_nan("min"),
+    np.deg2rad: lambda x: x * (math.pi / 180),
+    np.rad2deg: lambda x: x * (180 / math.pi),
+    np.logical_xor: lambda a, b: call("not_equal", call("equal", a, 0), call("equal", b, 0)),
     np.sin: _named("sin"),
     np.cos: _named("cos"),
     np.tan: lambda x: call("sin", x) / call("cos", x),
@@ -76,8 +121,18 @@ FORMULAS: dict[np.ufunc, Callable[..., Scalar]] = {
     np.isnan: lambda x: call("not_equal", x, x),
 }
 
-#: The formulas of these ufuncs are right for real numbers only.
-REAL_ONLY = {np.expm1, np.isfinite, np.isinf, np.log1p, np.sign, np.tan}
+#: Those of scipy.special by their names, since importing that takes long.
+SPECIAL: dict[str, Callable[..., Scalar]] = {"expit": lambda x: 1 / (1 + call("exp", -x))}
+
+#: These alone are right for complex numbers too.
+FOR_COMPLEX = {
+    *(np.add, np.subtract, np.multiply, np.divide, np.negative, np.positive, np.absolute),
+    *(np.conjugate, np.square, np.sqrt, np.exp, np.log, np.sin, np.cos, np.tanh),
+    *(np.equal, np.not_equal, np.isnan),
+}
+
+#: These are right for floating-point numbers only.
+FOR_FLOATS = {np.reciprocal, np.power, np.rint, np.floor, np.ceil, np.trunc}
 
 
 def repeated_product(exponent: int) -> Callable[[Symbol], Symbol]:

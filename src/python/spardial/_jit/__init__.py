@@ -1,0 +1,1 @@
+"""spardial_jit. docs/architecture.md says how a function becomes blocks, steps and kernels."""
