@@ -24,7 +24,7 @@ import spardial
 
 SIZES = {"check": 200, "quick": 20_000, "full": 20_000}
 SECONDS = {"quick": 0.2, "full": 1.0}
-MEMORY_SIZE = 100_000
+MEMORY_SIZE = 60_000
 
 
 def assert_close(ours: Any, theirs: Any) -> None:

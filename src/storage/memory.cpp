@@ -2,6 +2,7 @@
 
 #include "storage/machine_memory.hpp"
 
+#include <spardial/detail/foreign.hpp>
 #include <spardial/error.hpp>
 
 #include <fmt/format.h>
@@ -10,6 +11,7 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <memory>
 #include <new>
 #include <utility>
 
@@ -18,12 +20,15 @@ namespace {
 
 constexpr std::int64_t max_pooled_bytes = std::int64_t{256} << 20U;
 constexpr std::size_t max_pooled_blocks = 64;
+constexpr std::int64_t max_lean_block_bytes = std::int64_t{64} << 10U;
 
 // No address space holds more, so such a request is a wrong size and not a want of memory.
 constexpr std::int64_t max_block_bytes = std::int64_t{1} << 56U;
 
 struct alignas(alignment) Header {
   std::int64_t capacity;
+  /// Where the allocation starts, if it was not asked to be aligned.
+  void* unaligned = nullptr;
 };
 
 // A result keeps its block, so a loose fit would waste memory for long.
@@ -47,7 +52,25 @@ void prefer_huge_pages(void* memory, std::int64_t bytes) {
   }
 }
 
-void free_block(Header* block) { ::operator delete(block, std::align_val_t{alignment}); }
+// glibc serves no aligned request from a free chunk of just that size, so its heap would grow.
+Header* new_block(std::int64_t capacity, bool aligns_itself) {
+  const std::size_t bytes = sizeof(Header) + static_cast<std::size_t>(capacity);
+  if (!aligns_itself) {
+    return new (::operator new(bytes, std::align_val_t{alignment})) Header{capacity};
+  }
+  std::size_t room = bytes + alignment;
+  void* const start = ::operator new(room);
+  void* aligned = start;
+  return new (std::align(alignment, bytes, aligned, room)) Header{capacity, start};
+}
+
+void free_block(Header* block) {
+  if (block->unaligned != nullptr) {
+    ::operator delete(block->unaligned);
+  } else {
+    ::operator delete(block, std::align_val_t{alignment});
+  }
+}
 
 [[noreturn]] void refuse_array(std::int64_t count, std::int64_t item_bytes) {
   throw MemoryError(fmt::format("memory: an array of {} items needs {}, which is not available",
@@ -67,6 +90,7 @@ struct Pool {
   std::int64_t bytes;
   bool is_open;
   bool closed;
+  bool is_lean;
 
   Header* remove(std::size_t position) {
     Spare removed = spares[--count];
@@ -116,6 +140,10 @@ struct PoolCloser {
 
 } // namespace
 
+LeanPool::LeanPool() noexcept : was_lean_(std::exchange(own_pool().is_lean, true)) {}
+
+LeanPool::~LeanPool() { own_pool().is_lean = was_lean_; }
+
 std::int64_t checked_product(std::int64_t a, std::int64_t b) {
   std::int64_t product = 0;
   if (__builtin_mul_overflow(a, b, &product)) {
@@ -142,15 +170,12 @@ void* allocate(std::int64_t count, std::int64_t item_bytes, Source source) {
   const std::int64_t bytes = whole_lines(wanted);
   Header* block = source == Source::pool ? own_pool().take(bytes) : nullptr;
   if (block == nullptr) {
-    void* memory = nullptr;
     try {
-      memory = ::operator new(sizeof(Header) + static_cast<std::size_t>(bytes),
-                              std::align_val_t{alignment});
+      block = new_block(bytes, own_pool().is_lean);
     } catch (const std::bad_alloc&) {
       refuse_array(count, item_bytes);
     }
-    prefer_huge_pages(memory, bytes);
-    block = new (memory) Header{bytes};
+    prefer_huge_pages(block, bytes);
   }
   return block + 1;
 }
@@ -178,7 +203,8 @@ void deallocate(const void* block, Source sink) noexcept {
   }
   Header* header = header_of(block);
   Pool& own = own_pool();
-  if (sink == Source::heap || own.closed || header->capacity > max_pooled_bytes) {
+  if (sink == Source::heap || own.closed ||
+      header->capacity > (own.is_lean ? max_lean_block_bytes : max_pooled_bytes)) {
     free_block(header);
     return;
   }

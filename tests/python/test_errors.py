@@ -148,6 +148,9 @@ def test_bad_indices_do_not_reach_scipy(function):
         lambda S, v: (S @ v).toarray(),
         lambda S, v: sp.hstack([S, S[1:]]),
         lambda S, v: S / 0,
+        lambda S, v: (S[np.array([3, 40])], S @ v)[1],
+        lambda S, v: S[np.array([3, 40])].shape[0] * (S @ v),
+        lambda S, v: sp.csr_array((v[:2], (np.array([0, -1]),) * 2), shape=(2, 2)),
     ],
 )
 def test_an_error_is_the_plain_functions(function, strict):

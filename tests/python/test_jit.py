@@ -26,7 +26,7 @@ FORMATS = ["csr", "csc", "coo", "bsr"]
 
 @pytest.fixture(autouse=True)
 def kernels_for_small_dense_arrays(monkeypatch):
-    monkeypatch.setattr("spardial._jit.segments._MIN_DENSE_SIZE", 0)
+    monkeypatch.setattr("spardial._jit.segments.MIN_DENSE_SIZE", 0)
 
 
 @pytest.mark.parametrize("kind", ["array", "matrix"])
@@ -69,6 +69,10 @@ def test_odd_memory_is_read():
     record["value"] = x
     for v in (x[::-1], np.broadcast_to(2.0, 6), record["value"], x.astype(">f8")):
         assert_same(spmv(A, v), DENSE @ v)
+
+
+def test_a_cast_has_the_byte_order_that_was_asked_for():
+    assert spardial_jit(lambda S: (S @ x).astype(">f8"))(A).dtype == ">f8"
 
 
 def test_a_result_can_be_changed_and_pickled():
@@ -120,7 +124,7 @@ def test_a_matrix_may_be_larger_than_any_dense_one():
 def test_a_sparse_vector_may_have_room_to_spare():
     v = sp.csr_array(np.array([0.0, 2, 0]))
     v.indices, v.data = np.append(v.indices, np.int32(2)), np.append(v.data, 5)
-    total = spardial_jit(lambda v: v.sum())
+    total = spardial_jit(lambda v: v @ np.ones(3))
     assert total(v) == 2
     v.indptr[1] = 3
     with pytest.raises(spardial.StructureError, match="offsets"):

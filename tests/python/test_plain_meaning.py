@@ -65,6 +65,35 @@ def test_cancelled_entries_are_not_stored():
     assert_same(function(A, sp.diags_array([1.0, 3])), np.array([0.5, 0]))
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_a_cancelled_entry_meets_no_infinity():
+    def normalised(A):
+        W = A - sp.diags_array(A.diagonal())
+        D = sp.diags_array(1 / np.sqrt(W.sum(axis=1)))
+        return D @ W @ D
+
+    assert_agrees(normalised, sparse(np.array([[1.0, 0, 0], [0, 1, 4], [0, 4, 1]])))
+    D, v = sp.diags_array([1.0, 3]), np.array([-np.inf, 2])
+    for function in (
+        lambda A: (A - D) @ v,
+        lambda A: np.nan_to_num((A - D) @ v) + 1,
+        lambda A: (A - D) @ v > 1,
+        lambda A: (A - D).multiply(A * np.inf).sum(axis=1),
+        lambda A: sp.diags(np.arange(2.0)) @ (A * np.nan),
+    ):
+        assert_agrees(function, A)
+
+
+def test_an_element_is_read_after_the_write_before_it():
+    def function(v, w, z):
+        v += 2 * w
+        return z[0], v * w
+
+    compiled, v = spardial_jit(function), np.ones(3000)
+    compiled(v.copy(), v.copy(), np.ones((2, 3000)))
+    assert compiled(v, v.copy(), v)[0] == 3
+
+
 def test_values_are_what_they_seem():
     def function(A):
         B = 2 * A
@@ -327,6 +356,9 @@ def test_a_recursion_goes_about_as_deep():
         return descend(A @ v - 2 * v, depth - 1) if depth else v
 
     assert_same(spardial_jit(descend)(x, sys.getrecursionlimit() - 250), x)
+    # A callable object adds two frames to each level.
+    descend = spardial_jit(descend)
+    assert_same(descend(x, sys.getrecursionlimit() // 4), x)
 
 
 def test_exceptions_and_warnings_lead_to_the_users_line():
@@ -373,7 +405,13 @@ def test_any_callable_can_be_compiled():
         def apply(self, v):
             return A @ v
 
-    for function in logged(lambda v: A @ v), Model().apply, A.dot:
+        @spardial_jit
+        @staticmethod
+        def alone(v):
+            return A @ v
+
+    followed = [logged(lambda v: A @ v)] if sys.version_info < (3, 13) else []
+    for function in *followed, Model().apply, Model().alone, A.dot:
         assert_same(spardial_jit(function)(x), np.full(2, 3.0))
         assert kernel_count(function, x) == 1
     for function in Model(), functools.partial(A.dot):

@@ -220,7 +220,7 @@ def aliases(values):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_random_function_agrees_with_its_plain_self(seed, monkeypatch):
     # Otherwise NumPy would run all that is dense and small.
-    monkeypatch.setattr(segments, "_MIN_DENSE_SIZE", 0)
+    monkeypatch.setattr(segments, "MIN_DENSE_SIZE", 0)
     source, tolerance = random_function(seed)
     print(source)
     plain, compiled = None, spardial.spardial_jit

@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from scipy.special import expit
 from scipy_support import assert_agrees, assert_same, kernel_count, sparse, whole_numbers
 
 import spardial
@@ -50,7 +51,7 @@ with_diagonal(A, 0); with_diagonal(A, x); without_empty_rows(A); changed_data(A)
 A.maximum(A.T); np.array(A.sum(0)).flatten(); A.max(axis=1).toarray(); A.multiply(A).sum(1)
 sp.linalg.norm(A, 1, axis=1); np.floor(A @ x / 4); np.ceil(A @ x / 4); np.rint(A @ x / 2)
 np.trunc(A @ x / 4); np.exp2(A @ x); A.rint(); np.fmax(A @ x, np.nan); np.fmin(x, A @ x)
-np.nan_to_num((A @ x) * np.inf); np.logical_xor(A @ x, x > 0); scipy.special.expit(A @ x)
+np.nan_to_num((A @ x) * np.inf); np.logical_xor(A @ x, x > 0); expit(A @ x)
 np.deg2rad(A @ x); np.clip(A @ x, None, 2); np.einsum("ij,ij->i", A @ DENSE, DENSE)
 """
 
@@ -59,7 +60,10 @@ np.deg2rad(A @ x); np.clip(A @ x, None, 2); np.einsum("ij,ij->i", A @ DENSE, DEN
 @pytest.mark.parametrize(("format", "kind"), [("csr", "matrix"), ("csc", "array")])
 @pytest.mark.filterwarnings("ignore:invalid value", "ignore:Changing the sparsity")
 def test_an_expression_has_kernels(text, format, kind):
-    function, A = eval(f"lambda A: {text}"), sparse(DENSE, format, kind)
+    function, A = (
+        eval(f"lambda A: {text}", globals() | {"expit": expit}),
+        sparse(DENSE, format, kind),
+    )
     assert_agrees(function, A, tolerance=1e-15)
     assert kernel_count(function, A) > 0
 

@@ -16,6 +16,19 @@ SPARDIAL_API void make_unfilled(const TensorType& type, std::span<const std::int
 /// As release(), but the thread's pool keeps the arrays for the next result.
 SPARDIAL_API void recycle(const TensorType& type, Descriptor& tensor) noexcept;
 
+/// While one exists, the thread's pool keeps only small arrays. Larger ones go back to the heap,
+/// where a host that allocates arrays of its own in between finds them.
+class SPARDIAL_API LeanPool {
+public:
+  LeanPool() noexcept;
+  LeanPool(const LeanPool&) = delete;
+  LeanPool& operator=(const LeanPool&) = delete;
+  ~LeanPool();
+
+private:
+  bool was_lean_;
+};
+
 /// Checks the contents of a CSR, CSC or COO view that was made unchecked, at about the speed of
 /// reading them, and sets its layout. Throws StructureError.
 ///

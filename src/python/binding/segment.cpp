@@ -48,6 +48,7 @@ nb::object as_object(const Tensor& result, bool has_zero) {
 Segment::Segment(Executable executable, const std::vector<Operand>& operands,
                  std::vector<bool> seeks_zeros, bool pins_extents)
     : executable_(std::move(executable)), seeks_zeros_(std::move(seeks_zeros)) {
+  executable_.make_lean();
   std::vector<Tensor> tensors;
   for (const auto& [object, source, use] : operands) {
     parameters_.push_back({source, use});
@@ -128,6 +129,7 @@ nb::object Segment::run(const nb::args& objects) const {
   std::vector<bool> has_zeros;
   if (tensors) {
     const Unlocked unlocked;
+    const detail::LeanPool lean;
     std::vector<std::int64_t> verdicts(parameters_.size());
     if (check_contents(*tensors, verdicts)) {
       results = executable_.run(addresses_of(*tensors));

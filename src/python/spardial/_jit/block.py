@@ -20,13 +20,10 @@ _MAX_IDLE_TRIPS = 4
 
 
 class Block:
-    def __init__(
-        self, run: Run, code: CodeType, namespace: dict[str, Any], mode: Mode, cold: list[CellType]
-    ) -> None:
+    def __init__(self, run: Run, code: CodeType, namespace: dict[str, Any], mode: Mode) -> None:
         self.run, self.code, self.namespace, self.mode = run, code, namespace, mode
-        #: It holds None while the block is cold. It is then in `cold`, for the next call to reset.
+        #: It holds None while the block is cold.
         self.switch = CellType(True)
-        self._cold = cold
         self._idle_trips = 0
         self._end = len(run.operations)
         self._rest = [run.constants.get(slot) for slot in range(run.input_count, run.slot_count)]
@@ -53,7 +50,7 @@ class Block:
             self._idle_trips += 1
         elif self.switch.cell_contents:
             self.switch.cell_contents = None
-            self._cold.append(self.switch)
+            mode.cold.append(self.switch)
         return self._outputs(slots)
 
     def _add_step(self, position: int, slots: list[Any]) -> int:

@@ -132,9 +132,9 @@ class Decoder:
         elif name == "LOAD_GLOBAL" and is_spellable(argument):
             self._push("global", argument, 0)
         elif name == "LOAD_DEREF":
-            is_free = isinstance(argument, FreeVar)
-            details = map(self._constant, (argument.name, is_free))
-            cell = self._load((argument.name, is_free))
+            # From 3.14 on, the cell of an argument has a plain name.
+            variable = getattr(argument, "name", argument), isinstance(argument, FreeVar)
+            cell, details = self._load(variable), map(self._constant, variable)
             stack.append(self._add("cell", "", [self._constant(read_cell), cell, *details]))
         elif name == "STORE_FAST" and stack and isinstance(argument, str):
             # A handler would see the variable as soon as it is stored.

@@ -25,9 +25,14 @@ class Compiled(Nestable):
         self._is_users = type(function) is FunctionType and self._mode.is_users(function)
 
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
-        if self._is_users:
-            return self._mode.accelerated(self.__wrapped__)(*arguments, **keywords)
-        return self._mode.call(self.__wrapped__, arguments, keywords)
+        mode = self._mode
+        try:
+            function = mode.enter(self.__wrapped__ if self._is_users else None)
+            if function is None:
+                return mode.call(self.__wrapped__, arguments, keywords)
+            return function(*arguments, **keywords)
+        finally:
+            mode.leave()
 
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
         is_bound = instance is not None and hasattr(type(self.__wrapped__), "__get__")
@@ -68,6 +73,8 @@ def spardial_jit(function: Any = None, *, strict: bool = False) -> Any:
     """
     if function is None:
         return functools.partial(spardial_jit, strict=strict)
+    if isinstance(function, staticmethod | classmethod):
+        return type(function)(Compiled(function.__func__, strict))
     return Compiled(function, strict)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -20,6 +20,11 @@ if TYPE_CHECKING:
 def _raises_on_floating_errors() -> bool:
     """Kernels do not look at the processor's flags."""
     return not {"warn", "ignore"}.issuperset(np.geterr().values())
+
+
+def _has_nan(result: Any) -> bool:
+    values = result[0][-1] if type(result) is tuple else result
+    return bool(np.isnan(values.min(initial=0)))
 
 
 def _order_of(writer: Writer, value: Pending) -> int:
@@ -72,6 +77,8 @@ def _call_segment(
         lines += at_first(f"try: {note}", spell("except {}: pass", fallback.REFUSALS))
     lines += calls + at_first("if __r is None: return 0", spell("{}.activity += 1", writer.mode))
     for k, result in enumerate(results):
+        if writer.tracer.is_suspect(result.node):
+            lines += at_first(spell(f"if {{}}(__r[{k}]):", _has_nan), " __r = None") + plain
         if result.is_right:
             lines += (
                 at_first(spell(f"if not {{}}(__r[{k}]):", result.is_right), " __r = None") + plain
@@ -114,6 +121,8 @@ def kernel_lines(writer: Writer) -> Lines | None:
     replays = [value for value in needed if value.replay]
     for value in replays:
         _explain_replay(writer, value)
+    read = tracer.graph.ancestors([result.node for result in results])
+    results += [array for array in tracer.checked if array.node not in read]
     if not results and not any(own.is_written for own in tracer.parameters):
         return None
     first = run.operations[writer.first_pending or writer.start]

@@ -53,7 +53,6 @@ class _Rewritten(NamedTuple):
     namespace: dict[str, Any]
     code: CodeType
     cells: tuple[CellType, ...]
-    cold: list[CellType]
 
 
 class Mode:
@@ -72,6 +71,9 @@ class Mode:
         self.may_fall_back = not (is_strict or is_direct)
         #: It counts the steps that ran a kernel or met a sparse array.
         self.activity = 0
+        #: The switches of the blocks that have gone cold, for the function's next call to reset.
+        self.cold: list[CellType] = []
+        self._running = 0
         self._package = _package_of(getattr(function, "__globals__", {}))
         self._rewritten: dict[tuple[int, int], _Rewritten] = {}
 
@@ -104,10 +106,6 @@ class Mode:
         known = self._rewritten.get((id(code), id(namespace))) or self._rewrite(function)
         if known.code is code:
             return function
-        if known.cold:
-            for switch in known.cold[:]:
-                switch.cell_contents = True
-            known.cold.clear()
         closure = function.__closure__
         cells = closure + known.cells if closure else known.cells
         made = FunctionType(known.code, namespace, function.__name__, function.__defaults__, cells)
@@ -123,6 +121,20 @@ class Mode:
             return self.accelerated(function)
         return function
 
+    def enter(self, function: Any) -> Any:
+        """What a compiled function is to call. `leave` has to follow."""
+        self._running += 1
+        if self._running > 1:
+            return self.helper(function)
+        if self.cold:
+            switches, self.cold = self.cold, []
+            for switch in switches:
+                switch.cell_contents = True
+        return self.accelerated(function)
+
+    def leave(self) -> None:
+        self._running -= 1
+
     def call(self, function: Any, arguments: Any, keywords: Any = None) -> Any:
         """Calls anything, as if the call stood in a compiled function."""
         arguments, keywords = tuple(arguments), keywords or {}
@@ -133,16 +145,16 @@ class Mode:
 
     def _rewrite(self, function: FunctionType) -> _Rewritten:
         original, namespace = function.__code__, function.__globals__
-        code, cells, cold = original, [CellType(self)], list[CellType]()
+        code, cells = original, [CellType(self)]
         if self.is_users(function):
             if obstacle := obstacle_in(original):
                 self.note(original.co_name, f"it runs in plain Python, since {obstacle}", True)
             else:
                 code, runs = rewrite(original)
-                for block in (Block(run, original, namespace, self, cold) for run in runs):
+                for block in (Block(run, original, namespace, self) for run in runs):
                     cells += block.switch, CellType(block)
         if len(self._rewritten) >= _MAX_FUNCTIONS:
             self._rewritten.clear()
-        made = _Rewritten(original, namespace, code, tuple(cells), cold)
+        made = _Rewritten(original, namespace, code, tuple(cells))
         self._rewritten[id(original), id(namespace)] = made
         return made

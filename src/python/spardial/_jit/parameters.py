@@ -104,7 +104,9 @@ class Parameters(Prologue):
 
     def _require_dtype(self, dtype: np.dtype[Any]) -> None:
         # NumPy rounds a half after each operation, and the kernels only when they store it.
-        if not self.is_direct and (dtype.char in "egG" or dtype.kind not in "biufc"):
+        if not self.is_direct and (
+            dtype.char in "egG" or dtype.kind not in "biufc" or not dtype.isnative
+        ):
             raise Declined(f"no kernel computes in {dtype}")
 
     def _add_array(self, known: Known) -> Array:

@@ -13,7 +13,7 @@ from .tracer import Tracer
 from .values import Array
 
 # On smaller dense arrays, NumPy's calls cost no more than a segment's.
-_MIN_DENSE_SIZE = 2048
+MIN_DENSE_SIZE = 2048
 
 
 class Compiled(NamedTuple):
@@ -62,9 +62,9 @@ def objection_to(tracer: Tracer, results: Sequence[Array]) -> str:
     for array in arrays:
         if array.value.ndim > 1 and array.value.strides[-1] != array.value.itemsize:
             return "the rows of a dense array are not contiguous"
-    if all(array.value.size < _MIN_DENSE_SIZE for array in arrays):
+    if all(array.value.size < MIN_DENSE_SIZE for array in arrays):
         for array in arrays:
-            tracer.guard("{}.size < {}", array, _MIN_DENSE_SIZE)
+            tracer.guard("{}.size < {}", array, MIN_DENSE_SIZE)
         return "the dense arrays are small"
     return ""
 

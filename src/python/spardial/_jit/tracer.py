@@ -41,6 +41,10 @@ class Tracer(Parameters):
         #: How often NumPy would go over a dense array.
         self.passes = 0
         self.sparse_products = 0
+        #: Products in which a zero that SciPy has dropped may have met a NaN or an infinity.
+        self.suspects: set[Node] = set()
+        #: Results whose indices may be in error, which has to show even if nothing reads them.
+        self.checked: list[Array] = []
         self._orders: dict[Array, bool] = {}
 
     # Repeats, order and stored zeros
@@ -76,6 +80,24 @@ class Tracer(Parameters):
         if array.drops_zeros and array.diagonal is None:
             raise NeedsValue("the stored entries have to be known")
         return ex.prune(array.node) if array.drops_zeros else array.node
+
+    def product_of(self, node: Node, *factors: Array) -> Node:
+        """The segment will look for NaNs in what comes from the product, and then ask SciPy."""
+        # SciPy's product of a dia matrix and a dense array does not skip zeros either.
+        droppers = [a for a in factors if a.drops_zeros and (node.sparse or a.format != "dia")]
+        if droppers and np.dtype(node.dtype).kind in "fc" and not self.is_direct:
+            self.fallible()
+            self.suspects.add(node)
+        return node
+
+    def is_suspect(self, node: Node) -> bool:
+        return bool(self.suspects and self.suspects.intersection(self.graph.ancestors([node])))
+
+    def require_settled(self, node: Node) -> Node:
+        """For a value in which a NaN would no longer show."""
+        if self.is_suspect(node):
+            raise NeedsValue("a product has to be known")
+        return node
 
     # Results
 
@@ -123,6 +145,8 @@ class Tracer(Parameters):
         if not (isinstance(example, np.generic) or source_of(example)):
             raise Declined(f"no kernel gives a {type(example).__name__}")
         self._require_dtype(example.dtype)
+        if example.dtype.kind not in "fc":
+            self.require_settled(node)
         long = [extent for extent in node.shape if extent != 1]
         if len(long) != sum(side != 1 for side in example.shape):
             raise Declined("no kernel gives a result of that shape")
@@ -140,6 +164,10 @@ class Tracer(Parameters):
         if array.is_right or (array.is_sparse and not array.base):
             self.fallible()
         return array
+
+    def checks_indices(self, result: Array) -> Array:
+        self.checked.append(replace(result, name="__unread"))
+        return result
 
     # Writes
 

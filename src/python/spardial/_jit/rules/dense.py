@@ -67,6 +67,8 @@ def ufunc_node(tracer: Tracer, ufunc: np.ufunc, operands: Sequence[Operand]) -> 
     if ufunc is np.power:
         return power(tracer, *operands)
     nodes = lowering.broadcast(tracer.nodes(operands, loop_dtype(ufunc, operands)), tracer.range)
+    if ufunc in (np.fmax, np.fmin):
+        nodes = [*map(tracer.require_settled, nodes)]
     # A number is a map's, since the planner may move a `scale` to where it overflows.
     joined = {np.add: ex.add, np.subtract: ex.subtract, np.multiply: ex.hadamard}
     if ufunc in joined and nodes[0].shape == nodes[1].shape != () and nodes[0] != nodes[1]:
@@ -110,7 +112,7 @@ def _mapped(
 ) -> Array:
     nodes = tracer.nodes(operands, tracer.example().dtype.name)
     if condition:
-        nodes.insert(0, lowering.converted(condition.node, "bool"))
+        nodes.insert(0, lowering.converted(tracer.require_settled(condition.node), "bool"))
     node = lowering.mapped(formula, lowering.broadcast(nodes, tracer.range))
     return dense_result(tracer, node, [*operands, condition or operands[0]], passes=2)
 
@@ -148,6 +150,7 @@ def nan_to_num(tracer: Tracer, x: Value) -> Array:
     array = tracer.array(x)
     if array.dtype.kind != "f":
         raise Declined(f"no kernel computes it in {array.dtype}")
+    tracer.require_settled(array.node)
     largest = float(np.finfo(array.dtype).max)
 
     def formula(v: ex.Symbol) -> Scalar:

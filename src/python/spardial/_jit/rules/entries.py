@@ -102,7 +102,11 @@ def power(tracer: Tracer, value: Value, n: Value) -> Array:
 
 def scale(tracer: Tracer, matrix: Array, factor: Operand) -> Array:
     dtype = tracer.example().dtype.name
-    is_regular = isinstance(factor, Known) and tracer.decide("1e-9 < {}({}) < 1e9", abs, factor)
+    # A smaller factor may turn a tiny value into a zero that SciPy stores.
+    least = 1e-9 if dtype == "float64" else 0.5
+    is_regular = isinstance(factor, Known) and tracer.decide(
+        "{} <= {}({}) < 1e9", least, abs, factor
+    )
     keeps_nonzeros = is_regular and np.dtype(dtype).kind == "f"
 
     def scaled(own: Array) -> Node:
@@ -138,6 +142,10 @@ def multiply(tracer: Tracer, left: Value, right: Value) -> Array:
     return _multiply(tracer, matrix, other)
 
 
+def _is_crowded(matrix: Any) -> bool:
+    return bool(10 * matrix.nnz > matrix.shape[0] * matrix.shape[1] > 100_000)
+
+
 def _multiply(tracer: Tracer, matrix: Array, other: Operand) -> Array:
     if is_number(other):
         return scale(tracer, matrix, other)
@@ -147,7 +155,7 @@ def _multiply(tracer: Tracer, matrix: Array, other: Operand) -> Array:
         tracer.rely_on_order(matrix)
         return _combine(tracer, lambda a, _: ex.map(lambda v: v * v, a), matrix, matrix)
     if other.is_sparse:
-        return _combine(tracer, ex.hadamard, matrix, other)
+        return _combine(tracer, ex.hadamard, matrix, other, is_product=True)
     if (
         matrix.ndim != 2
         or 1 in matrix.shape
@@ -156,6 +164,8 @@ def _multiply(tracer: Tracer, matrix: Array, other: Operand) -> Array:
         or matrix.format == "dia"
     ):
         raise Declined("no kernel broadcasts such operands")
+    if other.is_for_blas and matrix.known and tracer.decide(_is_crowded, matrix.known):
+        raise NeedsValue("BLAS computes the whole product sooner")
     a, b = lowering.broadcast(
         tracer.nodes([matrix, other], tracer.example().dtype.name), tracer.range
     )
@@ -163,7 +173,12 @@ def _multiply(tracer: Tracer, matrix: Array, other: Operand) -> Array:
 
 
 def _combine(
-    tracer: Tracer, function: Callable[[Node, Node], Node], a: Array, b: Array, dtype: str = ""
+    tracer: Tracer,
+    function: Callable[[Node, Node], Node],
+    a: Array,
+    b: Array,
+    dtype: str = "",
+    is_product: bool = False,
 ) -> Array:
     """Of two sparse arrays. SciPy sums any repeats, and stores no zero."""
     if a.shape != b.shape or a.ndim > 2:
@@ -173,6 +188,8 @@ def _combine(
     example = tracer.example()
     dtype = dtype or example.dtype.name
     node = function(*tracer.nodes([tracer.summed(a, dtype), tracer.summed(b, dtype)], dtype))
+    if is_product:
+        tracer.product_of(node, a, b)
     block = (b if a.format == "dia" else a).block
     return tracer.result(node, example, block, drops_zeros=True, takes_any_order=True)
 

@@ -124,7 +124,11 @@ def carry_out(tracer: Tracer, inputs: list[Known], namespace: dict[str, Any]) ->
         tracer.require_no_writes()
     tracer.add(operation.source(tracer.result_name, [known.name for known in inputs]))
     is_built = operation.kind in ("tuple", "list")
-    return Known(tracer.result_name, value, items=[*inputs] if is_built else None)
+    result = Known(tracer.result_name, value, items=[*inputs] if is_built else None)
+    if operation.kind == "item" and isinstance(inputs[0].value, np.ndarray):
+        # At another rank, the same key would read an element.
+        tracer.guard_type(result)
+    return result
 
 
 def _has_read_elements(tracer: Tracer, inputs: list[Known], result: Any) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 from ... import expression as ex
 from ..._core import Node
 from ..._operands import source_of, with_arrays
-from .. import lowering
+from .. import lowering, segments
 from ..tracer import Tracer
 from ..values import Array, Declined, Items, Known, NeedsValue, Operand, Preferred, Value
 from . import conversions
@@ -88,7 +88,7 @@ def _sparse_item(tracer: Tracer, matrix: Array, keys: list[Value]) -> Array:
     tracer.rely_on_order(matrix)
     node = ex.sliced(matrix.node, *selectors) if any(selectors) else matrix.node
     example = type(matrix.example)(np.ones([min(extent, 2) for extent in node.shape], matrix.dtype))
-    return tracer.result(node, example, drops_zeros=matrix.drops_zeros)
+    return tracer.checks_indices(tracer.result(node, example, drops_zeros=matrix.drops_zeros))
 
 
 def _segments_of(matrix: Any, chosen: slice) -> Any:
@@ -135,12 +135,15 @@ def item(tracer: Tracer, whole: Value, key: Value) -> Array:
         indices = tracer.array(first)
         if indices.dtype.kind != "i" or indices.ndim != 1 or array.is_matrix_class:
             raise Declined("kernels gather only by a vector of signed integers")
+        if array.known and tracer.decide("{}.size < {}", first, segments.MIN_DENSE_SIZE):
+            raise Preferred("the indices are few")
         if not array.known and array.node.is_operation("product"):
             raise NeedsValue("rows that repeat would be computed again")
         tracer.fallible()
         node = ex.sliced(array.node, indices.node, *[None] * (array.ndim - 1))
         tracer.passes += 1 + (indices.dtype != np.intp)
-        return tracer.result(node, np.ones([min(extent, 2) for extent in node.shape], array.dtype))
+        example = np.ones([min(extent, 2) for extent in node.shape], array.dtype)
+        return tracer.checks_indices(tracer.result(node, example))
     parts = [tracer.constant(part) for part in keys]
     if any(part not in (None, ..., slice(None)) for part in parts):
         raise Declined("no kernel takes such a key")

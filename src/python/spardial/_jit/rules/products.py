@@ -98,13 +98,14 @@ def matmul(tracer: Tracer, left: Value, right: Value) -> Array:
     a, b = (tracer.summed(tracer.array(operand), dtype) for operand in (a, b))
     if not (a.is_sparse and b.is_sparse):
         tracer.passes += 1
-        return tracer.result(lowering.matmul(*lowering.widened([a.node, b.node], dtype)), example)
+        node = lowering.matmul(*lowering.widened([a.node, b.node], dtype))
+        return tracer.result(tracer.product_of(node, a, b), example)
     is_blocked = getattr(example, "format", "") == "bsr"
     if is_blocked and (
         b.format != "bsr" or a.block[1] != b.block[0] or a.drops_zeros or b.drops_zeros
     ):
         raise Declined("no kernel multiplies such blocks")
-    node = _of_sparse(tracer, a, b, dtype)
+    node = tracer.product_of(_of_sparse(tracer, a, b, dtype), a, b)
     drops_zeros = sp.issparse(example) and not is_blocked
     return tracer.result(node, example, (a.block[0], b.block[1]), drops_zeros=drops_zeros)
 
@@ -128,10 +129,11 @@ def matrix_power(tracer: Tracer, matrix: Array, exponent: Value) -> Array:
     count = tracer.constant(exponent)
     if not matrix.is_sparse or matrix.format in ("bsr", "dia") or count not in (2, 3):
         raise Declined("kernels take a sparse matrix only to the power 2 or 3")
-    example, node = tracer.example(), tracer.summed(matrix).node
+    example, power = tracer.example(), tracer.summed(matrix)
     for _ in range(int(count) - 1):
-        node = lowering.converted(ex.product(matrix.node, node), example.dtype.name)
-    return tracer.result(node, example, drops_zeros=True)
+        node = tracer.product_of(ex.product(matrix.node, power.node), matrix, power)
+        power = tracer.result(node, example, drops_zeros=True)
+    return power
 
 
 def dot(tracer: Tracer, a: Value, b: Value) -> Array:

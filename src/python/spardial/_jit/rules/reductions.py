@@ -18,6 +18,11 @@ def _axes(tracer: Tracer, array: Array, axis: Any) -> tuple[int, ...]:
     return tuple(range(array.ndim)) if own is None else normalize_axis_tuple(own, array.ndim)
 
 
+def _prefer_values_alone(array: Array, axes: tuple[int, ...]) -> None:
+    if array.is_sparse and array.known and len(axes) == array.ndim:
+        raise Preferred("SciPy reads only the values")
+
+
 def _count(tracer: Tracer, array: Array, axes: tuple[int, ...]) -> Known:
     extents = [tracer.extent(array.shape[axis]) for axis in axes]
     return tracer.derive(f"{{}}([{'{}, ' * len(axes)}])", math.prod, *extents)
@@ -39,6 +44,8 @@ def total(
     """A sum or a mean."""
     array = tracer.summed(tracer.array(a))
     axes, example = _axes(tracer, array, axis), tracer.example()
+    if name == "sum":
+        _prefer_values_alone(array, axes)
     if array.is_sparse and (len(axes) == array.ndim or array.ndim > 2):
         tracer.rely_on_order(array)
     if not axes or not np.can_cast(array.dtype, example.dtype):
@@ -57,6 +64,7 @@ def extreme(
 ) -> Array:
     array = tracer.array(a)
     axes, example = _axes(tracer, array, axis), tracer.example()
+    _prefer_values_alone(array, axes)
     tracer.rely_on_order(array)
     node = lowering.reduced(array.node, axes, name)
     if array.is_sparse:

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import operator
 from typing import Any
 
 import numpy as np
@@ -181,6 +182,12 @@ def _listed_entries(like: Any, values: Any, rows: Any, cols: Any, *shape: int) -
     return entries
 
 
+def _lie_within(values: Any, rows: Any, cols: Any, *shape: int) -> bool:
+    # As unsigned, a negative index is a large one.
+    largest = (axis.view(f"u{axis.itemsize}").max() for axis in (rows, cols))
+    return len(values) == len(rows) == len(cols) and all(map(operator.lt, largest, shape))
+
+
 def construct(
     tracer: Tracer, kind: type, arg1: Value, shape: Any = None, **options: Value
 ) -> Array:
@@ -210,6 +217,8 @@ def construct(
         else [tracer.derive("{}.max().item() + 1", array.known) for array in arrays[1:]]
     )
     sides = [tracer.extent(tracer.size(side)) for side in given]
+    if not tracer.decide(_lie_within, *(array.known for array in arrays), *sides):
+        raise ValueError("the coordinates do not fit")
     for value, array, side in zip(coordinates, arrays[1:], sides, strict=True):
         tracer.stand_in(value, np.full_like(array.example, side.value > 1))
     example = tracer.example()
