@@ -20,7 +20,7 @@ namespace {
 
 constexpr std::int64_t max_pooled_bytes = std::int64_t{256} << 20U;
 constexpr std::size_t max_pooled_blocks = 64;
-constexpr std::int64_t max_lean_block_bytes = std::int64_t{64} << 10U;
+constexpr std::int64_t max_untrimmed_bytes = std::int64_t{64} << 10U;
 
 // No address space holds more, so such a request is a wrong size and not a want of memory.
 constexpr std::int64_t max_block_bytes = std::int64_t{1} << 56U;
@@ -140,6 +140,15 @@ struct PoolCloser {
 
 } // namespace
 
+void trim_pool() noexcept {
+  Pool& own = own_pool();
+  for (std::size_t position = own.count; own.bytes > max_untrimmed_bytes && position-- > 0;) {
+    if (own.spares[position].capacity > max_untrimmed_bytes) {
+      free_block(own.remove(position));
+    }
+  }
+}
+
 LeanPool::LeanPool() noexcept : was_lean_(std::exchange(own_pool().is_lean, true)) {}
 
 LeanPool::~LeanPool() { own_pool().is_lean = was_lean_; }
@@ -170,8 +179,12 @@ void* allocate(std::int64_t count, std::int64_t item_bytes, Source source) {
   const std::int64_t bytes = whole_lines(wanted);
   Header* block = source == Source::pool ? own_pool().take(bytes) : nullptr;
   if (block == nullptr) {
+    const bool is_lean = own_pool().is_lean;
+    if (is_lean && bytes > max_untrimmed_bytes) {
+      trim_pool();
+    }
     try {
-      block = new_block(bytes, own_pool().is_lean);
+      block = new_block(bytes, is_lean);
     } catch (const std::bad_alloc&) {
       refuse_array(count, item_bytes);
     }
@@ -203,8 +216,7 @@ void deallocate(const void* block, Source sink) noexcept {
   }
   Header* header = header_of(block);
   Pool& own = own_pool();
-  if (sink == Source::heap || own.closed ||
-      header->capacity > (own.is_lean ? max_lean_block_bytes : max_pooled_bytes)) {
+  if (sink == Source::heap || own.closed || header->capacity > max_pooled_bytes) {
     free_block(header);
     return;
   }

@@ -5,6 +5,7 @@
 
 #include <spardial/detail/foreign.hpp>
 
+#include <algorithm>
 #include <atomic>
 
 namespace spardial::detail {
@@ -24,12 +25,30 @@ bool has_zero_among(const Word* words, PositionRange range, Word significant) {
   return found != 0;
 }
 
-template <class Word, int Parts = 1> bool has_zero_value(const Descriptor& tensor, bool has_sign) {
+// The search of a block ends at its first word that is not 0.
+template <class Word>
+bool has_zero_block(const Word* words, PositionRange blocks, std::int64_t length,
+                    Word significant) {
+  for (std::int64_t block = blocks.begin; block < blocks.end; ++block) {
+    if (std::none_of(words + (block * length), words + ((block + 1) * length),
+                     [&](Word word) { return (word & significant) != 0; })) {
+      return true;
+    }
+  }
+  return false;
+}
+
+template <class Word, int Parts = 1>
+bool has_zero_value(const TensorType& type, const Descriptor& tensor) {
+  const bool has_sign = !is_integer(type.element);
+  const std::int64_t length =
+      type.is_blocked() ? std::int64_t{type.level(0).block} * type.level(1).block : 1;
+  const auto* words = static_cast<const Word*>(tensor.values);
   const auto significant = static_cast<Word>(static_cast<Word>(~Word{0}) >> (has_sign ? 1U : 0U));
   std::atomic<bool> is_found{false};
-  for_each_share(tensor.size, work_per_scanned_value, [&](PositionRange own) {
-    if (call_vectorised<has_zero_among<Word, Parts>>(static_cast<const Word*>(tensor.values), own,
-                                                     significant)) {
+  for_each_share(tensor.size / length, work_per_scanned_value, [&](PositionRange own) {
+    if (length > 1 ? has_zero_block(words, own, length * Parts, significant)
+                   : call_vectorised<has_zero_among<Word, Parts>>(words, own, significant)) {
       is_found.store(true, std::memory_order_relaxed);
     }
   });
@@ -41,19 +60,18 @@ template <class Word, int Parts = 1> bool has_zero_value(const Descriptor& tenso
 bool stores_zero(const TensorType& type, const Descriptor& tensor) {
   const std::int64_t bytes = size_of(type.element);
   if (is_complex(type.element)) {
-    return bytes == 8 ? has_zero_value<std::uint32_t, 2>(tensor, true)
-                      : has_zero_value<std::uint64_t, 2>(tensor, true);
+    return bytes == 8 ? has_zero_value<std::uint32_t, 2>(type, tensor)
+                      : has_zero_value<std::uint64_t, 2>(type, tensor);
   }
-  const bool has_sign = !is_integer(type.element);
   switch (bytes) {
   case 1:
-    return has_zero_value<std::uint8_t>(tensor, has_sign);
+    return has_zero_value<std::uint8_t>(type, tensor);
   case 2:
-    return has_zero_value<std::uint16_t>(tensor, has_sign);
+    return has_zero_value<std::uint16_t>(type, tensor);
   case 4:
-    return has_zero_value<std::uint32_t>(tensor, has_sign);
+    return has_zero_value<std::uint32_t>(type, tensor);
   default:
-    return has_zero_value<std::uint64_t>(tensor, has_sign);
+    return has_zero_value<std::uint64_t>(type, tensor);
   }
 }
 

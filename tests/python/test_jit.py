@@ -139,6 +139,16 @@ def test_small_integers_and_booleans_wrap_as_in_numpy():
     assert_agrees(lambda v: ~(v > 2) & (v > 0) | np.isnan(v), np.append(x, np.nan))
 
 
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.complex64, np.int8])
+@pytest.mark.parametrize("options", [{}, {"format": "bsr", "blocksize": (2, 3)}])
+def test_only_what_cancels_wholly_is_dropped(dtype, options):
+    whole = np.ones((6, 6), dtype)
+    for kept in np.s_[:, :], np.s_[2:, :], np.s_[1:, :], np.s_[:, :-1]:
+        other = whole.copy()
+        other[kept] = 1j + 1 if dtype == np.complex64 else 2
+        assert_agrees(operator.sub, sparse(whole, **options), sparse(other, **options))
+
+
 def test_a_comparison_stores_no_false():
     assert spardial_jit(lambda S: S > 1)(A).nnz == (DENSE > 1).sum()
 

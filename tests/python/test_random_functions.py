@@ -81,6 +81,8 @@ def random_sparse(rng, numbers, shape, dtype):
     format = rng.choice(["csr", "csr", "csr", "csc", "coo", "bsr"])
     options = {"blocksize": (2, int(rng.choice([1, 2])))} if format == "bsr" else {}
     kind, index = rng.choice(["array", "matrix"]), rng.choice([np.int32, np.int32, np.int64])
+    # Whether SciPy narrows a matrix's indices depends on memory that it has not written.
+    index = np.int32 if kind == "matrix" else index
     matrix = sparse(whole_numbers(numbers, shape, dtype, 0.4), format, kind, index, **options)
     matrix.data[numbers.random(matrix.data.shape) < 0.1] = 0
     return scrambled(matrix, numbers) if numbers.random() < 0.15 and dtype is not bool else matrix

@@ -16,8 +16,11 @@ SPARDIAL_API void make_unfilled(const TensorType& type, std::span<const std::int
 /// As release(), but the thread's pool keeps the arrays for the next result.
 SPARDIAL_API void recycle(const TensorType& type, Descriptor& tensor) noexcept;
 
-/// While one exists, the thread's pool keeps only small arrays. Larger ones go back to the heap,
-/// where a host that allocates arrays of its own in between finds them.
+/// Gives the large arrays of the thread's pool back to the heap, before the host allocates its own.
+SPARDIAL_API void trim_pool() noexcept;
+
+/// While one exists, the thread's pool is trimmed whenever it lacks a large array, so that it never
+/// adds to the peak of memory.
 class SPARDIAL_API LeanPool {
 public:
   LeanPool() noexcept;
@@ -41,7 +44,7 @@ SPARDIAL_API void check_contents(const TensorType& type, Descriptor& view, bool 
 /// kernel, which notes a bad one in `verdict`. That must be 0, and outlive the view's last use.
 SPARDIAL_API void defer_check(const TensorType& type, Descriptor& view, std::int64_t& verdict);
 
-/// Whether any value of an owned sparse tensor is 0. SciPy's sums and products store none.
+/// Whether any value of an owned sparse tensor is 0, or all of a block. SciPy's sums store none.
 SPARDIAL_API bool stores_zero(const TensorType& type, const Descriptor& tensor);
 
 } // namespace spardial::detail

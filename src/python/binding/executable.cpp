@@ -116,7 +116,6 @@ public:
     results_.reserve(executable.results_.size());
     for (const Result& result : executable.results_) {
       results_.push_back(std::make_shared<OwnedArrays>(result.type.stored));
-      results_.back()->is_lean = executable.is_lean_;
       detail::Descriptor& fresh = results_.back()->ranked.head;
       fresh.layout.unordered = result.accepts_any_order && result.type.stored.is_sparse();
       *next++ = &fresh;

@@ -28,9 +28,6 @@ public:
   /// From now on that result may keep the order of an operand's entries, and their repeats.
   void accept_any_order(std::size_t result) { results_.at(result).accepts_any_order = true; }
 
-  /// Its results' arrays will be given back as under a LeanPool.
-  void make_lean() { is_lean_ = true; }
-
   /// Takes tensors of the arguments' types and any extents, and needs no GIL.
   [[nodiscard]] std::vector<Tensor> run(Tensors tensors) const;
 
@@ -58,7 +55,6 @@ private:
   Graph::Constants constants_;
   std::vector<Result> results_;
   detail::CompiledGraph compiled_;
-  bool is_lean_ = false;
 };
 
 } // namespace spardial::python

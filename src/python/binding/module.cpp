@@ -4,6 +4,7 @@
 #include "unlocked.hpp"
 
 #include <spardial/control.hpp>
+#include <spardial/detail/foreign.hpp>
 #include <spardial/error.hpp>
 
 #include <nanobind/stl/array.h>
@@ -282,6 +283,7 @@ void bind_segments(nb::module_& m) {
       .def(nb::init<Executable, const std::vector<Segment::Operand>&, std::vector<bool>, bool>())
       .def("run", &Segment::run)
       .def("explain", &Segment::explain);
+  m.def("trim_pool", &detail::trim_pool);
 }
 
 void bind_control(nb::module_& m) {

@@ -48,7 +48,6 @@ nb::object as_object(const Tensor& result, bool has_zero) {
 Segment::Segment(Executable executable, const std::vector<Operand>& operands,
                  std::vector<bool> seeks_zeros, bool pins_extents)
     : executable_(std::move(executable)), seeks_zeros_(std::move(seeks_zeros)) {
-  executable_.make_lean();
   std::vector<Tensor> tensors;
   for (const auto& [object, source, use] : operands) {
     parameters_.push_back({source, use});

@@ -9,7 +9,6 @@
 
 #include <algorithm>
 #include <limits>
-#include <optional>
 
 namespace spardial::python {
 namespace {
@@ -44,13 +43,7 @@ int block_extent(std::int64_t extent) {
 
 } // namespace
 
-OwnedArrays::~OwnedArrays() {
-  std::optional<detail::LeanPool> lean;
-  if (is_lean) {
-    lean.emplace();
-  }
-  detail::recycle(type, ranked.head);
-}
+OwnedArrays::~OwnedArrays() { detail::recycle(type, ranked.head); }
 
 Tensor Tensor::dense(const Buffer& elements) {
   const Type type("dense", elements.element, elements.shape());

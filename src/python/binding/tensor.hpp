@@ -17,8 +17,6 @@ using Ranked = detail::RankedDescriptor<detail::max_rank>;
 struct OwnedArrays {
   detail::TensorType type;
   Ranked ranked;
-  /// Whether the arrays are given back as under a LeanPool.
-  bool is_lean = false;
 
   explicit OwnedArrays(const detail::TensorType& of) : type(of) {}
   OwnedArrays(const OwnedArrays&) = delete;

@@ -16,18 +16,12 @@ def in_its_format(result: Array) -> Node:
     # The library's sparse vector is a list of indices, which SciPy's two kinds both hold.
     format = "coo" if result.ndim == 1 else result.format
     node = result.node
-    if node.is_operation("materialize") and (node.type.format, node.type.block) == (
-        format,
-        result.block,
-    ):
+    # The matrix classes narrow their indices. If too many entries forbid that, SciPy takes over.
+    index = "int32" if result.is_matrix_class and max(result.shape) < 2**31 else node.index
+    own = node.type.format, node.type.index, node.type.block
+    if node.is_operation("materialize") and own == (format, index, result.block):
         return node
-    return ex.stored(node, format, block=result.block)
-
-
-def _drop_zeros(matrix: Any) -> None:
-    # Only a block of nothing but zeros goes, and such a block starts with one.
-    if matrix.format != "bsr" or not matrix.data[matrix.data[:, 0, 0] == 0].any(axis=(1, 2)).all():
-        matrix.eliminate_zeros()
+    return ex.stored(node, format, index=index, block=result.block)
 
 
 def sparse_maker(result: Array) -> Callable[..., Any]:
@@ -61,7 +55,7 @@ def sparse_maker(result: Array) -> Callable[..., Any]:
         if has_unit_blocks:
             own["data"] = arrays[-1].reshape(-1, 1, 1)
         if has_zero:
-            _drop_zeros(matrix)
+            matrix.eliminate_zeros()
         return matrix
 
     return make

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from .._core import StructureError
+from .._core import StructureError, trim_pool
 from .._operands import Packed
 from . import fallback
 from .decoder import call_spread
@@ -54,6 +54,7 @@ def _fallback_lines(writer: Writer, values: list[Any] | None, why: Exception | N
             for a in fallback.arrays_in([*values, fallback.receiver_of(values[0])])
             if fallback.is_matrix(a)
         ]
+        before.append(spell("{}()", trim_pool))
         if matrices:
             before.append(spell("{}.activity += 1", writer.mode))
             is_brief = isinstance(why, Preferred) or fallback.may_read_few(operation, values)
@@ -88,7 +89,10 @@ def specialise(block: Block, start: int, slots: list[Any]) -> Specialised:
     if lines := kernel_lines(writer):
         return Specialised(writer.function(lines), True, False)
     dispatch.guard_operands(writer.tracer)
-    return Specialised(writer.function(writer.plain_lines(writer.first_pending)), False, False)
+    trims = writer.at_end([writer.tracer.spell("{}()", trim_pool)])
+    return Specialised(
+        writer.function(trims + writer.plain_lines(writer.first_pending)), False, False
+    )
 
 
 def unguarded_step(block: Block, position: int) -> Step:

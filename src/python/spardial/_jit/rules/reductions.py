@@ -19,7 +19,7 @@ def _axes(tracer: Tracer, array: Array, axis: Any) -> tuple[int, ...]:
 
 
 def _prefer_values_alone(array: Array, axes: tuple[int, ...]) -> None:
-    if array.is_sparse and array.known and len(axes) == array.ndim:
+    if array.known and array in array.sources and len(axes) == array.ndim:
         raise Preferred("SciPy reads only the values")
 
 
