@@ -137,6 +137,13 @@ def test_bad_indices_do_not_reach_scipy(function):
         spardial_jit(function)(S)
 
 
+def test_bad_indices_do_not_reach_scipy_before_a_strict_refusal():
+    S = A.copy()
+    S.indices[-1] = 2**30
+    with pytest.raises(spardial.StructureError, match="index at position"):
+        spardial_jit(lambda S: S.diagonal(k=1), strict=True)(S)
+
+
 @pytest.mark.parametrize("strict", [False, True])
 @pytest.mark.parametrize(
     "function",

@@ -33,22 +33,16 @@ def _fallback_lines(writer: Writer, values: list[Any] | None, why: Exception | N
     operation, spell = writer.run.operations[writer.end], writer.tracer.spell
     names = [*map(writer.name_of, operation.inputs)]
     writer.end += 1
-    before = []
+    before, after = [], []
     if values is not None and (title := fallback.title_of(operation, values)):
         is_fallback = not isinstance(why, Preferred)
         reason = why if isinstance(why, Declined) else f"its kernel does not apply: {why}"
-        if not isinstance(why, Declined) and writer.mode.is_strict:
+        note = writer.place_of(operation), f"{title}: {reason}", is_fallback
+        if writer.mode.is_strict and not isinstance(why, Declined):
             # Where the plain operation is in error, its own exception comes first.
-            after = spell(
-                "; {}({}, {}, True)",
-                writer.mode.note,
-                writer.place_of(operation),
-                f"{title}: {reason}",
-            )
-            return writer.plain_lines(
-                writer.end - 1, operation.source(f"__v{operation.result}", names) + after
-            )
-        writer.mode.note(writer.place_of(operation), f"{title}: {reason}", is_fallback)
+            after.append(spell("{}(*{})", writer.mode.note, note))
+        else:
+            writer.mode.note(*note)
         matrices = [
             a
             for a in fallback.arrays_in([*values, fallback.receiver_of(values[0])])
@@ -67,7 +61,7 @@ def _fallback_lines(writer: Writer, values: list[Any] | None, why: Exception | N
         names[0] = spell("{}", writer.mode.call)
     elif operation.kind == "call" and (values is None or fallback.is_python_call(values[0])):
         names[0] = spell(f"{{}}({names[0]})", writer.mode.helper)
-    line = "; ".join([*before, operation.source(f"__v{operation.result}", names)])
+    line = "; ".join([*before, operation.source(f"__v{operation.result}", names), *after])
     return writer.plain_lines(writer.end - 1, line)
 
 
