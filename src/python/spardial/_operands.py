@@ -1,5 +1,6 @@
 """SciPy's and NumPy's objects as operands: where their arrays lie, and small examples of them."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -100,12 +101,17 @@ def shares_memory(array: Any, operand: Any) -> bool:
     return isinstance(values, np.ndarray) and np.may_share_memory(array, values)
 
 
+def small_ones(shape: Sequence[int], dtype: Any) -> Any:
+    """Extents of 0 and 1 have rules of their own, and 2 stands for any other."""
+    return np.ones([min(extent, 2) for extent in shape], dtype)
+
+
 def example_of(value: Any) -> Any:
     """An array of ones with the value's class and types, and extents of at most 2. SciPy and NumPy
     show on it what class and dtype a result has, and which operations they refuse."""
     if isinstance(value, np.generic):
         return value.dtype.type(1)
-    ones = np.ones([min(extent, 2) for extent in value.shape], value.dtype.newbyteorder("="))
+    ones = small_ones(value.shape, value.dtype.newbyteorder("="))
     if isinstance(value, np.ndarray):
         return ones.view(np.matrix) if isinstance(value, np.matrix) else ones
     if isinstance(value, Packed):

@@ -11,6 +11,8 @@ from .. import _core
 from .._operands import FORMATS, Packed, check_indices
 from .operation import Operation
 
+#: Their functions are never rewritten.
+LIBRARIES = ("numpy", "scipy", "spardial")
 # These look at no elements, or only allocate.
 _FREE = {
     *"empty_like full_like ones_like zeros_like shape ndim size result_type isscalar".split(),
@@ -92,9 +94,7 @@ def is_python_call(function: Any) -> bool:
     """Whether a mode may have a compiled form of it."""
     inner = function.__func__ if type(function) is types.MethodType else function
     is_function = type(inner) is types.FunctionType
-    return isinstance(inner, Nestable) or (
-        is_function and _package_of(inner) not in ("numpy", "scipy", "spardial")
-    )
+    return isinstance(inner, Nestable) or (is_function and _package_of(inner) not in LIBRARIES)
 
 
 def may_read_few(operation: Operation, values: list[Any]) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -13,9 +13,6 @@ from .results import sparse_maker
 from .values import Array, Known, Pending, Value, needed_for
 from .writer import Lines, Writer, indented
 
-if TYPE_CHECKING:
-    pass
-
 
 def _raises_on_floating_errors() -> bool:
     """Kernels do not look at the processor's flags."""
@@ -25,11 +22,6 @@ def _raises_on_floating_errors() -> bool:
 def _has_nan(result: Any) -> bool:
     values = result[0][-1] if type(result) is tuple else result
     return bool(np.isnan(values.min(initial=0)))
-
-
-def _order_of(writer: Writer, value: Pending) -> int:
-    names = [f"__v{operation.result}" for operation in writer.run.operations]
-    return names.index(value.name) if value.name in names else -1
 
 
 def _explain_replay(writer: Writer, value: Pending) -> None:
@@ -116,7 +108,8 @@ def kernel_lines(writer: Writer) -> Lines | None:
         if run.is_read_from(slot, writer.end)
         or (isinstance(value, Known) and run.is_held_at(slot, writer.end))
     }
-    needed = sorted(needed_for([*kept.values()]), key=lambda value: _order_of(writer, value))
+    order = {f"__v{own.result}": position for position, own in enumerate(run.operations)}
+    needed = sorted(needed_for([*kept.values()]), key=lambda value: order.get(value.name, -1))
     results = [a for a in needed if isinstance(a, Array) and not (a.known or a.replay)]
     replays = [value for value in needed if value.replay]
     for value in replays:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from .._core import Error, Segment
 from .block import Block
-from .fallback import Nestable
+from .fallback import LIBRARIES, Nestable
 from .flow import is_spellable
 from .rewrite import obstacle_in, rewrite
 
@@ -91,7 +91,7 @@ class Mode:
     def is_users(self, function: FunctionType) -> bool:
         """The libraries' own functions are left as they are."""
         package = _package_of(function.__globals__)
-        if package in ("spardial", "numpy", "scipy"):
+        if package in LIBRARIES:
             return False
         filename = function.__code__.co_filename
         return package == self._package or not filename.startswith((*_library_folders(), "<frozen"))

@@ -17,6 +17,10 @@ _DERIVED = re.compile(r"__d\d+")
 _IMMUTABLE = (type(None), type(...), bool, int, float, str, np.number, np.bool_, np.dtype, type)
 
 
+def _are_constant(things: tuple[Any, ...]) -> bool:
+    return all(not isinstance(a, Known) or a.is_constant for a in things)
+
+
 class Prologue:
     def __init__(self) -> None:
         #: Each with the operation that it belongs to.
@@ -53,8 +57,7 @@ class Prologue:
 
     def guard(self, template: str, *things: Any) -> None:
         condition = self.spell(template, *things)
-        is_settled = all(not isinstance(a, Known) or a.is_constant for a in things)
-        if not is_settled and condition not in self._guards:
+        if not _are_constant(things) and condition not in self._guards:
             self._guards.add(condition)
             self.add(f"if not ({condition}): return 0")
 
@@ -68,7 +71,7 @@ class Prologue:
         if expression not in self._derived:
             scope = {a.name: a.value for a in things if isinstance(a, Known)}
             value = eval(expression, dict(self.objects), scope)
-            if all(not isinstance(a, Known) or a.is_constant for a in things):
+            if _are_constant(things):
                 return self.bind(value)
             self._derived[expression] = known = Known(f"__d{next(self._numbers)}", value)
             self.add(f"{known.name} = {expression}")

@@ -8,16 +8,12 @@ import scipy.sparse as sp
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from ... import expression as ex
-from ..._operands import Packed
+from ..._operands import Packed, example_of, shares_memory
 from .. import lowering
 from ..results import in_its_format
 from ..tracer import Tracer
 from ..values import Array, Declined, Known, Value
 from .entries import on_same_entries
-
-
-def _shares_values(example: Any, other: Any) -> bool:
-    return sp.issparse(example) and np.may_share_memory(example.data, other.data)
 
 
 def _require_cast(source: np.dtype[Any], target: np.dtype[Any]) -> None:
@@ -66,7 +62,7 @@ def _between_sparse(tracer: Tracer, matrix: Array, example: Any, block: Any = No
     if example.format == "dia" or (matrix.ndim != 2 and formats[0] != formats[1]):
         raise Declined("it has no kernel")
     is_cast = example.dtype != matrix.dtype
-    if _shares_values(example, matrix.example) and not block:
+    if shares_memory(example.data, matrix.example) and not block:
         traits = {"sources": matrix.sources, "drops_zeros": matrix.drops_zeros, "base": matrix}
         return tracer.replayed(tracer.result(matrix.node, example, matrix.block, **traits))
     if formats[0] == "coo" != formats[1] and not is_cast and not block:
@@ -156,7 +152,7 @@ def reshape(tracer: Tracer, a: Value, /, *others: Value, **options: Value) -> Ar
         _require_cast(array.dtype, made.dtype)
         return convert(tracer, a)
     node = lowering.reshaped(array.node, made.shape)
-    example = np.ones([min(extent, 2) for extent in made.shape], made.dtype).view(type(made))
+    example = example_of(made)
     if np.may_share_memory(made, whole):
         return tracer.replayed(tracer.result(node, example, base=array))
     return tracer.result(node, example)

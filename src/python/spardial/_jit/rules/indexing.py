@@ -6,7 +6,7 @@ import numpy as np
 
 from ... import expression as ex
 from ..._core import Node
-from ..._operands import source_of, with_arrays
+from ..._operands import small_ones, source_of, with_arrays
 from .. import lowering, segments
 from ..tracer import Tracer
 from ..values import Array, Declined, Items, Known, NeedsValue, Operand, Preferred, Value
@@ -87,7 +87,7 @@ def _sparse_item(tracer: Tracer, matrix: Array, keys: list[Value]) -> Array:
     ]
     tracer.rely_on_order(matrix)
     node = ex.sliced(matrix.node, *selectors) if any(selectors) else matrix.node
-    example = type(matrix.example)(np.ones([min(extent, 2) for extent in node.shape], matrix.dtype))
+    example = type(matrix.example)(small_ones(node.shape, matrix.dtype))
     return tracer.checks_indices(tracer.result(node, example, drops_zeros=matrix.drops_zeros))
 
 
@@ -142,7 +142,7 @@ def item(tracer: Tracer, whole: Value, key: Value) -> Array:
         tracer.fallible()
         node = ex.sliced(array.node, indices.node, *[None] * (array.ndim - 1))
         tracer.passes += 1 + (indices.dtype != np.intp)
-        example = np.ones([min(extent, 2) for extent in node.shape], array.dtype)
+        example = small_ones(node.shape, array.dtype)
         return tracer.checks_indices(tracer.result(node, example))
     parts = [tracer.constant(part) for part in keys]
     if any(part not in (None, ..., slice(None)) for part in parts):
@@ -229,10 +229,9 @@ def scale_in_place(tracer: Tracer, symbol: str, matrix: Array, number: Operand) 
     if matrix.known or matrix.base or matrix.format == "dia":
         raise Preferred("SciPy changes the values as one dense array")
     dtype = np.result_type(matrix.dtype, factor.value).name
-    tracer.with_scipys_zeros(matrix)
-    tracer.rely_on_order(matrix)
     if matrix.drops_zeros:
         raise NeedsValue("the stored entries have to be known")
+    tracer.rely_on_order(matrix)
     tracer.assign(
         matrix, lowering.mapped(lambda v, a: v * a, tracer.nodes([matrix, factor], dtype))
     )

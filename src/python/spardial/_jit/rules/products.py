@@ -8,6 +8,7 @@ import scipy.sparse as sp
 
 from ... import expression as ex
 from ..._core import Node
+from ..._operands import small_ones
 from .. import lowering
 from ..tracer import Tracer
 from ..values import Array, Declined, Known, NeedsValue, Preferred, Value, is_number, is_sparse
@@ -54,9 +55,7 @@ def _banded(tracer: Tracer, matrix: Known, vector: Array) -> Array:
     if not 0 < len(offsets) <= _MAX_DIAGONALS or vector.shape != (cols,):
         raise Declined(f"kernels multiply vectors by at most {_MAX_DIAGONALS} diagonals")
     tracer.pins_extents = True
-    tracer.stand_in(
-        matrix, type(matrix.value)(np.ones((min(rows, 2), min(cols, 2)), matrix.value.dtype))
-    )
+    tracer.stand_in(matrix, type(matrix.value)(small_ones((rows, cols), matrix.value.dtype)))
     example = tracer.example()
     spans = [(max(0, -offset), min(rows, min(cols, width) - offset)) for offset in offsets]
     diagonals = [
@@ -168,7 +167,7 @@ def einsum(tracer: Tracer, subscripts: Value, *values: Value) -> Array:
             tracer.with_scipys_zeros(array)
     dtype = np.result_type(*(a.dtype if isinstance(a, Array) else a.value for a in operands))
     node = ex.einsum(tracer.constant(subscripts), *tracer.nodes(operands, dtype.name))
-    example = np.ones([min(extent, 2) for extent in node.shape], dtype)[()]
+    example = small_ones(node.shape, dtype)[()]
     if node.sparse:
         first = next(array for array in arrays if array.is_sparse)
         format = "coo" if example.ndim != 2 else "csc" if first.format == "csc" else "csr"

@@ -101,9 +101,13 @@ def _listed(tracer: Tracer, value: Value) -> list[Value]:
     return items
 
 
-def _joined(tracer: Tracer, node: Node, example: Any) -> Array:
+def _require_plain_format(example: Any) -> None:
     if getattr(example, "format", "") not in ("csr", "csc", "coo"):
         raise Declined("no kernel writes that format")
+
+
+def _joined(tracer: Tracer, node: Node, example: Any) -> Array:
+    _require_plain_format(example)
     return tracer.result(tracer.computes_extents(node), example)
 
 
@@ -171,8 +175,7 @@ def _has_entries(result: Any) -> bool:
 def triangle(tracer: Tracer, name: str, A: Value, k: Any = 0, format: Any = None) -> Array:
     matrix, example = _block(tracer, A, False), tracer.example()
     node = getattr(ex, name)(matrix.node, tracer.constant(k))
-    if getattr(example, "format", "") not in ("csr", "csc", "coo"):
-        raise Declined("no kernel writes that format")
+    _require_plain_format(example)
     return tracer.result(node, example, drops_zeros=matrix.drops_zeros)
 
 
