@@ -132,7 +132,7 @@ FOR_COMPLEX = {
 }
 
 #: These are right for floating-point numbers only.
-FOR_FLOATS = {np.reciprocal, np.power, np.rint, np.floor, np.ceil, np.trunc}
+FOR_FLOATS = {np.reciprocal, np.rint, np.floor, np.ceil, np.trunc}
 
 
 def repeated_product(exponent: int) -> Callable[[Symbol], Symbol]:

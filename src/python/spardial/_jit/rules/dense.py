@@ -37,7 +37,7 @@ def loop_dtype(ufunc: np.ufunc, operands: Sequence[Operand]) -> str:
     if len(set(inputs)) > 1 or dtype.char in "egGO":
         raise Declined(f"no kernel computes in {' and '.join(map(str, dict.fromkeys(inputs)))}")
     if (dtype.kind == "c" and ufunc not in FOR_COMPLEX) or (
-        dtype.kind != "f" and ufunc in FOR_FLOATS and ufunc is not np.power
+        dtype.kind != "f" and ufunc in FOR_FLOATS
     ):
         raise Declined(f"no kernel computes it in {dtype}")
     return str(dtype.name)
