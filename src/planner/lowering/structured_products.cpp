@@ -247,11 +247,7 @@ private:
   Formula mirrored(const Factor& factor, Term tensor, const Loops& axes) {
     const Loops sides = factor.axes();
     const Formula triangle = lower_triangle_of(lowerer_, factor.matrix, sides);
-    Formula mirror = triangle;
-    std::swap(mirror.loops[0], mirror.loops[1]);
-    if (factor.matrix.is(Operation::hermitian) && is_complex(mirror.type)) {
-      mirror = call(Function::conj, {mirror});
-    }
+    const Formula mirror = mirror_of(factor.matrix, triangle);
     store(tensor);
     const Formula one = steps_.measured(1);
     Term sum{multiplied({triangle, sides}, tensor, axes), axes};

@@ -177,11 +177,7 @@ Formula with_diagonal(Lowerer& lowerer, Value value, const Loops& axes, Use use)
 
 Formula mirrored(Lowerer& lowerer, Value value, const Loops& axes) {
   const Formula triangle = lower_triangle_of(lowerer, value, axes);
-  Formula mirror = triangle;
-  std::swap(mirror.loops[0], mirror.loops[1]);
-  if (value.is(Operation::hermitian) && is_complex(mirror.type)) {
-    mirror = call(Function::conj, {mirror});
-  }
+  Formula mirror = mirror_of(value, triangle);
   if (!triangle.sparse) {
     return convert(select(are_equal(axes), triangle, call(Function::add, {triangle, mirror})),
                    triangle.type);
@@ -209,6 +205,14 @@ Formula lower_triangle_of(Lowerer& lowerer, Value symmetric, const Loops& axes) 
     triangle = steps.cleaned(std::move(triangle));
   }
   steps.check_triangle(triangle);
+  return triangle;
+}
+
+Formula mirror_of(Value symmetric, Formula triangle) {
+  std::swap(triangle.loops[0], triangle.loops[1]);
+  if (symmetric.is(Operation::hermitian) && is_complex(triangle.type)) {
+    return call(Function::conj, {std::move(triangle)});
+  }
   return triangle;
 }
 

@@ -14,6 +14,9 @@ Term lower_part(Lowerer& lowerer, Value part, const Loops& axes);
 /// The sorted load of the one triangle that a symmetric matrix is made of, which is checked.
 Formula lower_triangle_of(Lowerer& lowerer, Value symmetric, const Loops& axes);
 
+/// That load transposed, and for a Hermitian matrix conjugated.
+Formula mirror_of(Value symmetric, Formula triangle);
+
 /// Dense terms one after another along a loop. Each has a loop of its own in that place.
 Formula concatenate(Lowerer& lowerer, std::vector<Term> parts, const Loops& axes, int loop,
                     ElementType type, Use use);
