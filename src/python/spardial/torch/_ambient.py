@@ -1,0 +1,41 @@
+"""What kernels need of PyTorch's modes, and of a tensor."""
+
+import torch
+from torch.autograd import forward_ad, graph
+
+from ._private import is_in_transform, stored_values
+
+PLAIN_CLASSES = (torch.Tensor, torch.nn.Parameter)
+
+
+def is_rewriting() -> bool:
+    """Whether PyTorch is changing or recording its operators, which a kernel would pass by."""
+    return torch.is_autocast_enabled("cpu") or is_in_transform() or torch.jit.is_tracing()
+
+
+def has_saving_hooks() -> bool:
+    """Under a checkpoint, the forward pass must save just what its eager repetition does."""
+    try:
+        with graph.disable_saved_tensors_hooks(""):
+            return False
+    except RuntimeError:
+        return True
+
+
+def is_plain(tensor: torch.Tensor) -> bool:
+    return (
+        type(tensor) in PLAIN_CLASSES
+        and tensor.is_cpu
+        and not (tensor.is_nested or tensor.is_quantized or tensor.is_mkldnn)
+        and forward_ad.unpack_dual(tensor).tangent is None
+    )
+
+
+def storage_of(tensor: torch.Tensor) -> torch.UntypedStorage:
+    """The memory of the values."""
+    return (tensor if tensor.layout is torch.strided else stored_values(tensor)).untyped_storage()
+
+
+def is_shared_with_numpy(tensor: torch.Tensor) -> bool:
+    """Whether it may be written unseen. PyTorch never resizes memory that it shares."""
+    return not storage_of(tensor).resizable()

@@ -1,0 +1,30 @@
+"""The names of PyTorch's that have no public equivalent. Check them for each new version."""
+
+import torch
+
+
+def wrapper(kind: type[torch.Tensor], shape: tuple[int, ...], dtype: torch.dtype) -> torch.Tensor:
+    """A tensor of a subclass, with no memory."""
+    return torch.Tensor._make_wrapper_subclass(kind, shape, dtype=dtype, device="cpu")
+
+
+def version(tensor: torch.Tensor) -> int:
+    """Counts the writes to a tensor and its views."""
+    return 0 if tensor.is_inference() else tensor._version
+
+
+def stored_values(tensor: torch.Tensor) -> torch.Tensor:
+    """Unlike `values`, this also takes a COO tensor that is not coalesced."""
+    return tensor._values() if tensor.is_sparse else tensor.values()
+
+
+def stored_coordinates(tensor: torch.Tensor) -> torch.Tensor:
+    return tensor._indices()
+
+
+def is_in_custom_function() -> bool:
+    """Whether the `forward` of a torch.autograd.Function is running."""
+    return not torch._C._is_fwd_grad_enabled() and not torch.is_inference_mode_enabled()
+
+
+is_in_transform = torch._C._are_functorch_transforms_active
