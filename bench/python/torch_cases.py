@@ -48,7 +48,7 @@ def _compiled(net: torch.nn.Module, *inputs: torch.Tensor) -> Callable[[], Any]:
     return partial(module, *inputs)
 
 
-def _fastest(*ways: Callable[[], Any]) -> Callable[[], Any]:
+def fastest(*ways: Callable[[], Any]) -> Callable[[], Any]:
     """Chooses at the first call, so that a case that is filtered out costs nothing."""
     chosen: list[Callable[[], Any]] = []
 
@@ -147,7 +147,7 @@ def _model_cases(A: Any) -> Iterator[Case]:
     layer = GraphAttention(WIDTH, WIDTH // HEADS, HEADS).requires_grad_(False)
     eager = _EagerAttention(layer, adjacency)
     ours = _compiled(layer, x, adjacency)
-    theirs = _fastest(partial(eager.by_products, x), partial(eager.by_scatter, x))
+    theirs = fastest(partial(eager.by_products, x), partial(eager.by_scatter, x))
     yield _case("gat_layer", ours=ours, theirs=theirs, target=5)
 
     for hidden in 16, 64:

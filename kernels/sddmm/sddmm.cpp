@@ -8,7 +8,7 @@
 //            P[group] = epilogue(values[group], folded)
 // Why      U's row is loaded once per group, and stays in registers if K is static and small. The
 //          sums hide each other's latency and share the shuffles of the horizontal sum.
-#include "compiler/emit/lanes.hpp"
+#include "compiler/emit/narrow_each.hpp"
 #include "compiler/emit/row_walker.hpp"
 #include "compiler/emit/schedule.hpp"
 
@@ -108,51 +108,13 @@ private:
     return sums;
   }
 
-  // Combines the halves of each run of partial sums, in `lanes` lanes of a and then of b.
-  Val halve_runs(Val a, Val b, int lanes, int run) {
-    std::vector<std::int64_t> low;
-    std::vector<std::int64_t> high;
-    for (int lane = 0; lane < lanes; ++lane) {
-      (lane % run < run / 2 ? low : high).push_back(lane);
-    }
-    const Val first = e_.shuffle(a, b, low);
-    return rows_.combine(first, e_.shuffle(a, b, high));
-  }
-
-  Val fold_group(Vals sums) {
-    const auto members = static_cast<int>(sums.size());
-    if (members == 1 || lanes_ < members) {
-      for (Val& sum : sums) {
-        sum = rows_.narrow(sum);
-      }
-      return e_.from_lanes(sums);
-    }
-    for (int held = 1; held < members; held *= 2) {
-      for (std::size_t pair = 0; 2 * pair < sums.size(); ++pair) {
-        sums[pair] = halve_runs(sums[2 * pair], sums[(2 * pair) + 1], 2 * lanes_, lanes_ / held);
-      }
-      sums.resize(sums.size() / 2);
-    }
-    // Within whole vectors, as these shuffles are the cheapest.
-    Val folded = sums[0];
-    const int run = lanes_ / members;
-    for (int distance = run / 2; distance > 0; distance /= 2) {
-      folded = rows_.combine(folded, exchange_lanes(folded, distance));
-    }
-    std::vector<std::int64_t> positions(members);
-    for (int member = 0; member < members; ++member) {
-      positions[member] = std::int64_t{member} * run;
-    }
-    return e_.shuffle(folded, folded, positions);
-  }
-
   void entries(const Point& row, Val entry, int count, Val shift) {
     std::vector<Point> points;
     points.reserve(count);
     for (int member = 0; member < count; ++member) {
       points.push_back(rows_.at_entries(row, entry + member));
     }
-    const Val sums = fold_group(reduce(points));
+    const Val sums = narrow_each(rows_, reduce(points));
     const Val result = rows_.epilogue(sums, rows_.at_entries(row, entry, count));
     e_.store(e_.broadcast(result, count), f_.values(0), entry + shift);
   }

@@ -46,6 +46,11 @@ bool has_dense_blocks(const TensorType& type) {
          type.level(0).block > 1 && type.level(1).block > 1;
 }
 
+bool is_incidence(const TensorType& type) {
+  return type.level_count == 3 && type.level(0) == level::dense(0) &&
+         type.level(1) == level::repeated(1) && type.level(2) == level::singleton(2);
+}
+
 bool is_common_matrix(const TensorType& type) {
   return type.rank == 2 && (type.is_segmented() || type.is_appendable() || has_dense_blocks(type));
 }

@@ -15,6 +15,10 @@ bool has_dense_blocks(const TensorType& type);
 /// CSR, DCSR, COO or BSR, by rows or by columns.
 bool is_common_matrix(const TensorType& type);
 
+/// Whether a tensor has rank 3, and its rows list pairs of coordinates. A graph is stored so: for
+/// each node, the number and the other end of each of its edges.
+bool is_incidence(const TensorType& type);
+
 /// The number of values in each block, or 1.
 std::int64_t block_size(const TensorType& type);
 

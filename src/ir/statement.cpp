@@ -1,5 +1,6 @@
 #include "ir/statement.hpp"
 
+#include "ir/forms.hpp"
 #include "ir/structural.hpp"
 #include "ir/substitution.hpp"
 #include "support/element_types.hpp"
@@ -100,7 +101,8 @@ bool is_contiguous(const Access& tensor, int loop) {
 // A range of rows is reached by moving the start of the second level's offsets.
 bool starts_with_rows(const Access& tensor) {
   return !tensor.type.is_blocked() && tensor.type.level(0).kind == LevelKind::dense &&
-         tensor.type.level(1).kind == LevelKind::compressed && tensor.loop_of_level(0) == 0;
+         (tensor.type.level(1).kind == LevelKind::compressed || is_incidence(tensor.type)) &&
+         tensor.loop_of_level(0) == 0;
 }
 
 } // namespace

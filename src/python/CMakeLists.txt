@@ -25,6 +25,12 @@ file(GLOB entries CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/spardi
 foreach(entry IN LISTS entries)
   file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/spardial/${entry}" "${package}/${entry}" SYMBOLIC)
 endforeach()
+# torch.compile finds its back ends in the metadata of installed packages.
+set(metadata "${package}-${PROJECT_VERSION}.dist-info")
+file(GLOB earlier LIST_DIRECTORIES true "${package}-*.dist-info")
+file(REMOVE_RECURSE "${metadata}" ${earlier})
+file(WRITE "${metadata}/METADATA" "Metadata-Version: 2.1\nName: spardial\nVersion: ${PROJECT_VERSION}\n")
+file(WRITE "${metadata}/entry_points.txt" "[torch_dynamo_backends]\nspardial = spardial.torch:backend\n")
 
 # What a wheel holds beside the Python files. It cannot hold links, so the library takes its soname.
 set(in_wheel COMPONENT spardial-python EXCLUDE_FROM_ALL)

@@ -1,5 +1,6 @@
 #include "planner/lowering/lowering.hpp"
 
+#include "ir/forms.hpp"
 #include "ir/graph/operations.hpp"
 #include "planner/index_notation/einsum.hpp"
 #include "planner/index_notation/integer_rules.hpp"
@@ -440,8 +441,13 @@ private:
       return fusion_.contract({std::move(input)}, axes, sparse, to_type);
     }
     const Monoid monoid{body(value.input(1), {type, type}), body(value.input(2), {})};
-    // A kernel applies any other monoid than a sum over one loop, or over all.
-    while (!axes.empty() && input.axes.size() > axes.size() + 1) {
+    // A kernel applies any other monoid than a sum over one loop, or over all. A row's pairs of
+    // coordinates are one loop.
+    const auto loads = sparse_loads(input.formula);
+    const bool folds_pairs = !sparse && loads.size() == 1 && input.axes.size() == axes.size() + 2 &&
+                             is_incidence(steps_.slot(loads[0]->id).type) &&
+                             restricted(axes, loads[0]->loops) == Loops{loads[0]->loops[0]};
+    while (!folds_pairs && !axes.empty() && input.axes.size() > axes.size() + 1) {
       const Loops kept(input.axes.begin(), input.axes.end() - 1);
       input = {fusion_.contract({input}, kept, true, to_type, monoid), kept};
     }

@@ -74,6 +74,10 @@ Executable::Executable(const Graph& graph, const std::vector<int>& arguments,
                                                          : type_of(value));
     places_.push_back(value.node().parameter);
   }
+  for (int node = 0; node < graph.typed().size(); ++node) {
+    const detail::Value value = graph.typed()[node];
+    pins_extents_ |= value.is(Operation::range) && !is_argument(value) && value.shape()[0] != 1;
+  }
   for (const int node : graph.ancestors(results)) {
     if (is_argument(graph.typed()[node]) && !is_listed[node]) {
       throw std::invalid_argument("executable: a result needs an argument that is not in the list");
@@ -88,10 +92,11 @@ void Executable::check(Tensors tensors) const {
                                    .c_str());
   }
   for (std::size_t k = 0; k < tensors.size(); ++k) {
-    if (tensors[k]->type() != argument_types_[k]) {
+    const Type& given = tensors[k]->type();
+    if (accepts_any_extents_ ? given.stored != argument_types_[k].stored
+                             : given != argument_types_[k]) {
       throw nanobind::type_error(fmt::format("executable: argument {} is {}, but must be {}", k,
-                                             tensors[k]->type().describe(),
-                                             argument_types_[k].describe())
+                                             given.describe(), argument_types_[k].describe())
                                      .c_str());
     }
   }

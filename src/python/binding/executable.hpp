@@ -28,6 +28,10 @@ public:
   /// From now on that result may keep the order of an operand's entries, and their repeats.
   void accept_any_order(std::size_t result) { results_.at(result).accepts_any_order = true; }
 
+  /// From now on check() leaves the extents to the planner. Returns false, and changes nothing, if
+  /// the graph has a constant range, which fits only the extents that it was built for.
+  bool accept_any_extents() { return accepts_any_extents_ = !pins_extents_; }
+
   /// Takes tensors of the arguments' types and any extents, and needs no GIL.
   [[nodiscard]] std::vector<Tensor> run(Tensors tensors) const;
 
@@ -55,6 +59,8 @@ private:
   Graph::Constants constants_;
   std::vector<Result> results_;
   detail::CompiledGraph compiled_;
+  bool pins_extents_ = false;
+  bool accepts_any_extents_ = false;
 };
 
 } // namespace spardial::python

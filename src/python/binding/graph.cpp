@@ -82,7 +82,7 @@ int Graph::add_materialize(int value, const Type& type) {
 }
 
 int Graph::add(std::string_view operation, const std::vector<int>& inputs,
-               std::string_view function) {
+               std::string_view function, int parameter) {
   using detail::Operation;
   const Operation found = find_operation(operation);
   if (found == Operation::store || found == Operation::materialize) {
@@ -94,7 +94,8 @@ int Graph::add(std::string_view operation, const std::vector<int>& inputs,
       throw std::invalid_argument("graph: an einsum's first input must be a constant text");
     }
   }
-  return typed_.add({.operation = found, .function = function_named(function)}, inputs);
+  return typed_.add(
+      {.operation = found, .function = function_named(function), .parameter = parameter}, inputs);
 }
 
 std::vector<int> Graph::ancestors(std::span<const int> roots) const {

@@ -40,8 +40,9 @@ public:
   int add_placeholder(int position);
   int add_materialize(int value, const Type& type);
 
-  /// Adds an operation that has no parameter.
-  int add(std::string_view operation, const std::vector<int>& inputs, std::string_view function);
+  /// Adds an operation whose parameter, if it has one, is a plain number.
+  int add(std::string_view operation, const std::vector<int>& inputs, std::string_view function,
+          int parameter);
 
   /// The roots and the nodes that they depend on, in the graph's order.
   [[nodiscard]] std::vector<int> ancestors(std::span<const int> roots) const;

@@ -114,6 +114,10 @@ void bind_tensors(nb::module_& m) {
     }
     return checked(Tensor::coordinates(shape, lists, read_buffer(values)));
   });
+  m.def("incidence", [](const Shape& shape, nb::handle offsets, nb::handle first,
+                        nb::handle second) {
+    return Tensor::incidence(shape, read_buffer(offsets), read_buffer(first), read_buffer(second));
+  });
   m.def("text", &Tensor::text);
   m.def("pack", &Tensor::packed, nb::call_guard<Unlocked>());
   m.def("read", [](nb::handle object, std::string_view source, bool check) {
@@ -215,28 +219,39 @@ void bind_graphs(nb::module_& m) {
            [](const SharedGraph& graph, const NodeHandle& value, const Type& type) {
              return NodeHandle{graph, graph->add_materialize(ids_in(*graph, {value})[0], type)};
            })
-      .def("add",
-           [](const SharedGraph& graph, std::string_view operation, const Handles& inputs,
-              std::string_view function) {
-             return NodeHandle{graph, graph->add(operation, ids_in(*graph, inputs), function)};
-           })
+      .def(
+          "add",
+          [](const SharedGraph& graph, std::string_view operation, const Handles& inputs,
+             std::string_view function, int parameter) {
+            return NodeHandle{graph,
+                              graph->add(operation, ids_in(*graph, inputs), function, parameter)};
+          },
+          "operation"_a, "inputs"_a, "function"_a, "parameter"_a = 0)
       .def("ancestors", [](const SharedGraph& graph, const Handles& roots) {
         return handles_in(graph, graph->ancestors(ids_in(*graph, roots)));
       });
 }
 
-std::vector<const Tensor*> arguments_for(const Executable& executable, const nb::tuple& objects) {
-  std::vector<const Tensor*> tensors;
-  tensors.reserve(objects.size());
-  for (const nb::handle object : objects) {
-    if (!nb::isinstance<Tensor>(object)) {
-      throw nb::type_error("executable: its arguments must be Tensors");
+/// The checked tensors of a call. An array stands for its dense tensor.
+class CallArguments {
+public:
+  CallArguments(const Executable& executable, const nb::tuple& objects) {
+    arrays_.reserve(objects.size());
+    tensors_.reserve(objects.size());
+    for (const nb::handle object : objects) {
+      tensors_.push_back(nb::isinstance<Tensor>(object)
+                             ? &nb::cast<const Tensor&>(object)
+                             : &arrays_.emplace_back(Tensor::dense(read_buffer(object))));
     }
-    tensors.push_back(&nb::cast<const Tensor&>(object));
+    executable.check(tensors_);
   }
-  executable.check(tensors);
-  return tensors;
-}
+
+  [[nodiscard]] Executable::Tensors tensors() const { return tensors_; }
+
+private:
+  std::vector<Tensor> arrays_;
+  std::vector<const Tensor*> tensors_;
+};
 
 detail::Stage stage_named(std::string_view name) {
   constexpr std::array<std::string_view, 4> names{"linalg", "loops", "llvm", "asm"};
@@ -255,18 +270,19 @@ void bind_executables(nb::module_& m) {
              new (self) Executable(graph, ids_in(graph, arguments), ids_in(graph, results));
            })
       .def("accept_any_order", &Executable::accept_any_order)
+      .def("accept_any_extents", &Executable::accept_any_extents)
       .def("__call__",
            [](const Executable& executable, const nb::args& objects) {
-             const auto tensors = arguments_for(executable, objects);
+             const CallArguments arguments(executable, objects);
              const Unlocked unlocked;
-             return executable.run(tensors);
+             return executable.run(arguments.tensors());
            })
       .def("explain",
            [](const Executable& executable, const nb::tuple& objects, std::string_view name) {
-             const auto tensors = arguments_for(executable, objects);
+             const CallArguments arguments(executable, objects);
              const detail::Stage stage = stage_named(name);
              const Unlocked unlocked;
-             return executable.explain(tensors, stage);
+             return executable.explain(arguments.tensors(), stage);
            });
 }
 

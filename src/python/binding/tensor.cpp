@@ -113,6 +113,26 @@ Tensor Tensor::coordinates(Extents shape, std::span<const Buffer> lists, const B
   return {type, view, std::move(owners), values.owner, false};
 }
 
+Tensor Tensor::incidence(Extents shape, const Buffer& offsets, const Buffer& first,
+                         const Buffer& second) {
+  require_one_index_type(offsets, first);
+  require_one_index_type(offsets, second);
+  const Type type("incidence", first.element, shape, first.element);
+  const detail::Array starts = offsets.flat("offsets");
+  const std::int64_t count = first.flat("indices").size;
+  if (starts.size != shape[0] + 1 || offset_at(starts, shape[0]) != count ||
+      second.flat("indices").size != count) {
+    throw StructureError("incidence: the sizes of the arrays do not agree");
+  }
+  Ranked view;
+  view.axes = {{{.extent = shape[0]},
+                {.extent = shape[1], .offsets = offsets.data, .indices = first.data},
+                {.extent = shape[2], .indices = second.data}}};
+  place_values(type, first.data, count, view.head);
+  return {type, view, std::make_shared<std::pair<Owner, Owner>>(offsets.owner, second.owner),
+          first.owner, false};
+}
+
 Tensor Tensor::text(std::string_view characters) {
   auto held = std::make_shared<std::string>(characters);
   const Type type("dense", detail::element_type_of<char>(), {});

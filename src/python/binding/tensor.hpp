@@ -35,6 +35,11 @@ public:
   /// Checks only the arrays' sizes. Call check_contents() before a kernel reads the tensor.
   static Tensor coordinates(Extents shape, std::span<const Buffer> lists, const Buffer& values);
 
+  /// A pattern of rank 3 whose rows list pairs of coordinates, the first ones ascending. Its values
+  /// mean nothing. Only the arrays' sizes are ever checked.
+  static Tensor incidence(Extents shape, const Buffer& offsets, const Buffer& first,
+                          const Buffer& second);
+
   /// The argument that holds an einsum's subscripts.
   static Tensor text(std::string_view characters);
 

@@ -49,6 +49,10 @@ int write_levels(std::string_view format, int rank, Block block, LevelList& leve
     }
     return rank;
   }
+  if (format == "incidence" && rank == 3) {
+    levels = {level::dense(0), level::repeated(1), level::singleton(2)};
+    return rank;
+  }
   if (format != "csr" && format != "csc" && format != "bsr" && format != "bsc" && format != "coo") {
     throw std::invalid_argument(
         fmt::format("the format is \"{}\", but must be dense, csr, csc, coo, bsr or bsc", format));
@@ -128,6 +132,9 @@ std::string_view Type::format() const {
   }
   if (stored.is_list()) {
     return "coo";
+  }
+  if (stored.rank == 3) {
+    return "incidence";
   }
   const bool by_rows = stored.level(0).dimension == 0;
   return stored.is_blocked() ? (by_rows ? "bsr" : "bsc") : (by_rows ? "csr" : "csc");

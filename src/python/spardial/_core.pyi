@@ -60,6 +60,9 @@ def compressed(
     format: str, shape: Sequence[int], offsets: object, indices: object, values: object, /
 ) -> Tensor: ...
 def coordinates(shape: Sequence[int], indices: Iterable[object], values: object, /) -> Tensor: ...
+def incidence(shape: Sequence[int], offsets: object, first: object, second: object, /) -> Tensor:
+    """Rank 3, with pairs of coordinates in each row. The caller vouches for their ranges."""
+
 def text(characters: str, /) -> Tensor: ...
 def pack(matrix: Tensor, dense_width: int, /) -> Tensor: ...
 def read(operand: object, source: str, check: bool, /) -> Tensor: ...
@@ -100,7 +103,9 @@ class Graph:
         """Writes into a dense argument, and stands for what that then holds."""
     def placeholder(self, position: int, /) -> Node: ...
     def materialize(self, value: Node, type: Type, /) -> Node: ...
-    def add(self, operation: str, inputs: Sequence[Node], function: str, /) -> Node:
+    def add(
+        self, operation: str, inputs: Sequence[Node], function: str, parameter: int = 0
+    ) -> Node:
         """Adds an operation by its name in the library's table."""
     def ancestors(self, roots: Sequence[Node], /) -> list[Node]:
         """The roots and the nodes that they depend on, in the graph's order."""
@@ -112,8 +117,11 @@ class Executable:
     ) -> None: ...
     def accept_any_order(self, result: int, /) -> None:
         """From now on that result may keep the order and repeats of an operand's entries."""
-    def __call__(self, *tensors: Tensor) -> list[Tensor]: ...
-    def explain(self, tensors: tuple[Tensor, ...], stage: str, /) -> str:
+    def accept_any_extents(self) -> bool:
+        """From now on the tensors may have other extents, unless the graph has constant ranges."""
+    def __call__(self, *tensors: object) -> list[Tensor]:
+        """An array stands for its dense tensor."""
+    def explain(self, tensors: tuple[object, ...], stage: str, /) -> str:
         """The plans, schedules and IR at "linalg", "loops", "llvm" or "asm". Plans depend on the
         data, so all kernels but the last are also run."""
 

@@ -3,10 +3,10 @@
 from typing import Any
 
 import torch
-from torch.utils import _pytree as pytree
 
-from .torch import _cache
-from .torch._sparse import stored_indices
+from .torch import _scope
+from .torch._lazy import map_tensors
+from .torch._private import stored_indices, stored_values
 
 __all__ = ["spardial_jit"]
 
@@ -14,9 +14,7 @@ __all__ = ["spardial_jit"]
 def _as_arrays(tensor: torch.Tensor) -> Any:
     if tensor.layout is torch.strided:
         return tensor.numpy(force=True)
-    if tensor.is_sparse:
-        return _as_arrays(tensor._indices()), _as_arrays(tensor._values())
-    return tuple(map(_as_arrays, (*stored_indices(tensor), tensor.values())))
+    return tuple(map(_as_arrays, (*stored_indices(tensor), stored_values(tensor))))
 
 
 def spardial_jit(net: torch.nn.Module, *inputs: Any, **keywords: Any) -> Any:
@@ -27,5 +25,5 @@ def spardial_jit(net: torch.nn.Module, *inputs: Any, **keywords: Any) -> Any:
     for CSC and BSC, and `(indices, values)` for COO.
     """
     with torch.no_grad():
-        result = _cache.run(net, inputs, keywords)
-    return pytree.tree_map_only(torch.Tensor, _as_arrays, result)
+        result = _scope.run(net, inputs, keywords)
+    return map_tensors(_as_arrays, result)

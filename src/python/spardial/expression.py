@@ -361,6 +361,20 @@ def map_indexed(subscripts: str, function: Callable[..., Scalar], *values: Node)
     return einsum(subscripts, *values, formula)
 
 
+def reduce(
+    value: Node,
+    kept: int,
+    combine: Callable[[Symbol, Symbol], Scalar] | None = None,
+    identity: float = 0,
+) -> Node:
+    """The dense sum, or other reduction, of the entries over all but the first `kept` axes."""
+    graph, monoid = value.graph, []
+    if combine is not None:
+        start = number(graph, np.dtype(value.dtype).type(identity))
+        monoid = [_formula(graph, combine, value.dtype, value.dtype).node, start]
+    return graph.add("reduce", [value, *monoid], "add", kept)
+
+
 def semiring_product(
     left: Node,
     right: Node,

@@ -72,8 +72,8 @@ class GraphAttention(torch.nn.Module):
         return targets, sources, features.view(-1, heads, width)
 
     def forward(self, x: torch.Tensor, adjacency: torch.Tensor) -> torch.Tensor:
-        attended = graph_attention(adjacency, *self.project(x), self.negative_slope)
-        return (attended + self.bias.view(attended.shape[1:])).flatten(1)
+        projected, bias = self.project(x), self.bias.view(self.attention.shape[1:])
+        return (graph_attention(adjacency, *projected, self.negative_slope) + bias).flatten(1)
 
 
 class GAT(torch.nn.Module):

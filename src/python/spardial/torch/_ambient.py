@@ -3,7 +3,7 @@
 import torch
 from torch.autograd import forward_ad, graph
 
-from ._private import is_in_transform, stored_values
+from ._private import is_in_transform, stored_indices, stored_values
 
 PLAIN_CLASSES = (torch.Tensor, torch.nn.Parameter)
 
@@ -31,11 +31,24 @@ def is_plain(tensor: torch.Tensor) -> bool:
     )
 
 
-def storage_of(tensor: torch.Tensor) -> torch.UntypedStorage:
-    """The memory of the values."""
-    return (tensor if tensor.layout is torch.strided else stored_values(tensor)).untyped_storage()
+def _storages(tensor: torch.Tensor) -> list[torch.UntypedStorage]:
+    if tensor.layout is torch.strided:
+        return [tensor.untyped_storage()]
+    return [array.untyped_storage() for array in (*stored_indices(tensor), stored_values(tensor))]
+
+
+def storages_of(tensor: torch.Tensor) -> set[int]:
+    """The addresses of its memory, or of that of the tensors which it wraps."""
+    if type(tensor) not in PLAIN_CLASSES and hasattr(tensor, "__tensor_flatten__"):
+        inner = (getattr(tensor, name) for name in tensor.__tensor_flatten__()[0])
+        return {address for own in inner for address in storages_of(own)}
+    try:
+        return {storage.data_ptr() for storage in _storages(tensor)}
+    except (RuntimeError, ValueError):
+        # It has no memory, so no kernel reads it.
+        return set()
 
 
 def is_shared_with_numpy(tensor: torch.Tensor) -> bool:
     """Whether it may be written unseen. PyTorch never resizes memory that it shares."""
-    return not storage_of(tensor).resizable()
+    return not all([storage.resizable() for storage in _storages(tensor)])

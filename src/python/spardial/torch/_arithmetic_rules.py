@@ -1,6 +1,5 @@
 """The element-wise operators."""
 
-import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
@@ -184,6 +183,6 @@ def _leaky_relu(input: Value, negative_slope: float = 0.01) -> Value:
 def _sparse_mask(input: Value, mask: Value) -> Value:
     if input.type.sparse:
         raise Unsupported("of a sparse tensor; multiply by the mask instead")
-    type = dataclasses.replace(mask.type, dtype=input.type.dtype)
+    type = mask.type._replace(dtype=input.type.dtype)
     require_shape(input, type.shape)
     return Pointwise(type, (mask, input), lambda _, b: b, (None, unchanged))

@@ -1,58 +1,92 @@
-"""One call of an operator, as the capture sees it."""
+"""One call of an operator, as a scope sees it."""
 
-import dataclasses
+import functools
+import inspect
+from collections.abc import Callable
 from typing import Any
 
 import torch
-from torch import fx
-from torch.overrides import resolve_name
 
-from ._graph import info_of
-from ._operators import lower
-from ._values import Input, Value
+from ._lazy import Lazy, map_tensors
 
 _ASSIGNMENTS = {"iadd", "isub", "imul", "idiv", "itruediv", "ifloordiv", "imod", "ipow"}
 _ASSIGNMENTS |= {"iand", "ior", "ixor", "ilshift", "irshift"}
 
 
-def operator_name(function: Any, keywords: dict[str, Any]) -> tuple[str, bool]:
+def operator_name(function: Any) -> tuple[str, bool]:
     """The operator's plain name, and whether it writes to its first operand."""
-    name = getattr(function, "__name__", str(function))
+    name = getattr(function, "__name__", "")
     if name == "__get__":
         attribute = function.__self__
         return getattr(attribute, "__name__", None) or attribute.fget.__name__, False
     plain = name.strip("_")
     if name.endswith("__"):
-        return (plain[1:], True) if plain in _ASSIGNMENTS else (plain, plain == "setitem")
-    return plain, name.endswith("_") or bool(keywords.get("inplace"))
+        return (plain[1:], True) if plain in _ASSIGNMENTS else (plain, plain in ("set", "setitem"))
+    return plain, name.endswith("_")
 
 
-@dataclasses.dataclass
+@functools.lru_cache(maxsize=1024)
+def _binds(function: Callable[..., Any], count: int, *keywords: str) -> bool:
+    try:
+        inspect.signature(function).bind(*[None] * count, **dict.fromkeys(keywords))
+    except TypeError:
+        return False
+    return True
+
+
+# Stands for a tensor among the arguments of a replay, which must not keep one alive.
+_BLANK = torch.empty(0, device="meta")
+
+
 class Call:
-    function: Any
-    name: str
-    in_place: bool
-    #: The arguments and keywords have nodes in place of tensors.
-    arguments: tuple[Any, ...]
-    keywords: dict[str, Any]
-    nodes: list[fx.Node]
+    __slots__ = ("args", "function", "in_place", "kwargs", "name", "tensors")
+
+    def __init__(
+        self,
+        function: Any,
+        name: str,
+        in_place: bool,
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
+    ) -> None:
+        self.function, self.name, self.in_place = function, name, in_place
+        self.args, self.kwargs = args, kwargs
+        #: The tensors among the arguments and keywords, in order.
+        self.tensors: list[torch.Tensor] = []
+        map_tensors(self.tensors.append, (args, kwargs) if kwargs else args)
 
     @property
-    def requires_grad(self) -> bool:
-        meta_tensors = (info_of(node).meta_tensor for node in self.nodes)
-        return torch.is_grad_enabled() and any(
-            meta_tensor.requires_grad for meta_tensor in meta_tensors
-        )
+    def options(self) -> dict[str, Any]:
+        """The keywords that a rule takes."""
+        return {key: value for key, value in self.kwargs.items() if key != "inplace"}
 
-    def lower(self) -> Value:
-        def as_input(node: fx.Node) -> Input:
-            return Input(info_of(node).type, (), node)
+    def apply(self, rule: Callable[..., Any], *first: Any) -> Any:
+        """What the rule makes of the arguments, or NotImplemented if it has other parameters."""
+        options = self.options if self.kwargs else self.kwargs
+        if not _binds(rule, len(first) + len(self.args), *options):
+            return NotImplemented
+        return rule(*first, *self.args, **options)
 
-        keywords = {key: value for key, value in self.keywords.items() if key != "inplace"}
-        arguments, keywords = fx.node.map_arg((self.arguments, keywords), as_input)
-        return lower(self.name, arguments, keywords)
+    def replay(self) -> Callable[..., Any]:
+        """The call as a function of its tensors, which writes to none of them."""
+        function, in_place = self.function, self.in_place
+        if len(self.tensors) == len(self.args) and not (in_place or self.kwargs):
+            if all(isinstance(argument, torch.Tensor) for argument in self.args):
+                return function
+        template = map_tensors(lambda _: _BLANK, (self.args, self.kwargs))
 
-    def refuse(self, reason: object) -> NotImplementedError:
-        name = (resolve_name(self.function) or self.name).removesuffix(".__get__")
-        types = ", ".join(str(info_of(node).type) for node in self.nodes)
-        return NotImplementedError(f"{name} is not supported {reason}; its operands are {types}")
+        def replay(first: torch.Tensor, *others: torch.Tensor) -> Any:
+            tensors = iter((first.clone() if in_place else first, *others))
+            args, kwargs = map_tensors(lambda _: next(tensors), template)
+            return function(*args, **kwargs)
+
+        return replay
+
+    def resolved(self) -> "Call":
+        """The same call, with its value for each lazy tensor that has one."""
+
+        def resolve(x: Any) -> Any:
+            return x.pending.value if type(x) is Lazy and x.pending.value is not None else x
+
+        args, kwargs = map_tensors(resolve, (self.args, self.kwargs))
+        return Call(self.function, self.name, self.in_place, args, kwargs)

@@ -8,27 +8,20 @@ import torch
 from .. import engine
 from .. import expression as ex
 from .._core import Node
-from ._sparse import Inspection, Sparse, indices_of, inspect, padded, to_array, values_of
-from ._types import LAYOUTS, TensorType, name_of
-
-
-def saved_tensors(context: Any) -> tuple[torch.Tensor, ...]:
-    """Begins a backward pass. PyTorch raises here if one of them has been written to."""
-    if torch.is_grad_enabled():
-        raise NotImplementedError(
-            "create_graph=True is not supported: sparse kernels have no second derivatives"
-        )
-    return context.saved_tensors
+from ._sparse import Inspection, Pattern, Sparse, indices_of, inspect, padded, to_array, values_of
+from ._types import LAYOUTS, TensorType
 
 
 @functools.lru_cache(maxsize=64)
-def _sampler(pattern: engine.Type, gradient: engine.Type, type: TensorType) -> engine.Executable:
+def _sampler(pattern: engine.Type, gradient: engine.Type) -> engine.Executable:
     """Takes a gradient's elements at each entry of a pattern."""
+
+    type = pattern
 
     def sample(pattern: Node, gradient: Node) -> list[Node]:
         entries = ex.mask(pattern, gradient)
         entries = padded(pattern, entries) if gradient.sparse else entries
-        return [ex.stored(entries, type.format, dtype=name_of(type.dtype), block=type.block)]
+        return [ex.stored(entries, type.format, dtype=type.dtype, block=type.block)]
 
     return engine.compile(sample, pattern, gradient)
 
@@ -70,16 +63,41 @@ class _FromTorch(torch.autograd.Function):
 
     @staticmethod
     def backward(context: Any, gradient: torch.Tensor | None) -> tuple[torch.Tensor | None, None]:
-        saved_tensors(context)
+        # PyTorch raises here if the indices have been written to.
+        _ = context.saved_tensors
         if gradient is None:
             return None, None
-        type, sparse = context.type, Sparse(context.pattern, gradient)
-        # Accumulation resizes a gradient's arrays, so they must be PyTorch's own.
-        if type.layout == "csr":
-            return _build(sparse, gradient.clone(memory_format=torch.contiguous_format), type), None
-        # PyTorch cannot accumulate a gradient in CSC, BSR or BSC.
-        listed = _listed(sparse.tensor)
-        return _as_coo(listed, values_of(listed, type.dtype).clone(), type), None
+        type = context.type
+        if torch.is_grad_enabled() and gradient.requires_grad:
+            return _ToGradient.apply(gradient, context.pattern, type), None
+        return _as_gradient(gradient, context.pattern, type), None
+
+
+def _as_gradient(values: torch.Tensor, pattern: Pattern, type: TensorType) -> torch.Tensor:
+    sparse = Sparse(pattern, values)
+    # Accumulation resizes a gradient's arrays, so they must be PyTorch's own.
+    if type.layout == "csr":
+        return _build(sparse, values.clone(memory_format=torch.contiguous_format), type)
+    # PyTorch cannot accumulate a gradient in CSC, BSR or BSC.
+    listed = _listed(sparse.tensor)
+    return _as_coo(listed, values_of(listed, type.dtype).clone(), type)
+
+
+def _at_entries(tensor: torch.Tensor, pattern: Pattern, type: TensorType) -> torch.Tensor:
+    if tensor.layout is torch.strided:
+        given = engine.dense(to_array(tensor))
+    else:
+        given = from_torch(tensor.detach(), {}).tensor
+    (result,) = _sampler(pattern.tensor.type, given.type)(pattern.tensor, given)
+    return values_of(result, type.dtype)
+
+
+def _sampled(gradient: torch.Tensor | None, context: Any) -> torch.Tensor | None:
+    if gradient is None:
+        return None
+    if torch.is_grad_enabled() and gradient.requires_grad:
+        return _AtEntries.apply(gradient, context.pattern, context.type)
+    return _at_entries(gradient, context.pattern, context.type)
 
 
 class _ToTorch(torch.autograd.Function):
@@ -96,21 +114,39 @@ class _ToTorch(torch.autograd.Function):
 
     @staticmethod
     def backward(context: Any, gradient: torch.Tensor | None) -> tuple[torch.Tensor | None, ...]:
-        saved_tensors(context)
-        if gradient is None:
-            return None, None, None
-        pattern, type = context.pattern.tensor, context.type
-        if gradient.layout is torch.strided:
-            given = engine.dense(to_array(gradient))
-        else:
-            given = inspect(gradient).sparse().tensor
-        (result,) = _sampler(pattern.type, given.type, type)(pattern, given)
-        return values_of(result, type.dtype), None, None
+        _ = context.saved_tensors
+        return _sampled(gradient, context), None, None
+
+
+class _ToGradient(torch.autograd.Function):
+    """This and `_AtEntries` are each other's gradients, for derivatives of higher orders."""
+
+    @staticmethod
+    def forward(context: Any, values: torch.Tensor, pattern: Pattern, type: TensorType) -> Any:
+        context.pattern, context.type = pattern, type
+        return _as_gradient(values, pattern, type)
+
+    @staticmethod
+    def backward(context: Any, gradient: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
+        return _sampled(gradient, context), None, None
+
+
+class _AtEntries(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, tensor: torch.Tensor, pattern: Pattern, type: TensorType) -> Any:
+        context.pattern, context.type, context.layout = pattern, type, tensor.layout
+        return _at_entries(tensor, pattern, type)
+
+    @staticmethod
+    def backward(context: Any, gradient: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
+        result = _ToGradient.apply(gradient, context.pattern, context.type)
+        return result.to_dense() if context.layout is torch.strided else result, None, None
 
 
 def from_torch(tensor: torch.Tensor, inspected: dict[int, Inspection]) -> Sparse:
     """`inspected` has, by their ids, the tensors that this call has looked at already."""
     inspection = inspected.get(id(tensor)) or inspect(tensor)
+    assert inspection is not None
     if tensor.requires_grad and torch.is_grad_enabled():
         return Sparse(inspection.listing.pattern, _FromTorch.apply(tensor, inspection))
     return inspection.sparse()

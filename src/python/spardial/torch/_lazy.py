@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import threading
 import weakref
+from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeAlias
 
@@ -18,6 +19,7 @@ from ._private import wrapper
 class _Thread(threading.local):
     #: While a pending value is being computed, its operators go straight to PyTorch.
     is_computing = False
+    has_scope = False
     #: What `explain` listens with.
     log: Any = None
 
@@ -37,6 +39,12 @@ class Pending:
     """An operator that has been called, but has not run. `replay` runs it in PyTorch."""
 
     layout = torch.strided
+    #: Whether its value is to share the memory of its first operand.
+    is_view = False
+    #: Whether its tensor could not become the value, and passes calls on to that.
+    is_forwarding = False
+    # A view forces its base, which must not come back to it.
+    _is_forcing = False
 
     def __init__(
         self,
@@ -99,20 +107,18 @@ class Pending:
         if self.value is None:
             value = self.in_own_modes(self.compute)
             lazy, self._handle = self._handle(), _nothing
-            self.value = lazy if lazy is not None and exchange(lazy, value) else value
+            self.is_forwarding = lazy is not None and not exchange(lazy, value)
+            self.value = value if lazy is None or self.is_forwarding else lazy
             if thread.log:
                 thread.log.alias(self.value, self)
             self.release()
             for view in self._views:
-                if (living := view()) is not None and not living.is_forcing:
+                if (living := view()) is not None and not living._is_forcing:
                     living.force()
         return self.value
 
-    #: A view forces its base, which must not come back to it.
-    is_forcing = False
-
     def in_own_modes(self, function: Callable[[], Any]) -> Any:
-        was_computing, thread.is_computing, self.is_forcing = thread.is_computing, True, True
+        was_computing, thread.is_computing, self._is_forcing = thread.is_computing, True, True
         try:
             has_hooks = self.requires_grad and not was_computing and has_saving_hooks()
             if self.modes == _modes() and not has_hooks:
@@ -120,7 +126,7 @@ class Pending:
             with _restored(*self.modes[:2], has_hooks):
                 return function()
         finally:
-            thread.is_computing, self.is_forcing = was_computing, False
+            thread.is_computing, self._is_forcing = was_computing, False
 
     def hand_over(self, lazy: torch.Tensor, result: torch.Tensor) -> bool:
         """Makes its own tensor the result of an operator in place, if PyTorch allows that."""
@@ -183,8 +189,10 @@ def map_tensors(function: Callable[[Any], Any], tree: Any) -> Any:
         return function(tree)
     if type(tree) in (tuple, list):
         return type(tree)([map_tensors(function, item) for item in tree])
-    if type(tree) is dict:
-        return {key: map_tensors(function, item) for key, item in tree.items()}
+    if type(tree) in (dict, OrderedDict):
+        return type(tree)({key: map_tensors(function, item) for key, item in tree.items()})
+    if isinstance(tree, tuple) and hasattr(tree, "_make"):
+        return tree._make([map_tensors(function, item) for item in tree])
     return tree
 
 
@@ -218,6 +226,12 @@ _MEASURING = {
 }
 
 
+def blank(pending: Pending) -> torch.Tensor:
+    """A dense tensor of that shape and dtype, with memory for one element."""
+    strides = [0] * len(pending.shape)
+    return torch.empty_strided(pending.shape, strides, dtype=pending.dtype, device="cpu")
+
+
 def call_on_lazy(function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     """Answers from the pending values if they can, and otherwise gives NotImplemented."""
     position = _MEASURING.get(function, 0)
@@ -228,8 +242,8 @@ def call_on_lazy(function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> 
         return _ATTRIBUTES[function](pending)
     is_dense = pending.layout is torch.strided
     if function in _MEASURING and (is_dense or not function.__name__.startswith(("new", "type"))):
-        blank = torch.empty_strided(pending.shape, [0] * len(pending.shape), dtype=pending.dtype)
-        return function(*with_values([*args[:position], blank, *args[position + 1 :]]), **kwargs)
+        args = [*args[:position], blank(pending), *args[position + 1 :]]
+        return function(*with_values(args), **kwargs)
     return pending.absorb(function, args, kwargs)
 
 

@@ -1,30 +1,69 @@
-"""Which of PyTorch's operators take sparse tensors, and in what way."""
+"""Which of PyTorch's operators take sparse tensors, and their Operations."""
 
-import inspect
 from collections.abc import Sequence
 from typing import Any
 
+import torch
+
+from .._core import ShapeError
 from . import _arithmetic_rules, _product_rules, _structure_rules  # noqa: F401 - they fill RULES
+from ._call import Call
+from ._fusion import Operation
+from ._lazy import map_tensors
 from ._rules import RULES, Unsupported
-from ._values import Value
+from ._types import TensorType
+from ._values import Input
 
 #: Dense operators that cost next to nothing at the end of a sparse product's kernel.
-EPILOGUES = {"add", "sub", "rsub", "mul", "div", "neg", "relu", "leaky_relu"}
+EPILOGUES = {"add", "sub", "rsub", "mul", "div", "truediv", "neg", "relu", "leaky_relu"}
 
 #: These keep 0 as 0, so PyTorch can apply them to the stored values as to a dense vector.
 ON_STORED_VALUES = {
     *("abs", "angle", "asin", "asinh", "atan", "atanh", "ceil", "clone", "conj", "conj_physical"),
-    *("data", "detach", "dropout", "erf", "erfinv", "expm1", "floor", "frac", "gelu", "isinf"),
-    *("isnan", "log1p", "nan_to_num", "round", "selu", "sgn", "sign", "silu", "sin", "sinh"),
-    *("tan", "trunc"),
+    *("detach", "dropout", "erf", "erfinv", "expm1", "floor", "frac", "gelu", "isinf", "isnan"),
+    *("log1p", "nan_to_num", "round", "selu", "sgn", "sign", "silu", "sin", "sinh", "tan"),
+    "trunc",
 }
 
+_MAX_OPERATIONS = 4096
+_operations: dict[object, Operation | None] = {}
 
-def lower(name: str, arguments: Sequence[Any], keywords: dict[str, Any]) -> Value:
-    if name not in RULES:
-        raise Unsupported("on a sparse tensor")
+
+def signature(value: Any) -> object:
+    """What an argument means to an operator, apart from its tensors. 1, 1.0 and True differ."""
+    if isinstance(value, torch.Tensor):
+        return None
+    if isinstance(value, tuple | list):
+        return tuple(map(signature, value))
+    if isinstance(value, dict):
+        return tuple([(key, signature(item)) for key, item in value.items()])
+    return type(value), repr(value)
+
+
+def _lower(call: Call, types: Sequence[TensorType], key: object) -> Operation | None:
+    inputs = iter([Input(type, (), position) for position, type in enumerate(types)])
+    args, kwargs = map_tensors(lambda _: next(inputs), (call.args, call.kwargs))
     try:
-        inspect.signature(RULES[name]).bind(*arguments, **keywords)
-    except TypeError as error:
-        raise Unsupported(f"on a sparse tensor with these arguments ({error})") from None
-    return RULES[name](*arguments, **keywords)
+        formula = Call(call.function, call.name, False, args, kwargs).apply(RULES[call.name])
+    except (Unsupported, ShapeError, AttributeError, TypeError):
+        # The last two come of arguments of a wrong kind, which PyTorch describes better.
+        return None
+    if formula is NotImplemented:
+        return None
+    classes = [(x._replace(shape=tuple([min(n, 2) for n in x.shape])), x.format) for x in types]
+    return Operation(call.name, formula, types, call.replay(), (key, *classes))
+
+
+def operation_for(call: Call, types: Sequence[TensorType]) -> Operation | None:
+    """None if no kernel does what the call asks."""
+    arguments: object = call.function
+    if call.kwargs or len(call.args) != len(types) or isinstance(call.args[-1], list | tuple):
+        arguments = call.function, signature(call.args), signature(call.kwargs)
+    key = arguments, torch.get_default_dtype(), *types
+    try:
+        return _operations[key]
+    except KeyError:
+        if len(_operations) >= _MAX_OPERATIONS:
+            _operations.clear()
+        operation = _operations[key] = _lower(call, types, key[:2])
+        return operation

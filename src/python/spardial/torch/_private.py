@@ -18,8 +18,13 @@ def stored_values(tensor: torch.Tensor) -> torch.Tensor:
     return tensor._values() if tensor.is_sparse else tensor.values()
 
 
-def stored_coordinates(tensor: torch.Tensor) -> torch.Tensor:
-    return tensor._indices()
+def stored_indices(tensor: torch.Tensor) -> tuple[torch.Tensor, ...]:
+    """The arrays that the constructor of its layout takes before the values."""
+    if tensor.is_sparse:
+        return (tensor._indices(),)
+    if tensor.layout in (torch.sparse_csr, torch.sparse_bsr):
+        return tensor.crow_indices(), tensor.col_indices()
+    return tensor.ccol_indices(), tensor.row_indices()
 
 
 def is_in_custom_function() -> bool:

@@ -35,7 +35,8 @@ def _product(left: Value, right: Value, labels: tuple[str, str, str]) -> Value:
     type = TensorType(shape, torch.promote_types(left.type.dtype, right.type.dtype))
     if left.type.sparse and right.type.sparse and shape:
         type = sparse_type(shape, type.dtype, [left, right])
-        type = in_layout(type, "coo" if left.type.layout == "coo" or len(shape) != 2 else "csr")
+        layout = "csc" if left.type.layout == right.type.layout == "csc" else "csr"
+        type = in_layout(type, "coo" if left.type.layout == "coo" or len(shape) != 2 else layout)
     return Product(type, (left, right), labels)
 
 
@@ -61,9 +62,7 @@ def _mm(input: Value, mat2: Value) -> Value:
 
 
 @rule("sparse_mm")
-def _sparse_mm(sparse: Value, dense: Value, reduce: str = "sum") -> Value:
-    if reduce != "sum":
-        raise Unsupported(f'with reduce="{reduce}"')
+def _sparse_mm(sparse: Value, dense: Value) -> Value:
     return _mm(sparse, dense)
 
 

@@ -1,6 +1,5 @@
 """A rule turns an operator of PyTorch's into a Value. These find the types of their results."""
 
-import dataclasses
 from collections.abc import Callable, Sequence
 
 import torch
@@ -20,7 +19,7 @@ RULES: dict[str, Rule] = {}
 
 
 class Unsupported(Exception):
-    """Completes the sentence "this operator is not supported ..."."""
+    """No kernel computes the operator in the way that this describes, so PyTorch runs it."""
 
 
 def rule(*names: str) -> Callable[[Rule], Rule]:
@@ -56,14 +55,14 @@ def broadcast_shape(tensors: Sequence[Value]) -> tuple[int, ...]:
 
 
 def in_layout(type: TensorType, layout: str, block: tuple[int, int] = (1, 1)) -> TensorType:
-    index = torch.int64 if layout in ("coo", "dense") else type.index
-    return dataclasses.replace(type, layout=layout, index=index, block=block)
+    index = torch.int64 if layout in ("coo", "dense") else type.index_dtype
+    return type._replace(layout=layout, index_dtype=index, block=block)
 
 
 def sparse_type(shape: tuple[int, ...], dtype: torch.dtype, sparse: Sequence[Value]) -> TensorType:
     """A type in the first operand's layout. It has blocks only if all have the same ones."""
     first = sparse[0].type
-    is_wide = any(operand.type.index is torch.int64 for operand in sparse)
+    is_wide = any(operand.type.index_dtype is torch.int64 for operand in sparse)
     type = TensorType(shape, dtype, first.layout, torch.int64 if is_wide else torch.int32)
     if first.blocked and any(operand.type.block != first.block for operand in sparse):
         return in_layout(type, "csr")
@@ -79,7 +78,7 @@ def as_dtype(value: Value, dtype: torch.dtype | None) -> Value:
         return value
     if value.type.dtype.is_complex and not dtype.is_complex:
         raise Unsupported("from complex numbers to real ones")
-    return Converted(dataclasses.replace(value.type, dtype=dtype), (value,))
+    return Converted(value.type._replace(dtype=dtype), (value,))
 
 
 def dense_if_broadcast(value: Value, shape: tuple[int, ...]) -> Value:

@@ -14,8 +14,15 @@ from torch.utils.dlpack import to_dlpack
 
 from .. import engine
 from .. import expression as ex
-from .._core import Node
+from .._core import Node, StructureError
+from ._private import stored_indices, stored_values, version
 from ._types import LAYOUT_NAMES, TensorType, block_of, name_of
+
+MAX_RANK = 8
+
+
+class InvalidIndices(StructureError, RuntimeError, IndexError):
+    """It is also what eager PyTorch raises, where that checks a sparse tensor's indices."""
 
 
 def to_array(tensor: torch.Tensor) -> Any:
@@ -88,16 +95,19 @@ class Listing:
     ) -> None:
         is_contiguous = all(array.is_contiguous() for array in indices)
         arrays = [to_array(array.detach().contiguous()) for array in (*indices, values)]
-        if type.layout == "coo":
-            given = engine.coordinates(type.shape, arrays[:-1], arrays[-1])
-        else:
-            given = engine.compressed(type.layout, type.shape, *arrays)
+        try:
+            if type.layout == "coo":
+                given = engine.coordinates(type.shape, arrays[:-1], arrays[-1])
+            else:
+                given = engine.compressed(type.layout, type.shape, *arrays)
+        except StructureError as error:
+            raise InvalidIndices(str(error)) from None
         #: Where each of the user's values belongs in the pattern, unless they are in place.
         self.places = None if given.ordered else _keys(type, indices).unique(True, True)[1]
         if given.ordered and type.format == type.layout and is_contiguous:
             self.pattern = Pattern(given, [array.detach() for array in indices])
         else:
-            index = name_of(type.index)
+            index = name_of(type.index_dtype)
             self.pattern = Pattern(
                 engine.convert(given, type.format, index=index, block=type.block)
             )
@@ -111,44 +121,22 @@ class Listing:
         return values.new_zeros(self.pattern.values_shape).index_add(0, self.places, values)
 
 
-def assemble(type: TensorType, *arrays: torch.Tensor) -> Sparse:
-    """Replaces PyTorch's constructors, whose gradient goes by way of a dense matrix."""
-    indices = arrays[0].long().unbind() if type.layout == "coo" else arrays[:-1]
-    values = arrays[-1].to(type.dtype)
-    listing = Listing(type, indices, values)
-    return Sparse(listing.pattern, listing.arrange(values))
-
-
-def _stored_values(tensor: torch.Tensor) -> torch.Tensor:
-    return tensor._values() if tensor.is_sparse else tensor.values()
-
-
-def stored_indices(tensor: torch.Tensor) -> Sequence[torch.Tensor]:
-    if tensor.is_sparse:
-        return tensor._indices().unbind()
-    if tensor.layout in (torch.sparse_csr, torch.sparse_bsr):
-        return tensor.crow_indices(), tensor.col_indices()
-    return tensor.ccol_indices(), tensor.row_indices()
+def index_arrays(tensor: torch.Tensor) -> Sequence[torch.Tensor]:
+    """The coordinates of COO, one dimension at a time, or the offsets and the indices."""
+    arrays = stored_indices(tensor)
+    return arrays[0].unbind() if tensor.is_sparse else arrays
 
 
 class Inspection:
     """What is remembered of a PyTorch sparse tensor, so that its indices are checked once."""
 
     def __init__(self, tensor: torch.Tensor, state: tuple[int, ...]) -> None:
-        if not tensor.is_cpu:
-            raise NotImplementedError(f"a sparse tensor is on {tensor.device}, not on the CPU")
-        if not 0 < tensor.sparse_dim() == tensor.dim():
-            raise NotImplementedError(
-                f"a sparse tensor of shape {list(tensor.shape)} has {tensor.sparse_dim()} sparse "
-                "dimensions; batch and dense dimensions are not supported"
-            )
         self.state = state
-        self.values = _stored_values(tensor).detach()
-        indices = stored_indices(tensor)
+        self.values = stored_values(tensor).detach()
+        indices = index_arrays(tensor)
         block = block_of(self.values.shape)
         layout = LAYOUT_NAMES[tensor.layout]
         self.type = TensorType(tuple(tensor.shape), tensor.dtype, layout, indices[0].dtype, block)
-        self.signature = (layout, self.type.shape, tensor.dtype, self.type.index, block)
         self.listing = Listing(self.type, indices, self.values)
         # The user may write to the values at any time, so only a view of them can be kept.
         is_view = self.listing.places is None and self.values.is_contiguous()
@@ -172,13 +160,16 @@ class Inspection:
 _inspections: dict[int, Inspection] = {}
 
 
-def inspect(tensor: torch.Tensor) -> Inspection:
-    values = _stored_values(tensor)
+def inspect(tensor: torch.Tensor) -> Inspection | None:
+    """None if the tensor has batch or dense dimensions, or more than the kernels take."""
+    values = stored_values(tensor)
     # Assigning to `data` leaves the version as it is, but brings other values.
-    state = (0 if tensor.is_inference() else tensor._version, values.data_ptr(), values.numel())
+    state = version(tensor), values.data_ptr(), values.numel()
     known = _inspections.get(id(tensor))
     if known is not None and known.state == state and known.has_same_indices():
         return known
+    if not 0 < tensor.sparse_dim() == tensor.dim() <= MAX_RANK:
+        return None
     _inspections[id(tensor)] = inspection = Inspection(tensor, state)
     if known is None:
         weakref.finalize(tensor, _inspections.pop, id(tensor), None)

@@ -1,6 +1,5 @@
 """Transposes, sums, softmaxes and conversions."""
 
-import dataclasses
 import functools
 from typing import Any
 
@@ -40,7 +39,7 @@ def _t(input: Value) -> Value:
         raise Unsupported("on a sparse tensor that is not a matrix")
     layout = {"csr": "csc", "csc": "csr", "bsr": "bsc", "bsc": "bsr", "coo": "coo"}[type.layout]
     turned = in_layout(type, layout, (type.block[1], type.block[0]))
-    return Transposed(dataclasses.replace(turned, shape=type.shape[::-1]), (input,))
+    return Transposed(turned._replace(shape=type.shape[::-1]), (input,))
 
 
 @rule("transpose", "swapaxes", "swapdims")
@@ -67,7 +66,7 @@ def _sum(
     input = as_dtype(input, dtype or (type.dtype if is_inexact else torch.int64))
     shape = [1 if k in axes else n for k, n in enumerate(type.shape) if keepdim or k not in axes]
     layout = "dense" if not shape else "csr" if keepdim and type.layout != "coo" else "coo"
-    result = in_layout(dataclasses.replace(input.type, shape=tuple(shape)), layout)
+    result = in_layout(input.type._replace(shape=tuple(shape)), layout)
     return Summed(result, (input,), axes)
 
 

@@ -1,6 +1,6 @@
-"""What is known of a tensor when a module is captured."""
+"""What the choice of kernels depends on, of a tensor."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 
@@ -15,6 +15,10 @@ LAYOUTS = {
     "bsc": torch.sparse_bsc,
 }
 LAYOUT_NAMES = {layout: name for name, layout in LAYOUTS.items()}
+DTYPES = {
+    *(torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64, torch.float16),
+    *(torch.bfloat16, torch.float32, torch.float64, torch.complex64, torch.complex128),
+}
 
 # The schedules are for compressed rows, so a COO matrix gets offsets unless it is hypersparse.
 _MAX_ROWS_WITH_OFFSETS = 2**24
@@ -28,13 +32,12 @@ def block_of(values_shape: tuple[int, ...]) -> tuple[int, int]:
     return (values_shape[1], values_shape[2]) if len(values_shape) == 3 else (1, 1)
 
 
-@dataclass(frozen=True)
-class TensorType:
+class TensorType(NamedTuple):
     shape: tuple[int, ...]
     dtype: torch.dtype
     #: The layout that PyTorch sees.
     layout: str = "dense"
-    index: torch.dtype = torch.int64
+    index_dtype: torch.dtype = torch.int64
     block: tuple[int, int] = (1, 1)
 
     @property
@@ -54,13 +57,13 @@ class TensorType:
     @property
     def encoding(self) -> tuple[object, ...]:
         """Types with equal encodings can share their arrays of indices."""
-        return self.format, self.index, self.block
+        return self.format, self.index_dtype, self.block
 
     def for_engine(self) -> engine.Type:
         if not self.sparse:
             return engine.Type("dense", name_of(self.dtype), self.shape)
         return engine.Type(
-            self.format, name_of(self.dtype), self.shape, name_of(self.index), self.block
+            self.format, name_of(self.dtype), self.shape, name_of(self.index_dtype), self.block
         )
 
     def __str__(self) -> str:

@@ -11,7 +11,6 @@ import inspect
 import string
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -29,7 +28,7 @@ Recall = Callable[["Value"], Node]
 def stored_as(value: Node, type: TensorType) -> Node:
     if not type.sparse:
         return dense(value, name_of(type.dtype))
-    dtype, index = name_of(type.dtype), name_of(type.index)
+    dtype, index = name_of(type.dtype), name_of(type.index_dtype)
     return ex.stored(value, type.format, dtype=dtype, index=index, block=type.block)
 
 
@@ -123,8 +122,8 @@ class Value:
 
 @dataclass(frozen=True, eq=False)
 class Input(Value):
-    #: The node of the graph that it stands for.
-    source: Any
+    #: The position of the tensor that it stands for.
+    source: int
 
     def substitute(self, replace: Callable[[Input], Value]) -> Value:
         return replace(self)

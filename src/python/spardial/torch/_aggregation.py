@@ -1,0 +1,191 @@
+"""The operators that reduce messages to their nodes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import torch
+
+from ._ambient import is_plain
+from ._call import Call
+from ._edge_formulas import Formula
+from ._edge_kernels import Extremum, extreme, total
+from ._edges import Ends
+from ._lazy import Pending, forced, operand_of, pending_of, thread
+from ._messages import (
+    Bound,
+    Leaf,
+    ends_among,
+    formula_of,
+    is_features,
+    is_first,
+    message_of,
+    nodes_of_segments,
+    with_shape,
+)
+
+if TYPE_CHECKING:
+    from ._scope import Scope
+
+
+class _Zeros(Pending):
+    """A destination for messages, which an aggregation need neither clear nor add to."""
+
+
+def _new_zeros(scope: Scope, _: Call, input: Any, *size: Any) -> Any:
+    message = message_of(input)
+    shape = tuple(size[0]) if len(size) == 1 and isinstance(size[0], tuple | list) else size
+    if message is None or not all(type(n) is int and n > 0 for n in shape) or len(shape) < 2:
+        return NotImplemented
+    if not scope.may_defer(False):
+        return NotImplemented
+    dtype = message.dtype
+    zeros = _Zeros("zeros", shape, dtype, lambda: torch.zeros(shape, dtype=dtype, device="cpu"), ())
+    return scope.defer(zeros, ())
+
+
+def _terms(name: str, source: torch.Tensor, ends: Ends) -> tuple[Formula, Callable[[Any], None]]:
+    """The formula of what is aggregated, and a function that tells `explain` of the result."""
+    message = message_of(source)
+    if message is not None and len(ends_among(message.leaves, ends)) <= 2:
+        formula, names, read = formula_of(message), message.names, message.reads()
+    else:
+        source = forced(operand_of(source))
+        formula = "input", Leaf(source, None, False, tuple(source.shape[1:]))
+        names, read = (), [source]
+
+    def log(result: Any) -> None:
+        if thread.log:
+            thread.log.step(result, f"kernel[{', '.join([*names, name])}]", read)
+
+    return formula, log
+
+
+def aggregate(
+    formula: Formula, shape: Sequence[int], ends: Ends, rows: int, how: Extremum | None = None
+) -> torch.Tensor:
+    """The sum, or an extremum, of the messages of that shape that end at each of the rows."""
+    bound = Bound(formula, shape, (ends, rows))
+    output = "i" + bound.dense
+    if how is None:
+        result = total(bound.edges, bound.term, output, bound.tensors)
+    else:
+        if isinstance(how.start, torch.Tensor):
+            extents = [bound.edges.extents[label] for label in output]
+            how = how._replace(start=with_shape(how.start, extents))
+        result = extreme(bound.edges, bound.term, output, how, bound.tensors)
+    return with_shape(result, (rows, *shape[1:]))
+
+
+def _counts(ends: Ends, like: torch.Tensor) -> torch.Tensor:
+    return ends.degrees(len(like)).to(like.dtype).view(-1, *[1] * (like.dim() - 1))
+
+
+def _reduce_into(
+    scope: Scope,
+    call: Call,
+    input: Any,
+    index: Any,
+    source: Any,
+    reduce: str = "sum",
+    include_self: bool = True,
+) -> Any:
+    if not (is_features(input) and is_features(source) and input.dtype is source.dtype):
+        return NotImplemented
+    shape, is_zeros = tuple(source.shape), isinstance(pending_of(input), _Zeros)
+    if input.shape[1:] != shape[1:] or reduce not in ("sum", "mean", "amax", "amin"):
+        return NotImplemented
+    if input.requires_grad and (reduce, include_self) != ("sum", True):
+        return NotImplemented
+    if not scope.may_run(source.requires_grad):
+        return NotImplemented
+    ends = scope.ends.find(index, len(input))
+    if ends is None or len(ends) != shape[0]:
+        return NotImplemented
+    formula, log = _terms(call.name, source, ends)
+    start = None if is_zeros else forced(operand_of(input))
+    if reduce in ("amax", "amin"):
+        how = Extremum(reduce, 0.0 if start is None else start.clone(), include_self)
+        result = aggregate(formula, shape, ends, len(input), how)
+    else:
+        result = aggregate(formula, shape, ends, len(input))
+        if start is not None and call.in_place and (reduce, include_self) == ("sum", True):
+            scope.before_write(start)
+            log(start.add_(result))
+            return input
+        if start is not None:
+            result = result + (start if include_self else start.where(_counts(ends, start) == 0, 0))
+        if reduce == "mean":
+            result = result / (_counts(ends, result) + include_self).clamp_(min=1)
+    log(result)
+    return result
+
+
+def _scatter_reduce(
+    scope: Scope,
+    call: Call,
+    input: Any,
+    dim: Any,
+    index: Any,
+    src: Any,
+    reduce: str = "sum",
+    *,
+    include_self: bool = True,
+) -> Any:
+    if not (is_first(input, dim) and is_features(src) and isinstance(index, torch.Tensor)):
+        return NotImplemented
+    if not is_plain(index) or index.shape != src.shape or index.dtype is not torch.int64:
+        return NotImplemented
+    # Whole rows move only where the index is an expanded vector.
+    if any(n > 1 and step for n, step in zip(index.shape[1:], index.stride()[1:], strict=True)):
+        return NotImplemented
+    nodes = index.as_strided(index.shape[:1], index.stride()[:1])
+    return _reduce_into(scope, call, input, nodes, src, reduce, include_self)
+
+
+def _scatter_add(scope: Scope, call: Call, input: Any, dim: Any, index: Any, src: Any) -> Any:
+    return _scatter_reduce(scope, call, input, dim, index, src)
+
+
+def _index_add(scope: Scope, call: Call, input: Any, dim: Any, index: Any, source: Any) -> Any:
+    if not is_first(input, dim):
+        return NotImplemented
+    return _reduce_into(scope, call, input, forced(operand_of(index)), source)
+
+
+def _segment_reduce(
+    scope: Scope, call: Call, data: Any, reduce: str, *, offsets: Any, initial: Any = None
+) -> Any:
+    """PyTorch Geometric's softmax reduces so, where its edges are sorted."""
+    if not (message_of(data) and isinstance(offsets, torch.Tensor) and offsets.dim() == 1):
+        return NotImplemented
+    # PyTorch shares the gradient of a maximum among ties in a way of its own here.
+    is_maximum = reduce in ("max", "amax") and not data.requires_grad
+    if initial is not None or not (is_maximum or reduce == "sum") or len(offsets) < 2:
+        return NotImplemented
+    if offsets.is_floating_point() or offsets[0] != 0 or offsets[-1] != len(data):
+        return NotImplemented
+    counts = offsets.diff()
+    if counts.min() < 0 or not scope.may_run(data.requires_grad):
+        return NotImplemented
+    ends = scope.ends.find(nodes_of_segments(counts), len(counts))
+    if ends is None:
+        return NotImplemented
+    formula, log = _terms(call.name, data, ends)
+    how = Extremum("amax", -math.inf) if is_maximum else None
+    log(result := aggregate(formula, data.shape, ends, len(counts), how))
+    return result
+
+
+#: Each takes the scope, the call, and then the call's arguments.
+RULES: dict[str, Callable[..., Any]] = {
+    "new_zeros": _new_zeros,
+    "scatter_add": _scatter_add,
+    "scatter_reduce": _scatter_reduce,
+    "index_add": _index_add,
+    "segment_reduce": _segment_reduce,
+}
+#: The operators that also take messages which are in memory.
+SCATTERS = {"scatter_add", "scatter_reduce", "index_add"}

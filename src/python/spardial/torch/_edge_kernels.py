@@ -1,0 +1,227 @@
+"""Reductions of a formula over a graph's edges, with their gradients.
+
+They are written like an einsum. A tensor's first subscript is i or j for the nodes at either end of
+an edge, or e for the edge, or it has none of these. The subscripts h and k follow. The gradient of
+such a sum is another one, so derivatives of any order come free.
+"""
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import torch
+
+from .. import engine
+from .. import expression as ex
+from . import _edge_formulas as formulas
+from ._edge_formulas import Formula
+from ._edges import Ends, by_edges, by_nodes
+from ._lazy import thread
+from ._sparse import to_array
+from ._types import name_of
+
+
+class Edges(NamedTuple):
+    #: By subscript: i, and maybe j.
+    ends: dict[str, Ends]
+    #: The extent of every subscript.
+    extents: dict[str, int]
+
+
+class Term(NamedTuple):
+    formula: Formula
+    #: The subscripts of each input.
+    inputs: tuple[str, ...]
+
+
+_MONOIDS: dict[str, tuple[Any, ...]] = {
+    "sum": (),
+    "amax": (lambda a, b: ex.select((a < b) | ex.call("not_equal", b, b), b, a), -math.inf),
+    "amin": (lambda a, b: ex.select((b < a) | ex.call("not_equal", b, b), b, a), math.inf),
+}
+
+
+class _Kernel:
+    """It sums only over the last dense subscript. PyTorch does the rest, on a result for rows."""
+
+    def __init__(self, term: Term, output: str, reduction: str, dtype: torch.dtype) -> None:
+        used = "".join(term.inputs)
+        dense = "".join(label for label in "hk" if label in used)
+        self.rows = output[:1] if output[:1] in tuple("ije") else "i"
+        self.stored = self.rows + (dense if dense[-1:] in output else dense[:-1])
+        self.summed = [axis for axis, label in enumerate(self.stored) if label not in output]
+        #: The dense subscripts that no input has. The term is constant along them.
+        self.absent = [label for label in "hk" if label not in dense]
+
+        pairs = "ij" if self.rows == "e" else "e" + ("j" if self.rows == "i" else "i")
+        graph = engine.Graph()
+        arguments = [graph.argument(engine.Type("incidence", "int32", (2, 2, 2)))]
+        for labels in (*term.inputs, self.stored):
+            arguments.append(
+                graph.argument(engine.Type("dense", name_of(dtype), [2] * len(labels)))
+            )
+        terms = ex.map_indexed(
+            f"{self.rows}{pairs},{','.join(term.inputs)}->{self.rows}{dense}{pairs}",
+            lambda _, *inputs: formulas.emit(term.formula, inputs),
+            *arguments[:-1],
+        )
+        graph.store(ex.reduce(terms, len(self.stored), *_MONOIDS[reduction]), arguments[-1])
+        self.executable = engine.Executable(graph, arguments, [])
+        self.executable.accept_any_extents()
+
+    def incidence(self, edges: Edges) -> engine.Tensor:
+        ends, extents = edges
+        if self.rows == "e":
+            second = "j" if "j" in ends else "i"
+            return by_edges(extents["i"], ends["i"], extents[second], ends[second])
+        # One grouping with the other ends serves every kernel of a layer.
+        other = "j" if self.rows == "i" else "i"
+        return by_nodes(extents[self.rows], ends[self.rows], extents.get(other, 0), ends.get(other))
+
+
+_kernel = functools.lru_cache(maxsize=1024)(_Kernel)
+
+
+def _run(
+    edges: Edges, term: Term, output: str, tensors: Sequence[torch.Tensor], reduction: str = "sum"
+) -> torch.Tensor:
+    dtype, extents = tensors[0].dtype, edges.extents
+    kernel = _kernel(term, output, reduction, dtype)
+    result = torch.empty([extents[label] for label in kernel.stored], dtype=dtype, device="cpu")
+    operands = kernel.incidence(edges), *[x.contiguous() for x in tensors], result
+    if thread.log:
+        thread.log.launch(kernel.executable, (operands[0], *map(to_array, operands[1:])))
+    kernel.executable(operands[0], *map(to_array, operands[1:]))
+    if kernel.summed:
+        result = result.sum(kernel.summed)
+    if absent := [label for label in kernel.absent if label in extents]:
+        result = result * math.prod(extents[label] for label in absent if label not in output)
+        shape = [1 if label in absent else extents[label] for label in output]
+        result = result.view(shape).expand([extents[label] for label in output]).clone()
+    return result
+
+
+def _read_by_gradients(term: Term, tensors: Sequence[torch.Tensor]) -> set[int]:
+    count = len(tensors)
+    found = (
+        formulas.gradient(term.formula, k, count) for k in range(count) if tensors[k].requires_grad
+    )
+    return {k for gradient in found if gradient for k in gradient[1] if k < count}
+
+
+def _gradients(
+    edges: Edges, term: Term, output: str, tensors: Sequence[Any], wanted: Sequence[bool]
+) -> list[torch.Tensor | None]:
+    """The last of the tensors is the result's gradient."""
+    subscripts = (*term.inputs, output)
+    gradients: list[torch.Tensor | None] = [None] * len(wanted)
+    for position, is_wanted in enumerate(wanted):
+        if is_wanted and (found := formulas.gradient(term.formula, position, len(term.inputs))):
+            formula, read = found
+            own = Term(formula, tuple([subscripts[k] for k in read]))
+            gradients[position] = total(
+                edges, own, subscripts[position], [tensors[k] for k in read]
+            )
+    return gradients
+
+
+class _Total(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        context: Any, edges: Edges, term: Term, output: str, read: set[int], *tensors: torch.Tensor
+    ) -> torch.Tensor:
+        context.set_materialize_grads(False)
+        context.sum = edges, term, output
+        context.save_for_backward(*[x if k in read else None for k, x in enumerate(tensors)])
+        return _run(edges, term, output, tensors)
+
+    @staticmethod
+    def backward(context: Any, gradient: torch.Tensor | None) -> tuple[torch.Tensor | None, ...]:
+        if gradient is None:
+            return (None,) * len(context.needs_input_grad)
+        edges, term, output = context.sum
+        tensors = *context.saved_tensors, gradient.to_dense().contiguous()
+        return *[None] * 4, *_gradients(edges, term, output, tensors, context.needs_input_grad[4:])
+
+
+def _needs_gradient(tensors: Sequence[torch.Tensor]) -> bool:
+    return torch.is_grad_enabled() and any(x.requires_grad for x in tensors)
+
+
+def total(edges: Edges, term: Term, output: str, tensors: Sequence[torch.Tensor]) -> torch.Tensor:
+    """The sum of the term over all subscripts that the output lacks."""
+    if not _needs_gradient(tensors):
+        return _run(edges, term, output, tensors)
+    read = _read_by_gradients(term, tensors)
+    # Eager PyTorch saves gathered copies, so a program may write to the originals afterwards.
+    tensors = [x.clone() if k in read else x for k, x in enumerate(tensors)]
+    return _Total.apply(edges, term, output, read, *tensors)
+
+
+class Extremum(NamedTuple):
+    """The maximum or minimum over each node's edges."""
+
+    reduction: str
+    #: What a node with no edges gets. It also shares the gradient with edges that equal it.
+    start: torch.Tensor | float
+    #: Whether the start competes with the edges.
+    includes_start: bool = False
+    #: Whether the first of several equal edges takes the whole gradient.
+    favours_first: bool = False
+
+
+def _extreme(
+    edges: Edges, term: Term, output: str, how: Extremum, tensors: Sequence[torch.Tensor]
+) -> torch.Tensor:
+    result = _run(edges, term, output, tensors, how.reduction)
+    start = torch.as_tensor(how.start, dtype=result.dtype, device="cpu").expand(result.shape)
+    if how.includes_start:
+        return (torch.maximum if how.reduction == "amax" else torch.minimum)(result, start)
+    (lonely,) = (edges.ends["i"].degrees(len(result)) == 0).nonzero(as_tuple=True)
+    return result.index_copy_(0, lonely, start.index_select(0, lonely))
+
+
+class _Extreme(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        context: Any, edges: Edges, term: Term, output: str, how: Extremum, *tensors: torch.Tensor
+    ) -> torch.Tensor:
+        result = _extreme(edges, term, output, how, tensors)
+        context.extremum = edges, term, output, how
+        context.save_for_backward(*tensors, result)
+        return result
+
+    @staticmethod
+    def backward(context: Any, gradient: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
+        edges, term, output, how = context.extremum
+        *tensors, result = context.saved_tensors
+        count, gradient = len(tensors), gradient.to_dense()
+        inputs, tensors = (*term.inputs, output), [*tensors, result.detach()]
+
+        def if_extreme(then: Formula, otherwise: Formula) -> Formula:
+            return "if_equal", term.formula, ("input", count), then, otherwise
+
+        formula = if_extreme(term.formula, 0.0)
+        if how.favours_first:
+            numbers = torch.arange(edges.extents["e"], dtype=result.dtype, device="cpu")
+            inputs, tensors = (*inputs, "e"), [*tensors, numbers]
+            number = "input", count + 1
+            first = _run(edges, Term(if_extreme(number, math.inf), inputs), output, tensors, "amin")
+            inputs, tensors = (*inputs, output), [*tensors, first]
+            formula = "if_equal", number, ("input", count + 2), term.formula, 0.0
+        else:
+            ties = _run(edges, Term(if_extreme(1.0, 0.0), inputs), output, tensors)
+            gradient = gradient / ties.add_(tensors[count] == how.start)
+        wanted = context.needs_input_grad[4:]
+        gradients = _gradients(edges, Term(formula, inputs), output, [*tensors, gradient], wanted)
+        return *[None] * 4, *gradients
+
+
+def extreme(
+    edges: Edges, term: Term, output: str, how: Extremum, tensors: Sequence[torch.Tensor]
+) -> torch.Tensor:
+    """The output has the subscript i, and all of the term's dense ones."""
+    if not _needs_gradient(tensors):
+        return _extreme(edges, term, output, how, tensors)
+    return _Extreme.apply(edges, term, output, how, *[x.clone() for x in tensors])

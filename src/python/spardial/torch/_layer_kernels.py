@@ -1,0 +1,135 @@
+"""The packed weights of a pruned Linear, and its kernels with their bias and activation."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch.utils.dlpack import to_dlpack
+
+from .. import engine
+from .. import expression as ex
+from ._lazy import thread
+
+DTYPES = {torch.float32: "float32", torch.float64: "float64"}
+_MAX_ENTRIES = 2**31 - 1
+# The kernel takes so many tokens at a time.
+_DENSE_WIDTH = 64
+
+# The logarithm of the normal distribution's tail, as a polynomial on [0, 6], highest power first.
+# It gives GELU to 5e-7 in single precision.
+_LOG_TAIL = (
+    2.0988546e-05,
+    -0.0005081164,
+    0.0054958747,
+    -0.036831364,
+    -0.31815168,
+    -0.79790086,
+    -0.6931472,
+)
+
+
+def _gelu(x: ex.Symbol) -> ex.Symbol:
+    size = ex.call("abs", x)
+    exponent = size * _LOG_TAIL[0] + _LOG_TAIL[1]
+    for coefficient in _LOG_TAIL[2:]:
+        exponent = exponent * size + coefficient
+    tail = ex.select(size < 6.0, ex.call("exp", exponent), 0.0)
+    return x * ex.select(x < 0.0, tail, 1.0 - tail)
+
+
+def _gelu_by_tanh(x: ex.Symbol) -> ex.Symbol:
+    # (1 + tanh(u)) / 2 is the logistic function of 2u.
+    return x / (1.0 + ex.call("exp", x * (1.0 + 0.044715 * x * x) * -math.sqrt(8 / math.pi)))
+
+
+_ACTIVATIONS: dict[str, Callable[[ex.Symbol], ex.Symbol]] = {
+    "relu": lambda x: ex.select(x < 0.0, 0.0, x),
+    "silu": lambda x: x / (1.0 + ex.call("exp", -x)),
+    "gelu": _gelu,
+    "gelu_tanh": _gelu_by_tanh,
+}
+
+
+def can_fuse(activation: str, dtype: torch.dtype) -> bool:
+    return activation in _ACTIVATIONS and (activation != "gelu" or dtype is torch.float32)
+
+
+@functools.cache
+def _executable(dtype: torch.dtype, has_bias: bool, activation: str | None) -> engine.Executable:
+    """Takes the weights, the input, the output and any bias, of any extents."""
+    graph, name = engine.Graph(), DTYPES[dtype]
+    weights = graph.argument(engine.Type("csr", name, (3, 2)))
+    shapes = [(5, 2), (5, 3), *([(3,)] if has_bias else [])]
+    x, y, *bias = (graph.argument(engine.Type("dense", name, shape)) for shape in shapes)
+    value = ex.product(x, ex.transpose(weights))
+    value = ex.add(value, *bias) if bias else value
+    graph.store(ex.map(_ACTIVATIONS[activation], value) if activation else value, y)
+    executable = engine.Executable(graph, [weights, x, y, *bias], [])
+    executable.accept_any_extents()
+    return executable
+
+
+def count_entries(weight: torch.Tensor) -> int:
+    return int(np.count_nonzero(weight.detach().bool().cpu().numpy()))
+
+
+def is_faster(outputs: int, inputs: int, entries: int, tokens: int) -> bool:
+    """Compares rough times in nanoseconds. Nothing is timed, so every run chooses alike."""
+    dense = outputs * inputs * (tokens + 6) / 48
+    return 25_000 + (0.75 * entries + 8 * (outputs + inputs)) * -(-tokens // 16) < dense
+
+
+def is_worth_packing(weight: torch.Tensor) -> bool:
+    outputs, inputs = weight.shape
+    entries = count_entries(weight)
+    return 0 < entries <= _MAX_ENTRIES and is_faster(outputs, inputs, entries, 4096)
+
+
+class PackedWeight:
+    """A copy of a weight's nonzero entries. It never changes, so threads may share it."""
+
+    def __init__(self, weight: torch.Tensor) -> None:
+        weight = weight.detach().contiguous()
+        self.outputs, self.inputs = weight.shape
+        self.dtype = weight.dtype
+        places = np.flatnonzero(weight.bool().numpy())
+        self.entries = len(places)
+        self._places = torch.from_numpy(places)
+        self._values = weight.view(-1).index_select(0, self._places)
+        offsets = np.searchsorted(places, np.arange(self.outputs + 1) * self.inputs)
+        columns = (places % self.inputs).astype(np.int32)
+        matrix = engine.compressed(
+            "csr", weight.shape, offsets.astype(np.int32), columns, self._values.numpy()
+        )
+        self._matrix = engine.optimize(matrix, _DENSE_WIDTH)
+        #: Whether a NaN or an infinity in any input shows in some output.
+        self.reads_all_inputs = bool(np.bincount(columns, minlength=self.inputs).all())
+
+    def equals(self, weight: torch.Tensor) -> bool:
+        return (
+            weight.shape == (self.outputs, self.inputs)
+            and weight.dtype is self.dtype
+            and torch.equal(weight.detach().reshape(-1).index_select(0, self._places), self._values)
+            and count_entries(weight) == self.entries
+        )
+
+    def apply(
+        self, x: torch.Tensor, bias: torch.Tensor | None = None, activation: str | None = None
+    ) -> torch.Tensor:
+        """activation(linear(x, weight, bias)), unseen by autograd."""
+        y = x.new_empty((*x.shape[:-1], self.outputs))
+        arrays = [x.contiguous(), y]
+        if x.dim() != 2:
+            arrays = [arrays[0].view(-1, self.inputs), y.view(-1, self.outputs)]
+        if bias is not None:
+            arrays.append(bias.contiguous())
+        executable = _executable(self.dtype, bias is not None, activation)
+        if thread.log:
+            thread.log.launch(executable, [self._matrix, *map(to_dlpack, arrays)])
+            thread.log.step(y, f"packed_linear_{activation}" if activation else "packed_linear", [])
+        executable(self._matrix, *map(to_dlpack, arrays))
+        return y
