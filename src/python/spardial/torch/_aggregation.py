@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -11,20 +11,20 @@ import torch
 from ._ambient import is_plain
 from ._call import Call
 from ._edge_formulas import Formula
-from ._edge_kernels import Extremum, extreme, total
+from ._edge_kernels import Extremum
 from ._edges import Ends
-from ._lazy import Pending, forced, operand_of, pending_of, thread
+from ._lazy import Pending, pending_of, thread, value_of
 from ._messages import (
-    Bound,
     Leaf,
+    aggregate,
     ends_among,
     formula_of,
     is_features,
     is_first,
     message_of,
     nodes_of_segments,
-    with_shape,
 )
+from ._neighbour_sums import Neighbours, NeighbourSum
 
 if TYPE_CHECKING:
     from ._scope import Scope
@@ -52,7 +52,7 @@ def _terms(name: str, source: torch.Tensor, ends: Ends) -> tuple[Formula, Callab
     if message is not None and len(ends_among(message.leaves, ends)) <= 2:
         formula, names, read = formula_of(message), message.names, message.reads()
     else:
-        source = forced(operand_of(source))
+        source = value_of(source)
         formula = "input", Leaf(source, None, False, tuple(source.shape[1:]))
         names, read = (), [source]
 
@@ -63,24 +63,17 @@ def _terms(name: str, source: torch.Tensor, ends: Ends) -> tuple[Formula, Callab
     return formula, log
 
 
-def aggregate(
-    formula: Formula, shape: Sequence[int], ends: Ends, rows: int, how: Extremum | None = None
-) -> torch.Tensor:
-    """The sum, or an extremum, of the messages of that shape that end at each of the rows."""
-    bound = Bound(formula, shape, (ends, rows))
-    output = "i" + bound.dense
-    if how is None:
-        result = total(bound.edges, bound.term, output, bound.tensors)
-    else:
-        if isinstance(how.start, torch.Tensor):
-            extents = [bound.edges.extents[label] for label in output]
-            how = how._replace(start=with_shape(how.start, extents))
-        result = extreme(bound.edges, bound.term, output, how, bound.tensors)
-    return with_shape(result, (rows, *shape[1:]))
-
-
 def _counts(ends: Ends, like: torch.Tensor) -> torch.Tensor:
     return ends.degrees(len(like)).to(like.dtype).view(-1, *[1] * (like.dim() - 1))
+
+
+def _neighbour_sum(scope: Scope, call: Call, source: Any, neighbours: Neighbours) -> torch.Tensor:
+    message, targets, shape = source.pending, neighbours.targets, (neighbours.rows, source.shape[1])
+
+    def replay(messages: torch.Tensor) -> torch.Tensor:
+        return messages.new_zeros(shape).index_add_(0, targets.tensor(), messages)
+
+    return scope.defer(NeighbourSum(call, neighbours, replay, [message], message.names), [source])
 
 
 def _reduce_into(
@@ -101,16 +94,22 @@ def _reduce_into(
         return NotImplemented
     if not scope.may_run(source.requires_grad):
         return NotImplemented
-    ends = scope.ends.find(index, len(input))
+    ends = scope.ends.find(index, input.shape[0])
     if ends is None or len(ends) != shape[0]:
         return NotImplemented
+    message = message_of(source)
+    if is_zeros and reduce == "sum" and message and message.is_gather and len(shape) == 2:
+        if message.is_in_own_modes() and scope.may_defer(False):
+            return _neighbour_sum(
+                scope, call, source, Neighbours(message.leaves[0], ends, len(input))
+            )
     formula, log = _terms(call.name, source, ends)
-    start = None if is_zeros else forced(operand_of(input))
+    start = None if is_zeros else value_of(input)
     if reduce in ("amax", "amin"):
         how = Extremum(reduce, 0.0 if start is None else start.clone(), include_self)
-        result = aggregate(formula, shape, ends, len(input), how)
+        result = aggregate(formula, shape, ends, input.shape[0], how)
     else:
-        result = aggregate(formula, shape, ends, len(input))
+        result = aggregate(formula, shape, ends, input.shape[0])
         if start is not None and call.in_place and (reduce, include_self) == ("sum", True):
             scope.before_write(start)
             log(start.add_(result))
@@ -152,7 +151,7 @@ def _scatter_add(scope: Scope, call: Call, input: Any, dim: Any, index: Any, src
 def _index_add(scope: Scope, call: Call, input: Any, dim: Any, index: Any, source: Any) -> Any:
     if not is_first(input, dim):
         return NotImplemented
-    return _reduce_into(scope, call, input, forced(operand_of(index)), source)
+    return _reduce_into(scope, call, input, value_of(index), source)
 
 
 def _segment_reduce(

@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import torch
 
-from ._aggregation import aggregate
 from ._call import Call
 from ._lazy import map_tensors, thread, with_values
-from ._messages import DTYPES, Leaf
+from ._messages import DTYPES, Leaf, aggregate
 from ._private import stored_indices
 from ._sparse import MAX_RANK, InvalidIndices
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from ._lazy import Lazy, map_tensors
+from ._lazy import map_tensors
 
 _ASSIGNMENTS = {"iadd", "isub", "imul", "idiv", "itruediv", "ifloordiv", "imod", "ipow"}
 _ASSIGNMENTS |= {"iand", "ior", "ixor", "ilshift", "irshift"}
@@ -39,7 +39,7 @@ _BLANK = torch.empty(0, device="meta")
 
 
 class Call:
-    __slots__ = ("args", "function", "in_place", "kwargs", "name", "tensors")
+    __slots__ = ("args", "function", "in_place", "is_nested", "kwargs", "name", "tensors")
 
     def __init__(
         self,
@@ -53,7 +53,15 @@ class Call:
         self.args, self.kwargs = args, kwargs
         #: The tensors among the arguments and keywords, in order.
         self.tensors: list[torch.Tensor] = []
-        map_tensors(self.tensors.append, (args, kwargs) if kwargs else args)
+        #: Whether some of them are inside a list.
+        self.is_nested = False
+        for argument in (*args, *kwargs.values()) if kwargs else args:
+            if isinstance(argument, torch.Tensor):
+                self.tensors.append(argument)
+            elif type(argument) in (tuple, list):
+                count = len(self.tensors)
+                map_tensors(self.tensors.append, argument)
+                self.is_nested = self.is_nested or len(self.tensors) > count
 
     @property
     def options(self) -> dict[str, Any]:
@@ -70,9 +78,8 @@ class Call:
     def replay(self) -> Callable[..., Any]:
         """The call as a function of its tensors, which writes to none of them."""
         function, in_place = self.function, self.in_place
-        if len(self.tensors) == len(self.args) and not (in_place or self.kwargs):
-            if all(isinstance(argument, torch.Tensor) for argument in self.args):
-                return function
+        if len(self.tensors) == len(self.args) and not (in_place or self.kwargs or self.is_nested):
+            return function
         template = map_tensors(lambda _: _BLANK, (self.args, self.kwargs))
 
         def replay(first: torch.Tensor, *others: torch.Tensor) -> Any:
@@ -81,12 +88,3 @@ class Call:
             return function(*args, **kwargs)
 
         return replay
-
-    def resolved(self) -> "Call":
-        """The same call, with its value for each lazy tensor that has one."""
-
-        def resolve(x: Any) -> Any:
-            return x.pending.value if type(x) is Lazy and x.pending.value is not None else x
-
-        args, kwargs = map_tensors(resolve, (self.args, self.kwargs))
-        return Call(self.function, self.name, self.in_place, args, kwargs)

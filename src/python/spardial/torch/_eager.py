@@ -11,7 +11,7 @@ from typing import Any
 import torch
 
 from ._call import Call
-from ._lazy import forced, map_tensors, operand_of, pending_of
+from ._lazy import map_tensors, pending_of, value_of
 from ._operators import signature
 
 #: PyTorch too confines the gradients of these to the entries.
@@ -84,7 +84,7 @@ def needs_pytorch(call: Call) -> bool:
 
 def run(call: Call) -> Any:
     def operand(tensor: torch.Tensor) -> torch.Tensor:
-        tensor = forced(operand_of(tensor))
+        tensor = value_of(tensor)
         if call.name == "mul" and tensor.layout is torch.strided and tensor.requires_grad:
             # It is given a sparse gradient, which few dense operators take.
             tensor = tensor.view_as(tensor)

@@ -90,6 +90,17 @@ def numbered(formula: Formula) -> tuple[Formula, tuple[Any, ...]]:
     return substitute(formula, lambda name: names.setdefault(name, len(names))), tuple(names)
 
 
+def leaves_of(formula: Formula, found: dict[Any, None]) -> dict[Any, None]:
+    """Adds the names of the inputs to those that have been found."""
+    if type(formula) is tuple:
+        if formula[0] == "input":
+            found[formula[1]] = None
+        else:
+            for operand in formula[1:]:
+                leaves_of(operand, found)
+    return found
+
+
 def substitute(formula: Formula, rename: Callable[[Any], Any]) -> Formula:
     if not isinstance(formula, tuple):
         return formula

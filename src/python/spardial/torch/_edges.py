@@ -33,14 +33,20 @@ class Ends:
 
     def __init__(self, nodes: NDArray[Any], bound: int) -> None:
         self.nodes: Indices = nodes.astype(np.int32)
+        self._given = nodes.tobytes()
         #: One more than the greatest node.
         self.bound = bound
         # Two Ends that referred to each other would wait for the garbage collector.
-        self._identity = object()
+        self.identity = object()
+        self.incidences: dict[object, engine.Tensor] = {}
         self._groups: dict[tuple[int, object], tuple[Indices, ...]] = {}
 
     def __len__(self) -> int:
         return len(self.nodes)
+
+    def equals(self, nodes: NDArray[Any]) -> bool:
+        is_alike = len(nodes) == len(self.nodes) and nodes.nbytes == len(self._given)
+        return is_alike and self._given.startswith(nodes.data)
 
     def tensor(self) -> torch.Tensor:
         return torch.from_numpy(self.nodes).long()
@@ -56,7 +62,7 @@ class Ends:
             for (count, _), (offsets, edges, _) in self._groups.items():
                 if count == rows:
                     return offsets, edges, edges
-        key = rows, other and other._identity
+        key = rows, other and other.identity
         if key not in self._groups:
             # Transposing the matrix of edges by nodes is a counting sort.
             values = self.counting[:-1] if other is None else other.nodes
@@ -70,8 +76,11 @@ class Ends:
 
 def by_nodes(rows: int, ends: Ends, columns: int, other: Ends | None) -> engine.Tensor:
     """T(node, edge, other node). With no other ends, the third index is the edge again."""
-    shape = rows, len(ends), len(ends) if other is None else columns
-    return _core.incidence(shape, *ends.groups(rows, other))
+    key = rows, columns, other and other.identity
+    if key not in ends.incidences:
+        shape = rows, len(ends), len(ends) if other is None else columns
+        ends.incidences[key] = _core.incidence(shape, *ends.groups(rows, other))
+    return ends.incidences[key]
 
 
 def by_edges(rows: int, ends: Ends, columns: int, other: Ends) -> engine.Tensor:
@@ -96,20 +105,16 @@ class KnownEnds:
             and index.layout is torch.strided
             and index.is_cpu
             and index.dim() == 1
-            and 0 < len(index) < MAX_COUNT
+            and 0 < index.shape[0] < MAX_COUNT
             and extent < MAX_COUNT
         ):
             return None
         if type(index) not in PLAIN_CLASSES:
             index = torch.empty(len(index), dtype=index.dtype, device="cpu").copy_(index)
         (nodes,) = engine.dense(to_array(index)).arrays()
-        probes = slice(None, None, len(nodes) // 8 + 1)
+        nodes = np.ascontiguousarray(nodes)
         for ends in self._known:
-            if (
-                len(ends) == len(nodes)
-                and ends.nodes[probes].tolist() == nodes[probes].tolist()
-                and (ends.nodes == nodes).all()
-            ):
+            if ends.equals(nodes):
                 return ends if ends.bound <= extent else None
         # Without its sign, a negative index is too great.
         bound = int(nodes.view(f"u{nodes.itemsize}").max()) + 1

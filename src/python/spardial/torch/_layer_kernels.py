@@ -19,26 +19,25 @@ _MAX_ENTRIES = 2**31 - 1
 # The kernel takes so many tokens at a time.
 _DENSE_WIDTH = 64
 
-# The logarithm of the normal distribution's tail, as a polynomial on [0, 6], highest power first.
-# It gives GELU to 5e-7 in single precision.
-_LOG_TAIL = (
-    2.0988546e-05,
-    -0.0005081164,
-    0.0054958747,
-    -0.036831364,
-    -0.31815168,
-    -0.79790086,
-    -0.6931472,
-)
+# Within the limit, the normal distribution is 1/2 + x * P(x^2) / Q(x^2). These are the coefficients,
+# highest first, and Q leads with 1. They give GELU to 1.2e-6 in single precision, as PyTorch does.
+_NORMAL_LIMIT = 5.2
+_NORMAL_P = (11.915856, 646.8998, 10088.361, 94141.08, 679301.2)
+_NORMAL_Q = (234.17276, 5229.1064, 69383.24, 519745.2, 1702760.0)
+
+
+def _relu(x: ex.Symbol) -> ex.Symbol:
+    return ex.select(x < 0.0, 0.0, x)
 
 
 def _gelu(x: ex.Symbol) -> ex.Symbol:
-    size = ex.call("abs", x)
-    exponent = size * _LOG_TAIL[0] + _LOG_TAIL[1]
-    for coefficient in _LOG_TAIL[2:]:
-        exponent = exponent * size + coefficient
-    tail = ex.select(size < 6.0, ex.call("exp", exponent), 0.0)
-    return x * ex.select(x < 0.0, tail, 1.0 - tail)
+    square = x * x
+    p, q = square * _NORMAL_P[0] + _NORMAL_P[1], square + _NORMAL_Q[0]
+    for coefficient in _NORMAL_P[2:]:
+        p = p * square + coefficient
+    for coefficient in _NORMAL_Q[1:]:
+        q = q * square + coefficient
+    return ex.select(square < _NORMAL_LIMIT**2, square * p / q + 0.5 * x, _relu(x))
 
 
 def _gelu_by_tanh(x: ex.Symbol) -> ex.Symbol:
@@ -47,7 +46,7 @@ def _gelu_by_tanh(x: ex.Symbol) -> ex.Symbol:
 
 
 _ACTIVATIONS: dict[str, Callable[[ex.Symbol], ex.Symbol]] = {
-    "relu": lambda x: ex.select(x < 0.0, 0.0, x),
+    "relu": _relu,
     "silu": lambda x: x / (1.0 + ex.call("exp", -x)),
     "gelu": _gelu,
     "gelu_tanh": _gelu_by_tanh,

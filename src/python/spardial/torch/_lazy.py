@@ -20,6 +20,8 @@ class _Thread(threading.local):
     #: While a pending value is being computed, its operators go straight to PyTorch.
     is_computing = False
     has_scope = False
+    #: Whether a lazy tensor of the scope could not become its value.
+    has_forwarders = False
     #: What `explain` listens with.
     log: Any = None
 
@@ -41,8 +43,6 @@ class Pending:
     layout = torch.strided
     #: Whether its value is to share the memory of its first operand.
     is_view = False
-    #: Whether its tensor could not become the value, and passes calls on to that.
-    is_forwarding = False
     # A view forces its base, which must not come back to it.
     _is_forcing = False
 
@@ -54,10 +54,10 @@ class Pending:
         replay: Callable[..., torch.Tensor],
         operands: Sequence[Operand],
     ) -> None:
-        self.name, self.shape, self.dtype = name, shape, dtype
+        self.name, self.shape, self.dtype = name, torch.Size(shape), dtype
         self.replay, self.operands = replay, operands
         self.modes = _modes()
-        self.requires_grad: bool = self.modes[0] and any(x.requires_grad for x in operands)
+        self.requires_grad: bool = self.modes[0] and any([x.requires_grad for x in operands])
         self.value: torch.Tensor | None = None
         self._handle: Callable[[], torch.Tensor | None] = _nothing
         self._views: list[weakref.ref[Pending]] = []
@@ -107,8 +107,7 @@ class Pending:
         if self.value is None:
             value = self.in_own_modes(self.compute)
             lazy, self._handle = self._handle(), _nothing
-            self.is_forwarding = lazy is not None and not exchange(lazy, value)
-            self.value = value if lazy is None or self.is_forwarding else lazy
+            self.value = lazy if lazy is not None and exchange(lazy, value) else value
             if thread.log:
                 thread.log.alias(self.value, self)
             self.release()
@@ -117,11 +116,15 @@ class Pending:
                     living.force()
         return self.value
 
+    def is_in_own_modes(self) -> bool:
+        """Whether autograd and autocast are now as they were at its call."""
+        return self.modes == _modes()
+
     def in_own_modes(self, function: Callable[[], Any]) -> Any:
         was_computing, thread.is_computing, self._is_forcing = thread.is_computing, True, True
         try:
             has_hooks = self.requires_grad and not was_computing and has_saving_hooks()
-            if self.modes == _modes() and not has_hooks:
+            if self.is_in_own_modes() and not has_hooks:
                 return function()
             with _restored(*self.modes[:2], has_hooks):
                 return function()
@@ -165,6 +168,7 @@ def exchange(lazy: torch.Tensor, value: torch.Tensor) -> bool:
     try:
         torch.utils.swap_tensors(lazy, value)
     except RuntimeError:
+        thread.has_forwarders = True
         return False
     return True
 
@@ -196,33 +200,21 @@ def map_tensors(function: Callable[[Any], Any], tree: Any) -> Any:
     return tree
 
 
+def value_of(tensor: Any) -> Any:
+    return tensor.pending.force() if type(tensor) is Lazy else tensor
+
+
 def with_values(tree: Any) -> Any:
-    return map_tensors(lambda x: x.pending.force() if type(x) is Lazy else x, tree)
+    return map_tensors(value_of, tree)
 
 
-_TENSOR = torch.Tensor
-_ATTRIBUTES: dict[Any, Callable[[Pending], Any]] = {
-    getattr(_TENSOR, name).__get__: read
-    for name, read in {
-        "shape": lambda pending: torch.Size(pending.shape),
-        "ndim": lambda pending: len(pending.shape),
-        "dtype": lambda pending: pending.dtype,
-        "device": lambda _: torch.device("cpu"),
-        "layout": lambda pending: pending.layout,
-        "requires_grad": lambda pending: pending.requires_grad,
-        "is_sparse": lambda pending: pending.layout is torch.sparse_coo,
-        "is_sparse_csr": lambda pending: pending.layout is torch.sparse_csr,
-        "is_cpu": lambda _: True,
-        "is_cuda": lambda _: False,
-        "is_nested": lambda _: False,
-    }.items()
-}
 #: These read only the shape and the dtype of the argument in that position.
 _MEASURING = {
-    **dict.fromkeys([_TENSOR.size, _TENSOR.dim, _TENSOR.numel, _TENSOR.__len__], 0),
-    **dict.fromkeys([_TENSOR.is_floating_point, _TENSOR.is_complex, torch.is_floating_point], 0),
-    **dict.fromkeys([_TENSOR.new_zeros, _TENSOR.new_ones, _TENSOR.new_full, _TENSOR.new_empty], 0),
-    **dict.fromkeys([_TENSOR.expand_as, _TENSOR.view_as, _TENSOR.type_as], 1),
+    getattr(torch.Tensor, name): position
+    for position, names in enumerate(
+        [("new_zeros", "new_ones", "new_full", "new_empty"), ("expand_as", "view_as", "type_as")]
+    )
+    for name in names
 }
 
 
@@ -238,19 +230,47 @@ def call_on_lazy(function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> 
     pending = pending_of(args[position]) if len(args) > position else None
     if pending is None:
         return NotImplemented
-    if function in _ATTRIBUTES:
-        return _ATTRIBUTES[function](pending)
-    is_dense = pending.layout is torch.strided
-    if function in _MEASURING and (is_dense or not function.__name__.startswith(("new", "type"))):
+    if function in _MEASURING and pending.layout is torch.strided:
         args = [*args[:position], blank(pending), *args[position + 1 :]]
         return function(*with_values(args), **kwargs)
     return pending.absorb(function, args, kwargs)
+
+
+def _attribute(name: str) -> Any:
+    return property(
+        lambda lazy: getattr(operand_of(lazy), name),
+        lambda lazy, value: setattr(lazy.pending.force(), name, value),
+    )
 
 
 class Lazy(torch.Tensor):
     """What the program holds for a pending value. It becomes a plain tensor when that is forced."""
 
     pending: Pending
+
+    # These are asked for so often that they go past PyTorch's overrides.
+    shape, dtype, layout, requires_grad = map(
+        _attribute, ("shape", "dtype", "layout", "requires_grad")
+    )
+    device, is_cpu, is_cuda, is_nested = torch.device("cpu"), True, False, False
+    ndim = property(lambda lazy: len(lazy.shape))
+    is_sparse = property(lambda lazy: lazy.layout is torch.sparse_coo)
+    is_sparse_csr = property(lambda lazy: lazy.layout is torch.sparse_csr)
+
+    def size(self, dim: int | None = None) -> Any:
+        return self.shape if dim is None else self.shape[dim]
+
+    def dim(self) -> int:
+        return len(self.shape)
+
+    def numel(self) -> int:
+        return self.shape.numel()
+
+    def is_floating_point(self) -> bool:
+        return self.dtype.is_floating_point
+
+    def __len__(self) -> int:
+        return self.shape[0] if self.shape else len(self.pending.force())
 
     @classmethod
     def __torch_function__(cls, function: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:

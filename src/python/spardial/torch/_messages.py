@@ -11,10 +11,10 @@ import torch
 
 from ._ambient import is_plain, is_shared_with_numpy
 from ._call import Call
-from ._edge_formulas import Formula, numbered, substitute
-from ._edge_kernels import Edges, Term, total
+from ._edge_formulas import Formula, leaves_of, numbered, substitute
+from ._edge_kernels import Edges, Extremum, Term, extreme, total
 from ._edges import Ends
-from ._lazy import Operand, Pending, blank, forced, operand_of, pending_of, thread
+from ._lazy import Operand, Pending, blank, operand_of, pending_of, thread, value_of
 
 if TYPE_CHECKING:
     from ._scope import Scope
@@ -47,7 +47,7 @@ class Message(Pending):
         names: Sequence[str] = (),
     ) -> None:
         self.formula = formula
-        self.leaves: tuple[Leaf, ...] = numbered(formula)[1]
+        self.leaves: tuple[Leaf, ...] = tuple(leaves_of(formula, {}))
         super().__init__(name, shape, self.leaves[0].tensor.dtype, replay, operands)
         #: The operators that its formula stands for.
         self.names = (*names, name)
@@ -95,7 +95,7 @@ class Bound:
         extents["e"] = shape[0]
         found = ends_among(leaves, *target[:1] if target else ())
         for label, ends in zip("ij", found, strict=False):
-            counts = [len(leaf.tensor) for leaf in leaves if leaf.ends is ends]
+            counts = [leaf.tensor.shape[0] for leaf in leaves if leaf.ends is ends]
             extents[label] = target[1] if target and ends is target[0] else min(counts)
         self.edges = Edges(dict(zip("ij", found, strict=False)), extents)
         self.tensors: list[torch.Tensor] = []
@@ -111,9 +111,26 @@ class Bound:
 
 def _with_rows(tensor: torch.Tensor, count: int) -> torch.Tensor:
     """No edge reads the rows that this drops or adds."""
-    if len(tensor) >= count:
-        return tensor if len(tensor) == count else tensor[:count]
-    return torch.cat([tensor, tensor.new_zeros(count - len(tensor), *tensor.shape[1:])])
+    rows, *row = tensor.shape
+    if rows >= count:
+        return tensor if rows == count else tensor[:count]
+    return torch.cat([tensor, tensor.new_zeros(count - rows, *row)])
+
+
+def aggregate(
+    formula: Formula, shape: Sequence[int], ends: Ends, rows: int, how: Extremum | None = None
+) -> torch.Tensor:
+    """The sum, or an extremum, of the messages of that shape that end at each of the rows."""
+    bound = Bound(formula, shape, (ends, rows))
+    output = "i" + bound.dense
+    if how is None:
+        result = total(bound.edges, bound.term, output, bound.tensors)
+    else:
+        if isinstance(how.start, torch.Tensor):
+            extents = [bound.edges.extents[label] for label in output]
+            how = how._replace(start=with_shape(how.start, extents))
+        result = extreme(bound.edges, bound.term, output, how, bound.tensors)
+    return with_shape(result, (rows, *shape[1:]))
 
 
 def message_of(value: Any) -> Message | None:
@@ -135,7 +152,7 @@ def is_features(tensor: Any) -> bool:
 
 def _kept(tensor: torch.Tensor) -> torch.Tensor:
     """The tensor as it is now, for a formula to read later."""
-    tensor = forced(operand_of(tensor))
+    tensor = value_of(tensor)
     if not torch.is_grad_enabled():
         tensor = tensor.detach()
     return tensor.clone() if is_shared_with_numpy(tensor) else tensor
@@ -160,7 +177,7 @@ def _detached(message: Message) -> Formula:
 def _gather(scope: Scope, name: str, source: Any, index: Any) -> Any:
     if not (is_features(source) and scope.may_defer(source.requires_grad)):
         return NotImplemented
-    ends = scope.ends.find(forced(operand_of(index)), len(source))
+    ends = scope.ends.find(value_of(index), source.shape[0])
     if ends is None:
         return NotImplemented
     source = _kept(source)
@@ -181,6 +198,8 @@ def _index_select(scope: Scope, call: Call, input: Any, dim: Any, index: Any) ->
 
 
 def _getitem(scope: Scope, call: Call, input: Any, key: Any) -> Any:
+    if input.dtype not in DTYPES:
+        return NotImplemented
     if type(key) is tuple and key and all(x is ... or _is_all(x) for x in key[1:]):
         if len(key) <= input.dim() and sum(x is ... for x in key) < 2:
             key = key[0]
@@ -215,8 +234,6 @@ def _repeat_interleave(
 def _derived(
     scope: Scope, call: Call, shape: tuple[int, ...], formula: Formula, is_view: bool = False
 ) -> Any:
-    # An operand may have been computed since the call began.
-    call = call.resolved()
     operands = [*map(operand_of, call.tensors)]
     names = [name for x in operands if isinstance(x, Message) for name in x.names]
     message = Message(call.name, shape, call.replay(), operands, formula, names)
@@ -231,7 +248,7 @@ def _view(scope: Scope, call: Call, input: Any, *_: Any, **__: Any) -> Any:
     message = message_of(input)
     if message is None or len(call.tensors) > 1 or call.in_place:
         return NotImplemented
-    if not scope.may_defer(message.requires_grad) or message.modes[0] != torch.is_grad_enabled():
+    if not scope.may_defer(message.requires_grad) or not message.is_in_own_modes():
         return NotImplemented
     viewed = call.function(blank(message), *call.args[1:], **call.kwargs)
     shape, old = tuple(viewed.shape), message.shape[1:]

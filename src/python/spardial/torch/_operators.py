@@ -50,14 +50,14 @@ def _lower(call: Call, types: Sequence[TensorType], key: object) -> Operation | 
         return None
     if formula is NotImplemented:
         return None
-    classes = [(x._replace(shape=tuple([min(n, 2) for n in x.shape])), x.format) for x in types]
+    classes = [type.with_small_extents() for type in (*types, formula.type)]
     return Operation(call.name, formula, types, call.replay(), (key, *classes))
 
 
 def operation_for(call: Call, types: Sequence[TensorType]) -> Operation | None:
     """None if no kernel does what the call asks."""
     arguments: object = call.function
-    if call.kwargs or len(call.args) != len(types) or isinstance(call.args[-1], list | tuple):
+    if call.kwargs or len(call.args) != len(types) or call.is_nested:
         arguments = call.function, signature(call.args), signature(call.kwargs)
     key = arguments, torch.get_default_dtype(), *types
     try:

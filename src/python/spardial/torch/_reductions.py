@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import torch
 
-from ._aggregation import aggregate
 from ._edge_kernels import Extremum
 from ._lazy import thread, with_values
-from ._messages import Leaf, is_features, nodes_of_segments
+from ._messages import Leaf, aggregate, is_features, nodes_of_segments
 from ._sparse import inspect
 
 if TYPE_CHECKING:

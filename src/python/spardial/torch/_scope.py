@@ -13,7 +13,14 @@ from typing import Any, NamedTuple
 import torch
 from torch.overrides import TorchFunctionMode
 
-from . import _aggregation, _messages, _sparse_calls
+from . import (
+    _aggregation,
+    _messages,
+    _neighbour_sums,
+    _node_products,
+    _sparse_calls,
+    _vector_products,
+)
 from ._ambient import has_saving_hooks, is_rewriting, storages_of
 from ._call import Call, operator_name
 from ._edges import KnownEnds
@@ -21,16 +28,15 @@ from ._lazy import (
     Lazy,
     Pending,
     call_on_lazy,
-    forced,
     map_tensors,
-    operand_of,
     pending_of,
     thread,
+    value_of,
     with_values,
 )
 from ._private import is_in_custom_function
 
-_EDGE_RULES = _messages.RULES | _aggregation.RULES
+_RULE_TABLES = (_messages.RULES, _aggregation.RULES, _neighbour_sums.RULES, _node_products.RULES)
 #: These may write to any of their tensors, or let others do so, though their names do not say it.
 _HIDDEN_WRITERS = {
     *("array", "backward", "batch_norm", "data_ptr", "dlpack", "embedding", "embedding_bag"),
@@ -42,12 +48,15 @@ _MAX_LAZY_ELEMENTS = 2**58
 
 class _Operator(NamedTuple):
     name: str
-    in_place: bool
-    writes_any: bool
-    edge_rule: Callable[..., Any] | None
-    has_sparse_rule: bool
-    #: Whether a rule may take it when none of its tensors is lazy.
-    begins: bool
+    in_place: bool = False
+    writes_any: bool = False
+    #: Those for dense tensors. Each takes the scope, the call, and then the call's arguments.
+    rules: Sequence[Callable[..., Any]] = ()
+    has_sparse_rule: bool = False
+    #: Whether it gathers or scatters, and so is offered to its rules whatever its tensors.
+    moves_rows: bool = False
+    #: Whether it matters only if it has a lazy tensor, or keywords.
+    is_passive: bool = False
 
 
 @functools.lru_cache(maxsize=4096)
@@ -56,17 +65,23 @@ def _operator(function: Any) -> _Operator:
     home = getattr(function, "__module__", None) or "torch"
     if home.startswith("torch._ops") or home.partition(".")[0] not in ("torch", "spardial"):
         # Nothing is known of it, whatever its name.
-        return _Operator(name, False, True, None, False, False)
-    has_sparse_rule = name in _sparse_calls.NAMES
-    begins = has_sparse_rule or name in _messages.GATHERS or name in _aggregation.SCATTERS
+        return _Operator(name, writes_any=True)
     writes_any = name in _HIDDEN_WRITERS or (in_place and name.startswith("foreach"))
-    return _Operator(name, in_place, writes_any, _EDGE_RULES.get(name), has_sparse_rule, begins)
+    rules = [table[name] for table in _RULE_TABLES if name in table]
+    has_sparse_rule = name in _sparse_calls.NAMES
+    moves_rows = name in _messages.GATHERS or name in _aggregation.SCATTERS
+    is_passive = not (in_place or writes_any or has_sparse_rule or moves_rows)
+    return _Operator(name, in_place, writes_any, rules, has_sparse_rule, moves_rows, is_passive)
 
 
 class Scope(TorchFunctionMode):
     def __init__(self) -> None:
-        self.ends = KnownEnds()
         self._pending: list[weakref.ref[Pending]] = []
+        self._log = thread.log
+
+    @functools.cached_property
+    def ends(self) -> KnownEnds:
+        return KnownEnds()
 
     def may_run(self, requires_grad: bool) -> bool:
         """Whether a kernel may stand in for an operator now."""
@@ -83,7 +98,7 @@ class Scope(TorchFunctionMode):
         pending = pending_of(tensor)
         if pending is None or pending.is_view or pending.has_views:
             return False
-        return pending.modes[0] == torch.is_grad_enabled()
+        return pending.is_in_own_modes()
 
     def defer(self, pending: Pending, given: Sequence[torch.Tensor]) -> torch.Tensor:
         self._pending.append(weakref.ref(pending))
@@ -124,8 +139,8 @@ class Scope(TorchFunctionMode):
         """Completes an operator in place, of which a rule has made the result."""
         pending = pending_of(target)
         if pending is None or not self.may_replace(target) or not pending.hand_over(target, result):
-            self.before_write(value := forced(operand_of(target)))
-            value.copy_(forced(operand_of(result)))
+            self.before_write(value := value_of(target))
+            value.copy_(value_of(result))
         elif thread.log:
             thread.log.alias(target, result)
         return target
@@ -133,44 +148,47 @@ class Scope(TorchFunctionMode):
     def __torch_function__(
         self, function: Any, types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
-        if thread.is_computing:
-            return function(*args, **(kwargs or {}))
         operator, has_lazy = _operator(function), Lazy in types
+        if operator.is_passive and not (has_lazy or kwargs or self._log):
+            return function(*args)
         kwargs = kwargs or {}
-        if thread.log:
-            return thread.log.call(operator.name, args, kwargs, self._call, function, has_lazy)
-        if operator.begins or has_lazy or self._pending:
-            return self._call(function, has_lazy, args, kwargs)
-        return function(*args, **kwargs)
+        if thread.is_computing:
+            return function(*args, **kwargs)
+        if self._log:
+            return self._log.call(operator.name, args, kwargs, self._call, function, has_lazy)
+        if function in _vector_products.FUNCTIONS and len(args) == 2 and not kwargs:
+            if (result := _vector_products.product(*args)) is not None:
+                return result
+        return self._call(function, has_lazy, args, kwargs)
 
     def call(self, function: Any, *args: Any, **kwargs: Any) -> Any:
         """For a rule that is made of other operators."""
         return self._call(function, Lazy in map(type, (*args, *kwargs.values())), args, kwargs)
 
     def _call(self, function: Any, has_lazy: bool, args: Any, kwargs: dict[str, Any]) -> Any:
-        name, in_place, writes_any, edge_rule, has_sparse_rule, begins = _operator(function)
+        name, in_place, writes_any, rules, has_sparse_rule, moves_rows, _ = _operator(function)
         if kwargs:
             in_place = in_place or kwargs.get("inplace") is True
-        is_taken = has_lazy or (
-            _sparse_calls.may_begin(name, args, kwargs) if has_sparse_rule else begins
-        )
-        if is_taken and (edge_rule or has_sparse_rule) and kwargs.get("out") is None:
-            call = Call(function, name, in_place, args, kwargs)
-            call = call.resolved() if has_lazy else call
-            result = NotImplemented
-            if edge_rule and (has_lazy or not has_sparse_rule):
-                result = call.apply(edge_rule, self, call)
-            if result is NotImplemented and has_sparse_rule:
+        tries_rules = rules and (has_lazy or moves_rows or _node_products.may_begin(name, args))
+        tries_sparse = has_sparse_rule and (has_lazy or _sparse_calls.may_begin(name, args, kwargs))
+        if (tries_rules or tries_sparse) and kwargs.get("out") is None:
+            if thread.has_forwarders:
+                args, kwargs = map_tensors(_without_forwarder, (args, kwargs))
+            call, result = Call(function, name, in_place, args, kwargs), NotImplemented
+            for rule in rules if tries_rules else ():
+                if (result := call.apply(rule, self, call)) is not NotImplemented:
+                    break
+            if result is NotImplemented and tries_sparse:
                 result = _sparse_calls.take(self, call)
             if result is not NotImplemented:
-                if not in_place or result is call.args[0]:
-                    return args[0] if in_place else result
-                return self._replace(args[0], result)
+                return (
+                    self._replace(args[0], result) if in_place and result is not args[0] else result
+                )
         if has_lazy:
             result = call_on_lazy(function, args, kwargs)
             if result is not NotImplemented:
                 return result
-            args, kwargs = with_values(args), with_values(kwargs)
+            args, kwargs = with_values(args), kwargs and with_values(kwargs)
         if self._pending:
             if writes_any or (in_place and not args):
                 self.before_write((args, kwargs))
@@ -182,19 +200,21 @@ class Scope(TorchFunctionMode):
 
     def finish(self, result: Any) -> Any:
         """Computes whatever the program still holds."""
-        is_forwarding = False
-        for pending in self._waiting():
+        for pending in self._waiting() if self._pending else ():
             if pending.is_held:
                 pending.force()
-                is_forwarding = is_forwarding or pending.is_forwarding
-        return with_values(result) if is_forwarding or type(result) is Lazy else result
+        return with_values(result) if thread.has_forwarders else result
+
+
+def _without_forwarder(tensor: torch.Tensor) -> torch.Tensor:
+    return tensor if pending_of(tensor) else value_of(tensor)
 
 
 def run(function: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     """Calls the function in a scope, unless one is open already."""
     if thread.has_scope:
         return function(*args, **kwargs)
-    scope, thread.has_scope = Scope(), True
+    scope, thread.has_scope, thread.has_forwarders = Scope(), True, False
     try:
         with scope:
             result = function(*args, **kwargs)

@@ -137,6 +137,7 @@ class Inspection:
         block = block_of(self.values.shape)
         layout = LAYOUT_NAMES[tensor.layout]
         self.type = TensorType(tuple(tensor.shape), tensor.dtype, layout, indices[0].dtype, block)
+        self.kind = self.type.with_small_extents()
         self.listing = Listing(self.type, indices, self.values)
         # The user may write to the values at any time, so only a view of them can be kept.
         is_view = self.listing.places is None and self.values.is_contiguous()

@@ -192,6 +192,12 @@ def _take_dense(scope: Scope, call: Call, operands: list[Any]) -> Any:
     return _record(scope, call, operation, operands, {})
 
 
+def _is_exposed(operand: Any) -> bool:
+    if isinstance(operand, Pending):
+        return operand.is_view and any(map(_is_exposed, operand.operands))
+    return is_shared_with_numpy(operand)
+
+
 def _record(
     scope: Scope,
     call: Call,
@@ -199,7 +205,7 @@ def _record(
     operands: list[Any],
     inspected: dict[int, Inspection],
 ) -> Any:
-    exposed = [not isinstance(x, Pending) and is_shared_with_numpy(x) for x in operands]
+    exposed = [*map(_is_exposed, operands)]
     if operation.is_dense and any(exposed):
         # The operands are small beside the matrix that waiting may spare.
         operands = [

@@ -59,6 +59,15 @@ class TensorType(NamedTuple):
         """Types with equal encodings can share their arrays of indices."""
         return self.format, self.index_dtype, self.block
 
+    def with_small_extents(self) -> "TensorType":
+        """A type with the same kernels, since extents are their arguments."""
+        shape = [min(extent, 2) for extent in self.shape]
+        if self.blocked:
+            shape = [min(n, 2 * side) for n, side in zip(self.shape, self.block, strict=True)]
+        elif self.format == "coo" and len(shape) == 2:
+            shape[0] = _MAX_ROWS_WITH_OFFSETS + 1
+        return self._replace(shape=tuple(shape))
+
     def for_engine(self) -> engine.Type:
         if not self.sparse:
             return engine.Type("dense", name_of(self.dtype), self.shape)

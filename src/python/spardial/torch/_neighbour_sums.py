@@ -1,0 +1,110 @@
+"""Sums of the features of each node's neighbours, which take in a mean and a linear layer."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import TYPE_CHECKING, Any
+
+import torch
+from torch.nn import functional
+
+from ._call import Call
+from ._edges import Ends
+from ._lazy import Operand, Pending, pending_of, thread, value_of
+from ._messages import Leaf, aggregate
+from ._node_products import are_plain
+
+if TYPE_CHECKING:
+    from ._scope import Scope
+
+
+@dataclasses.dataclass(frozen=True)
+class Neighbours:
+    #: A matrix, gathered by the edges' sources.
+    features: Leaf
+    targets: Ends
+    rows: int
+    #: A factor for each target.
+    factors: torch.Tensor | None = None
+
+    def sum(self) -> torch.Tensor:
+        formula: Any = "input", self.features
+        if self.factors is not None:
+            formula = "mul", ("input", Leaf(self.factors, self.targets, False, (1,))), formula
+        return aggregate(formula, (len(self.targets), *self.features.row), self.targets, self.rows)
+
+
+class NeighbourSum(Pending):
+    def __init__(
+        self, call: Call, neighbours: Neighbours, replay: Any, operands: list[Operand], names: Any
+    ) -> None:
+        features = neighbours.features
+        shape = neighbours.rows, *features.row
+        super().__init__(call.name, shape, features.tensor.dtype, replay, operands)
+        self.neighbours, self.names = neighbours, (*names, call.name)
+
+    def reads(self) -> list[Operand]:
+        return [self.neighbours.features.tensor]
+
+    def release(self) -> None:
+        super().release()
+        del self.neighbours
+
+    def compute(self) -> torch.Tensor:
+        result = self.neighbours.sum()
+        if thread.log:
+            thread.log.step(self, f"kernel[{', '.join(self.names)}]", self.reads())
+        return result
+
+
+def _pending_sum(scope: Scope, tensor: Any) -> NeighbourSum | None:
+    pending = pending_of(tensor)
+    if not (isinstance(pending, NeighbourSum) and pending.is_in_own_modes()):
+        return None
+    return pending if scope.may_defer(True) else None
+
+
+def _div(scope: Scope, call: Call, input: Any, other: Any) -> Any:
+    """A mean is a sum over each node's count of edges."""
+    pending = _pending_sum(scope, input)
+    if pending is None or pending.neighbours.factors is not None or call.in_place:
+        return NotImplemented
+    if not are_plain(other) or other.dtype is not pending.dtype or other.requires_grad:
+        return NotImplemented
+    is_expanded = other.shape == pending.shape and other.stride(1) == 0
+    if not (is_expanded or other.shape == (pending.shape[0], 1)):
+        return NotImplemented
+    counts = other.select(1, 0)
+    if not counts.min() >= 1:
+        return NotImplemented
+    factors = counts.reciprocal()
+    neighbours = dataclasses.replace(pending.neighbours, factors=factors)
+    mean = NeighbourSum(call, neighbours, lambda x: x * factors[:, None], [pending], pending.names)
+    return scope.defer(mean, [input])
+
+
+def _linear(scope: Scope, call: Call, input: Any, weight: Any, bias: Any = None) -> Any:
+    """A layer that narrows the features goes first, so that the edges carry less."""
+    pending = _pending_sum(scope, input)
+    if pending is None:
+        return NotImplemented
+    neighbours = pending.neighbours
+    features, parameters = neighbours.features, call.tensors[1:]
+    if not are_plain(features.tensor, *parameters) or weight.shape[1:] != features.row:
+        return NotImplemented
+    width = weight.shape[0]
+    if not 0 < 2 * width <= features.row[0] or features.tensor.shape[0] > 2 * neighbours.rows:
+        return NotImplemented
+    if bias is not None and bias.shape != (width,):
+        return NotImplemented
+    narrow = value_of(scope.call(functional.linear, features.tensor, weight))
+    features = Leaf(narrow, features.ends, False, (width,))
+    result = dataclasses.replace(neighbours, features=features).sum()
+    result = result if bias is None else result.add_(bias)
+    if thread.log:
+        thread.log.step(result, f"kernel[linear, {', '.join(pending.names)}]", pending.reads())
+    return result
+
+
+#: Each takes the scope, the call, and then the call's arguments.
+RULES = {"div": _div, "truediv": _div, "linear": _linear}
