@@ -1,4 +1,5 @@
 // spardial._core. Its interface is in _core.pyi.
+#include "ends.hpp"
 #include "operand.hpp"
 #include "segment.hpp"
 #include "unlocked.hpp"
@@ -114,15 +115,36 @@ void bind_tensors(nb::module_& m) {
     }
     return checked(Tensor::coordinates(shape, lists, read_buffer(values)));
   });
-  m.def("incidence", [](const Shape& shape, nb::handle offsets, nb::handle first,
-                        nb::handle second) {
-    return Tensor::incidence(shape, read_buffer(offsets), read_buffer(first), read_buffer(second));
-  });
   m.def("text", &Tensor::text);
   m.def("pack", &Tensor::packed, nb::call_guard<Unlocked>());
   m.def("read", [](nb::handle object, std::string_view source, bool check) {
     return checked(read_operand(object, source), check);
   });
+}
+
+void bind_ends(nb::module_& m) {
+  nb::class_<Ends>(m, "Ends")
+      .def("__len__", &Ends::size)
+      .def("nodes", [](const Ends& ends) { return to_numpy(ends.nodes(), true); })
+      .def("offsets",
+           [](Ends& ends, std::int64_t rows) { return to_numpy(ends.offsets(rows), true); })
+      .def("by_nodes", &Ends::by_nodes, "rows"_a, "columns"_a, "other"_a.none())
+      .def("by_edges", &Ends::by_edges);
+  m.def("find_ends",
+        [](nb::handle array, std::int64_t extent, const nb::list& known) -> nb::object {
+          const Buffer index = read_buffer(array);
+          if (!Ends::can_read(index) || extent > Ends::max_count) {
+            return nb::none();
+          }
+          nb::object found;
+          for (const nb::handle ends : known) {
+            if (!found && nb::cast<const Ends&>(ends).equals(index)) {
+              found = nb::borrow(ends);
+            }
+          }
+          found = found ? found : nb::cast(Ends(index));
+          return nb::cast<const Ends&>(found).bound() <= extent ? found : nb::none();
+        });
 }
 
 /// A node as Python holds it, which keeps its graph alive.
@@ -325,6 +347,7 @@ NB_MODULE(_core, m) {
   spardial::python::bind_errors(m);
   spardial::python::bind_types(m);
   spardial::python::bind_tensors(m);
+  spardial::python::bind_ends(m);
   spardial::python::bind_nodes(m);
   spardial::python::bind_graphs(m);
   spardial::python::bind_executables(m);

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import torch
 
-from ._ambient import is_plain
+from .._core import Ends
 from ._call import Call
 from ._edge_formulas import Formula
 from ._edge_kernels import Extremum
-from ._edges import Ends
+from ._edges import degrees, nodes_of
 from ._lazy import Pending, pending_of, thread, value_of
 from ._messages import (
     Leaf,
@@ -64,14 +64,14 @@ def _terms(name: str, source: torch.Tensor, ends: Ends) -> tuple[Formula, Callab
 
 
 def _counts(ends: Ends, like: torch.Tensor) -> torch.Tensor:
-    return ends.degrees(len(like)).to(like.dtype).view(-1, *[1] * (like.dim() - 1))
+    return degrees(ends, like.shape[0]).to(like.dtype).view(-1, *[1] * (like.dim() - 1))
 
 
 def _neighbour_sum(scope: Scope, call: Call, source: Any, neighbours: Neighbours) -> torch.Tensor:
     message, targets, shape = source.pending, neighbours.targets, (neighbours.rows, source.shape[1])
 
     def replay(messages: torch.Tensor) -> torch.Tensor:
-        return messages.new_zeros(shape).index_add_(0, targets.tensor(), messages)
+        return messages.new_zeros(shape).index_add_(0, nodes_of(targets), messages)
 
     return scope.defer(NeighbourSum(call, neighbours, replay, [message], message.names), [source])
 
@@ -94,7 +94,7 @@ def _reduce_into(
         return NotImplemented
     if not scope.may_run(source.requires_grad):
         return NotImplemented
-    ends = scope.ends.find(index, input.shape[0])
+    ends = scope.ends.find(index, input.shape[0], index.dim())
     if ends is None or len(ends) != shape[0]:
         return NotImplemented
     message = message_of(source)
@@ -133,15 +133,11 @@ def _scatter_reduce(
     *,
     include_self: bool = True,
 ) -> Any:
-    if not (is_first(input, dim) and is_features(src) and isinstance(index, torch.Tensor)):
+    if not (is_first(input, dim) and type(index) is torch.Tensor and isinstance(src, torch.Tensor)):
         return NotImplemented
-    if not is_plain(index) or index.shape != src.shape or index.dtype is not torch.int64:
+    if index.shape != src.shape or index.dtype is not torch.int64:
         return NotImplemented
-    # Whole rows move only where the index is an expanded vector.
-    if any(n > 1 and step for n, step in zip(index.shape[1:], index.stride()[1:], strict=True)):
-        return NotImplemented
-    nodes = index.as_strided(index.shape[:1], index.stride()[:1])
-    return _reduce_into(scope, call, input, nodes, src, reduce, include_self)
+    return _reduce_into(scope, call, input, index, src, reduce, include_self)
 
 
 def _scatter_add(scope: Scope, call: Call, input: Any, dim: Any, index: Any, src: Any) -> Any:
@@ -149,7 +145,7 @@ def _scatter_add(scope: Scope, call: Call, input: Any, dim: Any, index: Any, src
 
 
 def _index_add(scope: Scope, call: Call, input: Any, dim: Any, index: Any, source: Any) -> Any:
-    if not is_first(input, dim):
+    if not (is_first(input, dim) and isinstance(index, torch.Tensor) and index.dim() == 1):
         return NotImplemented
     return _reduce_into(scope, call, input, value_of(index), source)
 

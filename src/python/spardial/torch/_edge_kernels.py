@@ -14,9 +14,9 @@ import torch
 
 from .. import engine
 from .. import expression as ex
+from .._core import Ends
 from . import _edge_formulas as formulas
 from ._edge_formulas import Formula
-from ._edges import Ends, by_edges, by_nodes
 from ._lazy import thread
 from ._sparse import to_array
 from ._types import name_of
@@ -74,10 +74,10 @@ class _Kernel:
         ends, extents = edges
         if self.rows == "e":
             second = "j" if "j" in ends else "i"
-            return by_edges(extents["i"], ends["i"], extents[second], ends[second])
+            return ends["i"].by_edges(extents["i"], extents[second], ends[second])
         # One grouping with the other ends serves every kernel of a layer.
         other = "j" if self.rows == "i" else "i"
-        return by_nodes(extents[self.rows], ends[self.rows], extents.get(other, 0), ends.get(other))
+        return ends[self.rows].by_nodes(extents[self.rows], extents.get(other, 0), ends.get(other))
 
 
 _kernel = functools.lru_cache(maxsize=1024)(_Kernel)
@@ -175,11 +175,14 @@ def _extreme(
     edges: Edges, term: Term, output: str, how: Extremum, tensors: Sequence[torch.Tensor]
 ) -> torch.Tensor:
     result = _run(edges, term, output, tensors, how.reduction)
-    start = torch.as_tensor(how.start, dtype=result.dtype, device="cpu").expand(result.shape)
     if how.includes_start:
-        return (torch.maximum if how.reduction == "amax" else torch.minimum)(result, start)
-    (lonely,) = (edges.ends["i"].degrees(len(result)) == 0).nonzero(as_tuple=True)
-    return result.index_copy_(0, lonely, start.index_select(0, lonely))
+        return result.clamp_(**{"min" if how.reduction == "amax" else "max": how.start})
+    offsets = edges.ends["i"].offsets(result.shape[0])
+    (lonely,) = (offsets[1:] == offsets[:-1]).nonzero()
+    if len(lonely):
+        rows = torch.from_numpy(lonely)
+        result[rows] = how.start[rows] if isinstance(how.start, torch.Tensor) else how.start
+    return result
 
 
 class _Extreme(torch.autograd.Function):

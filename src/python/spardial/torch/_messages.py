@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 import torch
 
+from .._core import Ends
 from ._ambient import is_plain, is_shared_with_numpy
 from ._call import Call
 from ._edge_formulas import Formula, leaves_of, numbered, substitute
 from ._edge_kernels import Edges, Extremum, Term, extreme, total
-from ._edges import Ends
+from ._edges import nodes_of
 from ._lazy import Operand, Pending, blank, operand_of, pending_of, thread, value_of
 
 if TYPE_CHECKING:
@@ -184,7 +185,7 @@ def _gather(scope: Scope, name: str, source: Any, index: Any) -> Any:
     row = tuple(source.shape[1:])
     formula = "input", Leaf(source, ends, False, row)
     message = Message(
-        name, (len(ends), *row), lambda x: x.index_select(0, ends.tensor()), [source], formula
+        name, (len(ends), *row), lambda x: x.index_select(0, nodes_of(ends)), [source], formula
     )
     return scope.defer(message, [source])
 
@@ -200,17 +201,17 @@ def _index_select(scope: Scope, call: Call, input: Any, dim: Any, index: Any) ->
 def _getitem(scope: Scope, call: Call, input: Any, key: Any) -> Any:
     if input.dtype not in DTYPES:
         return NotImplemented
-    if type(key) is tuple and key and all(x is ... or _is_all(x) for x in key[1:]):
+    if type(key) is tuple and key and all(x is ... or is_all(x) for x in key[1:]):
         if len(key) <= input.dim() and sum(x is ... for x in key) < 2:
             key = key[0]
     if isinstance(key, torch.Tensor):
         return _gather(scope, call.name, input, key)
     parts = key if type(key) is tuple else (key,)
-    is_view = all(x is None or x is ... or _is_all(x) for x in parts)
+    is_view = all(x is None or x is ... or is_all(x) for x in parts)
     return _view(scope, call, input, key) if is_view else NotImplemented
 
 
-def _is_all(key: Any) -> bool:
+def is_all(key: Any) -> bool:
     return type(key) is slice and key.start is key.stop is key.step is None
 
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import torch
 from torch.nn import functional
 
+from .._core import Ends
 from ._call import Call
-from ._edges import Ends
 from ._lazy import Operand, Pending, pending_of, thread, value_of
 from ._messages import Leaf, aggregate
 from ._node_products import are_plain

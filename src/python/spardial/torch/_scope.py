@@ -15,6 +15,7 @@ from torch.overrides import TorchFunctionMode
 
 from . import (
     _aggregation,
+    _indexing,
     _messages,
     _neighbour_sums,
     _node_products,
@@ -36,7 +37,14 @@ from ._lazy import (
 )
 from ._private import is_in_custom_function
 
-_RULE_TABLES = (_messages.RULES, _aggregation.RULES, _neighbour_sums.RULES, _node_products.RULES)
+_RULE_TABLES = (
+    _indexing.RULES,
+    _messages.RULES,
+    _aggregation.RULES,
+    _neighbour_sums.RULES,
+    _node_products.RULES,
+)
+_GETITEM = torch.Tensor.__getitem__
 #: These may write to any of their tensors, or let others do so, though their names do not say it.
 _HIDDEN_WRITERS = {
     *("array", "backward", "batch_norm", "data_ptr", "dlpack", "embedding", "embedding_bag"),
@@ -156,6 +164,8 @@ class Scope(TorchFunctionMode):
             return function(*args, **kwargs)
         if self._log:
             return self._log.call(operator.name, args, kwargs, self._call, function, has_lazy)
+        if function is _GETITEM and type(args[1]) is int and not has_lazy:
+            return function(*args)
         if function in _vector_products.FUNCTIONS and len(args) == 2 and not kwargs:
             if (result := _vector_products.product(*args)) is not None:
                 return result
