@@ -1,5 +1,7 @@
 #include "planner/packed_operands.hpp"
 
+#include "ir/layer_product.hpp"
+#include "storage/packing/row_groups.hpp"
 #include "support/settings.hpp"
 
 #include <algorithm>
@@ -16,7 +18,8 @@ bool terms_suit_slices(const Statement& statement) {
   return suit;
 }
 
-bool has_schedule(const Step& step, Packing packing) {
+bool has_schedule(const Step& step, Packing packing, const Extent& columns,
+                  ShapeEnvironment& shapes) {
   if (step.kind != Step::Kind::kernel) {
     return false;
   }
@@ -34,19 +37,23 @@ bool has_schedule(const Step& step, Packing packing) {
   if (packing != Packing::row_groups) {
     return rank == 1 && terms_suit_slices(statement);
   }
+  if (layer_input(statement) != nullptr) {
+    return reduced[0] == 1 && shapes.is_at_most(columns, max_layer_inputs);
+  }
   return rank == 2 && terms_are_contiguous(statement, 3 - reduced[0]);
 }
 
 } // namespace
 
-void use_packed_operands(Plan& plan) {
+void use_packed_operands(Plan& plan, ShapeEnvironment& shapes) {
   for (int argument = 1; argument < plan.argument_count; ++argument) {
     const Packing packing = plan.slots[argument].layout.packing;
     if (!needs_unpacking(packing)) {
       continue;
     }
     const auto can_read = [&](const Step& step) {
-      return !contains(step.slots, argument) || has_schedule(step, packing);
+      return !contains(step.slots, argument) ||
+             has_schedule(step, packing, plan.extent_of(argument, 1), shapes);
     };
     if (!settings().schedules || !std::ranges::all_of(plan.steps, can_read)) {
       plan.unpacked.push_back(argument);

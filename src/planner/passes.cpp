@@ -57,7 +57,7 @@ Plan make_plan(const TypedGraph& graph, Arguments arguments, const PlanOptions& 
                const Overlaps& overlaps) {
   ShapeEnvironment shapes(graph.graph(), arguments, options, overlaps);
   Plan plan = lower_to_steps(run_site_passes(graph, shapes, options.placement), shapes, options);
-  use_packed_operands(plan);
+  use_packed_operands(plan, shapes);
   check_indices_in_kernels(plan);
   if (options.fuses_statements) {
     fuse_statements(plan, shapes);

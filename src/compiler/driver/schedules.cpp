@@ -6,13 +6,16 @@ namespace spardial::kernels {
 
 extern const Schedule substitution;
 extern const Schedule sliced_spmv;
+extern const Schedule layer_product;
 extern const Schedule grouped_spmm;
 extern const Schedule spmv;
 extern const Schedule spmm;
 extern const Schedule multihead_spmm;
+extern const Schedule message_passing;
 extern const Schedule sddmm;
 extern const Schedule entrywise;
 extern const Schedule entry_filter;
+extern const Schedule dense_filter;
 extern const Schedule block_product;
 extern const Schedule fibre_product;
 extern const Schedule scattered_spmv;
@@ -50,13 +53,16 @@ extern const Schedule cusparse_spgemm;
 std::span<const Schedule* const> schedules_for(const compiler::Target& target) {
   static constexpr std::array on_cpu{&substitution,
                                      &sliced_spmv,
+                                     &layer_product,
                                      &grouped_spmm,
                                      &spmv,
                                      &spmm,
                                      &multihead_spmm,
+                                     &message_passing,
                                      &sddmm,
                                      &entrywise,
                                      &entry_filter,
+                                     &dense_filter,
                                      &block_product,
                                      &fibre_product,
                                      &scattered_spmv,

@@ -1,6 +1,7 @@
 #include "planner/index_notation/kernel_step.hpp"
 
 #include "ir/forms.hpp"
+#include "ir/layer_product.hpp"
 #include "ir/structural.hpp"
 
 #include <algorithm>
@@ -64,9 +65,15 @@ Step make_kernel_step(const Plan& plan, ShapeEnvironment& shapes, int slot, Form
     return step;
   }
   const auto sparse = sparse_loads(statement.formula);
+  // A layer's schedule gains nothing from knowing how many tokens there are.
+  const bool is_layer =
+      sparse.size() == 1 &&
+      plan.slots[step.slots[sparse[0]->id]].layout.packing == Packing::row_groups &&
+      layer_input(statement) != nullptr;
   for (int loop = 0; loop < std::ssize(order); ++loop) {
     const auto indexes = [&](const Formula* load) { return contains(load->loops, loop); };
-    const bool is_width = loop > 0 && !sparse.empty() && std::ranges::none_of(sparse, indexes);
+    const bool is_width =
+        loop > 0 && !sparse.empty() && !is_layer && std::ranges::none_of(sparse, indexes);
     statement.extents.push_back(is_width ? shapes.static_width(order[loop]) : dynamic_extent);
   }
   statement.splittable = can_split_rows(statement);

@@ -1,6 +1,8 @@
 // How a StepBuilder brings a value into a form that a schedule of the CPU's matches.
 #include "ir/forms.hpp"
+#include "ir/layer_product.hpp"
 #include "planner/index_notation/step_builder.hpp"
+#include "storage/packing/row_groups.hpp"
 #include "support/element_types.hpp"
 
 #include <algorithm>
@@ -105,6 +107,23 @@ void StepBuilder::store_obstacles(Formula& value, const Loops& axes) {
       merge = materialize(std::move(merge), axes);
     }
   }
+}
+
+// The schedule of X * transpose(F) transposes X in small tiles, so X needs no copy.
+std::optional<Loops> StepBuilder::order_as_layer(const Formula& value, const Loops& axes,
+                                                 int slot) {
+  const auto loads = sparse_loads(value);
+  if (loads.size() != 1 || plan_.slots[loads[0]->id].layout.packing != Packing::row_groups ||
+      layer_input(value, access(load(slot, axes)),
+                  [this](const Formula& operand) { return access(operand); }) == nullptr) {
+    return std::nullopt;
+  }
+  Loops order = level_loops(access(*loads[0]));
+  if (!shapes_.is_at_most(plan_.extent_of(loads[0]->id, 1), max_layer_inputs)) {
+    return std::nullopt;
+  }
+  add_missing(order, axes);
+  return order;
 }
 
 // A product with a dense matrix walks the sparse one once, with vectors along the width. A dense

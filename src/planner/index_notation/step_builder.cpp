@@ -218,7 +218,10 @@ Loops StepBuilder::arrange(Formula& value, const Loops& axes, int slot) {
     store_obstacles(value, axes);
   } else if (has_schedules_) {
     index_rows(value, axes);
-    scheduled_order = order_by_width(value, axes);
+    scheduled_order = order_as_layer(value, axes, slot);
+    if (!scheduled_order) {
+      scheduled_order = order_by_width(value, axes);
+    }
   }
   LoopNest nest{loops_of(value), axes, sparse_result, {}, keeps_pattern(value, axes), {}, {}};
   add_missing(nest.loops, axes);

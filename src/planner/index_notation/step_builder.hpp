@@ -183,6 +183,7 @@ private:
 
   // These are in schedule_forms.cpp.
   void store_obstacles(Formula& value, const Loops& axes);
+  std::optional<Loops> order_as_layer(const Formula& value, const Loops& axes, int slot);
   std::optional<Loops> order_by_width(Formula& value, const Loops& axes);
   void index_rows(Formula& value, const Loops& axes);
   bool fills(const Formula& load, int loop);

@@ -72,8 +72,9 @@ PackedHandle pack_matrix(const TensorType& type, const Descriptor& source, const
   PackedMatrix::Inspection inspection{.always_codes = forced.codes};
   if (hint.dense_width > 1) {
     auto groups = std::make_shared<RowGroups>(group_rows(rows, hint.dense_width, forced));
-    // Short rows run no faster than in CSR.
-    const bool gains = groups->entries[row_groups::short_rows] < source.size / 4 * 3;
+    // Short rows run no faster than in CSR, except in X * transpose(F).
+    const bool gains =
+        groups->entries[row_groups::short_rows] < source.size / 4 * 3 || is_like_layer(rows);
     if (forced.packs || (gains && is_small_enough(groups->bytes(), source.size, type, source))) {
       copy_columns(rows, *groups);
       inspection.groups = std::move(groups);

@@ -27,22 +27,47 @@ constexpr std::int64_t shortest_block = 8;
 // In a wider operand, a single row has sums enough to hide their latency.
 constexpr std::int64_t widest_for_long_rows = 128;
 
+// X * transpose(F) takes at most this much of each column of X at a time, however tall X is.
+constexpr std::int64_t layer_row_bytes = 256;
+constexpr std::int64_t layer_tile_bytes = std::int64_t{32} << 10U;
+constexpr double entries_per_layer_part = 16;
+
+// That product also transposes a panel's sums, in vectors of at most so many rows.
+constexpr std::int64_t vector_rows = 16;
+
+constexpr std::int64_t samples = 64;
+
+bool is_wide(const Rows& rows, std::int64_t row) {
+  return !rows[row].empty() && rows[row].back() - rows[row].front() > rows.cols / 2;
+}
+
+double density_of(const Rows& rows) {
+  return static_cast<double>(rows.size()) / static_cast<double>(rows.count) /
+         static_cast<double>(rows.cols);
+}
+
 // Whether most rows reach across the matrix and belong to no block, as in a pruned layer.
 bool is_unstructured(const Rows& rows) {
-  constexpr std::int64_t samples = 64;
   std::int64_t found = 0;
   for (std::int64_t sample = 0; sample < samples; ++sample) {
     const std::int64_t row = rows.count * sample / samples;
-    const bool is_wide = !rows[row].empty() && rows[row].back() - rows[row].front() > rows.cols / 2;
-    found += is_wide && rows.alike(row, std::min(row + 2, rows.count), 0) == 1 ? 1 : 0;
+    found += is_wide(rows, row) && rows.alike(row, std::min(row + 2, rows.count), 0) == 1 ? 1 : 0;
   }
   return 2 * found > samples;
 }
 
 // The columns of a tile, or 0 where the matrix is too sparse for tiles or too narrow to need them.
 std::int64_t tile_columns(const Rows& rows, std::int64_t row_bytes) {
-  const double density = static_cast<double>(rows.size()) / static_cast<double>(rows.count) /
-                         static_cast<double>(rows.cols);
+  const double density = density_of(rows);
+  if (is_like_layer(rows) && is_unstructured(rows)) {
+    const std::int64_t columns =
+        std::max(layer_tile_bytes / std::min(row_bytes, layer_row_bytes),
+                 static_cast<std::int64_t>(entries_per_layer_part / density));
+    // With fewer tiles, the dense operand is near enough as a whole.
+    if (rows.cols > 4 * columns) {
+      return columns;
+    }
+  }
   for (const std::int64_t bytes : {near_cache_bytes, far_cache_bytes / 3}) {
     const std::int64_t columns = bytes / row_bytes;
     if (density * static_cast<double>(columns) >= min_entries_per_part && rows.cols > 3 * columns &&
@@ -73,16 +98,24 @@ public:
     for (std::int64_t row = first; row < last; ++row) {
       left.push_back(rows_[row]);
     }
+    std::vector<RowGroup> parts;
     for (std::int64_t limit = tile; limit < rows_.cols + tile; limit += tile) {
+      parts.clear();
       for (std::int64_t row = first; row < last; ++row) {
         auto& columns = left[row - first];
         const auto end =
             std::ranges::find_if(columns, [&](auto column) { return column >= limit; });
         if (end != columns.begin()) {
-          add_group(tiles, row, end - columns.begin());
-          ++words_[head];
+          parts.push_back(
+              {static_cast<std::int32_t>(row), static_cast<std::int32_t>(end - columns.begin())});
           columns = {end, columns.end()};
         }
+      }
+      // The end of a part's loop is predicted only if it is as long as the one before.
+      sort_by_length(parts);
+      for (const RowGroup& part : parts) {
+        add_group(tiles, part.row, part.length);
+        ++words_[head];
       }
     }
   }
@@ -169,10 +202,17 @@ std::vector<std::int64_t> cut_order(const Rows& rows, const RowOrder& order,
   std::vector<std::int64_t> ends;
   const std::int64_t max_rows = std::max<std::int64_t>((std::int64_t{64} << 10U) / row_bytes, 48);
   const std::int64_t max_entries = std::min<std::int64_t>(rows.size() / 64, 1 << 13U);
+  const bool is_layer = is_like_layer(rows);
   for (std::int64_t first = 0, last = 0; first < rows.count; first = last) {
     for (std::int64_t entries = 0;
          last < rows.count && last - first < max_rows && entries <= max_entries; ++last) {
       entries += rows.entries(order[last], order[last] + 1);
+    }
+    if (is_layer) {
+      // Whole vectors of rows, and whole blocks of every height.
+      constexpr std::int64_t step = 3 * vector_rows;
+      ends.push_back(last = std::min((last + step - 1) / step * step, rows.count));
+      continue;
     }
     const std::int64_t row = order[last - 1];
     last += rows.alike(row,
@@ -181,6 +221,18 @@ std::vector<std::int64_t> cut_order(const Rows& rows, const RowOrder& order,
                        0) -
             1;
     ends.push_back(last);
+  }
+  return ends;
+}
+
+std::vector<std::int64_t> cut_tiled_panels(const Rows& rows) {
+  static_assert(max_tiled_rows % vector_rows == 0);
+  const std::int64_t vectors = (rows.count + vector_rows - 1) / vector_rows;
+  // Their number suits two or four threads.
+  const std::int64_t wanted = (rows.count + (4 * max_tiled_rows) - 1) / (4 * max_tiled_rows) * 4;
+  std::vector<std::int64_t> ends(std::min(wanted, vectors));
+  for (std::int64_t panel = 0; panel < std::ssize(ends); ++panel) {
+    ends[panel] = std::min(vectors * (panel + 1) / std::ssize(ends) * vector_rows, rows.count);
   }
   return ends;
 }
@@ -217,16 +269,29 @@ RowGroups list_groups(const Rows& rows, std::int64_t row_bytes,
 
 } // namespace
 
+bool is_like_layer(const Rows& rows) {
+  constexpr std::int64_t min_side = 32;
+  constexpr double min_density = 1.0 / 200;
+  if (std::min(rows.count, rows.cols) < min_side || rows.cols > max_layer_inputs ||
+      density_of(rows) < min_density) {
+    return false;
+  }
+  std::int64_t narrow = 0;
+  for (std::int64_t sample = 0; sample < samples; ++sample) {
+    const std::int64_t row = rows.count * sample / samples;
+    narrow += rows[row].empty() || is_wide(rows, row) ? 0 : 1;
+  }
+  return 2 * narrow < samples;
+}
+
 RowGroups group_rows(const Rows& rows, std::int64_t width, ForcedLayout forced) {
   const std::int64_t row_bytes = std::min(width, far_cache_bytes) * rows.element_bytes;
   if (const std::int64_t tile = forced.tiles ? (rows.cols / 3) + 1 : tile_columns(rows, row_bytes);
       tile > 0) {
-    return list_groups(
-        rows, row_bytes,
-        cut_into_panels(rows, 0, rows.count, {(rows.size() / 2) + 1, max_tiled_rows}),
-        [&](GroupBuilder& builder, std::int64_t first, std::int64_t last) {
-          builder.add_tiled_panel(first, last, tile);
-        });
+    return list_groups(rows, row_bytes, cut_tiled_panels(rows),
+                       [&](GroupBuilder& builder, std::int64_t first, std::int64_t last) {
+                         builder.add_tiled_panel(first, last, tile);
+                       });
   }
   const RowOrder order = choose_row_order(rows, row_bytes, forced.clusters);
   RowGroups made = list_groups(rows, row_bytes, cut_order(rows, order, row_bytes),

@@ -12,6 +12,9 @@
 
 namespace spardial::detail {
 
+/// In X * transpose(F) each thread keeps some rows of X in a scratch. A wider X is copied whole.
+inline constexpr std::int64_t max_layer_inputs = std::int64_t{1} << 16U;
+
 struct RowGroups {
   using Panel = std::array<std::int64_t, row_groups::panel_fields>;
 
@@ -31,6 +34,9 @@ struct RowGroups {
     return panels.bytes() + words.bytes() + (column_count() * std::int64_t{sizeof(std::int32_t)});
   }
 };
+
+/// Whether the matrix is like a pruned layer's weights: fairly dense, and with no band.
+bool is_like_layer(const Rows& rows);
 
 /// Chooses the groups for a dense matrix of this width. The columns are left to copy_columns(), as
 /// the groups may show that the matrix is better kept as CSR.
