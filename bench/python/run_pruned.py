@@ -1,0 +1,97 @@
+"""Measures pruned layers under `sparsify` against the same layers, dense, in inference mode.
+
+A case is KIND/ZEROS/TOKENS/SHAPE. A `block` is a transformer's Linear, GELU and Linear, and a
+`layer` is one Linear. The peer is the quickest of the plain module, that with its weights stored
+transposed, and that with its weights in oneDNN's layout.
+"""
+
+import argparse
+import copy
+import re
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import harness
+import torch
+from run import cpu_name
+from torch import nn
+from torch.utils import mkldnn
+from torch_cases import fastest
+
+import spardial.torch
+
+BLOCKS = ((384, 1536), (768, 3072))
+LAYER_TARGETS = {50: 0.85, 70: 1.5, 90: 4.3}
+
+
+def pruned(inputs: int, outputs: int, zeros: int) -> nn.Linear:
+    layer = nn.Linear(inputs, outputs).requires_grad_(False)
+    layer.weight[torch.rand(outputs, inputs) < zeros / 100] = 0
+    return layer
+
+
+def dense_peer(model: nn.Module, x: torch.Tensor) -> Callable[[], Any]:
+    turned = copy.deepcopy(model)
+    for parameter in turned.parameters():
+        parameter.data = parameter.t().contiguous().t()
+    peers = [lambda: model(x), lambda: turned(x)]
+    if torch.backends.mkldnn.is_available():
+        blocked = mkldnn.to_mkldnn(copy.deepcopy(model))
+        peers.append(lambda: blocked(x.to_mkldnn()).to_dense())
+    return fastest(*map(torch.inference_mode(), peers))
+
+
+def compare(ours: torch.Tensor, theirs: torch.Tensor) -> None:
+    harness.assert_close(ours.numpy(), theirs.numpy())
+
+
+def models(is_check: bool) -> Iterator[tuple[str, str, nn.Sequential, int, float]]:
+    """Each has a name, a shape, its tokens and its target."""
+    torch.manual_seed(0)
+    for width, hidden in BLOCKS[:1] if is_check else BLOCKS:
+        block = nn.Sequential(pruned(width, hidden, 90), nn.GELU(), pruned(hidden, width, 90))
+        for tokens in (12, 100 if is_check else 1000):
+            yield f"block/90%/{tokens}", f"{width}x{hidden}", block, tokens, 3
+    for zeros, target in LAYER_TARGETS.items():
+        yield f"layer/{zeros}%/192", "1024x2560", nn.Sequential(pruned(2560, 1024, zeros)), 192, target
+
+
+def case(name: str, model: nn.Sequential, tokens: int, target: float) -> harness.Case:
+    x = torch.randn(1, tokens, model[0].in_features)
+    net = spardial.torch.sparsify(copy.deepcopy(model))
+    ours = torch.inference_mode()(lambda: net(x))
+    return harness.Case(name, "dense", ours, dense_peer(model, x), floor=target, compare=compare)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("mode", choices=["check", "time"], nargs="?", default="time")
+    parser.add_argument("--filter", type=re.compile, default="", help="for the case's name")
+    parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
+    parser.add_argument("--seconds", type=float, default=1, help="for each case")
+    arguments = parser.parse_args()
+    is_check = arguments.mode == "check"
+    results, count = [], 0
+    for threads in arguments.threads[-1:] if is_check else arguments.threads:
+        torch.set_num_threads(threads)
+        for name, shape, model, tokens, target in models(is_check):
+            if not arguments.filter.search(label := f"{name}/{shape}"):
+                continue
+            harness.check(made := case(name, model, tokens, target))
+            count += 1
+            if not is_check:
+                results.append(result := harness.measure(made, shape, arguments.seconds))
+                print(
+                    f"{label:26} {threads}t {result.seconds * 1e3:8.2f} ms  dense "
+                    f"{result.peer_seconds * 1e3:8.2f} ms  {result.ratio:6.2f}x",
+                    flush=True,
+                )
+    print(f"\n{count} cases agree with their peers, on {cpu_name()} with {torch.__version__}")
+    if results:
+        print(f"\n{harness.summary(results)}")
+    return 0 if count else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

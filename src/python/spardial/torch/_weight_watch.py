@@ -1,0 +1,78 @@
+"""Tells whether a tensor may have been written, without reading it.
+
+A write through `.data` leaves the tensor's version alone. But a lazy clone marks the memory as
+copy-on-write, and PyTorch takes that mark off before any alias writes. The clone is dropped at
+once, so nothing is ever copied.
+"""
+
+import threading
+import weakref
+from collections.abc import Hashable
+from pathlib import Path
+
+import torch
+
+from ._private import version
+
+# These private names of PyTorch's have no public equivalent. Some builds lack the last.
+_lazy_clone = torch._lazy_clone
+_is_marked = torch._C._is_cow_tensor  # type: ignore[attr-defined]
+_count_users = getattr(torch._C, "_storage_Use_Count", None)
+
+#: An object that stands for each storage's present contents, or None if it takes no mark. Tied
+#: weights share it, so that no layer hides a write from another by putting the mark back.
+_contents: weakref.WeakKeyDictionary[torch.UntypedStorage, object] = weakref.WeakKeyDictionary()
+_marking = threading.Lock()
+
+
+def _has_aliases(storage: torch.UntypedStorage, if_unknown: bool) -> bool:
+    # One user is the tensor, and one is the Python object of the storage.
+    return if_unknown if _count_users is None else bool(_count_users(storage._cdata) > 2)
+
+
+def _mark(tensor: torch.Tensor, storage: torch.UntypedStorage) -> object:
+    # Memory that NumPy has seen is not resizable, and NumPy's array holds an alias of it.
+    if not storage.resizable() and _has_aliases(storage, if_unknown=True):
+        return None
+    with _marking:
+        if _contents.get(storage, True) is not None:
+            _contents[storage] = object()
+            try:
+                _lazy_clone(tensor.detach())
+            except RuntimeError:
+                # Another library, a file or another process shares the memory.
+                _contents[storage] = None
+        return _contents[storage]
+
+
+def stamp_of(tensor: torch.Tensor) -> Hashable:
+    """Equal stamps mean equal values. None means that a write would go unseen."""
+    storage = tensor.untyped_storage()
+    contents = (_is_marked(tensor) and _contents.get(storage)) or _mark(tensor, storage)
+    if contents is None:
+        return None
+    layout = tensor.dtype, tensor.shape, tensor.stride(), tensor.storage_offset()
+    return contents, version(tensor), layout
+
+
+def _is_private_copy_of_file(address: int) -> bool:
+    try:
+        mappings = Path("/proc/self/maps").read_bytes().splitlines()
+    except OSError:
+        return False
+    for span, permissions, _, _, inode, *_ in map(bytes.split, mappings):
+        first, last = (int(end, 16) for end in span.split(b"-"))
+        if first <= address < last:
+            return permissions.endswith(b"p") and inode != b"0"
+    return False
+
+
+def load_if_mapped(parameter: torch.Tensor) -> None:
+    """Moves a parameter that is mapped from a checkpoint into memory that can be watched."""
+    if (
+        stamp_of(parameter) is None
+        and not _has_aliases(parameter.untyped_storage(), if_unknown=False)
+        and _is_private_copy_of_file(parameter.data_ptr())
+    ):
+        with torch.inference_mode(parameter.is_inference()):
+            parameter.data = parameter.detach().clone()
