@@ -32,7 +32,9 @@ import spardial.torch
 GRAPHS = ("cora", "pubmed", "wiki-vote", "astro-ph", "email-enron")
 MODELS = ("gcn", "sage", "gat", "gin")
 WIDTH, HEADS, CLASSES = 64, 8, 7
-SEEDS, FANOUTS, BATCHES = 256, (10, 10), 8
+BATCHES = 4
+#: Seeds, and neighbours at each hop. The first are those of PyTorch Geometric's own example.
+SAMPLINGS = {"batches": (1024, (25, 10)), "small_batches": (256, (10, 10))}
 
 
 class TwoLayers(torch.nn.Module):
@@ -75,11 +77,14 @@ def csr(A: Any) -> torch.Tensor:
     return torch.sparse_csr_tensor(*arrays, torch.ones(A.nnz), A.shape)
 
 
-def neighbourhood(A: Any, x: torch.Tensor, seed: int) -> tuple[torch.Tensor, torch.Tensor]:
+def neighbourhood(
+    A: Any, x: torch.Tensor, kind: str, seed: int
+) -> tuple[torch.Tensor, torch.Tensor]:
+    seeds, fanouts = SAMPLINGS[kind]
     rng = np.random.default_rng(seed)
-    frontier = seen = rng.choice(A.shape[0], min(SEEDS, A.shape[0] // 4), replace=False)
+    frontier = seen = rng.choice(A.shape[0], min(seeds, A.shape[0] // 4), replace=False)
     pairs = []
-    for fanout in FANOUTS:
+    for fanout in fanouts:
         for target in frontier:
             sources = A.indices[A.indptr[target] : A.indptr[target + 1]]
             pairs += [(source, target) for source in rng.permutation(sources)[:fanout]]
@@ -126,9 +131,10 @@ def cases(name: str, A: Any, x: torch.Tensor) -> Iterator[harness.Case]:
     yield case(
         "best", best, fastest(*(step(model(True), form) for form in forms)), target=2, floor=1.2
     )
-    batches = [neighbourhood(A, x, seed) for seed in range(BATCHES)]
-    net = spardial.torch.compile(model())
-    yield case("batches", step(net, *batches), step(model(), *batches), target=1.2)
+    for kind in SAMPLINGS:
+        batches = [neighbourhood(A, x, kind, seed) for seed in range(BATCHES)]
+        net = spardial.torch.compile(model())
+        yield case(kind, step(net, *batches), step(model(), *batches), target=1.2)
     torch.compiler.reset()
     yield case(
         "inductor", ours, step(torch.compile(copy.deepcopy(model())), whole), "Inductor", floor=1

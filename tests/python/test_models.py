@@ -10,7 +10,7 @@ import pytest
 import scipy.io
 import torch
 from torch.nn import functional
-from torch_support import LAYOUTS, assert_same, compiled, dense, holed, in_layout
+from torch_support import LAYOUTS, assert_same, compiled, dense, holed, in_layout, rebuilt
 
 import spardial
 from spardial.backend import spardial_jit
@@ -88,13 +88,15 @@ def test_gradcheck(model):
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("net", KERNEL_NETS)
-def test_gradcheck_of_sparse_inputs(net, layout):
-    inputs = [(x if x.all() else in_layout(x, layout)).requires_grad_() for x in inputs_of(net)]
-    module = spardial.torch.compile(net())
-    gradcheck = torch.autograd.gradcheck
-    if layout not in ("coo", "csr"):
-        gradcheck = torch.sparse.as_sparse_gradcheck(gradcheck)
-    assert gradcheck(lambda *inputs: module(*inputs).to_dense(), inputs, masked=True)
+def test_gradcheck_of_the_values_of_sparse_inputs(net, layout):
+    given = [x if x.all() else in_layout(x, layout) for x in inputs_of(net)]
+    inputs = [(x if x.layout is torch.strided else x.values()).requires_grad_() for x in given]
+
+    def function(*inputs):
+        pairs = zip(given, inputs, strict=True)
+        return net()(*(x if x is values else rebuilt(x, values) for x, values in pairs)).to_dense()
+
+    assert torch.autograd.gradcheck(compiled(function), inputs)
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import pytest
 import torch
 from torch.nn import functional
-from torch_support import assert_same, compiled, dense, holed, in_layout
+from torch_support import assert_does_as_eager, assert_same, compiled, dense, holed, in_layout
 
 
 @pytest.fixture(autouse=True)
@@ -66,7 +66,7 @@ def test_a_write_between_the_passes_is_an_error(layout):
 
 def test_indices_that_moved_are_not_read_in_the_backward_pass():
     A, x = holed(6, 8).to_sparse_csr(), dense(8).requires_grad_()
-    result = compiled(lambda A, x: A.abs() @ x)(A, x)
+    result = compiled(lambda A, x: (A * 2) @ x)(A, x)
     A.add_(dense(6, 8).to_sparse_csr())
     with pytest.raises(RuntimeError, match="modified by an inplace operation"):
         result.sum().backward()
@@ -77,3 +77,67 @@ def test_a_dense_result_may_get_a_sparse_gradient():
     table = compiled(torch.mm)(A.to_sparse_csr(), x)
     functional.embedding(torch.tensor([0]), table, sparse=True).sum().backward()
     assert_same(x.grad, A[0, :, None].expand(8, 3))
+
+
+def test_a_dense_result_can_be_resized():
+    result = compiled(torch.mm)(holed(6, 8).to_sparse_csr(), dense(8, 3))
+    assert result.resize_(100).numel() == 100
+
+
+PENDING = {
+    "product": lambda A, x: A @ x,
+    "transposed": lambda A, x: A.t() @ x,
+    "sampled": lambda A, x: x @ x.T,
+    "message": lambda A, x: x[torch.tensor([1, 1, 5])] * 2,
+    "neighbours": lambda A, x: (
+        (m := x[torch.tensor([1, 5])]).new_zeros(4, 3).index_add_(0, torch.tensor([0, 0]), m)
+    ),
+}
+WRITES = {
+    "method": lambda A, x, array: x.mul_(2),
+    "view": lambda A, x, array: x[1].zero_(),
+    "data": lambda A, x, array: x.data.add_(1),
+    "item": lambda A, x, array: x.__setitem__(5, 0),
+    "out": lambda A, x, array: torch.neg(x, out=x),
+    "keyword": lambda A, x, array: functional.relu(x, inplace=True),
+    "list": lambda A, x, array: torch._foreach_zero_([x]),
+    "aten": lambda A, x, array: torch.ops.aten.zero_.default(x),
+    "numpy": lambda A, x, array: x.numpy().fill(0),
+    "earlier_numpy": lambda A, x, array: [own.fill(0) for own in array],
+    "values": lambda A, x, array: A.values().zero_(),
+}
+
+
+@pytest.mark.parametrize("write", WRITES)
+@pytest.mark.parametrize("name", PENDING)
+def test_no_operator_sees_a_later_write(name, write):
+    def function(A, x, arrays):
+        result = PENDING[name](A, x)
+        WRITES[write](A, x, arrays)
+        return result
+
+    A, x = holed(8, 8).to_sparse_csr(), dense(8, 3)
+    expected = PENDING[name](A, x)
+    arrays = [x.numpy(), A.values().numpy()] if write == "earlier_numpy" else []
+    assert_same(compiled(function)(A, x, arrays), expected)
+
+
+def test_a_view_of_messages_shares_their_memory():
+    def function(x):
+        first, second = x[torch.tensor([1, 1, 5])], x[torch.tensor([0, 2, 2])]
+        views = first.view(3, 2, 2), second.unsqueeze(1)
+        views[0].mul_(2)
+        second.add_(1)
+        return first, views[1] * 1
+
+    assert_does_as_eager(function, dense(8, 4).requires_grad_())
+
+
+def test_what_was_gathered_may_be_written_before_the_backward_pass():
+    def function(x, weights):
+        x = x + 0
+        sources, targets = torch.tensor([[0, 1, 2, 2], [1, 2, 0, 1]])
+        x += torch.zeros_like(x).index_add_(0, targets, x[sources] * weights)
+        return x
+
+    assert_does_as_eager(function, dense(3, 2).requires_grad_(), dense(4, 1).requires_grad_())

@@ -5,13 +5,19 @@ import torch
 from torch.nn import functional
 from torch_support import (
     LAYOUTS,
+    Function,
+    assert_does_as_eager,
     assert_like_dense,
     assert_same,
     compiled,
     dense,
     holed,
     in_layout,
+    outcome,
+    rebuilt,
 )
+
+import spardial
 
 
 @pytest.fixture(autouse=True)
@@ -124,6 +130,82 @@ def test_operator(name):
 @pytest.mark.parametrize("layout", ["coo", "csc", "bsr"])
 def test_a_graph_of_several_operators_in_other_layouts(layout):
     check(CASES["attention"], layout)
+
+
+@pytest.mark.parametrize("layout", ["coo", "csr", "csc"])
+@pytest.mark.parametrize("name", [*EVERY_LAYOUT, *CASES])
+def test_the_gradient_of_a_sparse_input_is_eagers_where_that_has_one(name, layout):
+    function, _, *kinds = (EVERY_LAYOUT | CASES)[name]
+    sparse = {"A": (6, 8), "At": (8, 6)}
+    inputs = [in_layout(holed(*sparse[k]), layout) if k in sparse else dense(*k) for k in kinds]
+    inputs = [x.requires_grad_() for x in inputs]
+    try:
+        outcome(Function(function), inputs)
+    except (RuntimeError, IndexError):
+        result = compiled(function)(*inputs)
+        gradients = torch.autograd.grad(result, inputs, result.detach())
+        assert [x.shape for x in gradients] == [x.shape for x in inputs]
+    else:
+        assert_does_as_eager(function, *inputs)
+
+
+def has_kernel(function, *inputs):
+    return "kernel[" in spardial.torch.explain(Function(function), *inputs)
+
+
+@pytest.mark.parametrize("reduce", ["sum", "mean", "amax", "amin"])
+def test_a_product_with_a_reduction(reduce):
+    def product(A, X):
+        return torch.sparse.mm(A, X, reduce)
+
+    A, X = holed(6, 8).to_sparse_csr(), dense(8, 3).requires_grad_()
+    assert has_kernel(product, A, X)
+    assert_same(compiled(product)(A.to_sparse_coo(), X), product(A, X))
+    net, values = compiled(lambda v, X: product(rebuilt(A, v), X)), A.values().requires_grad_()
+    assert torch.autograd.gradcheck(net, (values, X))
+    # Whole numbers make ties.
+    A = rebuilt(A, torch.ones_like(values)).requires_grad_()
+    assert_does_as_eager(product, A, X.detach().round().requires_grad_())
+
+
+def batch(layout):
+    """Its matrices have equally many entries, as PyTorch demands."""
+    A = holed(6, 8)
+    matrices = torch.stack([A, A.flip(0), 2 * A.flip(1)])
+    return matrices, in_layout(matrices, layout)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("shape", [(3, 8, 5), (8, 5)])
+def test_a_batch_of_sparse_matrices_times_dense_ones(layout, shape):
+    (matrices, A), X = batch(layout), dense(*shape).requires_grad_()
+    assert has_kernel(torch.matmul, A, X)
+    assert_same(compiled(torch.matmul)(A, X), matrices @ X)
+    assert torch.autograd.gradcheck(lambda X: compiled(torch.matmul)(A, X), X)
+
+
+def test_the_values_of_a_batch_get_their_gradient():
+    A = batch("csr")[1]
+    net = compiled(lambda values, X: torch.bmm(rebuilt(A, values), X))
+    assert torch.autograd.gradcheck(
+        net, (A.values().requires_grad_(), dense(3, 8, 2).requires_grad_())
+    )
+
+
+@pytest.mark.parametrize("layout", ["coo", "csr"])
+@pytest.mark.parametrize("kind", ["batch", "dense"])
+def test_other_operators_take_batch_and_dense_dimensions(kind, layout):
+    whole = batch(layout)[0] if kind == "batch" else holed(6, 8)[..., None] * dense(3)
+    A = whole.to_sparse(layout=getattr(torch, f"sparse_{layout}"), dense_dim=int(kind == "dense"))
+    X = dense(*whole.shape[1:], 2)
+    for function in (
+        lambda A: (2 * A).relu(),
+        lambda A: A - A * A,
+        lambda A: A.sum(1),
+        lambda A: A / X[..., 0],
+        lambda A: torch.einsum("ijh,jhk->ihk", A, X),
+    ):
+        assert_same(compiled(function)(A), function(whole))
 
 
 def test_complex_gradients_are_conjugated_as_in_pytorch():

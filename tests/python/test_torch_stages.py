@@ -1,4 +1,4 @@
-"""FileCheck tests of the captured graph, its encodings, its fusion and its Linalg."""
+"""FileCheck tests of a module's operators, their encodings, their fusion and their Linalg."""
 
 import os
 import shutil

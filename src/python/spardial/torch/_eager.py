@@ -82,14 +82,23 @@ def needs_pytorch(call: Call) -> bool:
     return _can_differentiate(call)
 
 
+class _DenseGradient(torch.autograd.Function):
+    """A dense factor of a sparse tensor is given a sparse gradient, which few operators take."""
+
+    @staticmethod
+    def forward(_: Any, tensor: torch.Tensor) -> torch.Tensor:
+        return tensor.view_as(tensor)
+
+    @staticmethod
+    def backward(_: Any, gradient: torch.Tensor) -> torch.Tensor:
+        return gradient.to_dense()
+
+
 def run(call: Call) -> Any:
     def operand(tensor: torch.Tensor) -> torch.Tensor:
         tensor = value_of(tensor)
-        if call.name == "mul" and tensor.layout is torch.strided and tensor.requires_grad:
-            # It is given a sparse gradient, which few dense operators take.
-            tensor = tensor.view_as(tensor)
-            tensor.register_hook(lambda gradient: gradient.to_dense())
-        return tensor
+        is_factor = call.name == "mul" and tensor.layout is torch.strided
+        return _DenseGradient.apply(tensor) if is_factor and tensor.grad_fn else tensor
 
     args, kwargs = map_tensors(operand, (call.args, call.kwargs))
     return call.function(*args, **kwargs)

@@ -50,7 +50,8 @@ class Operation:
         self.formula, self.type = formula, formula.type
         #: It is equal for operations that differ only in extents above 1.
         self.structure = structure
-        self.is_dense = not self.type.sparse and not any(type.sparse for type in types)
+        self.has_sparse_operand = any(type.sparse for type in types)
+        self.is_dense = not (self.type.sparse or self.has_sparse_operand)
         self.is_transpose = isinstance(formula, Transposed) and isinstance(
             formula.operands[0], Input
         )
@@ -182,6 +183,9 @@ class Fused(Typed):
             return (is_sampled or own.type.sparse) and position in own.pointwise
         if other.is_transpose and not isinstance(operand.operands[0], Pending):
             return True
+        if other.type.sparse and not other.has_sparse_operand:
+            # The backward pass would search for the entries again.
+            return False
         # A region is one node for autograd, so only its inputs and its result can be saved.
         if operand.is_held or operand._users > 1 or (operand.requires_grad and not other.is_linear):
             return False
