@@ -28,6 +28,8 @@ installed=$(packages venv/bin/python)/spardial
 for file in py.typed _core.pyi; do
   [[ -f $installed/$file ]] || fail "the wheel lacks $file"
 done
+grep -q '^spardial = spardial.torch:backend' "$installed"-*.dist-info/entry_points.txt ||
+  fail "torch.compile cannot find the back end"
 [[ $(ldd "$installed"/_core.*.so) == *"$installed/lib/libspardial.so"* ]] ||
   fail "the module does not use the wheel's library"
 [[ -x $(echo "$installed"/lib/spardial-runner-*) ]] || fail "the wheel's runner cannot be run"

@@ -28,9 +28,10 @@ LAYERS = {
     "gat": lambda features: layers.GATConv(features, WIDTH // 2, heads=2),
     "gat_dropout": lambda features: layers.GATConv(features, WIDTH, dropout=0.5),
     "gatv2": lambda features: layers.GATv2Conv(features, WIDTH // 2, heads=2),
-    "gin": lambda features: layers.GINConv(perceptron(features), train_eps=True),
+    "gin": lambda features: layers.GINConv(perceptron(features), eps=0.5),
 }
 OTHER_LAYERS = {
+    "gin_eps": lambda features: layers.GINConv(perceptron(features), train_eps=True),
     "transformer": lambda features: layers.TransformerConv(features, WIDTH // 2, heads=2),
     "edge": lambda features: layers.EdgeConv(perceptron(2 * features)),
     "gated": lambda features: layers.ResGatedGraphConv(features, WIDTH),

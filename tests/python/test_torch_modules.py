@@ -25,6 +25,8 @@ from torch_support import (
 
 import spardial
 
+with_torchscript = pytest.mark.skipif(not hasattr(torch.jit, "script"), reason="no TorchScript")
+
 
 @pytest.fixture(autouse=True)
 def seed():
@@ -328,7 +330,7 @@ class Doubled(torch.autograd.Function):
         lambda A, x: Doubled.apply(x[torch.tensor([1, 1, 5])] * x[0]),
         lambda A, x: checkpoint(lambda y: (A.t() @ y).tanh(), A @ x, use_reentrant=False),
         lambda A, x: checkpoint(lambda y: (A.t() @ y).tanh(), A @ x, use_reentrant=True),
-        lambda A, x: torch.jit.script(nn.Tanh())(A @ x),
+        pytest.param(lambda A, x: torch.jit.script(nn.Tanh())(A @ x), marks=with_torchscript),
         lambda A, x: torch.cat([A @ x, x]),
         lambda A, x: (A @ x).add_(1).mul_(x[0]).relu_(),
         lambda A, x: A.clone().mul_(2).t() @ x[:6],
@@ -421,7 +423,7 @@ def tangent(net, x):
         lambda net, x: torch.vmap(net)(torch.stack([x, -x])),
         lambda net, x: torch.func.jacrev(net)(x),
         lambda net, x: torch.tensor(net(x.to("meta")).shape),
-        lambda net, x: torch.jit.trace(net, x)(-x),
+        pytest.param(lambda net, x: torch.jit.trace(net, x)(-x), marks=with_torchscript),
     ],
 )
 @pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning", "ignore:.*torch.jit")

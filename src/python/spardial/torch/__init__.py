@@ -9,8 +9,9 @@ from . import _scope
 from ._lazy import thread
 from ._log import STAGES, Log
 from ._module import CompiledModule
+from ._pruned import sparsify
 
-__all__ = ["CompiledModule", "backend", "compile", "explain"]
+__all__ = ["CompiledModule", "backend", "compile", "explain", "sparsify"]
 
 
 def compile(module: torch.nn.Module) -> CompiledModule:

@@ -39,7 +39,8 @@ def take(scope: Scope, call: Call) -> Any:
     layout = LAYOUT_OF[call.name]
     names = (*_INDICES[layout], "values", "size")
     given = dict(zip(names, call.args, strict=False)) | call.kwargs
-    *arrays, size = (given.get(name) for name in names)
+    arrays: list[Any] = [given.get(name) for name in names]
+    size = arrays.pop()
     if len(call.tensors) != len(arrays) or not all(isinstance(x, torch.Tensor) for x in arrays):
         return NotImplemented
     if not (torch.is_grad_enabled() and arrays[-1].requires_grad and scope.may_defer(True)):

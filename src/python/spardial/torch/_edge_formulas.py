@@ -34,11 +34,11 @@ def _choice(name: str) -> Callable[..., tuple[Formula | None, ...]]:
 
 #: The operands' gradients, from the result's gradient g, the result y, and the operands.
 _GRADIENTS: dict[str, Callable[..., tuple[Formula | None, ...]]] = {
-    "add": lambda g, *_: (g, g),
-    "sub": lambda g, *_: (g, ("neg", g)),
+    "add": lambda g, y, a, b: (g, g),
+    "sub": lambda g, y, a, b: (g, ("neg", g)),
     "mul": lambda g, _, a, b: (("mul", g, b), ("mul", g, a)),
     "div": lambda g, y, _, b: (("div", g, b), ("neg", ("mul", g, ("div", y, b)))),
-    "neg": lambda g, *_: (("neg", g),),
+    "neg": lambda g, y, a: (("neg", g),),
     "exp": lambda g, y, _: (("mul", g, y),),
     "tanh": lambda g, y, _: (("mul", g, ("sub", 1.0, ("mul", y, y))),),
     "sqrt": lambda g, y, _: (("div", g, ("mul", y, 2.0)),),
@@ -46,7 +46,9 @@ _GRADIENTS: dict[str, Callable[..., tuple[Formula | None, ...]]] = {
     "sigmoid": lambda g, y, _: (("mul", g, ("mul", y, ("sub", 1.0, y))),),
     "relu": lambda g, _, a: (("if_at_most", a, 0.0, 0.0, g),),
     "leaky_relu": lambda g, _, a, slope: (("if_less", 0.0, a, g, ("mul", g, slope)), None),
-    **{name: _choice(name) for name in ("if_less", "if_at_most", "if_equal")},
+    "if_less": _choice("if_less"),
+    "if_at_most": _choice("if_at_most"),
+    "if_equal": _choice("if_equal"),
 }
 
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 
 from .._core import Ends, find_ends
@@ -39,7 +40,13 @@ class KnownEnds:
             if rank > 1:
                 return None
             index = torch.empty(index.shape, dtype=index.dtype, device="cpu").copy_(index)
-        ends = find_ends(to_array(index), extent, self._known)
+        return self._find(to_array(index), extent)
+
+    def with_loops(self, ends: Ends, nodes: int) -> Ends | None:
+        return self._find(np.concatenate([ends.nodes(), np.arange(nodes, dtype=np.int32)]), nodes)
+
+    def _find(self, array: Any, extent: int) -> Ends | None:
+        ends = find_ends(array, extent, self._known)
         if ends is not None and ends not in self._known:
             self._known = [ends, *self._known][:_MAX_REMEMBERED]
         return ends

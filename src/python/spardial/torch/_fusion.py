@@ -107,11 +107,9 @@ def run_tree(tree: Tree, inputs: Sequence[Any], inspected: dict[int, Inspection]
     region, operands = _region(tree), []
     for source in region.sources:
         operand = inputs[source]
-        if isinstance(operand, Pending):
-            is_in_parts = (
-                isinstance(operand, Typed) and operand.type.sparse and operand.value is None
-            )
-            operand = operand.parts() if is_in_parts else operand.force()
+        if isinstance(operand, Typed) and operand.type.sparse and operand.value is None:
+            operand = operand.parts()
+        operand = forced(operand)
         if isinstance(operand, torch.Tensor) and operand.layout is not torch.strided:
             operand = from_torch(operand, inspected)
         operands.append(operand)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -38,4 +39,4 @@ def _getitem(scope: Scope, _: Call, input: Any, key: Any) -> Any:
 
 
 #: Each takes the scope, the call, and then the call's arguments.
-RULES = {"getitem": _getitem}
+RULES: dict[str, Callable[..., Any]] = {"getitem": _getitem}

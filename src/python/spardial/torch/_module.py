@@ -53,13 +53,13 @@ class CompiledModule(torch.nn.Module):
         return bool(self.module)
 
     def __len__(self) -> int:
-        return len(self.module)  # type: ignore[arg-type]
+        return len(self.module)
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self.module)  # type: ignore[call-overload]
+        return iter(self.module)
 
     def __getitem__(self, key: Any) -> Any:
-        return self.module[key]  # type: ignore[index]
+        return self.module[key]
 
     def __getstate__(self) -> dict[str, Any]:
         return {"_modules": {"module": self.module}}
@@ -103,7 +103,7 @@ class CompiledModule(torch.nn.Module):
         self.module._load_from_state_dict(state_dict, prefix, *args)
 
     def _has_own_prefix(self, state_dict: Any, prefix: str) -> bool:
-        """Whether a checkpoint has the module under the name `module`, as earlier releases wrote."""
+        """Whether a checkpoint has the module under the name `module`, as releases to 0.7 did."""
         keys = [key.removeprefix(prefix) for key in state_dict if key.startswith(prefix)]
         if not keys or not all(key.startswith(_OWN_PREFIX) for key in keys):
             return False

@@ -1,10 +1,12 @@
-"""Sums of the features of each node's neighbours, which take in a mean and a linear layer."""
+"""Sums of the features of each node's neighbours, which take in the steps that follow them."""
 
 from __future__ import annotations
 
-import dataclasses
-from typing import TYPE_CHECKING, Any
+import functools
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
 import torch
 from torch.nn import functional
 
@@ -13,24 +15,24 @@ from ._call import Call
 from ._lazy import Operand, Pending, pending_of, thread, value_of
 from ._messages import Leaf, aggregate
 from ._node_products import are_plain
+from ._types import name_of
 
 if TYPE_CHECKING:
     from ._scope import Scope
 
 
-@dataclasses.dataclass(frozen=True)
-class Neighbours:
+class Neighbours(NamedTuple):
     #: A matrix, gathered by the edges' sources.
     features: Leaf
     targets: Ends
     rows: int
-    #: A factor for each target.
-    factors: torch.Tensor | None = None
+    #: A factor for each target, or for each edge.
+    factors: Leaf | None = None
 
     def sum(self) -> torch.Tensor:
         formula: Any = "input", self.features
         if self.factors is not None:
-            formula = "mul", ("input", Leaf(self.factors, self.targets, False, (1,))), formula
+            formula = "mul", ("input", self.factors), formula
         return aggregate(formula, (len(self.targets), *self.features.row), self.targets, self.rows)
 
 
@@ -78,9 +80,59 @@ def _div(scope: Scope, call: Call, input: Any, other: Any) -> Any:
     if not counts.min() >= 1:
         return NotImplemented
     factors = counts.reciprocal()
-    neighbours = dataclasses.replace(pending.neighbours, factors=factors)
+    neighbours = pending.neighbours._replace(
+        factors=Leaf(factors, pending.neighbours.targets, False, (1,))
+    )
     mean = NeighbourSum(call, neighbours, lambda x: x * factors[:, None], [pending], pending.names)
     return scope.defer(mean, [input])
+
+
+class _Multiple(Pending):
+    """A number times the features whose neighbours are being summed."""
+
+    factor = 1.0
+
+
+def _mul(scope: Scope, call: Call, input: Any, other: Any) -> Any:
+    sums = [x for x in scope.waiting() if isinstance(x, NeighbourSum)]
+    for factor, features in (input, other), (other, input):
+        if call.in_place or not any(x.neighbours.features.tensor is features for x in sums):
+            continue
+        if are_plain(factor) and factor.shape in ((), (1,)) and not factor.requires_grad:
+            factor = factor.item() if factor.dtype is features.dtype else None
+        if type(factor) in (int, float) and scope.may_defer(True):
+            replay = functools.partial(torch.mul, other=factor)
+            multiple = _Multiple("mul", features.shape, features.dtype, replay, [features])
+            multiple.factor = factor
+            return scope.defer(multiple, [features])
+    return NotImplemented
+
+
+def _add(scope: Scope, call: Call, input: Any, other: Any) -> Any:
+    """A multiple of a node's own features is the message of a loop."""
+    for sum, own in (input, other), (other, input):
+        pending, multiple = _pending_sum(scope, sum), pending_of(own)
+        if pending is None or not isinstance(multiple, _Multiple) or not multiple.is_in_own_modes():
+            continue
+        features, targets, rows, factors = pending.neighbours
+        if call.in_place or factors or multiple.operands[0] is not features.tensor:
+            continue
+        if multiple.shape != pending.shape or features.ends is None:
+            continue
+        ends, sources = (scope.ends.with_loops(x, rows) for x in (targets, features.ends))
+        if ends is None or sources is None:
+            continue
+        weights = np.ones(len(ends), name_of(pending.dtype))
+        weights[-rows:] = multiple.factor
+        neighbours = Neighbours(
+            Leaf(features.tensor, sources, False, features.row),
+            ends,
+            rows,
+            Leaf(torch.from_numpy(weights), None, False, (1,)),
+        )
+        total = NeighbourSum(call, neighbours, torch.add, [pending, multiple], pending.names)
+        return scope.defer(total, [sum, own])
+    return NotImplemented
 
 
 def _linear(scope: Scope, call: Call, input: Any, weight: Any, bias: Any = None) -> Any:
@@ -99,7 +151,7 @@ def _linear(scope: Scope, call: Call, input: Any, weight: Any, bias: Any = None)
         return NotImplemented
     narrow = value_of(scope.call(functional.linear, features.tensor, weight))
     features = Leaf(narrow, features.ends, False, (width,))
-    result = dataclasses.replace(neighbours, features=features).sum()
+    result = neighbours._replace(features=features).sum()
     result = result if bias is None else result.add_(bias)
     if thread.log:
         thread.log.step(result, f"kernel[linear, {', '.join(pending.names)}]", pending.reads())
@@ -107,4 +159,10 @@ def _linear(scope: Scope, call: Call, input: Any, weight: Any, bias: Any = None)
 
 
 #: Each takes the scope, the call, and then the call's arguments.
-RULES = {"div": _div, "truediv": _div, "linear": _linear}
+RULES: dict[str, Callable[..., Any]] = {
+    "add": _add,
+    "mul": _mul,
+    "div": _div,
+    "truediv": _div,
+    "linear": _linear,
+}

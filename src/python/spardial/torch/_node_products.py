@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -9,7 +10,7 @@ from torch.nn import functional
 
 from ._ambient import is_plain, is_shared_with_numpy
 from ._call import Call
-from ._lazy import Pending, thread
+from ._lazy import Pending, forced, thread
 from ._messages import DTYPES
 
 if TYPE_CHECKING:
@@ -70,7 +71,7 @@ class _Scores(Pending):
         is_sum = function in (torch.sum, torch.Tensor.sum) and kwargs.keys() <= {"dim"}
         if not (is_sum and dims in ([-1], [2]) and self.is_in_own_modes()):
             return NotImplemented
-        features, vectors = self.operands
+        features, vectors = map(forced, self.operands)
         nodes, heads, width = self.shape
         # As a block-diagonal matrix, all heads' vectors take one product.
         identity = torch.eye(heads, dtype=self.dtype, device="cpu")[:, None]
@@ -99,7 +100,7 @@ def _mul(scope: Scope, call: Call, input: Any, other: Any) -> Any:
 
 
 #: Each takes the scope, the call, and then the call's arguments.
-RULES = {"linear": _linear, "mul": _mul}
+RULES: dict[str, Callable[..., Any]] = {"linear": _linear, "mul": _mul}
 
 
 def may_begin(name: str, args: tuple[Any, ...]) -> bool:

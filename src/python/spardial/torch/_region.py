@@ -114,9 +114,10 @@ class Region:
         self._is_sparse, self._dtype = root.type.sparse, root.type.dtype
 
         owner = root.pattern
-        shares = isinstance(owner, Input) and owner.type.encoding == root.type.encoding
         #: The input whose arrays of indices serve the result too.
-        self.pattern_source = self.inputs.index(owner) if shares else None
+        self.pattern_source = None
+        if isinstance(owner, Input) and owner.type.encoding == root.type.encoding:
+            self.pattern_source = self.inputs.index(owner)
 
         has_sparse = any(value.type.sparse for value in root.walk())
         vector_axes = {

@@ -119,13 +119,13 @@ class Scope(TorchFunctionMode):
             return pending.force()
         return self.defer(pending, given)
 
-    def _waiting(self) -> list[Pending]:
+    def waiting(self) -> list[Pending]:
         waiting = [x for held in self._pending if (x := held()) is not None and x.value is None]
         self._pending = [*map(weakref.ref, waiting)]
         return waiting
 
     def before_write(self, written: Any) -> None:
-        waiting = self._waiting()
+        waiting = self.waiting()
         if not waiting:
             return
         storages: set[int] = set()
@@ -179,7 +179,12 @@ class Scope(TorchFunctionMode):
         name, in_place, writes_any, rules, has_sparse_rule, moves_rows, _ = _operator(function)
         if kwargs:
             in_place = in_place or kwargs.get("inplace") is True
-        tries_rules = rules and (has_lazy or moves_rows or _node_products.may_begin(name, args))
+        tries_rules = rules and (
+            has_lazy
+            or moves_rows
+            or (name == "mul" and self._pending)
+            or _node_products.may_begin(name, args)
+        )
         tries_sparse = has_sparse_rule and (has_lazy or _sparse_calls.may_begin(name, args, kwargs))
         if (tries_rules or tries_sparse) and kwargs.get("out") is None:
             if thread.has_forwarders:
@@ -210,7 +215,7 @@ class Scope(TorchFunctionMode):
 
     def finish(self, result: Any) -> Any:
         """Computes whatever the program still holds."""
-        for pending in self._waiting() if self._pending else ():
+        for pending in self.waiting() if self._pending else ():
             if pending.is_held:
                 pending.force()
         return with_values(result) if thread.has_forwarders else result
