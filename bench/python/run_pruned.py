@@ -1,12 +1,13 @@
 """Measures pruned layers under `sparsify` against the same layers, dense, in inference mode.
 
 A case is KIND/ZEROS/TOKENS/SHAPE. A `block` is a transformer's Linear, GELU and Linear, and a
-`layer` is one Linear. The peer is the quickest of the plain module, that with its weights stored
-transposed, and that with its weights in oneDNN's layout.
+`layer` is one Linear. Each has two peers. One is the plain module. The best is the quickest of
+that, the same with its weights stored transposed, and the same with its weights in oneDNN's layout.
 """
 
 import argparse
 import copy
+import functools
 import re
 import sys
 from collections.abc import Callable, Iterator
@@ -31,7 +32,7 @@ def pruned(inputs: int, outputs: int, zeros: int) -> nn.Linear:
     return layer
 
 
-def dense_peer(model: nn.Module, x: torch.Tensor) -> Callable[[], Any]:
+def best_peer(model: nn.Module, x: torch.Tensor) -> Callable[[], Any]:
     turned = copy.deepcopy(model)
     for parameter in turned.parameters():
         parameter.data = parameter.t().contiguous().t()
@@ -54,14 +55,23 @@ def models(is_check: bool) -> Iterator[tuple[str, str, nn.Sequential, int, float
         for tokens in (12, 100 if is_check else 1000):
             yield f"block/90%/{tokens}", f"{width}x{hidden}", block, tokens, 3
     for zeros, target in LAYER_TARGETS.items():
-        yield f"layer/{zeros}%/192", "1024x2560", nn.Sequential(pruned(2560, 1024, zeros)), 192, target
+        yield (
+            f"layer/{zeros}%/192",
+            "1024x2560",
+            nn.Sequential(pruned(2560, 1024, zeros)),
+            192,
+            target,
+        )
 
 
-def case(name: str, model: nn.Sequential, tokens: int, target: float) -> harness.Case:
-    x = torch.randn(1, tokens, model[0].in_features)
-    net = spardial.torch.sparsify(copy.deepcopy(model))
-    ours = torch.inference_mode()(lambda: net(x))
-    return harness.Case(name, "dense", ours, dense_peer(model, x), floor=target, compare=compare)
+def cases(is_check: bool) -> Iterator[tuple[str, harness.Case]]:
+    inferring = torch.inference_mode()
+    for name, shape, model, tokens, target in models(is_check):
+        x = torch.randn(1, tokens, model[0].in_features)
+        ours = inferring(functools.partial(spardial.torch.sparsify(copy.deepcopy(model)), x))
+        peers = {"plain": inferring(functools.partial(model, x)), "best": best_peer(model, x)}
+        for peer, theirs in peers.items():
+            yield shape, harness.Case(name, peer, ours, theirs, floor=target, compare=compare)
 
 
 def main() -> int:
@@ -75,15 +85,15 @@ def main() -> int:
     results, count = [], 0
     for threads in arguments.threads[-1:] if is_check else arguments.threads:
         torch.set_num_threads(threads)
-        for name, shape, model, tokens, target in models(is_check):
-            if not arguments.filter.search(label := f"{name}/{shape}"):
+        for shape, case in cases(is_check):
+            if not arguments.filter.search(label := f"{case.name}/{shape}"):
                 continue
-            harness.check(made := case(name, model, tokens, target))
+            harness.check(case)
             count += 1
             if not is_check:
-                results.append(result := harness.measure(made, shape, arguments.seconds))
+                results.append(result := harness.measure(case, shape, arguments.seconds))
                 print(
-                    f"{label:26} {threads}t {result.seconds * 1e3:8.2f} ms  dense "
+                    f"{label:26} {threads}t {result.seconds * 1e3:8.2f} ms  {case.peer:5} "
                     f"{result.peer_seconds * 1e3:8.2f} ms  {result.ratio:6.2f}x",
                     flush=True,
                 )

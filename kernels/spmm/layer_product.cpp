@@ -32,10 +32,11 @@ constexpr int token_loop = 2;
 // The inspector cuts its tiles of columns for so many cache lines of tokens.
 constexpr int lines_per_tile = 4;
 
-// With so many independent sums, the loads set the pace.
-constexpr int min_sums = 4;
+// Loads set the pace, so with AVX-512 one load brings the values of so many entries.
+constexpr int values_per_load = 4;
 
 constexpr int tokens_ahead = 4;
+constexpr int weights_ahead = 512;
 
 bool matches_layer_product(const Statement& statement) {
   return statement.packing() == detail::Packing::row_groups &&
@@ -85,13 +86,14 @@ struct Run {
   Val height;
 };
 
-/// Some entries of a row. They have consecutive columns in the layout, and slots `step` apart.
+/// Some entries of a row. They have consecutive columns in the layout, and slots `step` apart
+/// or else consecutive.
 struct Part {
   Val row;
   Val length;
   Val column;
   Val slot;
-  Val step;
+  Val step{};
 };
 
 class LayerProduct {
@@ -188,73 +190,98 @@ private:
     for (int field = 0; field < groups::panel_fields; ++field) {
       cursor.push_back(read(PackedArray::panels, (panel * groups::panel_fields) + field));
     }
-    cursor =
-        e_.fold(e_.index(0), e_.index(groups::tiles), 1, cursor,
-                [&](Val section, const Vals& now) { return emit_section(section, now, tile); });
-    const Val head = cursor[groups::word];
-    cursor[groups::word] = head + 3;
-    emit_run({word(head), word(head + 1), word(head + 2), e_.index(1)}, cursor, tile);
+    e_.fold(e_.index(0), e_.index(groups::sections), 1, cursor,
+            [&](Val section, const Vals& now) { return emit_section(section, now, tile); });
   }
 
-  // Whole rows are taken in runs of neighbours, since those can be transposed together.
+  // The tiled section is one run. The others are cut into runs of neighbouring rows.
   Vals emit_section(Val section, Vals cursor, const TokenTile& tile) {
     Val height = e_.index(1);
-    Val max_groups = e_.index(groups::max_tiled_rows);
     for (const groups::Section block : {groups::pairs, groups::triples, groups::sixes}) {
-      const Val is_it = section == e_.index(block);
-      height = e_.select(is_it, e_.index(groups::heights[block]), height);
-      max_groups =
-          e_.select(is_it, e_.index(groups::max_tiled_rows / groups::heights[block]), max_groups);
+      height = e_.select(section == e_.index(block), e_.index(groups::heights[block]), height);
     }
-    const Val end = cursor[groups::word] + 1 + (word(cursor[groups::word]) * 2);
-    cursor[groups::word] = cursor[groups::word] + 1;
-    const auto is_left = [&](const Vals& now) { return now[groups::word] < end; };
-    return repeat_while(cursor, is_left, [&](const Vals& now) {
-      const Val begin = now[groups::word];
-      const Val first = word(begin);
-      const Val limit = minimum((end - begin) / 2, max_groups);
-      const Val count = advance_while(e_.index(1), [&](Val group) {
-        return and_then(group < limit,
-                        [&] { return word(begin + (group * 2)) == first + (group * height); });
-      });
-      return emit_run({first, count * height, count, height}, now, tile);
+    const Val is_tiled = section == e_.index(groups::tiles);
+    const Val head = cursor[groups::word];
+    const Val begin = head + e_.select(is_tiled, e_.index(3), e_.index(1));
+    const Val end = begin + (word(begin + -1) * 2);
+    cursor[groups::word] = begin;
+    // The loop also carries what is left. Tiles do not list their empty rows, which may be all.
+    cursor.push_back(e_.select(is_tiled, word(head + 1), end - begin));
+    const auto is_left = [&](const Vals& now) { return e_.index(0) < now.back(); };
+    cursor = repeat_while(cursor, is_left, [&](Vals now) {
+      now.pop_back();
+      const Vals run = e_.branch(
+          is_tiled, [&] { return Vals{word(head), word(head + 1), word(head + 2)}; },
+          [&] { return find_run(now[groups::word], end, height); });
+      now = emit_run({run[0], run[1], run[2], height}, now, tile);
+      now.push_back(end - now[groups::word]);
+      return now;
     });
+    cursor.pop_back();
+    return cursor;
+  }
+
+  // Gives the first row, the rows and the groups of the run that starts at a word.
+  Vals find_run(Val begin, Val end, Val height) {
+    const Val first = word(begin);
+    const Val limit =
+        minimum((end - begin) / 2, quotient(e_.index(groups::max_tiled_rows), height));
+    const Val count = advance_while(e_.index(1), [&](Val group) {
+      return and_then(group < limit,
+                      [&] { return word(begin + (group * 2)) == first + (group * height); });
+    });
+    return {first, count * height, count};
   }
 
   // Returns the cursor after the run.
   Vals emit_run(const Run& run, const Vals& cursor, const TokenTile& tile) {
     e_.loop(e_.index(0), round_down(run.rows + (lanes_ - 1), lanes_) * tile.lines * line_, lanes_,
             [&](Val place) { e_.store(points_.identity(lanes_), sums_, place); });
-    const Vals next = e_.fold(e_.index(0), run.height, 1, cursor, [&](Val below, const Vals&) {
-      return by_width(tile, [&](int vectors) {
+    Vals next = by_width(tile, [&](int vectors) {
+      const auto add_single_rows = [&] {
         // A narrow tile has too few sums to hide their latency, so it takes two parts at once.
-        const int together = vectors < min_sums ? 2 : 1;
+        const int together = vectors == vectors_per_line_ ? 2 : 1;
         const Vals middle =
-            add_groups(run, below, cursor, round_down(run.groups, together), together, vectors);
+            add_groups(run, {}, cursor, round_down(run.groups, together), together, vectors);
         return together == 1 ? middle
-                             : add_groups(run, below, middle, run.groups % together, 1, vectors);
+                             : add_groups(run, {}, middle, run.groups % together, 1, vectors);
+      };
+      return e_.branch(run.height == e_.index(1), add_single_rows, [&] {
+        return e_.fold(e_.index(0), run.height, 1, cursor, [&](Val below, const Vals& /*last*/) {
+          return add_groups(run, below, cursor, run.groups, 1, vectors);
+        });
       });
     });
     finish(run, tile);
     return next;
   }
 
-  // Adds one row of each of `count` groups to the sums, and returns the cursor after them.
+  // Adds one row of each of `count` groups to the sums, and returns the cursor after them. That is
+  // the row `below` their first, or without that the only one.
   Vals add_groups(const Run& run, Val below, const Vals& cursor, Val count, int together,
                   int vectors) {
     return e_.fold(e_.index(0), count, together, cursor, [&](Val /*group*/, Vals now) {
       std::vector<Part> parts;
       for (int k = 0; k < together; ++k) {
+        const Val row = word(now[groups::word]);
         const Val length = word(now[groups::word] + 1);
-        parts.push_back({word(now[groups::word]) + below, length, now[groups::column],
-                         now[groups::slot] + below, run.height});
-        now = {now[groups::word] + 2, now[groups::column] + length,
-               now[groups::slot] + (length * run.height)};
+        const Val column = now[groups::column];
+        const Val slot = now[groups::slot];
+        parts.push_back(below ? Part{row + below, length, column, slot + below, run.height}
+                              : Part{row, length, column, slot});
+        now = {now[groups::word] + 2, column + length,
+               slot + (below ? length * run.height : length)};
+      }
+      // For few tokens the weights are read once, from a far cache.
+      for (int k = 0; k < together && vectors <= 2 * vectors_per_line_; ++k) {
+        const int ahead = weights_ahead + (k * cache_line / 4);
+        e_.prefetch(f_.packed(matrix_, PackedArray::columns), now[groups::column] + ahead);
+        e_.prefetch(f_.values(matrix_), now[groups::slot] + ahead);
       }
       const Vals sums = sum_parts(parts, vectors);
       for (int k = 0; k < together * vectors; ++k) {
-        const Val place =
-            (((parts[k / vectors].row - run.first) * vectors) + (k % vectors)) * lanes_;
+        const Val row = parts[k / vectors].row - run.first;
+        const Val place = ((row * vectors) + (k % vectors)) * lanes_;
         e_.store(points_.combine(e_.load(sums_, place, lanes_), sums[k]), sums_, place);
       }
       return now;
@@ -263,22 +290,26 @@ private:
 
   // Gives `vectors` sums for each part. Each takes its terms in their stored order.
   Vals sum_parts(const std::vector<Part>& parts, int vectors) {
+    const int batch = e_.target().has_masks && !parts[0].step ? values_per_load : 1;
     Val shared = parts[0].length;
     for (const Part& part : parts) {
       shared = minimum(shared, part.length);
     }
+    const Val done = round_down(shared, batch);
+    // The mask is full whenever the loop runs. Without it LLVM would load each value on its own.
+    const Val mask = batch > 1 ? e_.first_lanes(shared, batch) : Val();
     Vals sums(parts.size() * vectors, points_.identity(lanes_));
-    sums = e_.fold(e_.index(0), shared, 1, sums, [&](Val rank, Vals partial) {
+    sums = e_.fold(e_.index(0), done, batch, sums, [&](Val rank, Vals partial) {
       for (std::size_t k = 0; k < parts.size(); ++k) {
-        add_entry(std::span(partial).subspan(k * vectors, vectors), parts[k], rank);
+        add_entries(std::span(partial).subspan(k * vectors, vectors), parts[k], rank, mask);
       }
       return partial;
     });
-    for (std::size_t k = 0; k < parts.size() && parts.size() > 1; ++k) {
+    for (std::size_t k = 0; k < parts.size() && (parts.size() > 1 || batch > 1); ++k) {
       const auto own = std::span(sums).subspan(k * vectors, vectors);
-      std::ranges::copy(e_.fold(shared, parts[k].length, 1, Vals(own.begin(), own.end()),
+      std::ranges::copy(e_.fold(done, parts[k].length, 1, Vals(own.begin(), own.end()),
                                 [&](Val rank, Vals partial) {
-                                  add_entry(partial, parts[k], rank);
+                                  add_entries(partial, parts[k], rank);
                                   return partial;
                                 }),
                         own.begin());
@@ -286,16 +317,23 @@ private:
     return sums;
   }
 
-  void add_entry(std::span<Val> sums, const Part& part, Val rank) {
-    const Val column = read(PackedArray::columns, part.column + rank);
-    Val place = column * (std::ssize(sums) * lanes_);
-    Point point{{part.row, column, column}, part.slot + (rank * part.step), token_loop, lanes_};
-    point.supply = [&](int tensor) {
-      return tensor == input_ ? e_.load(inputs_, place, lanes_) : Val();
-    };
-    for (Val& sum : sums) {
-      sum = points_.accumulate(sum, point);
-      place = place + lanes_;
+  // Adds one entry, or one for each lane of the mask.
+  void add_entries(std::span<Val> sums, const Part& part, Val rank, Val mask = {}) {
+    const int count = mask ? mask.lanes() : 1;
+    const Val slot = part.slot + (part.step ? rank * part.step : rank);
+    const Val values = e_.load(f_.values(matrix_), slot, count, mask);
+    for (int entry = 0; entry < count; ++entry) {
+      const Val column = read(PackedArray::columns, part.column + rank + entry);
+      Val place = column * (std::ssize(sums) * lanes_);
+      Point point{{part.row, column, column}, {}, token_loop, lanes_};
+      point.known = {matrix_, e_.lane(values, entry)};
+      point.supply = [&](int tensor) {
+        return tensor == input_ ? e_.load(inputs_, place, lanes_) : Val();
+      };
+      for (Val& sum : sums) {
+        sum = points_.accumulate(sum, point);
+        place = place + lanes_;
+      }
     }
   }
 

@@ -15,8 +15,7 @@ from torch.utils.checkpoint import checkpoint
 
 import spardial
 import spardial.torch
-from spardial.torch import _layer_fusion, _layer_kernels
-from spardial.torch._pruned import sparsify
+from spardial.torch import _layer_fusion, _layer_kernels, _weight_watch, sparsify
 
 WIDTH, HIDDEN = 330, 700
 # So many tokens pay for packing a weight anew, and for fusing an activation.
@@ -196,7 +195,9 @@ WRITES = {
     "rounding": lambda layer: layer.bfloat16().float(),
     "prune": lambda layer: prune.random_unstructured(layer, "weight", 0.5),
     "prune and remove": prune_for_good,
-    "parametrization": lambda layer: parametrizations.weight_norm(layer).parametrizations.weight.original0.mul_(2),
+    "parametrization": lambda layer: parametrizations.weight_norm(
+        layer
+    ).parametrizations.weight.original0.mul_(2),
     "shared memory": lambda layer: layer.share_memory().weight.data.mul_(2),
 }
 
@@ -229,6 +230,20 @@ def test_writes_through_an_old_alias_are_seen(alias):
         other *= -1
 
 
+def test_a_pruning_mask_is_followed_in_values_and_gradients(launches):
+    outcomes = []
+    for change in (sparsify, lambda layer: layer):
+        torch.manual_seed(0)
+        layer = change(prune.l1_unstructured(nn.Linear(WIDTH, HIDDEN), "weight", 0.9))
+        x = torch.randn(200, WIDTH)
+        first = layer(x)
+        first.mean().backward()
+        layer.weight_mask.data[0] = 1
+        outcomes.append([first, layer(x), layer.weight_orig.grad, layer.state_dict()])
+    torch.testing.assert_close(*outcomes)
+    assert launches == [None]
+
+
 def test_tied_layers_both_see_a_write():
     model = nn.ModuleList([pruned(), pruned()])
     model[1].weight = model[0].weight
@@ -256,6 +271,8 @@ def test_training_packs_nothing_until_the_weights_settle(launches):
 
 @pytest.mark.parametrize("mmap", [False, True])
 def test_weights_from_a_checkpoint_take_the_kernel(launches, tmp_path, mmap):
+    if not mmap and _weight_watch._count_users is None:
+        pytest.skip("this build of PyTorch cannot tell loaded memory from NumPy's")
     torch.save(pruned().state_dict(), tmp_path / "layer.pt")
     layer = nn.Linear(WIDTH, HIDDEN)
     layer.load_state_dict(torch.load(tmp_path / "layer.pt", mmap=mmap), assign=True)
@@ -311,11 +328,19 @@ def test_an_activation_is_fused(launches, activation, fused, mode):
 
 @pytest.mark.parametrize("activation", ["gelu", "gelu_tanh", "silu"])
 def test_fused_activations_are_as_accurate_as_pytorchs(activation):
-    x = torch.cat([torch.linspace(-9, 9, 64 * 3000), torch.logspace(-30, 30, 64), -torch.logspace(-30, 30, 64)])
+    x = torch.cat(
+        [
+            torch.linspace(-9, 9, 64 * 3000),
+            torch.logspace(-30, 30, 64),
+            -torch.logspace(-30, 30, 64),
+        ]
+    )
     y = _layer_kernels.PackedWeight(torch.eye(64)).apply(x.view(-1, 64), None, activation)
     kind = "tanh" if activation == "gelu_tanh" else "none"
     wide = x.double()
-    exact = functional.silu(wide) if activation == "silu" else functional.gelu(wide, approximate=kind)
+    exact = (
+        functional.silu(wide) if activation == "silu" else functional.gelu(wide, approximate=kind)
+    )
     torch.testing.assert_close(y.view(-1).double(), exact, rtol=2e-7, atol=1.3e-6)
 
 
@@ -403,7 +428,9 @@ def checkpointed(model, x):
 
 def with_tangent(model, x):
     with torch.autograd.forward_ad.dual_level():
-        return torch.autograd.forward_ad.unpack_dual(model(torch.autograd.forward_ad.make_dual(x, x)))
+        return torch.autograd.forward_ad.unpack_dual(
+            model(torch.autograd.forward_ad.make_dual(x, x))
+        )
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
@@ -415,7 +442,10 @@ def with_tangent(model, x):
         with_tangent,
         lambda model, x: model.bfloat16()(x.bfloat16()),
         lambda model, x: torch.func.vmap(model)(x.view(2, -1, WIDTH)),
-        lambda model, x: torch.jit.trace(model, x)(2 * x),
+        pytest.param(
+            lambda model, x: torch.jit.trace(model, x)(2 * x),
+            marks=pytest.mark.skipif(not hasattr(torch.jit, "trace"), reason="no TorchScript"),
+        ),
         lambda model, x: torch.fx.symbolic_trace(nn.Sequential(*model))(x),
         lambda model, x: torch.compile(model, backend="eager", fullgraph=True)(x),
     ],
@@ -441,7 +471,9 @@ def test_inside_a_compiled_module(launches, tokens, has_gradients):
 def test_threads_may_share_a_model():
     ours, theirs = pair(nn.Sequential(pruned(), nn.GELU()).requires_grad_(False))
     inputs, outputs = torch.randn(3, 300, WIDTH), {}
-    threads = [threading.Thread(target=lambda k=k: outputs.update({k: ours(inputs[k])})) for k in range(3)]
+    threads = [
+        threading.Thread(target=lambda k=k: outputs.update({k: ours(inputs[k])})) for k in range(3)
+    ]
     for thread in threads:
         thread.start()
     for thread in threads:

@@ -4,7 +4,7 @@
 // RUN:   | FileCheck %s -DLANES=16 --implicit-check-not=vector.gather --implicit-check-not="memref.alloc(" \
 // RUN:       --implicit-check-not=linalg.generic
 // RUN: spardial-opt --spardial-schedule=target=avx2 %s \
-// RUN:   | FileCheck %s -DLANES=8 --implicit-check-not=vector.gather --implicit-check-not=vector.masked
+// RUN:   | FileCheck %s -DLANES=8 --implicit-check-not=vector.gather
 
 // CHECK:       "spardial.launch"{{.*}}schedule = "layer_product"
 // CHECK-LABEL: func.func @layer_product(

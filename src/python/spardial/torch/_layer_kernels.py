@@ -19,8 +19,8 @@ _MAX_ENTRIES = 2**31 - 1
 # The kernel takes so many tokens at a time.
 _DENSE_WIDTH = 64
 
-# Within the limit, the normal distribution is 1/2 + x * P(x^2) / Q(x^2). These are the coefficients,
-# highest first, and Q leads with 1. They give GELU to 1.2e-6 in single precision, as PyTorch does.
+# Within the limit, the normal distribution is 1/2 + x * P(x^2) / Q(x^2). The coefficients fall in
+# degree, and Q leads with 1. They give GELU to 1.2e-6 in single precision, as PyTorch does.
 _NORMAL_LIMIT = 5.2
 _NORMAL_P = (11.915856, 646.8998, 10088.361, 94141.08, 679301.2)
 _NORMAL_Q = (234.17276, 5229.1064, 69383.24, 519745.2, 1702760.0)
@@ -83,8 +83,9 @@ def is_faster(outputs: int, inputs: int, entries: int, tokens: int) -> bool:
 
 
 def is_worth_packing(weight: torch.Tensor) -> bool:
-    outputs, inputs = weight.shape
-    entries = count_entries(weight)
+    if weight.dim() != 2:
+        return False
+    (outputs, inputs), entries = weight.shape, count_entries(weight)
     return 0 < entries <= _MAX_ENTRIES and is_faster(outputs, inputs, entries, 4096)
 
 
@@ -97,7 +98,9 @@ class PackedWeight:
         self.dtype = weight.dtype
         places = np.flatnonzero(weight.bool().numpy())
         self.entries = len(places)
-        self._places = torch.from_numpy(places)
+        self._places = torch.from_numpy(places).to(
+            torch.int32 if weight.numel() <= _MAX_ENTRIES else torch.int64
+        )
         self._values = weight.view(-1).index_select(0, self._places)
         offsets = np.searchsorted(places, np.arange(self.outputs + 1) * self.inputs)
         columns = (places % self.inputs).astype(np.int32)
@@ -120,10 +123,10 @@ class PackedWeight:
         self, x: torch.Tensor, bias: torch.Tensor | None = None, activation: str | None = None
     ) -> torch.Tensor:
         """activation(linear(x, weight, bias)), unseen by autograd."""
-        y = x.new_empty((*x.shape[:-1], self.outputs))
-        arrays = [x.contiguous(), y]
-        if x.dim() != 2:
-            arrays = [arrays[0].view(-1, self.inputs), y.view(-1, self.outputs)]
+        *leading, inputs = x.shape
+        y = x.new_empty((*leading, self.outputs))
+        x = x.contiguous()
+        arrays = [x, y] if len(leading) == 1 else [x.view(-1, inputs), y.view(-1, self.outputs)]
         if bias is not None:
             arrays.append(bias.contiguous())
         executable = _executable(self.dtype, bias is not None, activation)

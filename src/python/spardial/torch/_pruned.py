@@ -8,11 +8,12 @@ from collections.abc import Hashable
 from typing import Any, TypeVar
 
 import torch
+from torch.autograd import forward_ad
 from torch.nn import functional
 from torch.overrides import handle_torch_function, has_torch_function_variadic
 
 from . import _layer_fusion
-from ._ambient import PLAIN_CLASSES, has_saving_hooks, is_plain, is_rewriting
+from ._ambient import PLAIN_CLASSES, has_saving_hooks, is_rewriting
 from ._layer_kernels import DTYPES, PackedWeight, is_faster, is_worth_packing
 from ._lazy import Lazy, forced, operand_of, thread
 from ._weight_watch import load_if_mapped, stamp_of
@@ -26,7 +27,7 @@ _WORK_TO_COMPARE = 160
 _WORK_TO_PACK = 768
 
 # A smaller output gains less from a fused activation than a lazy tensor costs.
-_MIN_FUSED_ELEMENTS = 1 << 17
+_MIN_FUSED_ELEMENTS = 1 << 14
 
 
 @dataclasses.dataclass(frozen=True)
@@ -105,36 +106,42 @@ class _Product(torch.autograd.Function):
 
 
 def _has_kernel(tensor: torch.Tensor, dtype: torch.dtype) -> bool:
-    return is_plain(tensor) and tensor.dtype is dtype and tensor.layout is torch.strided
-
-
-def _can_pack(weight: torch.Tensor) -> bool:
-    return weight.dtype in DTYPES and _has_kernel(weight, weight.dtype) and weight.dim() == 2
+    return (
+        type(tensor) in PLAIN_CLASSES
+        and tensor.dtype is dtype
+        and tensor.is_cpu
+        and tensor.layout is torch.strided
+        and not tensor.is_nested
+    )
 
 
 def _is_finite(tensor: torch.Tensor) -> bool:
-    return math.isfinite((tensor.detach() if tensor.requires_grad else tensor).sum().item())
+    return math.isfinite(tensor.sum().item())
 
 
 def _packed_product(
     x: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None, packing: _Packing
 ) -> torch.Tensor | None:
     """Gives None for what is left to PyTorch, which includes raising its errors."""
-    if is_rewriting() or not (_can_pack(weight) and _has_kernel(x, weight.dtype)):
+    dtype = weight.dtype
+    if dtype not in DTYPES or is_rewriting() or forward_ad._current_level >= 0:
         return None
-    outputs, inputs = weight.shape
-    if x.shape[-1:] != (inputs,) or x.numel() == 0:
-        return None
-    if bias is not None and not (_has_kernel(bias, x.dtype) and bias.shape == (outputs,)):
+    if not (_has_kernel(weight, dtype) and _has_kernel(x, dtype)):
         return None
     needs_gradient = torch.is_grad_enabled() and (
         x.requires_grad or weight.requires_grad or (bias is not None and bias.requires_grad)
     )
-    if needs_gradient and has_saving_hooks():
+    shape = x.shape
+    tokens = math.prod(shape[:-1])
+    if not (shape and tokens) or (needs_gradient and has_saving_hooks()):
         return None
-    tokens = x.numel() // inputs
     packed = packing.packed(weight, tokens)
-    if packed is None or not is_faster(outputs, inputs, packed.entries, tokens):
+    if packed is None:
+        return None
+    outputs, inputs = packed.outputs, packed.inputs
+    if shape[-1] != inputs or not is_faster(outputs, inputs, packed.entries, tokens):
+        return None
+    if bias is not None and not (_has_kernel(bias, dtype) and bias.shape == (outputs,)):
         return None
 
     # In the dense product a NaN or an infinity also meets the zeros. So those are sought, in the
@@ -183,7 +190,7 @@ def _is_pruned_linear(layer: torch.nn.Module) -> bool:
         return False
     weight: Any = layer.weight
     is_dense = type(weight) in PLAIN_CLASSES and weight.layout is torch.strided
-    return is_dense and weight.dim() == 2 and not weight.is_meta and is_worth_packing(weight)
+    return is_dense and not weight.is_meta and is_worth_packing(weight)
 
 
 def sparsify(model: Model) -> Model:
@@ -199,7 +206,7 @@ def sparsify(model: Model) -> Model:
             layer.__class__ = PrunedLinear
             assert isinstance(layer, PrunedLinear)
             layer._packing = _Packing()
-            if _can_pack(layer.weight):
+            if layer.weight.dtype in DTYPES and layer.weight.is_cpu:
                 load_if_mapped(layer.weight)
                 layer._packing.packed(layer.weight, 0)
     for parent in model.modules():

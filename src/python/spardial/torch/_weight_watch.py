@@ -6,7 +6,6 @@ once, so nothing is ever copied.
 """
 
 import threading
-import weakref
 from collections.abc import Hashable
 from pathlib import Path
 
@@ -19,9 +18,9 @@ _lazy_clone = torch._lazy_clone
 _is_marked = torch._C._is_cow_tensor  # type: ignore[attr-defined]
 _count_users = getattr(torch._C, "_storage_Use_Count", None)
 
-#: An object that stands for each storage's present contents, or None if it takes no mark. Tied
-#: weights share it, so that no layer hides a write from another by putting the mark back.
-_contents: weakref.WeakKeyDictionary[torch.UntypedStorage, object] = weakref.WeakKeyDictionary()
+# This attribute of a storage is an object that stands for its present contents, or None if it takes
+# no mark. Tied weights share it, so that no layer hides a write from another by marking it again.
+_CONTENTS = "_spardial_contents"
 _marking = threading.Lock()
 
 
@@ -35,24 +34,24 @@ def _mark(tensor: torch.Tensor, storage: torch.UntypedStorage) -> object:
     if not storage.resizable() and _has_aliases(storage, if_unknown=True):
         return None
     with _marking:
-        if _contents.get(storage, True) is not None:
-            _contents[storage] = object()
+        if getattr(storage, _CONTENTS, True) is not None:
+            setattr(storage, _CONTENTS, object())
             try:
                 _lazy_clone(tensor.detach())
             except RuntimeError:
                 # Another library, a file or another process shares the memory.
-                _contents[storage] = None
-        return _contents[storage]
+                setattr(storage, _CONTENTS, None)
+        return getattr(storage, _CONTENTS)
 
 
 def stamp_of(tensor: torch.Tensor) -> Hashable:
     """Equal stamps mean equal values. None means that a write would go unseen."""
     storage = tensor.untyped_storage()
-    contents = (_is_marked(tensor) and _contents.get(storage)) or _mark(tensor, storage)
+    contents = (_is_marked(tensor) and getattr(storage, _CONTENTS, None)) or _mark(tensor, storage)
     if contents is None:
         return None
-    layout = tensor.dtype, tensor.shape, tensor.stride(), tensor.storage_offset()
-    return contents, version(tensor), layout
+    strides, offset = tensor.stride(), tensor.storage_offset()
+    return contents, version(tensor), tensor.dtype, tensor.shape, strides, offset
 
 
 def _is_private_copy_of_file(address: int) -> bool:
