@@ -33,9 +33,9 @@ for layer in dense.encoder.modules():
 sparse = spardial.torch.sparsify(copy.deepcopy(dense))
 
 
-@torch.inference_mode()
 def embed(model: torch.nn.Module, batch: dict[str, torch.Tensor]) -> torch.Tensor:
-    states = model(**batch).last_hidden_state
+    with torch.inference_mode():
+        states = model(**batch).last_hidden_state
     return functional.normalize((states * batch["attention_mask"][..., None]).sum(dim=1))
 
 

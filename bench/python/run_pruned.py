@@ -80,7 +80,14 @@ def main() -> int:
     parser.add_argument("--filter", type=re.compile, default="", help="for the case's name")
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
     parser.add_argument("--seconds", type=float, default=1, help="for each case")
+    parser.add_argument(
+        "--batch",
+        type=float,
+        default=0.03,
+        help="seconds of calls in a row; with 0, each call finds the caches as the peer left them",
+    )
     arguments = parser.parse_args()
+    harness.BATCH_SECONDS = max(arguments.batch, 1e-9)
     is_check = arguments.mode == "check"
     results, count = [], 0
     for threads in arguments.threads[-1:] if is_check else arguments.threads:

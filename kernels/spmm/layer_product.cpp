@@ -122,7 +122,7 @@ public:
     f_.share({.loop = row_loop, .rereads = true});
     e_.loop(e_.index(0), lines, max_lines_, [&](Val line) {
       const TokenTile tile{line * line_,
-                           minimum(tokens - (line * line_), e_.index(max_lines_ * line_)),
+                           minimum(tokens - (line * line_), e_.index(max_lines_) * line_),
                            minimum(lines - line, e_.index(max_lines_))};
       const auto panel_at = [&](Val pair) {
         return minimum(quotient(maximum(pair - (line * panels), e_.index(0)), tile.lines), panels);

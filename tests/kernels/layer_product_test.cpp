@@ -55,7 +55,7 @@ template <class T> void check_layer(const test::Sample& weights, int tokens) {
 TEMPLATE_TEST_CASE("A layer's product is right for any number of tokens", "[kernels][optimize]",
                    float, double, std::int16_t) {
   const int tokens = GENERATE(0, 1, 12, 17, 40, 64, 131);
-  check_layer<TestType>(pruned_weights(150, 701, 10), tokens);
+  check_layer<TestType>(pruned_weights(150, 901, 10), tokens);
   check_layer<TestType>(pruned_weights(531, 37, 20), tokens);
 }
 
@@ -72,7 +72,7 @@ TEST_CASE("A layer's product is right on every structure", "[kernels][optimize]"
 TEST_CASE("A layer's product takes a bias, an activation and the old result",
           "[kernels][optimize]") {
   constexpr int tokens = 21;
-  const test::Sample weights = pruned_weights(150, 701, 10);
+  const test::Sample weights = pruned_weights(150, 901, 10);
   const auto F = sd::optimize(test::matrix_of<sd::CsrMatrix<float>>(weights), {.dense_width = 64});
   const auto x = test::whole_operand<float>(tokens * weights.cols);
   const auto bias = test::whole_operand<float>(weights.rows);
@@ -96,7 +96,7 @@ TEST_CASE("A layer's product takes a bias, an activation and the old result",
 
 TEST_CASE("A layer's product pads with nothing in a semiring", "[kernels][optimize]") {
   constexpr int tokens = 5;
-  const test::Sample weights = pruned_weights(50, 701, 10);
+  const test::Sample weights = pruned_weights(50, 901, 10);
   const auto x = test::whole_operand(tokens * weights.cols);
   std::vector expected(tokens * weights.rows, test::infinity);
   for (int token = 0; token < tokens; ++token) {
@@ -113,7 +113,7 @@ TEST_CASE("A layer's product pads with nothing in a semiring", "[kernels][optimi
 
 TEST_CASE("A layer's product has one kernel, and the same bits on any number of threads",
           "[optimize]") {
-  const auto F = sd::optimize(test::matrix_of<sd::CsrMatrix<float>>(pruned_weights(600, 701, 10)),
+  const auto F = sd::optimize(test::matrix_of<sd::CsrMatrix<float>>(pruned_weights(600, 901, 10)),
                               {.dense_width = 64});
   const auto product = [&](int tokens, int threads) {
     const test::ThreadLimit limit(threads);

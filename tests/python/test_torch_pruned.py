@@ -17,7 +17,7 @@ import spardial
 import spardial.torch
 from spardial.torch import _layer_fusion, _layer_kernels, _weight_watch, sparsify
 
-WIDTH, HIDDEN = 330, 700
+WIDTH, HIDDEN = 330, 840
 # So many tokens pay for packing a weight anew, and for fusing an activation.
 MANY = 800
 

@@ -30,7 +30,7 @@ constexpr std::int64_t widest_for_long_rows = 128;
 // X * transpose(F) takes at most this much of each column of X at a time, however tall X is.
 constexpr std::int64_t layer_row_bytes = 256;
 constexpr std::int64_t layer_tile_bytes = std::int64_t{32} << 10U;
-constexpr double entries_per_layer_part = 16;
+constexpr double entries_per_layer_part = 24;
 
 // That product also transposes a panel's sums, in vectors of at most so many rows.
 constexpr std::int64_t vector_rows = 16;
@@ -64,7 +64,7 @@ std::int64_t tile_columns(const Rows& rows, std::int64_t row_bytes) {
         std::max(layer_tile_bytes / std::min(row_bytes, layer_row_bytes),
                  static_cast<std::int64_t>(entries_per_layer_part / density));
     // With fewer tiles, the dense operand is near enough as a whole.
-    if (rows.cols > 4 * columns) {
+    if (rows.cols > 3 * columns) {
       return columns;
     }
   }

@@ -116,5 +116,5 @@ def watch_parent(parent: torch.nn.Module) -> bool:
     if not getattr(parent, "_spardial_fuses", False):
         parent.register_forward_pre_hook(_enter)
         parent.register_forward_hook(_leave, prepend=True, always_call=True)
-        parent._spardial_fuses = True  # type: ignore[assignment]
+        parent._spardial_fuses = True
     return True

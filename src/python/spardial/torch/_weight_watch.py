@@ -15,7 +15,7 @@ from ._private import version
 
 # These private names of PyTorch's have no public equivalent. Some builds lack the last.
 _lazy_clone = torch._lazy_clone
-_is_marked = torch._C._is_cow_tensor  # type: ignore[attr-defined]
+_is_marked = torch._C._is_cow_tensor
 _count_users = getattr(torch._C, "_storage_Use_Count", None)
 
 # This attribute of a storage is an object that stands for its present contents, or None if it takes
