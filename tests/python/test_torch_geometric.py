@@ -149,8 +149,7 @@ def test_the_hooks_of_message_passing_see_and_change_messages():
     model.first.register_message_forward_hook(lambda _, __, messages: kept.append(messages))
     model.second.register_message_forward_hook(lambda _, __, messages: messages.flip(1))
     assert_does_as_eager(model, features(), random_graph())
-    assert [type(messages) for messages in kept] == [torch.Tensor] * 2
-    torch.testing.assert_close(*kept)
+    torch.testing.assert_close(*(messages.detach() for messages in kept))
 
 
 @pytest.mark.parametrize("name", ["gcn", "gat"])

@@ -57,6 +57,20 @@ CASES = {
     "one_number": (lambda i, j, x, c: scatter(x[j].sigmoid() * c, i), (NODES, 1), ()),
     "bipartite": (lambda i, j, x, y: scatter(x[j] * y[i], i, nodes=NODES + 1), (9, 3), (NODES, 3)),
     "three_indices": (lambda i, j, x: scatter(x[j] * x[j.flip(0)] + x[i], i), (NODES, 3)),
+    "other_spellings": (
+        lambda i, j, x: (
+            torch.ones(NODES, 3)
+            .double()
+            .index_put_(
+                (i,), x.gather(0, j[:, None].expand(-1, 3)).double().contiguous(), accumulate=True
+            )
+        ),
+        (NODES, 3),
+    ),
+    "index_reduce": (
+        lambda i, j, x: torch.ones(NODES, 3).double().index_reduce(0, i, x[j], "mean"),
+        (NODES, 3),
+    ),
     "with_itself": (lambda i, j, x: scatter(x[j], i) + 1.5 * x, (NODES, 3)),
     "narrowing": (neighbours_then_layer, (NODES, 5), (2, 5), (2,)),
 }

@@ -223,6 +223,14 @@ def test_attributes_are_the_plain_modules_and_survive_copies():
     assert_same(net(x), 2 * A @ x)
 
 
+def test_forward_can_be_replaced_by_a_function_that_calls_it():
+    A, x = holed(6, 8), dense(8, 3)
+    net = spardial.torch.compile(Layer(A.to_sparse_csr()))
+    forward = net.forward
+    net.forward = lambda x: 2 * forward(x)
+    assert_same(net(x), 2 * A @ x)
+
+
 def test_a_graph_that_reads_stored_values_follows_their_number():
     net = compiled(lambda A: A.values().view(1, A._nnz()))
     for A in holed(6, 8), torch.eye(6, 8, dtype=torch.float64):

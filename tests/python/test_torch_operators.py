@@ -65,6 +65,7 @@ CASES = {
     ),
     "linear": (functional.linear, None, (2, 3, 8), "A", (6,)),
     "spgemm": (torch.sparse.mm, torch.mm, "A", "At"),
+    "spgemm_by_matmul": (torch.matmul, None, "A", "At"),
     "subtract": (lambda A, B: A - B.t(), None, "A", "At"),
     "add_dense": (lambda D, A: D + A, None, (6, 8), "A"),
     "mul": (torch.mul, None, "A", "A"),

@@ -5,8 +5,8 @@ from typing import Any
 import torch
 
 from .torch import _scope
-from .torch._lazy import map_tensors
 from .torch._private import stored_indices, stored_values
+from .torch._trees import map_tensors
 
 __all__ = ["spardial_jit"]
 

@@ -10,10 +10,9 @@ import torch
 
 from .._core import Ends
 from ._call import Call
-from ._edge_formulas import Formula
 from ._edge_kernels import Extremum
 from ._edges import degrees, nodes_of
-from ._lazy import Pending, pending_of, thread, value_of
+from ._lazy import Pending, bypassing, pending_of, thread, value_of
 from ._messages import (
     Leaf,
     aggregate,
@@ -46,21 +45,25 @@ def _new_zeros(scope: Scope, _: Call, input: Any, *size: Any) -> Any:
     return scope.defer(zeros, ())
 
 
-def _terms(name: str, source: torch.Tensor, ends: Ends) -> tuple[Formula, Callable[[Any], None]]:
-    """The formula of what is aggregated, and a function that tells `explain` of the result."""
+def _aggregate(
+    name: str, source: torch.Tensor, ends: Ends, rows: int, how: Extremum | None = None
+) -> torch.Tensor:
+    shape = source.shape
+
+    def from_memory(messages: torch.Tensor) -> torch.Tensor:
+        return aggregate(("input", Leaf(messages, None, False, shape[1:])), shape, ends, rows, how)
+
     message = message_of(source)
     if message is not None and len(ends_among(message.leaves, ends)) <= 2:
-        formula, names, read = formula_of(message), message.names, message.reads()
+        names, read = message.names, message.reads()
+        result = aggregate(formula_of(message), shape, ends, rows, how)
+        result = bypassing(result, from_memory, [source])
     else:
-        source = value_of(source)
-        formula = "input", Leaf(source, None, False, tuple(source.shape[1:]))
-        names, read = (), [source]
-
-    def log(result: Any) -> None:
-        if thread.log:
-            thread.log.step(result, f"kernel[{', '.join([*names, name])}]", read)
-
-    return formula, log
+        names, read = (), [value_of(source)]
+        result = from_memory(read[0])
+    if thread.log:
+        thread.log.step(result, f"kernel[{', '.join([*names, name])}]", read)
+    return result
 
 
 def _counts(ends: Ends, like: torch.Tensor) -> torch.Tensor:
@@ -103,22 +106,20 @@ def _reduce_into(
             return _neighbour_sum(
                 scope, call, source, Neighbours(message.leaves[0], ends, len(input))
             )
-    formula, log = _terms(call.name, source, ends)
     start = None if is_zeros else value_of(input)
     if reduce in ("amax", "amin"):
         how = Extremum(reduce, 0.0 if start is None else start.clone(), include_self)
-        result = aggregate(formula, shape, ends, input.shape[0], how)
+        result = _aggregate(call.name, source, ends, input.shape[0], how)
     else:
-        result = aggregate(formula, shape, ends, input.shape[0])
+        result = _aggregate(call.name, source, ends, input.shape[0])
         if start is not None and call.in_place and (reduce, include_self) == ("sum", True):
             scope.before_write(start)
-            log(start.add_(result))
+            start.add_(result)
             return input
         if start is not None:
             result = result + (start if include_self else start.where(_counts(ends, start) == 0, 0))
         if reduce == "mean":
             result = result / (_counts(ends, result) + include_self).clamp_(min=1)
-    log(result)
     return result
 
 
@@ -144,10 +145,34 @@ def _scatter_add(scope: Scope, call: Call, input: Any, dim: Any, index: Any, src
     return _scatter_reduce(scope, call, input, dim, index, src)
 
 
-def _index_add(scope: Scope, call: Call, input: Any, dim: Any, index: Any, source: Any) -> Any:
+def _index_reduce(
+    scope: Scope,
+    call: Call,
+    input: Any,
+    dim: Any,
+    index: Any,
+    source: Any,
+    reduce: str,
+    *,
+    include_self: bool = True,
+) -> Any:
     if not (is_first(input, dim) and isinstance(index, torch.Tensor) and index.dim() == 1):
         return NotImplemented
-    return _reduce_into(scope, call, input, value_of(index), source)
+    if reduce == "sum" and call.name == "index_reduce":
+        return NotImplemented
+    return _reduce_into(scope, call, input, value_of(index), source, reduce, include_self)
+
+
+def _index_add(scope: Scope, call: Call, input: Any, dim: Any, index: Any, source: Any) -> Any:
+    return _index_reduce(scope, call, input, dim, index, source, "sum")
+
+
+def _index_put(
+    scope: Scope, call: Call, input: Any, indices: Any, values: Any, accumulate: bool = False
+) -> Any:
+    if accumulate is not True or not isinstance(indices, tuple | list) or len(indices) != 1:
+        return NotImplemented
+    return _index_add(scope, call, input, 0, indices[0], values)
 
 
 def _segment_reduce(
@@ -168,10 +193,8 @@ def _segment_reduce(
     ends = scope.ends.find(nodes_of_segments(counts), len(counts))
     if ends is None:
         return NotImplemented
-    formula, log = _terms(call.name, data, ends)
     how = Extremum("amax", -math.inf) if is_maximum else None
-    log(result := aggregate(formula, data.shape, ends, len(counts), how))
-    return result
+    return _aggregate(call.name, data, ends, len(counts), how)
 
 
 #: Each takes the scope, the call, and then the call's arguments.
@@ -180,6 +203,8 @@ RULES: dict[str, Callable[..., Any]] = {
     "scatter_add": _scatter_add,
     "scatter_reduce": _scatter_reduce,
     "index_add": _index_add,
+    "index_put": _index_put,
+    "index_reduce": _index_reduce,
     "segment_reduce": _segment_reduce,
 }
 #: The operators that also take messages which are in memory.

@@ -49,6 +49,11 @@ def storages_of(tensor: torch.Tensor) -> set[int]:
         return set()
 
 
+def has_memory(tensor: torch.Tensor) -> bool:
+    """A batch of gradients under `vmap` has none."""
+    return bool(storages_of(tensor))
+
+
 def is_shared_with_numpy(tensor: torch.Tensor) -> bool:
     """Whether it may be written unseen. PyTorch never resizes memory that it shares."""
     return not all([storage.resizable() for storage in _storages(tensor)])

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any
 import torch
 
 from ._call import Call
-from ._lazy import map_tensors, thread, with_values
+from ._lazy import thread, with_values
 from ._messages import DTYPES, Leaf, aggregate
 from ._private import stored_indices
 from ._sparse import MAX_RANK, InvalidIndices
+from ._trees import map_tensors
 
 if TYPE_CHECKING:
     from ._scope import Scope

@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from ._lazy import map_tensors
+from ._trees import map_tensors
 
 _ASSIGNMENTS = {"iadd", "isub", "imul", "idiv", "itruediv", "ifloordiv", "imod", "ipow"}
 _ASSIGNMENTS |= {"iand", "ior", "ixor", "ilshift", "irshift"}

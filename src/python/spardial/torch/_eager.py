@@ -11,8 +11,9 @@ from typing import Any
 import torch
 
 from ._call import Call
-from ._lazy import map_tensors, pending_of, value_of
+from ._lazy import pending_of, value_of
 from ._operators import signature
+from ._trees import map_tensors
 
 #: PyTorch too confines the gradients of these to the entries.
 _MASKED = {
@@ -22,7 +23,7 @@ _MASKED = {
 #: The nodes of autograd that read a gradient only at their result's entries.
 _SAMPLERS = ("SparseCooTensor", "SparseCompressedTensor", "_ToTorch")
 # A product that is only to be sampled is not formed beyond this size.
-_MAX_FORMED_ELEMENTS = 2**24
+MAX_FORMED_ELEMENTS = 2**24
 # PyTorch has no answer where the whole gradient outgrows this.
 _MEMORY = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
 
@@ -75,7 +76,7 @@ def needs_pytorch(call: Call) -> bool:
     if not (sparsifies or any(map(_shows_whole_gradient, call.tensors))):
         return False
     for tensor in call.tensors:
-        if call.name == "mul" and pending_of(tensor) and tensor.numel() > _MAX_FORMED_ELEMENTS:
+        if call.name == "mul" and pending_of(tensor) and tensor.numel() > MAX_FORMED_ELEMENTS:
             return False
         if tensor.requires_grad and math.prod(tensor.shape) * tensor.dtype.itemsize > _MEMORY:
             return False

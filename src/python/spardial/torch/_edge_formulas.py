@@ -8,6 +8,8 @@ import operator
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeAlias
 
+import torch
+
 from .. import expression as ex
 
 Formula: TypeAlias = float | tuple[Any, ...]
@@ -64,6 +66,24 @@ def emit(formula: Formula, inputs: Sequence[ex.Symbol]) -> ex.Symbol:
         return _FUNCTIONS[part[0]](*map(symbol, part[1:]))
 
     return symbol(formula)
+
+
+_IN_PYTORCH: dict[str, Callable[..., Any]] = {
+    "leaky_relu": lambda a, slope: torch.where(a > 0, a, a * slope),
+    "if_less": lambda a, b, then, otherwise: torch.where(a < b, then, otherwise),
+    "if_at_most": lambda a, b, then, otherwise: torch.where(a <= b, then, otherwise),
+    "if_equal": lambda a, b, then, otherwise: torch.where(a == b, then, otherwise),
+}
+
+
+def evaluate(formula: Formula, inputs: Sequence[torch.Tensor]) -> torch.Tensor:
+    if not isinstance(formula, tuple):
+        return torch.tensor(formula, dtype=inputs[0].dtype)
+    name, *operands = formula
+    if name == "input":
+        return inputs[operands[0]]
+    function = _IN_PYTORCH.get(name) or getattr(torch, name)
+    return function(*[evaluate(operand, inputs) for operand in operands])
 
 
 def _contributions(part: Formula, wanted: Formula, gradient: Formula) -> Iterator[Formula]:

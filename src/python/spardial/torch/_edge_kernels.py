@@ -16,7 +16,9 @@ from .. import engine
 from .. import expression as ex
 from .._core import Ends
 from . import _edge_formulas as formulas
+from ._ambient import has_memory
 from ._edge_formulas import Formula
+from ._edges import nodes_of
 from ._lazy import thread
 from ._sparse import to_array
 from ._types import name_of
@@ -102,6 +104,29 @@ def _run(
     return result
 
 
+def _total_in_pytorch(
+    edges: Edges, term: Term, output: str, tensors: Sequence[torch.Tensor]
+) -> torch.Tensor:
+    """For a batch of gradients, which only PyTorch's own operators can read."""
+    ends, extents = edges
+
+    def at_edges(tensor: torch.Tensor, labels: str) -> torch.Tensor:
+        if labels[:1] in ends:
+            tensor = tensor.index_select(0, nodes_of(ends[labels[0]]))
+            labels = "e" + labels[1:]
+        return tensor.reshape([extents[label] if label in labels else 1 for label in "ehk"])
+
+    terms = formulas.evaluate(term.formula, [*map(at_edges, tensors, term.inputs)])
+    terms = terms.expand([extents.get(label, 1) for label in "ehk"])
+    kept = output.replace("i", "e").replace("j", "e")
+    for axis in 2, 1, 0:
+        terms = terms if "ehk"[axis] in kept else terms.sum(axis)
+    if output[:1] not in ends:
+        return terms
+    zeros = torch.zeros([extents[label] for label in output], dtype=terms.dtype)
+    return zeros.index_add(0, nodes_of(ends[output[0]]), terms)
+
+
 def _read_by_gradients(term: Term, tensors: Sequence[torch.Tensor]) -> set[int]:
     count = len(tensors)
     found = (
@@ -115,12 +140,13 @@ def _gradients(
 ) -> list[torch.Tensor | None]:
     """The last of the tensors is the result's gradient."""
     subscripts = (*term.inputs, output)
+    add_up = total if has_memory(tensors[-1]) else _total_in_pytorch
     gradients: list[torch.Tensor | None] = [None] * len(wanted)
     for position, is_wanted in enumerate(wanted):
         if is_wanted and (found := formulas.gradient(term.formula, position, len(term.inputs))):
             formula, read = found
             own = Term(formula, tuple([subscripts[k] for k in read]))
-            gradients[position] = total(
+            gradients[position] = add_up(
                 edges, own, subscripts[position], [tensors[k] for k in read]
             )
     return gradients
@@ -190,19 +216,22 @@ class _Extreme(torch.autograd.Function):
     def forward(
         context: Any, edges: Edges, term: Term, output: str, how: Extremum, *tensors: torch.Tensor
     ) -> torch.Tensor:
+        context.set_materialize_grads(False)
         result = _extreme(edges, term, output, how, tensors)
         context.extremum = edges, term, output, how
         context.save_for_backward(*tensors, result)
         return result
 
     @staticmethod
-    def backward(context: Any, gradient: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
+    def backward(context: Any, gradient: torch.Tensor | None) -> tuple[torch.Tensor | None, ...]:
+        if gradient is None:
+            return (None,) * len(context.needs_input_grad)
         edges, term, output, how = context.extremum
         *tensors, result = context.saved_tensors
         count, gradient = len(tensors), gradient.to_dense()
         inputs, tensors = (*term.inputs, output), [*tensors, result.detach()]
 
-        def if_extreme(then: Formula, otherwise: Formula) -> Formula:
+        def if_extreme(then: Formula, otherwise: Formula) -> tuple[Any, ...]:
             return "if_equal", term.formula, ("input", count), then, otherwise
 
         formula = if_extreme(term.formula, 0.0)
@@ -216,6 +245,11 @@ class _Extreme(torch.autograd.Function):
         else:
             ties = _run(edges, Term(if_extreme(1.0, 0.0), inputs), output, tensors)
             gradient = gradient / ties.add_(tensors[count] == how.start)
+        if not has_memory(gradient):
+            # PyTorch's own terms may differ from the kernels' in their last bits.
+            labels, marks = "e" + output[1:], Term((*formula[:3], 1.0, 0.0), inputs)
+            formula = "if_equal", ("input", len(inputs)), 1.0, term.formula, 0.0
+            inputs, tensors = (*inputs, labels), [*tensors, _run(edges, marks, labels, tensors)]
         wanted = context.needs_input_grad[4:]
         gradients = _gradients(edges, Term(formula, inputs), output, [*tensors, gradient], wanted)
         return *[None] * 4, *gradients

@@ -116,6 +116,11 @@ def run_tree(tree: Tree, inputs: Sequence[Any], inspected: dict[int, Inspection]
     return region(*operands)
 
 
+def _run_alone(operation: Operation, *operands: torch.Tensor) -> torch.Tensor:
+    result = run_tree((operation, *[None] * len(operands)), operands, {})
+    return to_torch(result, operation.type) if operation.type.sparse else result
+
+
 def log_tree(result: Any, tree: Tree, inputs: Sequence[Any]) -> None:
     thread.log.step(result, f"kernel[{', '.join(_names(tree))}]", inputs)
 
@@ -192,6 +197,7 @@ class Fused(Typed):
     def _tree(
         self, inputs: list[Operand], inspected: dict[int, Inspection], is_sampled: bool = False
     ) -> Tree:
+        self.check_operands()
         inspected.update(self._inspected)
         trees: list[Tree | None] = []
         for position, operand in enumerate(self.operands):
@@ -212,6 +218,10 @@ class Fused(Typed):
         if thread.log:
             log_tree(self, tree, inputs)
         return result
+
+    def recompute(self) -> Callable[..., torch.Tensor]:
+        operation = self.operation
+        return self.replay if operation.is_dense else functools.partial(_run_alone, operation)
 
     def evaluate(self) -> None:
         """Runs its kernels now."""

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import functools
+import operator
 import threading
 import weakref
-from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeAlias
 
@@ -13,15 +14,15 @@ import torch
 from torch.autograd.graph import saved_tensors_hooks
 
 from ._ambient import has_saving_hooks
-from ._private import wrapper
+from ._links import Link, Settled, plain
+from ._private import version, wrapper
+from ._trees import map_tensors
 
 
 class _Thread(threading.local):
     #: While a pending value is being computed, its operators go straight to PyTorch.
     is_computing = False
     has_scope = False
-    #: Whether a lazy tensor of the scope could not become its value.
-    has_forwarders = False
     #: What `explain` listens with.
     log: Any = None
 
@@ -43,6 +44,9 @@ class Pending:
     layout = torch.strided
     #: Whether its value is to share the memory of its first operand.
     is_view = False
+    #: Whether it is computed from its operands' formulas, and not from their tensors.
+    bypasses = False
+    link: Link | None = None
     # A view forces its base, which must not come back to it.
     _is_forcing = False
 
@@ -57,6 +61,7 @@ class Pending:
         self.name, self.shape, self.dtype = name, torch.Size(shape), dtype
         self.replay, self.operands = replay, operands
         self.modes = _modes()
+        self._versions = [None if isinstance(x, Pending) else version(x) for x in operands]
         self.requires_grad: bool = self.modes[0] and any([x.requires_grad for x in operands])
         self.value: torch.Tensor | None = None
         self._handle: Callable[[], torch.Tensor | None] = _nothing
@@ -64,10 +69,20 @@ class Pending:
 
     def compute(self) -> torch.Tensor:
         """Gives a tensor object that nothing else refers to."""
+        self.check_operands()
         operands = [*map(forced, self.operands)]
         if thread.log:
             thread.log.step(self, self.name, self.operands)
         return self.replay(*operands)
+
+    def check_operands(self) -> None:
+        for operand, known in zip(self.operands, self._versions, strict=False):
+            if known is not None:
+                require_unchanged(operand, known)
+
+    def recompute(self) -> Callable[..., torch.Tensor]:
+        """The operator as a function of real tensors, with a gradient."""
+        return self.replay
 
     def absorb(self, function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
         """The result of a call on its tensor, or NotImplemented if that needs the value."""
@@ -96,25 +111,65 @@ class Pending:
 
     def tensor(self, given: Sequence[torch.Tensor]) -> torch.Tensor:
         """Its lazy tensor. `given` has the operands as the caller passed them."""
+        make = functools.partial(wrapper, Lazy, self.shape, self.dtype)
         if self.requires_grad:
-            lazy: Any = _Escaped.apply(self, *given)
+            self.link = Link(self.recompute(), self.bypasses, self)
+            lazy: Any = self.link.attach(make, given, [*map(_parent, given)])
         else:
-            lazy = wrapper(Lazy, self.shape, self.dtype)
+            lazy = make()
         lazy.pending, self._handle = self, weakref.ref(lazy)
         return lazy
 
     def force(self) -> torch.Tensor:
         if self.value is None:
-            value = self.in_own_modes(self.compute)
-            lazy, self._handle = self._handle(), _nothing
-            self.value = lazy if lazy is not None and exchange(lazy, value) else value
-            if thread.log:
-                thread.log.alias(self.value, self)
-            self.release()
+            self.in_own_modes(self._take_value)
             for view in self._views:
                 if (living := view()) is not None and not living._is_forcing:
                     living.force()
         return self.value
+
+    def _take_value(self) -> None:
+        lazy, link = self._handle(), self.link
+        if lazy is None:
+            self._become(self.compute())
+        elif link is not None and link.is_bypassed:
+            link.settle()
+        elif self.bypasses and link is not None:
+            self._place(lazy, bypassing(self.compute(), torch.clone, [lazy]))
+        else:
+            self._place(lazy, self.compute())
+
+    def _place(self, lazy: Any, value: torch.Tensor) -> None:
+        if self.value is not None:
+            # Computing an operand has settled it.
+            return
+        self._handle = _nothing
+        if exchange(lazy, value):
+            self._become(lazy)
+        elif self.link is None:
+            self._become(_settled(lazy, value))
+        else:
+            self._handle = weakref.ref(lazy)
+            self.link.settle()
+
+    def adopt(self, value: torch.Tensor) -> torch.Tensor:
+        """Takes the value that its link was settled with."""
+        lazy, self._handle = self._handle(), _nothing
+        if self.value is not None:
+            return value
+        if lazy is not None:
+            # Where nothing was computed from it, it can be a plain tensor.
+            is_last = self.layout is torch.strided and not (self.link and self.link.has_children)
+            is_plain = is_last and exchange(lazy, value.view_as(value))
+            value = lazy if is_plain else _settled(lazy, value)
+        self._become(value)
+        return value
+
+    def _become(self, value: torch.Tensor) -> None:
+        self.value = value
+        if thread.log:
+            thread.log.alias(value, self)
+        self.release()
 
     def is_in_own_modes(self) -> bool:
         """Whether autograd and autocast are now as they were at its call."""
@@ -164,13 +219,41 @@ def _restored(has_grad: bool, is_inference: bool, has_hooks: bool) -> Iterator[N
 
 
 def exchange(lazy: torch.Tensor, value: torch.Tensor) -> bool:
-    """Turns the object into the value. One that PyTorch itself holds stays, and passes calls on."""
+    """Turns the object into the value, unless PyTorch itself holds it."""
     try:
         torch.utils.swap_tensors(lazy, value)
     except RuntimeError:
-        thread.has_forwarders = True
         return False
+    vars(lazy).update({name: own for name, own in vars(value).items() if name != "pending"})
     return True
+
+
+def _settled(lazy: Any, value: torch.Tensor) -> torch.Tensor:
+    del lazy.pending
+    lazy.__class__ = Settled
+    lazy.content = value.detach().contiguous() if value.layout is torch.strided else value
+    return plain(lazy)
+
+
+def _parent(tensor: Any) -> Any:
+    return (tensor.pending.link or tensor.pending.force) if type(tensor) is Lazy else None
+
+
+def bypassing(
+    result: torch.Tensor, replay: Callable[..., torch.Tensor], given: Sequence[torch.Tensor]
+) -> torch.Tensor:
+    """A kernel's result, which `replay` would compute from the tensors that it has passed by."""
+    if not (result.requires_grad and any([type(x) is Lazy and x.pending.link for x in given])):
+        return result
+    return Link(replay, bypasses=True).attach(result, given, [*map(_parent, given)])
+
+
+def require_unchanged(tensor: torch.Tensor, known_version: int) -> None:
+    if version(tensor) != known_version:
+        raise RuntimeError(
+            "an operand of a fused operator was written before the operator ran, by another "
+            "thread, TorchScript or an extension; give the writer a clone"
+        )
 
 
 def forced(operand: Operand) -> torch.Tensor:
@@ -178,34 +261,26 @@ def forced(operand: Operand) -> torch.Tensor:
 
 
 def pending_of(value: Any) -> Pending | None:
-    return value.pending if type(value) is Lazy and value.pending.value is None else None
+    return value.pending if type(value) is Lazy else None
 
 
 def operand_of(value: Any) -> Any:
-    """A lazy tensor's pending value, or its value once it has one. Anything else stays."""
-    if type(value) is not Lazy:
-        return value
-    return value.pending if value.pending.value is None else value.pending.value
-
-
-def map_tensors(function: Callable[[Any], Any], tree: Any) -> Any:
-    if isinstance(tree, torch.Tensor):
-        return function(tree)
-    if type(tree) in (tuple, list):
-        return type(tree)([map_tensors(function, item) for item in tree])
-    if type(tree) in (dict, OrderedDict):
-        return type(tree)({key: map_tensors(function, item) for key, item in tree.items()})
-    if isinstance(tree, tuple) and hasattr(tree, "_make"):
-        return tree._make([map_tensors(function, item) for item in tree])
-    return tree
+    """A lazy tensor's pending value. Anything else stays."""
+    return value.pending if type(value) is Lazy else value
 
 
 def value_of(tensor: Any) -> Any:
-    return tensor.pending.force() if type(tensor) is Lazy else tensor
+    """A plain tensor, if this one is or was lazy."""
+    return tensor.pending.force() if type(tensor) is Lazy else plain(tensor)
 
 
 def with_values(tree: Any) -> Any:
     return map_tensors(value_of, tree)
+
+
+def force_all(*trees: Any) -> None:
+    """Afterwards none of the tensors is lazy."""
+    map_tensors(lambda x: type(x) is Lazy and x.pending.force(), trees)
 
 
 #: These read only the shape and the dtype of the argument in that position.
@@ -232,15 +307,17 @@ def call_on_lazy(function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> 
         return NotImplemented
     if function in _MEASURING and pending.layout is torch.strided:
         args = [*args[:position], blank(pending), *args[position + 1 :]]
-        return function(*with_values(args), **kwargs)
+        force_all(args)
+        return function(*args, **kwargs)
     return pending.absorb(function, args, kwargs)
 
 
 def _attribute(name: str) -> Any:
-    return property(
-        lambda lazy: getattr(operand_of(lazy), name),
-        lambda lazy, value: setattr(lazy.pending.force(), name, value),
-    )
+    def assign(lazy: Any, value: Any) -> None:
+        lazy.pending.force()
+        setattr(lazy, name, value)
+
+    return property(operator.attrgetter(f"pending.{name}"), assign)
 
 
 class Lazy(torch.Tensor):
@@ -254,6 +331,7 @@ class Lazy(torch.Tensor):
     )
     device, is_cpu, is_cuda, is_nested = torch.device("cpu"), True, False, False
     ndim = property(lambda lazy: len(lazy.shape))
+    is_leaf = property(lambda lazy: not lazy.requires_grad)
     is_sparse = property(lambda lazy: lazy.layout is torch.sparse_coo)
     is_sparse_csr = property(lambda lazy: lazy.layout is torch.sparse_csr)
 
@@ -276,50 +354,13 @@ class Lazy(torch.Tensor):
     def __torch_function__(cls, function: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
         result = call_on_lazy(function, args, kwargs or {})
         if result is NotImplemented:
-            return function(*with_values(args), **with_values(kwargs or {}))
+            force_all(args, kwargs)
+            return function(*args, **(kwargs or {}))
         return result
 
     @classmethod
     def __torch_dispatch__(cls, function: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
         """Serves callers in C++, such as TorchScript, which autograd has already seen."""
         with torch.overrides.enable_reentrant_dispatch():
-            args, kwargs = with_values((args, kwargs or {}))
-        return function(*args, **kwargs)
-
-
-class _Escaped(torch.autograd.Function):
-    """The gradient of a lazy tensor that reached autograd unseen, as a custom Function's input."""
-
-    @staticmethod
-    def forward(context: Any, pending: Pending, *_: torch.Tensor) -> torch.Tensor:
-        context.replay, context.operands = pending.replay, pending.operands
-        return wrapper(Lazy, pending.shape, pending.dtype)
-
-    @staticmethod
-    def backward(context: Any, gradient: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
-        operands = [*map(forced, context.operands)]
-        wanted = context.needs_input_grad[1:]
-        return None, *replayed_gradients(context.replay, operands, wanted, gradient)
-
-
-def replayed_gradients(
-    replay: Callable[..., torch.Tensor],
-    operands: Sequence[torch.Tensor],
-    wanted: Sequence[bool],
-    gradient: torch.Tensor,
-) -> list[torch.Tensor | None]:
-    """The gradients of some operands of a function, by running it again in PyTorch."""
-    is_differentiable = torch.is_grad_enabled()
-    with torch.enable_grad():
-        # Copies keep the derivatives partial, where one operand was computed from another.
-        copies = [
-            (x.clone().requires_grad_() if has else x)
-            for x, has in zip(operands, wanted, strict=True)
-        ]
-        inputs = [x for x, has in zip(copies, wanted, strict=True) if has]
-        found = iter(
-            torch.autograd.grad(
-                replay(*copies), inputs, gradient, create_graph=is_differentiable, allow_unused=True
-            )
-        )
-    return [next(found) if has else None for has in wanted]
+            force_all(args, kwargs)
+        return Settled.__torch_dispatch__(function, (), args, kwargs)

@@ -7,8 +7,9 @@ from typing import Any
 import torch
 
 from .. import engine
-from ._lazy import Pending, map_tensors, operand_of
+from ._lazy import Pending, operand_of
 from ._private import stored_values
+from ._trees import map_tensors
 from ._types import LAYOUT_NAMES, TensorType, block_of
 
 STAGES = ("graph", "encodings", "fused", "linalg", "loops", "llvm", "asm")

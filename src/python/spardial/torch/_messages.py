@@ -15,7 +15,18 @@ from ._call import Call
 from ._edge_formulas import Formula, leaves_of, numbered, substitute
 from ._edge_kernels import Edges, Extremum, Term, extreme, total
 from ._edges import nodes_of
-from ._lazy import Operand, Pending, blank, operand_of, pending_of, thread, value_of
+from ._lazy import (
+    Operand,
+    Pending,
+    blank,
+    bypassing,
+    operand_of,
+    pending_of,
+    require_unchanged,
+    thread,
+    value_of,
+)
+from ._private import version
 
 if TYPE_CHECKING:
     from ._scope import Scope
@@ -33,6 +44,11 @@ class Leaf:
     is_constant: bool
     #: The shape of a row, with as many dimensions as the message's.
     row: tuple[int, ...]
+    known_version: int = -1
+
+    def __post_init__(self) -> None:
+        if self.known_version < 0:
+            self.known_version = version(self.tensor)
 
 
 class Message(Pending):
@@ -102,6 +118,7 @@ class Bound:
         self.tensors: list[torch.Tensor] = []
         inputs = []
         for leaf in leaves:
+            require_unchanged(leaf.tensor, leaf.known_version)
             rows = "" if leaf.is_constant else "ij"[found.index(leaf.ends)] if leaf.ends else "e"
             own = rows + "".join([c for c, n in zip(labels, leaf.row, strict=True) if n != 1])
             tensor = _with_rows(leaf.tensor, extents[rows]) if leaf.ends else leaf.tensor
@@ -175,10 +192,10 @@ def _detached(message: Message) -> Formula:
     return _changed(message, lambda leaf: {"tensor": leaf.tensor.detach()})
 
 
-def _gather(scope: Scope, name: str, source: Any, index: Any) -> Any:
+def _gather(scope: Scope, name: str, source: Any, index: Any, rank: int = 1) -> Any:
     if not (is_features(source) and scope.may_defer(source.requires_grad)):
         return NotImplemented
-    ends = scope.ends.find(value_of(index), source.shape[0])
+    ends = scope.ends.find(value_of(index), source.shape[0], rank)
     if ends is None:
         return NotImplemented
     source = _kept(source)
@@ -196,6 +213,14 @@ def is_first(tensor: Any, dim: Any) -> bool:
 
 def _index_select(scope: Scope, call: Call, input: Any, dim: Any, index: Any) -> Any:
     return _gather(scope, call.name, input, index) if is_first(input, dim) else NotImplemented
+
+
+def _gather_rows(scope: Scope, call: Call, input: Any, dim: Any, index: Any) -> Any:
+    if not (is_first(input, dim) and type(index) is torch.Tensor and index.dtype is torch.int64):
+        return NotImplemented
+    if index.dim() != input.dim() or index.shape[1:] != input.shape[1:]:
+        return NotImplemented
+    return _gather(scope, call.name, input, index, index.dim())
 
 
 def _getitem(scope: Scope, call: Call, input: Any, key: Any) -> Any:
@@ -239,8 +264,8 @@ def _derived(
     names = [name for x in operands if isinstance(x, Message) for name in x.names]
     message = Message(call.name, shape, call.replay(), operands, formula, names)
     message.requires_grad &= call.name != "detach"
+    message.is_view, message.bypasses = is_view, not is_view
     if is_view:
-        message.is_view = True
         operands[0].add_view(message)
     return scope.defer(message, call.tensors)
 
@@ -260,6 +285,18 @@ def _view(scope: Scope, call: Call, input: Any, *_: Any, **__: Any) -> Any:
     ones = (1,) * (len(shape) - 1)
     formula = _changed(message, lambda leaf: {"row": shape[1:] if leaf.row == old else ones})
     return _derived(scope, call, shape, formula, is_view=True)
+
+
+def _unchanged(_: Scope, call: Call, input: Any, *__: Any, **___: Any) -> Any:
+    """A conversion to what a message already is."""
+    message = message_of(input)
+    if message is None or not message.is_in_own_modes():
+        return NotImplemented
+    model = torch.empty((1,) * len(message.shape), dtype=message.dtype, device="cpu")
+    others = [blank(x.pending) if pending_of(x) else x for x in call.args[1:]]
+    if "memory_format" in call.kwargs or call.function(model, *others, **call.kwargs) is not model:
+        return NotImplemented
+    return input
 
 
 def _detach(scope: Scope, call: Call, input: Any) -> Any:
@@ -359,6 +396,7 @@ def _sum(scope: Scope, call: Call, input: Any, dim: Any, keepdim: bool = False) 
     output = "e" + bound.dense.replace("hk"[axis - len(shape)], "")
     result = total(bound.edges, bound.term, output, bound.tensors)
     result = with_shape(result, shape[:axis] + (1,) * keepdim + shape[axis + 1 :])
+    result = bypassing(result, call.replay(), [input])
     if thread.log:
         thread.log.step(result, f"kernel[{', '.join(message.names)}, sum]", message.reads())
     return result
@@ -367,9 +405,11 @@ def _sum(scope: Scope, call: Call, input: Any, dim: Any, keepdim: bool = False) 
 #: Each takes the scope, the call, and then the call's arguments.
 RULES: dict[str, Callable[..., Any]] = {
     "index_select": _index_select,
+    "gather": _gather_rows,
     "getitem": _getitem,
     "repeat_interleave": _repeat_interleave,
     **dict.fromkeys(["view", "reshape", "unsqueeze", "squeeze", "unflatten"], _view),
+    **dict.fromkeys(["contiguous", "cpu", "double", "float", "to", "type_as"], _unchanged),
     "detach": _detach,
     "dropout": _dropout,
     **{name: _unary(name) for name in ("neg", "exp", "tanh", "sqrt", "abs", "sigmoid", "relu")},
@@ -382,4 +422,4 @@ RULES: dict[str, Callable[..., Any]] = {
     "sum": _sum,
 }
 #: The operators that begin a message, or may.
-GATHERS = {"index_select", "getitem", "repeat_interleave"}
+GATHERS = {"gather", "index_select", "getitem", "repeat_interleave"}

@@ -1,6 +1,7 @@
 """A module that runs another in a scope, and otherwise is that module."""
 
 import copy
+import functools
 from collections.abc import Callable, Iterator
 from typing import Any, Self
 
@@ -29,8 +30,10 @@ class CompiledModule(torch.nn.Module):
             return self.module(*args, **kwargs)
         return _scope.run(self.module, args, kwargs)
 
-    def forward(self, *args: Any, **kwargs: Any) -> Any:
-        return _scope.run(self.module.forward, args, kwargs)
+    @property
+    def forward(self) -> Callable[..., Any]:
+        forward = self.module.forward
+        return functools.wraps(forward)(lambda *args, **kwargs: _scope.run(forward, args, kwargs))
 
     def __getattr__(self, name: str) -> Any:
         if name == "module" or name.startswith("__"):

@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from .._core import Ends
 from ._call import Call
-from ._lazy import Operand, Pending, pending_of, thread, value_of
+from ._lazy import Operand, Pending, bypassing, pending_of, thread, value_of
 from ._messages import Leaf, aggregate
 from ._node_products import are_plain
 from ._types import name_of
@@ -37,6 +37,8 @@ class Neighbours(NamedTuple):
 
 
 class NeighbourSum(Pending):
+    bypasses = True
+
     def __init__(
         self, call: Call, neighbours: Neighbours, replay: Any, operands: list[Operand], names: Any
     ) -> None:
@@ -153,6 +155,7 @@ def _linear(scope: Scope, call: Call, input: Any, weight: Any, bias: Any = None)
     features = Leaf(narrow, features.ends, False, (width,))
     result = neighbours._replace(features=features).sum()
     result = result if bias is None else result.add_(bias)
+    result = bypassing(result, call.replay(), call.tensors)
     if thread.log:
         thread.log.step(result, f"kernel[linear, {', '.join(pending.names)}]", pending.reads())
     return result

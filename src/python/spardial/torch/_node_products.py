@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from ._ambient import is_plain, is_shared_with_numpy
 from ._call import Call
-from ._lazy import Pending, forced, thread
+from ._lazy import Pending, bypassing, forced, thread
 from ._messages import DTYPES
 
 if TYPE_CHECKING:
@@ -71,6 +71,7 @@ class _Scores(Pending):
         is_sum = function in (torch.sum, torch.Tensor.sum) and kwargs.keys() <= {"dim"}
         if not (is_sum and dims in ([-1], [2]) and self.is_in_own_modes()):
             return NotImplemented
+        self.check_operands()
         features, vectors = map(forced, self.operands)
         nodes, heads, width = self.shape
         # As a block-diagonal matrix, all heads' vectors take one product.
@@ -81,7 +82,9 @@ class _Scores(Pending):
         if thread.log:
             thread.log.step(scores, "matmul[mul, sum]", self.operands)
         # Its zeros would carry an infinity from one head to the others.
-        return scores if is_finite(scores) else NotImplemented
+        if not is_finite(scores):
+            return NotImplemented
+        return bypassing(scores, lambda products: products.sum(-1), args[:1])
 
 
 def _mul(scope: Scope, call: Call, input: Any, other: Any) -> Any:

@@ -9,8 +9,8 @@ from .._core import ShapeError
 from . import _arithmetic_rules, _product_rules, _structure_rules  # noqa: F401 - they fill RULES
 from ._call import Call
 from ._fusion import Operation
-from ._lazy import map_tensors
 from ._rules import RULES, Unsupported
+from ._trees import map_tensors
 from ._types import TensorType
 from ._values import Input
 

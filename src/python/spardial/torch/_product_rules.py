@@ -11,6 +11,7 @@ from ._attention import Attention
 from ._rules import (
     Unsupported,
     as_dtype,
+    converted,
     in_layout,
     require_shape,
     rule,
@@ -35,8 +36,7 @@ def _product(left: Value, right: Value, labels: tuple[str, str, str]) -> Value:
     type = TensorType(shape, torch.promote_types(left.type.dtype, right.type.dtype))
     if left.type.sparse and right.type.sparse and shape:
         type = sparse_type(shape, type.dtype, [left, right])
-        layout = "csc" if left.type.layout == right.type.layout == "csc" else "csr"
-        type = in_layout(type, "coo" if left.type.layout == "coo" or len(shape) != 2 else layout)
+        type = in_layout(type, "coo" if left.type.layout == "coo" or len(shape) != 2 else "csr")
     return Product(type, (left, right), labels)
 
 
@@ -63,7 +63,9 @@ def _mm(input: Value, mat2: Value) -> Value:
 
 @rule("sparse_mm")
 def _sparse_mm(sparse: Value, dense: Value) -> Value:
-    return _mm(sparse, dense)
+    product = _mm(sparse, dense)
+    is_by_columns = sparse.type.layout == dense.type.layout == "csc"
+    return converted(product, "csc") if is_by_columns else product
 
 
 @rule("mv")

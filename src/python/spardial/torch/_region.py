@@ -9,8 +9,10 @@ import torch
 from .. import engine
 from .. import expression as ex
 from .._core import Node
+from ._ambient import has_memory
 from ._conversion import to_torch
-from ._lazy import replayed_gradients, thread
+from ._lazy import thread
+from ._links import replayed_gradients
 from ._sparse import Pattern, Sparse, to_array, values_of
 from ._values import Input, Product, Recall, Value, dense, stored_as
 
@@ -202,7 +204,7 @@ class _Differentiable(torch.autograd.Function):
         saved = context.saved_tensors
         if gradient is None:
             return (None,) * len(context.needs_input_grad)
-        if torch.is_grad_enabled():
+        if torch.is_grad_enabled() or not has_memory(gradient):
             return None, None, None, *_differentiable_gradients(context, saved, gradient)
         if len(inputs) in plan.saved:
             context.inputs = None
@@ -218,10 +220,12 @@ class _Differentiable(torch.autograd.Function):
 def _differentiable_gradients(
     context: Any, saved: Sequence[torch.Tensor], gradient: torch.Tensor
 ) -> list[torch.Tensor | None]:
-    """For `create_graph`, the region runs again in PyTorch."""
+    """For `create_graph` and batched gradients, the region runs again in PyTorch."""
     region, patterns = context.region, context.patterns
     if context.inputs is None:
-        raise RuntimeError("create_graph=True must come with the first backward pass of a graph")
+        raise RuntimeError(
+            "create_graph and is_grads_batched must come with the first backward pass"
+        )
     known = dict(enumerate(context.inputs)) | dict(zip(context.plan.saved, saved, strict=False))
     types = [value.type for value in (*region.inputs, region.root)]
 
@@ -234,7 +238,11 @@ def _differentiable_gradients(
         return to_torch(Sparse(patterns[k], values), types[k]) if patterns[k] else values
 
     def replay(*operands: torch.Tensor) -> torch.Tensor:
-        return region.replay({region.sources[k]: whole(k, x) for k, x in enumerate(operands)})
+        tensors = {region.sources[k]: whole(k, x) for k, x in enumerate(operands)}
+        if not has_memory(gradient):
+            # PyTorch batches no sparse operator.
+            tensors = {source: tensor.to_dense() for source, tensor in tensors.items()}
+        return region.replay(tensors)
 
     operands = [*map(values, range(len(region.inputs)))]
     return replayed_gradients(replay, operands, context.needs_input_grad[3:], whole(-1, gradient))

@@ -29,13 +29,13 @@ from ._lazy import (
     Lazy,
     Pending,
     call_on_lazy,
-    map_tensors,
+    force_all,
     pending_of,
     thread,
     value_of,
-    with_values,
 )
 from ._private import is_in_custom_function
+from ._trees import map_tensors
 
 _RULE_TABLES = (
     _indexing.RULES,
@@ -47,11 +47,15 @@ _RULE_TABLES = (
 _GETITEM = torch.Tensor.__getitem__
 #: These may write to any of their tensors, or let others do so, though their names do not say it.
 _HIDDEN_WRITERS = {
-    *("array", "backward", "batch_norm", "data_ptr", "dlpack", "embedding", "embedding_bag"),
+    *("array", "backward", "data_ptr", "dlpack", "embedding", "embedding_bag"),
     *("instance_norm", "numpy", "storage", "untyped_storage"),
 }
 # PyTorch cannot describe a lazy tensor with more elements.
 _MAX_LAZY_ELEMENTS = 2**58
+_MAX_ELEMENTS_AFTER_ERROR = 2**26
+
+#: The modules that have multiplied the entries of a sparse tensor by a dense one.
+_samplers: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
 class _Operator(NamedTuple):
@@ -74,7 +78,7 @@ def _operator(function: Any) -> _Operator:
     if home.startswith("torch._ops") or home.partition(".")[0] not in ("torch", "spardial"):
         # Nothing is known of it, whatever its name.
         return _Operator(name, writes_any=True)
-    writes_any = name in _HIDDEN_WRITERS or (in_place and name.startswith("foreach"))
+    writes_any = name in _HIDDEN_WRITERS or "batch_norm" in name or (in_place and "foreach" in name)
     rules = [table[name] for table in _RULE_TABLES if name in table]
     has_sparse_rule = name in _sparse_calls.NAMES
     moves_rows = name in _messages.GATHERS or name in _aggregation.SCATTERS
@@ -83,13 +87,25 @@ def _operator(function: Any) -> _Operator:
 
 
 class Scope(TorchFunctionMode):
-    def __init__(self) -> None:
+    def __init__(self, function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> None:
+        self._module = getattr(function, "__self__", function)
+        self._inputs = args, kwargs
         self._pending: list[weakref.ref[Pending]] = []
         self._log = thread.log
 
     @functools.cached_property
     def ends(self) -> KnownEnds:
         return KnownEnds()
+
+    @functools.cached_property
+    def expects_sampling(self) -> bool:
+        """Whether a dense product should wait, in case only some of its elements are needed."""
+        layouts = {torch.strided}
+        map_tensors(lambda x: layouts.add(x.layout), self._inputs)
+        return len(layouts) > 1 or self._module in _samplers or self._log is not None
+
+    def note_sampling(self) -> None:
+        _samplers.add(self._module)
 
     def may_run(self, requires_grad: bool) -> bool:
         """Whether a kernel may stand in for an operator now."""
@@ -185,10 +201,10 @@ class Scope(TorchFunctionMode):
             or (name == "mul" and self._pending)
             or _node_products.may_begin(name, args)
         )
-        tries_sparse = has_sparse_rule and (has_lazy or _sparse_calls.may_begin(name, args, kwargs))
+        tries_sparse = has_sparse_rule and (
+            has_lazy or _sparse_calls.may_begin(self, name, args, kwargs)
+        )
         if (tries_rules or tries_sparse) and kwargs.get("out") is None:
-            if thread.has_forwarders:
-                args, kwargs = map_tensors(_without_forwarder, (args, kwargs))
             call, result = Call(function, name, in_place, args, kwargs), NotImplemented
             for rule in rules if tries_rules else ():
                 if (result := call.apply(rule, self, call)) is not NotImplemented:
@@ -203,9 +219,12 @@ class Scope(TorchFunctionMode):
             result = call_on_lazy(function, args, kwargs)
             if result is not NotImplemented:
                 return result
-            args, kwargs = with_values(args), kwargs and with_values(kwargs)
+            force_all(args, kwargs)
         if self._pending:
-            if writes_any or (in_place and not args):
+            if name == "backward":
+                # It adds to the gradients of tensors that it is not given.
+                self.finish()
+            elif writes_any or (in_place and not args):
                 self.before_write((args, kwargs))
             elif in_place or "out" in kwargs:
                 self.before_write(args[0] if in_place else kwargs["out"])
@@ -213,26 +232,26 @@ class Scope(TorchFunctionMode):
             thread.log.is_eager = True
         return function(*args, **kwargs)
 
-    def finish(self, result: Any) -> Any:
+    def finish(self, max_elements: float = math.inf) -> None:
         """Computes whatever the program still holds."""
         for pending in self.waiting() if self._pending else ():
-            if pending.is_held:
+            if pending.is_held and pending.shape.numel() <= max_elements:
                 pending.force()
-        return with_values(result) if thread.has_forwarders else result
-
-
-def _without_forwarder(tensor: torch.Tensor) -> torch.Tensor:
-    return tensor if pending_of(tensor) else value_of(tensor)
 
 
 def run(function: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     """Calls the function in a scope, unless one is open already."""
     if thread.has_scope:
         return function(*args, **kwargs)
-    scope, thread.has_scope, thread.has_forwarders = Scope(), True, False
+    scope, thread.has_scope = Scope(function, args, kwargs), True
     try:
         with scope:
             result = function(*args, **kwargs)
-        return scope.finish(result)
+    except Exception:
+        # The traceback holds every variable, also those that would never have been computed.
+        scope.finish(_MAX_ELEMENTS_AFTER_ERROR)
+        raise
     finally:
         thread.has_scope = False
+    scope.finish()
+    return result

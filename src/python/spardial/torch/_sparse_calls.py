@@ -24,6 +24,7 @@ NAMES = {*RULES, *ON_STORED_VALUES, *_constructors.LAYOUT_OF}
 
 _PRODUCTS = {"mm", "matmul", "linear"}
 _OUTER = {"add", "sub", "mul"}
+_SAMPLERS = {"mul", "multiply", "div", "truediv", "sparse_mask"}
 _SAMPLEABLE = EPILOGUES | {"exp", "pow", "sigmoid", "sqrt", "square", "tanh"}
 _ALWAYS = {*_constructors.LAYOUT_OF, "graph_attention", "einsum"}
 _ALWAYS |= {name for name in RULES if name.startswith("to_sparse")}
@@ -43,19 +44,21 @@ def _product_extents(name: str, left: Any, right: Any) -> tuple[int, int, int] |
     return *left.shape, right.shape[name != "linear"]
 
 
-def _may_be_sampled(name: str, left: torch.Tensor, right: torch.Tensor) -> bool:
-    """Whether a dense operator makes a matrix that is larger than its operands."""
+def _size_if_sampleable(name: str, left: torch.Tensor, right: torch.Tensor) -> int:
+    """The elements of a matrix that a dense operator makes from smaller operands, or else 0."""
     if extents := _product_extents(name, left, right):
-        return extents[1] < min(extents[0], extents[2])
-    if name not in _OUTER or max(left.dim(), right.dim()) != 2:
-        return False
-    return any(
-        column.dim() == 2
-        and column.shape[1] == 1 < len(column)
-        and row.shape[:-1] in ((), (1,))
-        and row.numel() > 1
-        for column, row in ((left, right), (right, left))
-    )
+        rows, depth, columns = extents
+        return rows * columns if depth < min(rows, columns) else 0
+    if name in _OUTER:
+        for column, row in (left, right), (right, left):
+            if column.shape[1:] == (1,) and row.dim() in (1, 2) and row.shape[:-1] in ((), (1,)):
+                return column.numel() * row.numel() if min(column.numel(), row.numel()) > 1 else 0
+    return 0
+
+
+def _may_be_sampled(scope: Scope, name: str, left: torch.Tensor, right: torch.Tensor) -> bool:
+    size = _size_if_sampleable(name, left, right)
+    return size > _eager.MAX_FORMED_ELEMENTS or (size > 0 and scope.expects_sampling)
 
 
 def _is_tall(name: str, tensors: Any) -> bool:
@@ -75,7 +78,7 @@ def _needs_gradient(tensors: Any) -> bool:
     return torch.is_grad_enabled() and any([x.requires_grad for x in tensors])
 
 
-def may_begin(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
+def may_begin(scope: Scope, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
     """A quick test of a call with no lazy tensor."""
     tensors = []
     for argument in (*args, *kwargs.values()) if kwargs else args:
@@ -87,7 +90,9 @@ def may_begin(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
             tensors.append(argument)
     if name in _ALWAYS:
         return True
-    return len(tensors) > 1 and (_may_be_sampled(name, *tensors[:2]) or _is_tall(name, tensors))
+    return len(tensors) > 1 and (
+        _may_be_sampled(scope, name, *tensors[:2]) or _is_tall(name, tensors)
+    )
 
 
 def take(scope: Scope, call: Call) -> Any:
@@ -107,6 +112,8 @@ def take(scope: Scope, call: Call) -> Any:
         return NotImplemented
     if not has_sparse and (call.name not in _ALWAYS or call.name == "einsum"):
         return _take_dense(scope, call, operands)
+    if call.name in _SAMPLERS and len(operands) > 1:
+        scope.note_sampling()
     target = operands[0]
     if call.in_place and not scope.may_replace(call.tensors[0]):
         if target.layout is not torch.strided or call.name in ("add", "sub"):
@@ -175,7 +182,7 @@ def _take_dense(scope: Scope, call: Call, operands: list[Any]) -> Any:
     waiting = [x for x in operands if isinstance(x, Fused)]
     continues = any(call.name in (_SAMPLEABLE if x.is_sampleable else EPILOGUES) for x in waiting)
     is_pair = len(operands) > 1
-    begins = is_pair and _may_be_sampled(call.name, *call.tensors[:2])
+    begins = is_pair and _may_be_sampled(scope, call.name, *call.tensors[:2])
     if not (continues or begins or (is_pair and _is_tall(call.name, call.tensors))):
         return NotImplemented
     if call.in_place and not scope.may_replace(call.tensors[0]):
