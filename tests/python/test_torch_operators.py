@@ -202,6 +202,7 @@ def test_other_operators_take_batch_and_dense_dimensions(kind, layout):
     for function in (
         lambda A: (2 * A).relu(),
         lambda A: A - A * A,
+        lambda A: 2 * A + A,
         lambda A: A.sum(1),
         lambda A: A / X[..., 0],
         lambda A: torch.einsum("ijh,jhk->ihk", A, X),

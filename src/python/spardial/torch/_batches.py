@@ -95,12 +95,16 @@ def take(scope: Scope, call: Call) -> Any:
             if left.dtype is right.dtype in DTYPES:
                 if (result := _product(scope, left, right)) is not NotImplemented:
                     return result
-    try:
-        return call.function(*args, **kwargs)
-    except RuntimeError:
-        sparse = [x for x in with_values(call.tensors) if x.layout is not torch.strided]
-        if not all(x.sparse_dim() > 0 and x.dim() <= MAX_RANK for x in sparse):
-            raise
+    sparse = [x for x in with_values(call.tensors) if x.layout is not torch.strided]
+    fits_kernels = all(x.sparse_dim() > 0 and x.dim() <= MAX_RANK for x in sparse)
+    # PyTorch's sums and products of two such compressed tensors are malformed.
+    is_garbled = len(sparse) > 1 and all(not x.is_sparse for x in sparse)
+    if not (is_garbled and fits_kernels and call.name in ("add", "sub", "mul")):
+        try:
+            return call.function(*args, **kwargs)
+        except RuntimeError:
+            if not fits_kernels:
+                raise
 
     def as_coordinates(tensor: torch.Tensor) -> torch.Tensor:
         """Every operator with a kernel takes COO of any rank."""
