@@ -141,3 +141,14 @@ def test_what_was_gathered_may_be_written_before_the_backward_pass():
         return x
 
     assert_does_as_eager(function, dense(3, 2).requires_grad_(), dense(4, 1).requires_grad_())
+
+
+def test_the_memory_of_a_large_result_is_reused_only_once_nothing_refers_to_it():
+    A, x, net = torch.eye(300).to_sparse_csr(), torch.randn(300, 500), compiled(torch.mm)
+    keeps = [lambda y: y, lambda y: y[1:], torch.Tensor.numpy, torch.Tensor.untyped_storage]
+    for keep in keeps:
+        kept = keep(net(A, x))
+        net(A, -x)
+        if isinstance(kept, torch.UntypedStorage):
+            kept = torch.empty(0).set_(kept, 0, x.shape)
+        assert torch.equal(torch.as_tensor(kept)[-1], x[-1])

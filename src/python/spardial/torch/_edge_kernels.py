@@ -16,6 +16,7 @@ from .. import engine
 from .. import expression as ex
 from .._core import Ends
 from . import _edge_formulas as formulas
+from . import _results
 from ._ambient import has_memory
 from ._edge_formulas import Formula
 from ._edges import nodes_of
@@ -90,7 +91,7 @@ def _run(
 ) -> torch.Tensor:
     dtype, extents = tensors[0].dtype, edges.extents
     kernel = _kernel(term, output, reduction, dtype)
-    result = torch.empty([extents[label] for label in kernel.stored], dtype=dtype, device="cpu")
+    result = _results.empty([extents[label] for label in kernel.stored], dtype)
     operands = kernel.incidence(edges), *[x.contiguous() for x in tensors], result
     if thread.log:
         thread.log.launch(kernel.executable, (operands[0], *map(to_array, operands[1:])))

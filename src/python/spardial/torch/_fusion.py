@@ -22,6 +22,7 @@ from ._values import Input, Pointwise, Transposed, Value
 
 # This bounds the size of a region's tree, and the depth of every recursion over it.
 MAX_OPERATORS = 24
+_RETRY_PERIOD = 32
 
 
 def _read_elementwise(value: Value, kind: type[Value]) -> Iterator[int]:
@@ -58,6 +59,13 @@ class Operation:
         self.is_linear = formula.is_linear
         self.elementwise = set(_read_elementwise(formula, Value))
         self.pointwise = set(_read_elementwise(formula, Pointwise))
+        #: How often in a row it has waited, or would have, and no later kernel has read it.
+        self.vain_waits = 0
+
+    def should_wait(self) -> bool:
+        """Where waiting has gained nothing, it is tried again only now and then."""
+        self.vain_waits += 1
+        return self.is_dense or self.is_transpose or self.vain_waits % _RETRY_PERIOD < 3
 
 
 #: An operation, and for each operand its tree, or None where that is an input of the region.
@@ -172,6 +180,7 @@ class Fused(Typed):
         self.is_sampleable: bool = operation.is_dense and all(x.is_sampleable for x in waiting)
         for operand in waiting:
             operand._users += 1
+            operand.operation.vain_waits = 0
 
     @property
     def is_waiting(self) -> bool:

@@ -10,7 +10,7 @@ import torch
 from torch.nn import functional
 
 from ._layer_kernels import PackedWeight, can_fuse
-from ._lazy import Lazy, Pending, with_values
+from ._lazy import Pending
 from ._private import is_in_custom_function
 
 #: The activation of each function, and whether it is in place.
@@ -90,15 +90,12 @@ def _enter(parent: torch.nn.Module, _args: Any) -> None:
         _thread.parents.append((parent, []))
 
 
-def _leave(parent: torch.nn.Module, _args: Any, result: Any) -> Any:
+def _leave(parent: torch.nn.Module, _args: Any, _result: Any) -> None:
     if torch.compiler.is_compiling() or not _thread.parents or _thread.parents[-1][0] is not parent:
-        return None
-    outputs = _thread.parents.pop()[1]
-    for output in outputs:
+        return
+    for output in _thread.parents.pop()[1]:
         if output.is_held:
             output.force()
-    # A lazy tensor that PyTorch itself holds could not become its value.
-    return with_values(result) if outputs and type(result) is Lazy else None
 
 
 def _may_activate(parent: torch.nn.Module) -> bool:

@@ -12,6 +12,7 @@ from torch.utils.dlpack import to_dlpack
 
 from .. import engine
 from .. import expression as ex
+from . import _results
 from ._lazy import thread
 
 DTYPES = {torch.float32: "float32", torch.float64: "float64"}
@@ -124,7 +125,7 @@ class PackedWeight:
     ) -> torch.Tensor:
         """activation(linear(x, weight, bias)), unseen by autograd."""
         *leading, inputs = x.shape
-        y = x.new_empty((*leading, self.outputs))
+        y = _results.empty((*leading, self.outputs), self.dtype)
         x = x.contiguous()
         arrays = [x, y] if len(leading) == 1 else [x.view(-1, inputs), y.view(-1, self.outputs)]
         if bias is not None:

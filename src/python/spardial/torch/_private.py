@@ -32,4 +32,18 @@ def is_in_custom_function() -> bool:
     return not torch._C._is_fwd_grad_enabled() and not torch.is_inference_mode_enabled()
 
 
+def mark_copy_on_write(tensor: torch.Tensor) -> None:
+    torch._lazy_clone(tensor.detach())
+
+
+#: Some builds cannot.
+can_count_tensors = hasattr(torch._C, "_storage_Use_Count")
+
+
+def count_tensors(storage: torch.UntypedStorage) -> int:
+    """How many have the memory. The Python object of the storage is one more user."""
+    return torch._C._storage_Use_Count(storage._cdata) - 1
+
+
+is_copy_on_write = torch._C._is_cow_tensor
 is_in_transform = torch._C._are_functorch_transforms_active

@@ -8,14 +8,13 @@ from collections.abc import Hashable
 from typing import Any, TypeVar
 
 import torch
-from torch.autograd import forward_ad
 from torch.nn import functional
 from torch.overrides import handle_torch_function, has_torch_function_variadic
 
 from . import _layer_fusion
-from ._ambient import PLAIN_CLASSES, has_saving_hooks, is_rewriting
+from ._ambient import PLAIN_CLASSES, has_saving_hooks, is_plain, is_rewriting
 from ._layer_kernels import DTYPES, PackedWeight, is_faster, is_worth_packing
-from ._lazy import Lazy, forced, operand_of, thread
+from ._lazy import Lazy, thread, value_of
 from ._weight_watch import load_if_mapped, stamp_of
 
 Model = TypeVar("Model", bound=torch.nn.Module)
@@ -106,13 +105,7 @@ class _Product(torch.autograd.Function):
 
 
 def _has_kernel(tensor: torch.Tensor, dtype: torch.dtype) -> bool:
-    return (
-        type(tensor) in PLAIN_CLASSES
-        and tensor.dtype is dtype
-        and tensor.is_cpu
-        and tensor.layout is torch.strided
-        and not tensor.is_nested
-    )
+    return is_plain(tensor) and tensor.dtype is dtype and tensor.layout is torch.strided
 
 
 def _is_finite(tensor: torch.Tensor) -> bool:
@@ -124,7 +117,7 @@ def _packed_product(
 ) -> torch.Tensor | None:
     """Gives None for what is left to PyTorch, which includes raising its errors."""
     dtype = weight.dtype
-    if dtype not in DTYPES or is_rewriting() or forward_ad._current_level >= 0:
+    if dtype not in DTYPES or is_rewriting():
         return None
     if not (_has_kernel(weight, dtype) and _has_kernel(x, dtype)):
         return None
@@ -162,7 +155,7 @@ def pruned_linear(
 ) -> torch.Tensor:
     y = None
     if type(x) is Lazy:
-        x = forced(operand_of(x))
+        x = value_of(x)
     if not has_torch_function_variadic(x, weight, bias):
         y = _packed_product(x, weight, bias, packing)
     elif thread.has_scope and type(x) in PLAIN_CLASSES and type(weight) in PLAIN_CLASSES:

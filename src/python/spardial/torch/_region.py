@@ -9,6 +9,7 @@ import torch
 from .. import engine
 from .. import expression as ex
 from .._core import Node
+from . import _results
 from ._ambient import has_memory
 from ._conversion import to_torch
 from ._lazy import thread
@@ -158,7 +159,7 @@ class Region:
                 operand = operand.detach().movedim(axis, -1).contiguous().movedim(-1, axis)
             tensors.append(engine.dense(to_array(operand)))
         if not self._is_sparse:
-            dense = torch.empty(self.root.type.shape, dtype=self._dtype, device="cpu")
+            dense = _results.empty(self.root.type.shape, self._dtype)
             tensors.append(engine.dense(to_array(dense)))
         forward = self._forward
         if thread.log:

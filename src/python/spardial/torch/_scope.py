@@ -100,9 +100,11 @@ class Scope(TorchFunctionMode):
     @functools.cached_property
     def expects_sampling(self) -> bool:
         """Whether a dense product should wait, in case only some of its elements are needed."""
+        if self._module in _samplers or self._log is not None:
+            return True
         layouts = {torch.strided}
         map_tensors(lambda x: layouts.add(x.layout), self._inputs)
-        return len(layouts) > 1 or self._module in _samplers or self._log is not None
+        return len(layouts) > 1
 
     def note_sampling(self) -> None:
         _samplers.add(self._module)

@@ -9,7 +9,7 @@ import torch
 from . import _batches, _constructors, _eager, _reductions
 from ._ambient import is_plain, is_shared_with_numpy
 from ._call import Call
-from ._conversion import from_torch
+from ._conversion import from_torch, to_torch
 from ._fusion import Fused, Operation, Typed, log_tree, run_tree
 from ._lazy import Pending, operand_of, thread
 from ._operators import EPILOGUES, ON_STORED_VALUES, operation_for
@@ -137,10 +137,14 @@ def take(scope: Scope, call: Call) -> Any:
     operation = operation_for(call, types)
     if operation is None or (call.in_place and not _fits_in_place(operation)):
         return NotImplemented
+    # Waiting would cost more than an epilogue on a vector saves.
     is_vector = len(operation.type.shape) < 2 and not operation.type.sparse
-    if is_vector and not any([isinstance(operand, Pending) for operand in operands]):
-        # Waiting would cost more than an epilogue on a vector saves.
-        return _run_now(operation, operands, inspected)
+    waiting = [operand for operand in operands if isinstance(operand, Pending)]
+    if all([isinstance(x, Fused) and x.is_sampleable for x in waiting]):
+        if is_vector or not (operation.should_wait() or thread.log):
+            if waiting:
+                return Fused(operation, operands, inspected).force()
+            return _run_now(operation, operands, inspected)
     return _record(scope, call, operation, operands, inspected)
 
 
@@ -170,6 +174,7 @@ def _fits_in_place(operation: Operation) -> bool:
 def _run_now(operation: Operation, operands: list[Any], inspected: dict[int, Inspection]) -> Any:
     tree = operation, *[None] * len(operands)
     result = run_tree(tree, operands, inspected)
+    result = to_torch(result, operation.type) if operation.type.sparse else result
     if thread.log:
         log_tree(result, tree, operands)
     return result

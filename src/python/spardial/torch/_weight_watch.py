@@ -11,12 +11,13 @@ from pathlib import Path
 
 import torch
 
-from ._private import version
-
-# These private names of PyTorch's have no public equivalent. Some builds lack the last.
-_lazy_clone = torch._lazy_clone
-_is_marked = torch._C._is_cow_tensor
-_count_users = getattr(torch._C, "_storage_Use_Count", None)
+from ._private import (
+    can_count_tensors,
+    count_tensors,
+    is_copy_on_write,
+    mark_copy_on_write,
+    version,
+)
 
 # This attribute of a storage is an object that stands for its present contents, or None if it takes
 # no mark. Tied weights share it, so that no layer hides a write from another by marking it again.
@@ -24,20 +25,15 @@ _CONTENTS = "_spardial_contents"
 _marking = threading.Lock()
 
 
-def _has_aliases(storage: torch.UntypedStorage, if_unknown: bool) -> bool:
-    # One user is the tensor, and one is the Python object of the storage.
-    return if_unknown if _count_users is None else bool(_count_users(storage._cdata) > 2)
-
-
 def _mark(tensor: torch.Tensor, storage: torch.UntypedStorage) -> object:
     # Memory that NumPy has seen is not resizable, and NumPy's array holds an alias of it.
-    if not storage.resizable() and _has_aliases(storage, if_unknown=True):
+    if not storage.resizable() and not (can_count_tensors and count_tensors(storage) == 1):
         return None
     with _marking:
         if getattr(storage, _CONTENTS, True) is not None:
             setattr(storage, _CONTENTS, object())
             try:
-                _lazy_clone(tensor.detach())
+                mark_copy_on_write(tensor)
             except RuntimeError:
                 # Another library, a file or another process shares the memory.
                 setattr(storage, _CONTENTS, None)
@@ -47,7 +43,9 @@ def _mark(tensor: torch.Tensor, storage: torch.UntypedStorage) -> object:
 def stamp_of(tensor: torch.Tensor) -> Hashable:
     """Equal stamps mean equal values. None means that a write would go unseen."""
     storage = tensor.untyped_storage()
-    contents = (_is_marked(tensor) and getattr(storage, _CONTENTS, None)) or _mark(tensor, storage)
+    contents = (is_copy_on_write(tensor) and getattr(storage, _CONTENTS, None)) or _mark(
+        tensor, storage
+    )
     if contents is None:
         return None
     strides, offset = tensor.stride(), tensor.storage_offset()
@@ -70,7 +68,7 @@ def load_if_mapped(parameter: torch.Tensor) -> None:
     """Moves a parameter that is mapped from a checkpoint into memory that can be watched."""
     if (
         stamp_of(parameter) is None
-        and not _has_aliases(parameter.untyped_storage(), if_unknown=False)
+        and not (can_count_tensors and count_tensors(parameter.untyped_storage()) > 1)
         and _is_private_copy_of_file(parameter.data_ptr())
     ):
         with torch.inference_mode(parameter.is_inference()):
