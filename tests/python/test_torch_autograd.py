@@ -80,6 +80,45 @@ def test_forces_are_differentiated_inside_forward():
     assert_does_as_eager(function, features())
 
 
+def energy_and_forces(x):
+    energy, distances = TAPS["earlier"](x)
+    return torch.autograd.grad(energy.sum(), x)[0], distances.detach()
+
+
+def test_a_tensor_that_was_passed_by_is_read_after_its_graph_is_freed():
+    assert_same_outcome(lambda net, x: net(x), energy_and_forces)
+
+
+@pytest.mark.parametrize(
+    "function", [energy_and_forces, lambda x: TAPS["maximum"](x)[0].sum().backward()]
+)
+def test_torchdynamo_leaves_the_kernels_gradients_alone(function):
+    torch.compiler.reset()
+    inputs = [x := features(), x.detach().clone().requires_grad_()]
+    nets = torch.compile(function, backend="spardial"), function
+    torch.testing.assert_close(*((net(x), x.grad) for net, x in zip(nets, inputs, strict=True)))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda m: m.share_memory_(),
+        lambda m: m.copy_(torch.from_dlpack(torch.utils.dlpack.to_dlpack(m)) + 1),
+        lambda m: setattr(m, "data", torch.ones(3, 2).double()),
+        lambda m: m.unsqueeze_(0),
+        lambda m: m.t_(),
+        lambda m: m.detach_().resize_(5, 4),
+    ],
+)
+def test_a_tensor_that_was_passed_by_can_be_changed(change):
+    def use(net, x):
+        tap = net(x)[1]
+        change(tap)
+        return tap.shape, tap.stride(), tap * 1
+
+    assert_same_outcome(use, TAPS["message"])
+
+
 class Tripled(torch.autograd.Function):
     @staticmethod
     def forward(context, x):

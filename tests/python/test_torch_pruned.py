@@ -15,7 +15,7 @@ from torch.utils.checkpoint import checkpoint
 
 import spardial
 import spardial.torch
-from spardial.torch import _layer_fusion, _layer_kernels, _weight_watch, sparsify
+from spardial.torch import _layer_fusion, _layer_kernels, _private, sparsify
 
 WIDTH, HIDDEN = 330, 840
 # So many tokens pay for packing a weight anew, and for fusing an activation.
@@ -112,8 +112,8 @@ def test_only_plain_layers_that_gain_are_changed():
     model = nn.ModuleList([*others, nn.Linear(WIDTH, HIDDEN, device="meta"), pruned()])
     kinds, parameters = [*map(type, model)], [*model.parameters()]
     assert sparsify(model) is model
-    assert [type(x) is kind for x, kind in zip(model, kinds, strict=True)] == [True] * 6 + [False]
-    assert isinstance(model[-1], nn.Linear)
+    assert ["forward" in vars(layer) for layer in model] == [False] * 6 + [True]
+    assert [*map(type, model)] == kinds
     assert all(a is b for a, b in zip(model.parameters(), parameters, strict=True))
     with pytest.raises(TypeError, match="sparsify: expected a torch.nn.Module"):
         sparsify(torch.ones(3))
@@ -271,7 +271,7 @@ def test_training_packs_nothing_until_the_weights_settle(launches):
 
 @pytest.mark.parametrize("mmap", [False, True])
 def test_weights_from_a_checkpoint_take_the_kernel(launches, tmp_path, mmap):
-    if not mmap and _weight_watch._count_users is None:
+    if not mmap and not _private.can_count_tensors:
         pytest.skip("this build of PyTorch cannot tell loaded memory from NumPy's")
     torch.save(pruned().state_dict(), tmp_path / "layer.pt")
     layer = nn.Linear(WIDTH, HIDDEN)
@@ -479,3 +479,15 @@ def test_threads_may_share_a_model():
     for thread in threads:
         thread.join()
     torch.testing.assert_close(torch.stack([outputs[k] for k in range(3)]), theirs(inputs))
+
+
+def test_an_interrupt_leaves_no_layer_waiting():
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    model, x = sparsify(nn.Sequential(pruned(), nn.ReLU())), torch.randn(MANY, WIDTH)
+    model[1].register_forward_pre_hook(interrupt)
+    with torch.no_grad():
+        with pytest.raises(KeyboardInterrupt):
+            model(x)
+        assert type(model[0](x)) is torch.Tensor

@@ -1,5 +1,11 @@
 """What kernels need of PyTorch's modes, and of a tensor."""
 
+import functools
+import math
+import sys
+from collections.abc import Callable
+from typing import Any
+
 import torch
 from torch.autograd import forward_ad, graph
 
@@ -20,6 +26,18 @@ def has_saving_hooks() -> bool:
             return False
     except RuntimeError:
         return True
+
+
+def untraced(backward: Callable[..., Any]) -> Callable[..., Any]:
+    """TorchDynamo would trace a backward pass that a compiled function starts."""
+    disabled = functools.cache(lambda: torch.compiler.disable(backward))
+
+    @functools.wraps(backward)
+    def call(*args: Any) -> Any:
+        # Importing it takes seconds, and until then it traces nothing.
+        return disabled()(*args) if "torch._dynamo" in sys.modules else backward(*args)
+
+    return call
 
 
 def is_plain(tensor: torch.Tensor) -> bool:
@@ -47,6 +65,11 @@ def storages_of(tensor: torch.Tensor) -> set[int]:
     except (RuntimeError, ValueError):
         # It has no memory, so no kernel reads it.
         return set()
+
+
+def is_finite(tensor: torch.Tensor) -> bool:
+    """A sum that overflows counts as not finite."""
+    return math.isfinite(tensor.sum().item())
 
 
 def has_memory(tensor: torch.Tensor) -> bool:

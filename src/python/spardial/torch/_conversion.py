@@ -8,6 +8,7 @@ import torch
 from .. import engine
 from .. import expression as ex
 from .._core import Node
+from ._ambient import untraced
 from ._sparse import Inspection, Pattern, Sparse, indices_of, inspect, padded, to_array, values_of
 from ._types import LAYOUTS, TensorType
 
@@ -62,6 +63,7 @@ class _FromTorch(torch.autograd.Function):
         return inspection.sparse().values.detach()
 
     @staticmethod
+    @untraced
     def backward(context: Any, gradient: torch.Tensor | None) -> tuple[torch.Tensor | None, None]:
         # PyTorch raises here if the indices have been written to.
         _ = context.saved_tensors
@@ -113,6 +115,7 @@ class _ToTorch(torch.autograd.Function):
         return result
 
     @staticmethod
+    @untraced
     def backward(context: Any, gradient: torch.Tensor | None) -> tuple[torch.Tensor | None, ...]:
         _ = context.saved_tensors
         return _sampled(gradient, context), None, None
@@ -127,6 +130,7 @@ class _ToGradient(torch.autograd.Function):
         return _as_gradient(values, pattern, type)
 
     @staticmethod
+    @untraced
     def backward(context: Any, gradient: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
         return _sampled(gradient, context), None, None
 
@@ -138,6 +142,7 @@ class _AtEntries(torch.autograd.Function):
         return _at_entries(tensor, pattern, type)
 
     @staticmethod
+    @untraced
     def backward(context: Any, gradient: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
         result = _ToGradient.apply(gradient, context.pattern, context.type)
         return result.to_dense() if context.layout is torch.strided else result, None, None

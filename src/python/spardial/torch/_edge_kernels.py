@@ -17,7 +17,7 @@ from .. import expression as ex
 from .._core import Ends
 from . import _edge_formulas as formulas
 from . import _results
-from ._ambient import has_memory
+from ._ambient import has_memory, untraced
 from ._edge_formulas import Formula
 from ._edges import nodes_of
 from ._lazy import thread
@@ -164,6 +164,7 @@ class _Total(torch.autograd.Function):
         return _run(edges, term, output, tensors)
 
     @staticmethod
+    @untraced
     def backward(context: Any, gradient: torch.Tensor | None) -> tuple[torch.Tensor | None, ...]:
         if gradient is None:
             return (None,) * len(context.needs_input_grad)
@@ -224,6 +225,7 @@ class _Extreme(torch.autograd.Function):
         return result
 
     @staticmethod
+    @untraced
     def backward(context: Any, gradient: torch.Tensor | None) -> tuple[torch.Tensor | None, ...]:
         if gradient is None:
             return (None,) * len(context.needs_input_grad)

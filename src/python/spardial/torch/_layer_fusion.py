@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import sys
 import threading
 from collections.abc import Callable, Sequence
+from types import FrameType
 from typing import Any
 
 import torch
@@ -24,8 +26,9 @@ _FUNCTIONS: dict[Any, tuple[str, bool]] = {
 
 class _Thread(threading.local):
     def __init__(self) -> None:
-        #: The parents whose `forward` is running, each with the outputs that may still wait.
-        self.parents: list[tuple[torch.nn.Module, list[Pending]]] = []
+        #: The parents whose `forward` is running, each with the outputs that may still wait, and
+        #: the frame that calls its hooks.
+        self.parents: list[tuple[torch.nn.Module, list[Pending], FrameType]] = []
 
 
 _thread = _Thread()
@@ -68,9 +71,22 @@ class _Output(Pending):
         return self.replay(*self.operands, activation=activation)
 
 
+def _has_running_parent() -> bool:
+    """An interrupt ends a parent's call without its hook."""
+    parents = _thread.parents
+    while parents:
+        frame: FrameType | None = sys._getframe()
+        while frame is not None and frame is not parents[-1][2]:
+            frame = frame.f_back
+        if frame is not None:
+            return True
+        parents.pop()
+    return False
+
+
 def can_wait() -> bool:
     """A custom Function would attach its gradient to the lazy tensor, and not to the value."""
-    return bool(_thread.parents) and not is_in_custom_function()
+    return _has_running_parent() and not is_in_custom_function()
 
 
 def waiting_output(
@@ -87,15 +103,20 @@ def waiting_output(
 
 def _enter(parent: torch.nn.Module, _args: Any) -> None:
     if not torch.compiler.is_compiling():
-        _thread.parents.append((parent, []))
+        _thread.parents.append((parent, [], sys._getframe(1)))
 
 
 def _leave(parent: torch.nn.Module, _args: Any, _result: Any) -> None:
-    if torch.compiler.is_compiling() or not _thread.parents or _thread.parents[-1][0] is not parent:
+    if torch.compiler.is_compiling():
         return
-    for output in _thread.parents.pop()[1]:
-        if output.is_held:
-            output.force()
+    # Above it lie any children whose interrupt the parent has caught.
+    while any(own[0] is parent for own in _thread.parents):
+        module, outputs, _ = _thread.parents.pop()
+        for output in outputs:
+            if output.is_held:
+                output.force()
+        if module is parent:
+            return
 
 
 def _may_activate(parent: torch.nn.Module) -> bool:

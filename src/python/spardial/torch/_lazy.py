@@ -130,10 +130,10 @@ class Pending:
 
     def _take_value(self) -> None:
         lazy, link = self._handle(), self.link
+        if lazy is not None and link is not None and link.is_bypassed and link.settle():
+            return
         if lazy is None:
             self._become(self.compute())
-        elif link is not None and link.is_bypassed:
-            link.settle()
         elif self.bypasses and link is not None:
             self._place(lazy, bypassing(self.compute(), torch.clone, [lazy]))
         else:
@@ -146,11 +146,11 @@ class Pending:
         self._handle = _nothing
         if exchange(lazy, value):
             self._become(lazy)
-        elif self.link is None:
+            return
+        self._handle = weakref.ref(lazy)
+        if self.link is None or not self.link.settle():
+            self._handle = _nothing
             self._become(_settled(lazy, value))
-        else:
-            self._handle = weakref.ref(lazy)
-            self.link.settle()
 
     def adopt(self, value: torch.Tensor) -> torch.Tensor:
         """Takes the value that its link was settled with."""
@@ -232,6 +232,7 @@ def _settled(lazy: Any, value: torch.Tensor) -> torch.Tensor:
     del lazy.pending
     lazy.__class__ = Settled
     lazy.content = value.detach().contiguous() if value.layout is torch.strided else value
+    lazy.show_content()
     return plain(lazy)
 
 

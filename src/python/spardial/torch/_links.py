@@ -14,6 +14,7 @@ from typing import Any
 
 import torch
 
+from ._ambient import untraced
 from ._trees import map_tensors
 
 _serials = itertools.count()
@@ -24,7 +25,7 @@ class Link:
 
     __slots__ = (
         *("__weakref__", "_children", "_context", "_inputs", "_parents", "_serial", "_value"),
-        *("bypasses", "owner", "replay"),
+        *("bypasses", "owner", "replay", "was_passed"),
     )
 
     def __init__(
@@ -35,6 +36,8 @@ class Link:
         self.bypasses = bypasses
         #: Its `adopt` takes the settled value, and gives the tensor that stands for that.
         self.owner = owner and weakref.ref(owner)
+        #: Whether a backward pass has reached it.
+        self.was_passed = False
         self._serial = next(_serials)
         self._children: list[weakref.ref[Link]] = []
         self._value: torch.Tensor | None = None
@@ -59,7 +62,8 @@ class Link:
     def is_bypassed(self) -> bool:
         return any([x.bypasses or x.is_bypassed for x in self._living_children()])
 
-    def settle(self, with_descendants: bool = True) -> None:
+    def settle(self, with_descendants: bool = True) -> bool:
+        """Does nothing, and gives False, if a backward pass has freed some of the graph."""
         links, unvisited = {self}, [self]
         while unvisited:
             link = unvisited.pop()
@@ -68,11 +72,21 @@ class Link:
                 if type(other) is Link and other not in links and other._value is None:
                     links.add(other)
                     unvisited.append(other)
+        if any(link._is_spent() for link in links):
+            return False
         attached: dict[Link, torch.Tensor] = {}
         for link in sorted(links, key=lambda link: link._serial):
             value = link._run(attached)
             owner = link.owner and link.owner()
             attached[link] = owner.adopt(value) if owner else value
+        return True
+
+    def _is_spent(self) -> bool:
+        try:
+            _ = self.was_passed and self._context().saved_tensors
+        except RuntimeError:
+            return True
+        return False
 
     def _run(self, attached: dict[Link, torch.Tensor]) -> torch.Tensor:
         def operand(parent: Any, saved: torch.Tensor) -> torch.Tensor:
@@ -127,8 +141,10 @@ class _Node(torch.autograd.Function):
         return result.detach() if isinstance(result, torch.Tensor) else result()
 
     @staticmethod
+    @untraced
     def backward(context: Any, gradient: torch.Tensor | None) -> tuple[torch.Tensor | None, ...]:
         link = context.link
+        link.was_passed = True
         if gradient is None or (context.needs_input_grad[1] and link._value is None):
             return None, gradient, *[None] * len(link._parents)
         return None, None, *link.gradients(gradient)
@@ -149,7 +165,19 @@ class Settled(torch.Tensor):
             return plain(x) if reads_memory else x
 
         args, kwargs = map_tensors(operand, (args, kwargs or {}))
-        return torch.Tensor.__torch_function__(function, (), args, kwargs)
+        result = _natively(function, *args, **kwargs)
+        if args and type(settled := args[0]) is Settled:
+            if function == _SET_DATA:
+                settled.content = plain(args[1]).detach()
+            elif result is settled:
+                # An operator in place may have changed the shape.
+                settled.show_content()
+        return result
+
+    def show_content(self) -> None:
+        """Code in C++ may read the memory without calling an operator."""
+        if self.content.layout is torch.strided:
+            _natively(_SET_DATA, self, self.content)
 
     @classmethod
     def __torch_dispatch__(cls, function: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
@@ -160,6 +188,11 @@ class Settled(torch.Tensor):
         return function(*args, **kwargs)
 
 
+def _natively(function: Any, *args: Any, **kwargs: Any) -> Any:
+    return torch.Tensor.__torch_function__(function, (), args, kwargs)
+
+
+_SET_DATA = torch.Tensor.data.__set__
 _READERS_OF_MEMORY = {
     getattr(torch.Tensor, name)
     for name in (

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import torch
 from torch.nn import functional
 
-from ._ambient import is_plain, is_shared_with_numpy
+from ._ambient import is_finite, is_plain, is_shared_with_numpy
 from ._call import Call
 from ._lazy import Pending, bypassing, forced, thread
 from ._messages import DTYPES
@@ -37,10 +37,6 @@ def are_plain(*tensors: Any) -> bool:
         and x.dtype in DTYPES
         for x in tensors
     )
-
-
-def is_finite(tensor: torch.Tensor) -> bool:
-    return bool(tensor.detach().sum().isfinite())
 
 
 def _linear(scope: Scope, _: Call, input: Any, weight: Any, bias: Any = None) -> Any:

@@ -1,4 +1,4 @@
-"""`sparsify`, and the Linear that multiplies by a packed copy of its weight."""
+"""`sparsify`, and the `forward` that multiplies by a packed copy of its weight."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from torch.nn import functional
 from torch.overrides import handle_torch_function, has_torch_function_variadic
 
 from . import _layer_fusion
-from ._ambient import PLAIN_CLASSES, has_saving_hooks, is_plain, is_rewriting
+from ._ambient import PLAIN_CLASSES, has_saving_hooks, is_finite, is_plain, is_rewriting
 from ._layer_kernels import DTYPES, PackedWeight, is_faster, is_worth_packing
 from ._lazy import Lazy, thread, value_of
 from ._weight_watch import load_if_mapped, stamp_of
@@ -108,10 +108,6 @@ def _has_kernel(tensor: torch.Tensor, dtype: torch.dtype) -> bool:
     return is_plain(tensor) and tensor.dtype is dtype and tensor.layout is torch.strided
 
 
-def _is_finite(tensor: torch.Tensor) -> bool:
-    return math.isfinite(tensor.sum().item())
-
-
 def _packed_product(
     x: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None, packing: _Packing
 ) -> torch.Tensor | None:
@@ -142,12 +138,12 @@ def _packed_product(
     is_large = tokens * outputs >= _MIN_FUSED_ELEMENTS
     waits = packing.may_wait and is_large and not needs_gradient and _layer_fusion.can_wait()
     checks_output = outputs < inputs and packed.reads_all_inputs and not waits
-    if not checks_output and not _is_finite(x):
+    if not checks_output and not is_finite(x):
         return None
     if waits:
         return _layer_fusion.waiting_output(packed, x, bias, packing.stop_waiting)
     y = _Product.apply(x, weight, bias, packed) if needs_gradient else packed.apply(x, bias)
-    return None if checks_output and not _is_finite(y) else y
+    return None if checks_output and not is_finite(y) else y
 
 
 def pruned_linear(
@@ -165,21 +161,26 @@ def pruned_linear(
     return functional.linear(x, weight, bias) if y is None else y
 
 
-class PrunedLinear(torch.nn.Linear):
-    """What `sparsify` turns a Linear into. Its parameters stay dense, and stay the same objects."""
+class _Forward:
+    """Stands for a Linear's `forward`. The class stays, since quantisation and others go by it."""
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self._packing = _Packing()
+    def __init__(self, layer: torch.nn.Linear) -> None:
+        self.layer, self.packing = layer, _Packing()
 
-    def forward(self, input: torch.Tensor) -> torch.Tensor:
+    def __call__(self, input: torch.Tensor) -> torch.Tensor:
+        layer = self.layer
         if torch.compiler.is_compiling():
-            return functional.linear(input, self.weight, self.bias)
-        return pruned_linear(input, self.weight, self.bias, self._packing)
+            return functional.linear(input, layer.weight, layer.bias)
+        return pruned_linear(input, layer.weight, layer.bias, self.packing)
+
+
+def _packing_of(layer: torch.nn.Module) -> _Packing | None:
+    forward = vars(layer).get("forward")
+    return forward.packing if isinstance(forward, _Forward) else None
 
 
 def _is_pruned_linear(layer: torch.nn.Module) -> bool:
-    if type(layer) not in (torch.nn.Linear, PrunedLinear) or "forward" in vars(layer):
+    if type(layer) is not torch.nn.Linear or ("forward" in vars(layer) and not _packing_of(layer)):
         return False
     weight: Any = layer.weight
     is_dense = type(weight) in PLAIN_CLASSES and weight.layout is torch.strided
@@ -196,15 +197,13 @@ def sparsify(model: Model) -> Model:
         raise TypeError(f"sparsify: expected a torch.nn.Module, but got {type(model).__name__}")
     for layer in model.modules():
         if _is_pruned_linear(layer):
-            layer.__class__ = PrunedLinear
-            assert isinstance(layer, PrunedLinear)
-            layer._packing = _Packing()
+            layer.forward = forward = _Forward(layer)
             if layer.weight.dtype in DTYPES and layer.weight.is_cpu:
                 load_if_mapped(layer.weight)
-                layer._packing.packed(layer.weight, 0)
+                forward.packing.packed(layer.weight, 0)
     for parent in model.modules():
-        layers = [child for child in parent.children() if isinstance(child, PrunedLinear)]
-        if layers and _layer_fusion.watch_parent(parent):
-            for layer in layers:
-                layer._packing.may_wait = True
+        packings = [*filter(None, map(_packing_of, parent.children()))]
+        if packings and _layer_fusion.watch_parent(parent):
+            for packing in packings:
+                packing.may_wait = True
     return model

@@ -10,7 +10,7 @@ from .. import engine
 from .. import expression as ex
 from .._core import Node
 from . import _results
-from ._ambient import has_memory
+from ._ambient import has_memory, untraced
 from ._conversion import to_torch
 from ._lazy import thread
 from ._links import replayed_gradients
@@ -200,6 +200,7 @@ class _Differentiable(torch.autograd.Function):
         return result
 
     @staticmethod
+    @untraced
     def backward(context: Any, gradient: torch.Tensor | None) -> tuple[torch.Tensor | None, ...]:
         plan, patterns, inputs = context.plan, context.patterns, context.region.inputs
         saved = context.saved_tensors
