@@ -4,7 +4,7 @@ target_compile_definitions(spardial-bench-job-table PRIVATE SPARDIAL_DATA_DIR="$
 spardial_warnings(spardial-bench-job-table)
 spardial_unity_build(spardial-bench-job-table)
 
-add_executable(spardial-bench-jobs main.cpp eigen_cg.cpp)
+add_executable(spardial-bench-jobs main.cpp eigen_cg.cpp graph_jobs.cpp plain_graphs.cpp)
 target_link_libraries(spardial-bench-jobs PRIVATE spardial-bench-job-table spardial-bench-peers)
 spardial_warnings(spardial-bench-jobs)
 add_run(bench-jobs-answers COMMAND spardial-bench-jobs --check_only)

@@ -1,5 +1,6 @@
-// spardial-bench-jobs: CG and PageRank from plain arrays to the answer, beside their peers.
+// spardial-bench-jobs: CG and graph algorithms from plain arrays to the answer, beside their peers.
 #include "jobs/eigen_cg.hpp"
+#include "jobs/graph_jobs.hpp"
 #include "jobs/table.hpp"
 #include "peers/graphblas_peers.hpp"
 #include "peers/mkl_peers.hpp"
@@ -88,6 +89,7 @@ int main(int argc, char** argv) {
     }
     bench::run_job<bench::LinearSystem>("cg", options.linear_systems(), options, table);
     bench::run_job<bench::LinkGraph>("pagerank", options.graphs(), options, table);
+    bench::run_graph_jobs(options, table);
     table.finish({{"mkl", 1.3}, {"eigen", 2}, {"graphblas", 1.3}});
   } catch (const std::exception& error) {
     std::fprintf(stderr, "spardial-bench-jobs: %s\n", error.what());

@@ -52,6 +52,11 @@ std::vector<Input> JobOptions::graphs() const {
                                 {"rmat", [] { return rmat(18); }});
 }
 
+std::vector<Input> JobOptions::meshes() const {
+  return check_only ? files_and({}, {"roads-tiny", [] { return roads(30); }})
+                    : files_and({"wing", "bcsstk17"}, {"roads", [] { return roads(700); }});
+}
+
 JobTable::JobTable(const JobOptions& options) : options_(options) {
   std::printf("%s. A ratio is the peer's time over SparDial's.\n", cpu_name().c_str());
 }

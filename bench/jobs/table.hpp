@@ -22,6 +22,7 @@ struct JobOptions {
 
   [[nodiscard]] std::vector<Input> linear_systems() const;
   [[nodiscard]] std::vector<Input> graphs() const;
+  [[nodiscard]] std::vector<Input> meshes() const;
 };
 
 /// Prints a line for each case, and at the end the means beside their targets.

@@ -148,6 +148,21 @@ Csr rmat(int scale) {
   return graph;
 }
 
+Csr roads(int side) {
+  Entries entries(side * side, 4);
+  std::uint64_t position = 0;
+  for (int node = 0; node < side * side; ++node) {
+    for (const int other : {(node + 1) % side == 0 ? side * side : node + 1, node + side}) {
+      if (random_below(4, pattern_seed, ++position) > 0 && other < side * side) {
+        const double length = 1 + random_below(100, length_seed, position);
+        entries.add(node, other, length);
+        entries.add(other, node, length);
+      }
+    }
+  }
+  return entries.matrix();
+}
+
 Csr uniform(int scale) {
   const int rows = 1 << scale;
   Entries entries(rows, draws_per_row);

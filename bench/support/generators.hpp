@@ -15,6 +15,9 @@ spardial::CsrMatrix<double> stencil_27(int side);
 /// differ in their neighbours and are numbered only roughly by position.
 spardial::CsrMatrix<double> block_fem(int side);
 
+/// A square grid that lacks a quarter of its streets, each with one length for both ways.
+spardial::CsrMatrix<double> roads(int side);
+
 /// A directed graph as in Graph500: 2^scale nodes in random order, and 10 edges drawn for each.
 spardial::CsrMatrix<double> rmat(int scale);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
 #include <set>
 
 namespace {
@@ -109,6 +110,81 @@ TEST_CASE("searches agree with relaxing every link", "[graphs]") {
   std::ranges::replace(levels, unreached, -1);
   CHECK(search.converged());
   CHECK(std::vector<double>(search.levels.begin(), search.levels.end()) == levels);
+}
+
+TEST_CASE("buckets find the distances of relaxing every link, however the lengths are spread",
+          "[graphs]") {
+  const unsigned seed = GENERATE(1U, 2U, 3U, 4U);
+  const double base = GENERATE(1.0, 1.1, 10.0);
+  CAPTURE(seed, base);
+  auto graph = random_graph(300, 300 * static_cast<int>(seed * seed), seed);
+  std::mt19937 random(seed);
+  for (double& length : graph.values) {
+    length = length == 0 ? 0 : std::pow(base, static_cast<double>(random() % 40) - 20);
+  }
+  const int source = graph.rows[graph.rows.size() / 2];
+  const sd::Distances paths = sd::shortest_paths(graph.matrix(), source);
+  CHECK(paths.converged());
+  CHECK(test::elements(paths.distances) == relax_all(graph, source));
+}
+
+TEST_CASE("a limit on shortest paths counts their links", "[graphs]") {
+  const test::Entries<> graph{4, {0, 0, 1, 2}, {1, 2, 2, 3}, {1, 900, 1, 1}};
+  CHECK(test::elements(sd::shortest_paths(graph.matrix(), 0, {.max_iterations = 2}).distances) ==
+        std::vector<double>{0, 1, 2, 901});
+}
+
+TEST_CASE("a search of an optimized graph finds the same levels through its in-links", "[graphs]") {
+  const int links_per_node = GENERATE(3, 12, 40);
+  CAPTURE(links_per_node);
+  auto graph = random_graph(200, 200 * links_per_node, 5);
+  const auto optimized = sd::optimize(graph.matrix());
+  std::ranges::fill(graph.values, 1);
+  std::vector<double> levels = relax_all(graph, graph.rows[0]);
+  std::ranges::replace(levels, unreached, -1);
+  REQUIRE(optimized.csr().nnz() == optimized.nnz());
+  const std::int64_t with_rows = optimized.bytes();
+
+  const sd::SearchLevels search = sd::bfs(optimized, graph.rows[0]);
+
+  CHECK(std::vector<double>(search.levels.begin(), search.levels.end()) == levels);
+  CHECK((links_per_node < 12 || optimized.bytes() > with_rows));
+}
+
+TEST_CASE("components join nodes by links in either direction", "[graphs]") {
+  const int links = GENERATE(0, 40, 90, 400);
+  const unsigned seed = GENERATE(1U, 2U, 3U);
+  CAPTURE(links, seed);
+  const auto graph = random_graph(120, links, seed);
+  std::vector<std::int64_t> labels(graph.size);
+  std::iota(labels.begin(), labels.end(), 0);
+  for (std::size_t k = 0; k < graph.rows.size(); ++k) {
+    const auto [low, high] = std::minmax({labels[graph.rows[k]], labels[graph.cols[k]]});
+    std::ranges::replace(labels, high, low);
+  }
+  const std::set<std::int64_t> firsts(labels.begin(), labels.end());
+  for (std::int64_t& label : labels) {
+    label = std::distance(firsts.begin(), firsts.find(label));
+  }
+
+  const sd::Components found = sd::connected_components(graph.matrix());
+
+  CHECK(found.converged());
+  CHECK(found.count == std::ssize(firsts));
+  CHECK(test::elements(found.labels) == labels);
+}
+
+TEST_CASE("the leaves of a star join in a few iterations, wherever its centre is", "[graphs]") {
+  const int centre = GENERATE(0, 250, 499);
+  test::Entries<> star{500};
+  for (int leaf = 0; leaf < star.size; ++leaf) {
+    star.add(centre, leaf, 0);
+  }
+  for (const auto& found : {sd::connected_components(star.matrix()),
+                            sd::connected_components(sd::transpose(star.matrix()))}) {
+    CHECK(found.count == 1);
+    CHECK(found.iterations <= 3);
+  }
 }
 
 TEST_CASE("PageRank is a fixed point of the surfer's step, whatever the values", "[graphs]") {
@@ -229,6 +305,7 @@ TEST_CASE("the graph algorithms take an empty graph, and refuse what is none", "
   const sd::CsrMatrix<double> wide(2, 3);
   CHECK(sd::pagerank(empty).converged());
   CHECK(sd::count_triangles(empty).triangles == 0);
+  CHECK(sd::connected_components(empty).count == 0);
   test::check_throws<sd::ShapeError>([&] { return sd::pagerank(wide); }, {"pagerank", "2 x 3"});
   test::check_throws<sd::ShapeError>([&] { return sd::count_triangles(wide); }, {"2 x 3"});
   test::check_throws<sd::ShapeError>([&] { return sd::bfs(empty, 0); }, {"bfs", "0 nodes"});

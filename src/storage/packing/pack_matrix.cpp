@@ -3,6 +3,7 @@
 #include "storage/packing/parallel.hpp"
 #include "storage/packing/same_pattern.hpp"
 
+#include <spardial/detail/in_links.hpp>
 #include <spardial/error.hpp>
 #include <spardial/optimize.hpp>
 
@@ -132,6 +133,10 @@ PackedHandle repack_values(const Descriptor& packed, const Descriptor& source) {
 
 const RankedDescriptor<2>& unpacked_matrix(const Descriptor& packed) {
   return reinterpret_cast<const RankedDescriptor<2>&>(PackedMatrix::of(packed).unpacked());
+}
+
+const RankedDescriptor<2>& matrix_by_columns(const Descriptor& packed) {
+  return reinterpret_cast<const RankedDescriptor<2>&>(PackedMatrix::of(packed).by_columns());
 }
 
 std::int64_t packed_bytes(const Descriptor& packed) { return PackedMatrix::of(packed).bytes(); }

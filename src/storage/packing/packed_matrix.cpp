@@ -9,6 +9,21 @@
 #include <fmt/ranges.h>
 
 namespace spardial::detail {
+namespace {
+
+template <class Make>
+const Descriptor& made_once(std::atomic<OwnedTensor*>& kept, const Make& make) {
+  OwnedTensor* known = kept.load(std::memory_order_acquire);
+  if (known == nullptr) {
+    std::unique_ptr<OwnedTensor> made = make();
+    if (kept.compare_exchange_strong(known, made.get(), std::memory_order_acq_rel)) {
+      known = made.release();
+    }
+  }
+  return known->descriptor();
+}
+
+} // namespace
 
 std::int64_t csr_bytes(const TensorType& type, const Descriptor& matrix) {
   const std::int64_t rows = level_size(type, matrix, 0);
@@ -60,7 +75,10 @@ PackedMatrix::PackedMatrix(const TensorType& type, const Descriptor& source, con
   }
 }
 
-PackedMatrix::~PackedMatrix() { delete csr_.load(); }
+PackedMatrix::~PackedMatrix() {
+  delete csr_.load();
+  delete csc_.load();
+}
 
 std::unique_ptr<OwnedTensor> PackedMatrix::blank() const {
   return std::make_unique<OwnedTensor>("optimize", type_, extents_of(type_, descriptor().head),
@@ -68,28 +86,37 @@ std::unique_ptr<OwnedTensor> PackedMatrix::blank() const {
 }
 
 const Descriptor& PackedMatrix::unpacked() const {
-  OwnedTensor* known = csr_.load(std::memory_order_acquire);
-  if (known == nullptr) {
-    std::unique_ptr<OwnedTensor> made = blank();
+  return made_once(csr_, [this] {
     if (listed_) {
       TensorType csr = type_;
       csr.levels[0].kind = LevelKind::dense;
-      made = std::make_unique<OwnedTensor>(repack("optimize", type_, listed_->descriptor(), csr));
-    } else if (inspection_.slices) {
+      return std::make_unique<OwnedTensor>(repack("optimize", type_, listed_->descriptor(), csr));
+    }
+    std::unique_ptr<OwnedTensor> made = blank();
+    if (inspection_.slices) {
       unpack(*inspection_.slices, values_, *made);
     } else {
       unpack(*inspection_.groups, ValueArray(values_.values.data(), type_.element), *made);
     }
-    if (csr_.compare_exchange_strong(known, made.get(), std::memory_order_acq_rel)) {
-      known = made.release();
-    }
-  }
-  return known->descriptor();
+    return made;
+  });
+}
+
+const Descriptor& PackedMatrix::by_columns() const {
+  return made_once(csc_, [this] {
+    TensorType csr = type_;
+    csr.levels[0].kind = LevelKind::dense;
+    TensorType csc = csr;
+    std::swap(csc.levels[0].dimension, csc.levels[1].dimension);
+    return std::make_unique<OwnedTensor>(repack("optimize", csr, unpacked(), csc));
+  });
 }
 
 std::int64_t PackedMatrix::bytes() const {
-  const OwnedTensor* csr = csr_.load();
-  return (csr == nullptr ? 0 : csr_bytes(csr->type(), csr->descriptor())) +
+  const auto kept = [](const OwnedTensor* copy) {
+    return copy == nullptr ? 0 : csr_bytes(copy->type(), copy->descriptor());
+  };
+  return kept(csr_.load()) + kept(csc_.load()) +
          (listed_ ? csr_bytes(type_, listed_->descriptor()) : 0) +
          (inspection_.slices ? inspection_.slices->bytes() : 0) +
          (inspection_.groups ? inspection_.groups->bytes() : 0) + values_.values.bytes() +

@@ -41,6 +41,9 @@ public:
   /// Returns the matrix as CSR. It is unpacked at the first call, and the result is kept.
   [[nodiscard]] const Descriptor& unpacked() const;
 
+  /// Returns the matrix as CSC, on the same terms.
+  [[nodiscard]] const Descriptor& by_columns() const;
+
   [[nodiscard]] std::int64_t bytes() const;
   [[nodiscard]] std::string describe() const;
 
@@ -57,6 +60,7 @@ private:
   /// The unpacked copy, which this matrix owns. No lock guards it, as one might be held across a
   /// fork.
   mutable std::atomic<OwnedTensor*> csr_{nullptr};
+  mutable std::atomic<OwnedTensor*> csc_{nullptr};
 };
 
 /// The bytes in the arrays of a CSR or DCSR matrix.

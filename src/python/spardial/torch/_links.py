@@ -28,6 +28,8 @@ class Link:
         *("bypasses", "owner", "replay", "was_passed"),
     )
 
+    _context: Callable[[], Any]
+
     def __init__(
         self, replay: Callable[..., torch.Tensor], bypasses: bool, owner: Any = None
     ) -> None:
