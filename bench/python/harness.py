@@ -118,6 +118,13 @@ def measure(case: Case, input: str, seconds: float) -> Result:
     )
 
 
+def line(label: str, result: Result) -> str:
+    return (
+        f"{label:36} {result.threads}t {result.seconds * 1e3:10.3f} ms  {result.peer:8} "
+        f"{result.peer_seconds * 1e3:10.3f} ms  {result.ratio:6.2f}x"
+    )
+
+
 def _times(ratio: float) -> str:
     return f"{math.floor(ratio * 100) / 100:.2f}×"
 

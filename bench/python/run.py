@@ -69,11 +69,7 @@ def run_cases(
         count += 1
         if arguments.mode != "check":
             results.append(result := harness.measure(case, name, SECONDS[arguments.mode]))
-            print(
-                f"{label:40} {threads}t {result.seconds * 1e6:11.1f} us  {case.peer} "
-                f"{result.peer_seconds * 1e6:11.1f} us  {result.ratio:6.2f}x",
-                flush=True,
-            )
+            print(harness.line(label, result), flush=True)
     return count, results, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 

@@ -197,11 +197,7 @@ def main() -> int:
             for threads in () if is_check else arguments.threads:
                 torch.set_num_threads(threads)
                 results.append(result := harness.measure(case, graph, arguments.seconds))
-                print(
-                    f"{label:30} {threads}t {result.seconds * 1e3:8.1f} ms  {case.peer} "
-                    f"{result.peer_seconds * 1e3:8.1f} ms  {result.ratio:6.2f}x",
-                    flush=True,
-                )
+                print(harness.line(label, result), flush=True)
     print(f"\n{count} cases agree with their peers, on {cpu_name()} with {torch.__version__}")
     if results:
         print(f"\n{harness.summary(results)}")

@@ -99,11 +99,7 @@ def main() -> int:
             count += 1
             if not is_check:
                 results.append(result := harness.measure(case, shape, arguments.seconds))
-                print(
-                    f"{label:26} {threads}t {result.seconds * 1e3:8.2f} ms  {case.peer:5} "
-                    f"{result.peer_seconds * 1e3:8.2f} ms  {result.ratio:6.2f}x",
-                    flush=True,
-                )
+                print(harness.line(label, result), flush=True)
     print(f"\n{count} cases agree with their peers, on {cpu_name()} with {torch.__version__}")
     if results:
         print(f"\n{harness.summary(results)}")
