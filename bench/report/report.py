@@ -7,6 +7,7 @@ from pathlib import Path
 
 from report_plot import draw_plot
 from report_results import ReportError, busy_cases, read_results
+from report_shortfalls import shortfalls
 from report_tables import filled
 
 
@@ -33,6 +34,8 @@ def main() -> int:
     except (ReportError, OSError) as error:
         print(f"{parser.prog}: {error}", file=sys.stderr)
         return 1
+    for shortfall in shortfalls(results):
+        print(f"{parser.prog}: {shortfall}", file=sys.stderr)
     if busy := busy_cases(results):
         names = "|".join(
             f"{case.kernel}{f'_{case.threads}t' if case.threads > 1 else ''}/{case.matrix}"

@@ -28,12 +28,11 @@ def draw_plot(results: Results, file: Path) -> None:
         "real matrix": {"marker": "o", "markersize": 3.5, "color": "#4477aa"},
         "generated, beyond the cache": {"marker": "s", "markersize": 3.5, "color": "#ee7733"},
         "geometric mean": {"marker": "D", "markersize": 5, "color": "black"},
-        "target": {"marker": "|", "markersize": 17, "markeredgewidth": 2, "color": "#228833"},
     }
     figure = Figure(figsize=(9, 5), layout="constrained")
     panels = figure.subplots(1, len(THREAD_COUNTS), sharex=True, sharey=True)
     for panel, threads in zip(panels, THREAD_COUNTS, strict=True):
-        real, large, means, goals = points = [list[tuple[float, float]]() for _ in styles]
+        real, large, means = points = [list[tuple[float, float]]() for _ in styles]
         for row, target in enumerate(TARGETS):
             ratios = results.ratios(target, threads)
             for matrix, ratio in ratios.items():
@@ -43,8 +42,6 @@ def draw_plot(results: Results, file: Path) -> None:
                     real.append((ratio, row - 0.2))
             if ratios:
                 means.append((statistics.geometric_mean(ratios.values()), row))
-            if goal := target.goal(results.settings["cpu_vendor"]):
-                goals.append((goal, row))
         for (label, style), places in zip(styles.items(), points, strict=True):
             xs, ys = [x for x, _ in places], [y for _, y in places]
             panel.plot(xs, ys, linestyle="", label=label, **style)
@@ -59,5 +56,5 @@ def draw_plot(results: Results, file: Path) -> None:
     panels[0].set_yticks(range(len(TARGETS)), labels)
     panels[0].set_ylim(len(TARGETS) - 0.5, -0.5)
     figure.get_layout_engine().set(rect=(0, 0.06, 1, 0.94))
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="lower center", ncol=4, frameon=False)
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="lower center", ncol=3, frameon=False)
     figure.savefig(file, metadata={"Date": None, "Creator": None})

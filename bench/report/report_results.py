@@ -46,6 +46,11 @@ TARGETS = (
     Target("Attention f32, K = 64", "Attention", "attention_k64_f32", "three_steps", 1.3, 1.3),
 )
 
+OPTIMIZE_KERNELS = {
+    "optimize_for_spmv_f64": "`optimize(A)`, f64",
+    "optimize_for_spmm_k64_f32": "`optimize(A, {.dense_width = 64})`, f32",
+}
+
 PEER_TITLES = {
     "eigen": "Eigen",
     "graphblas": "GraphBLAS",

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from report_results import (
     LARGE_SUFFIX,
+    OPTIMIZE_KERNELS,
     PEER_TITLES,
     TARGETS,
     THREAD_COUNTS,
@@ -15,15 +16,6 @@ from report_results import (
     threads_text,
 )
 
-FLOOR = 0.8
-MOST_SPMVS = 30
-MOST_MEMORY = 1.5
-
-OPTIMIZE_KERNELS = {
-    "optimize_for_spmv_f64": "`optimize(A)`, f64",
-    "optimize_for_spmm_k64_f32": "`optimize(A, {.dense_width = 64})`, f32",
-}
-
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     lines = ["| " + " | ".join(row) + " |" for row in (header, *rows)]
@@ -32,7 +24,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 
 def ratio_text(ratio: float) -> str:
-    """Rounded down, so that a miss never looks like its target."""
+    """Rounded down, so that rounding never flatters."""
     return f"{math.floor(ratio * 100 + 1e-9) / 100:.2f}"
 
 
@@ -42,19 +34,6 @@ def mean_and_worst(ratios: dict[str, float]) -> list[str]:
     worst = min(ratios, key=ratios.__getitem__)
     mean = statistics.geometric_mean(ratios.values())
     return [f"{ratio_text(mean)}×", f"{ratio_text(ratios[worst])}× {worst}"]
-
-
-def verdict(ratios: dict[str, float], goal: float | None) -> str:
-    if not ratios:
-        return "not measured"
-    if goal is None:
-        return ""
-    # A target below 1 would otherwise lie under its own floor.
-    floor = FLOOR * min(goal, 1)
-    misses = ["mean"] if statistics.geometric_mean(ratios.values()) < goal - 1e-9 else []
-    if low := sum(ratio < floor for ratio in ratios.values()):
-        misses.append(f"{low} below {floor:.2g}×")
-    return "**missed**: " + ", ".join(misses) if misses else "met"
 
 
 def machine_section(results: Results) -> str:
@@ -73,43 +52,38 @@ def machine_section(results: Results) -> str:
     return text
 
 
-def targets_section(results: Results) -> str:
+def kernels_section(results: Results) -> str:
     tables = []
     for threads in THREAD_COUNTS:
         rows = []
         for target in TARGETS:
-            goal = target.goal(results.settings["cpu_vendor"])
             ratios = results.ratios(target, threads)
             rows.append(
-                [target.title, PEER_TITLES[target.peer], str(len(ratios))]
-                + ["none" if goal is None else f"{goal:g}×"]
-                + [*mean_and_worst(ratios), verdict(ratios, goal)]
+                [target.title, PEER_TITLES[target.peer], str(len(ratios)), *mean_and_worst(ratios)]
             )
         title = f"{threads_text(threads)} of {results.settings['cpu']}"
-        tables.append(table([title, "Peer", "Matrices", "Target", "Mean", "Worst", "Result"], rows))
+        tables.append(table([title, "Peer", "Matrices", "Mean", "Worst"], rows))
     return "\n\n".join(tables)
 
 
 def optimize_section(results: Results) -> str:
     rows = []
     for kernel, title in OPTIMIZE_KERNELS.items():
-        for what, figure, limit, thread_counts in (
-            ("plain SpMVs", "cost_in_spmvs", MOST_SPMVS, THREAD_COUNTS),
-            ("× the CSR's bytes", "memory_share", MOST_MEMORY, (1,)),
+        for what, figure, thread_counts in (
+            ("plain SpMVs", "cost_in_spmvs", THREAD_COUNTS),
+            ("× the CSR's bytes", "memory_share", (1,)),
         ):
             for threads in thread_counts:
                 measure = f"{what}, {threads_text(threads)}" if len(thread_counts) > 1 else what
-                row = [title, measure, f"{limit:g}"]
+                row = [title, measure]
                 if costs := results.by_matrix(kernel, threads, figure):
                     worst = max(costs, key=costs.__getitem__)
-                    over = sum(cost > limit for cost in costs.values())
                     row += [f"{statistics.geometric_mean(costs.values()):.3g}"]
                     row += [f"{costs[worst]:.3g} {worst}"]
-                    row += [f"**missed**: {over} above" if over else "met"]
                 else:
-                    row += ["", "", "not measured"]
+                    row += ["", ""]
                 rows.append(row)
-    return table([f"On {results.settings['cpu']}", "In", "Limit", "Mean", "Worst", "Result"], rows)
+    return table([f"On {results.settings['cpu']}", "In", "Mean", "Worst"], rows)
 
 
 def matrix_table(title: str, columns: dict[str, dict[str, str]]) -> str:
@@ -177,7 +151,7 @@ def others_section(results: Results) -> str:
 
 SECTIONS = {
     "machine": machine_section,
-    "targets": targets_section,
+    "kernels": kernels_section,
     "optimize": optimize_section,
     "matrices": matrices_section,
     "bandwidth": bandwidth_section,

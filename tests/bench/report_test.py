@@ -55,15 +55,23 @@ class ReportTest(unittest.TestCase):
             "optimize_for_spmv_f64/a": {"cost_in_spmvs": 40, "memory_share": 1.0},
             "optimize_for_spmv_f64/b-large": {"cost_in_spmvs": 10, "memory_share": 0.25},
         }
-        self.assertIn("'^(add_f64/a)/'", self.report(self.results(runs)))
+        printed = self.report(self.results(runs))
+        self.assertIn("'^(add_f64/a)/'", printed)
+        self.assertEqual(
+            printed.splitlines()[:-1],
+            [
+                "report.py: A + B, f64 / MKL, 1 thread: the mean is below 2×",
+                "report.py: optimize_for_spmv_f64, 1 thread: cost_in_spmvs is above 30 on a",
+                "report.py: SpGEMM f64, sorted / MKL, 2 threads: below 0.8× on b-small",
+            ],
+        )
         self.assert_lines(
-            "| SpGEMM f64, sorted | MKL | 2 | 2.5× | 4.00× | 2.00× a | met |",
-            "| SpGEMM f64, sorted | MKL | 2 | 2.5× | 4.00× | 0.50× b-small "
-            "| **missed**: 1 below 0.8× |",
-            "| A + B, f64 | MKL | 1 | 2× | 1.99× | 1.99× a | **missed**: mean |",
-            "| Triangle count | GraphBLAS | 0 | 1.2× |  |  | not measured |",
-            "| `optimize(A)`, f64 | plain SpMVs, 1 thread | 30 | 20 | 40 a | **missed**: 1 above |",
-            "| `optimize(A)`, f64 | × the CSR's bytes | 1.5 | 0.5 | 1 a | met |",
+            "| SpGEMM f64, sorted | MKL | 2 | 4.00× | 2.00× a |",
+            "| SpGEMM f64, sorted | MKL | 2 | 4.00× | 0.50× b-small |",
+            "| A + B, f64 | MKL | 1 | 1.99× | 1.99× a |",
+            "| Triangle count | GraphBLAS | 0 |  |  |",
+            "| `optimize(A)`, f64 | plain SpMVs, 1 thread | 20 | 40 a |",
+            "| `optimize(A)`, f64 | × the CSR's bytes | 0.5 | 1 a |",
             "| `spgemm_f64` | Eigen | 0.50× | 0.50× a |  |  |",
         )
         self.assertRegex(self.text(), r"\| b, generated \|.*\| \*\*0\.50\*\* \|")
@@ -74,7 +82,7 @@ class ReportTest(unittest.TestCase):
         usual = self.results({"add_f64/a": {"vs_mkl": 9}, "add_f64/b": {"vs_mkl": 2}})
         limited: Runs = {"add_f64/a": {"vs_mkl": 8}, "add_f64/b": {"vs_mkl": 3}}
         self.report(usual, self.results(limited, mkl_instructions="AVX2"))
-        self.assert_lines("| A + B, f64 | MKL | 2 | 2× | 4.00× | 2.00× b | met |")
+        self.assert_lines("| A + B, f64 | MKL | 2 | 4.00× | 2.00× b |")
 
     def test_the_later_file_wins_and_the_vendor_picks_the_target(self) -> None:
         prose = re.compile(r"<!-- report:(\w+) -->.*?<!-- /report:\1 -->", re.DOTALL)
@@ -82,10 +90,11 @@ class ReportTest(unittest.TestCase):
         first: Runs = {"add_f64/a": {"error_occurred": True}, "add_f64/b": {"vs_mkl": 0.1}}
         second: Runs = {"add_f64/a": {"vs_mkl": 1.6}, "add_f64/b": {"vs_mkl": 2.0}}
         first["spmv_f64/a"] = {"vs_mkl": 1.0}
-        self.report(*(self.results(runs, vendor="GenuineIntel") for runs in (first, second)))
+        files = [self.results(runs, vendor="GenuineIntel") for runs in (first, second)]
+        self.assertEqual(self.report(*files), "")
         self.assert_lines(
-            "| A + B, f64 | MKL | 2 | 1.5× | 1.78× | 1.60× a | met |",
-            "| SpMV f64 | MKL | 1 | 1× | 1.00× | 1.00× a | met |",
+            "| A + B, f64 | MKL | 2 | 1.78× | 1.60× a |",
+            "| SpMV f64 | MKL | 1 | 1.00× | 1.00× a |",
         )
         self.assertEqual(prose.sub("", self.text()), before)
 
