@@ -15,7 +15,7 @@ from torch.autograd.graph import saved_tensors_hooks
 
 from ._ambient import has_saving_hooks
 from ._links import Link, Settled, plain
-from ._private import version, wrapper
+from ._private import is_in_custom_function, version, wrapper
 from ._trees import map_tensors
 
 
@@ -122,15 +122,17 @@ class Pending:
 
     def force(self) -> torch.Tensor:
         if self.value is None:
-            self.in_own_modes(self._take_value)
+            # A custom Function has attached its gradient to the lazy tensor's node already.
+            is_attached = is_in_custom_function()
+            self.in_own_modes(lambda: self._take_value(is_attached))
             for view in self._views:
                 if (living := view()) is not None and not living._is_forcing:
                     living.force()
         return self.value
 
-    def _take_value(self) -> None:
+    def _take_value(self, is_attached: bool) -> None:
         lazy, link = self._handle(), self.link
-        if lazy is not None and link is not None and link.is_bypassed and link.settle():
+        if lazy is not None and link and (is_attached or link.is_bypassed) and link.settle():
             return
         if lazy is None:
             self._become(self.compute())
