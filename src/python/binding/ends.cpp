@@ -52,15 +52,18 @@ Ends::Ends(const Buffer& index) : nodes_(new_integers(index.extents[0])) {
 }
 
 bool Ends::equals(const Buffer& index) const {
-  return index.extents[0] == size() && with_index_type(index, [&](const auto* given) {
-           const std::int64_t step = index.strides[0];
-           const std::int32_t* node = integers(nodes_);
-           const std::int32_t* const end = node + size();
-           for (; node != end && *node == *given; ++node) {
-             given += step;
-           }
-           return node == end;
-         });
+  if (index.extents[0] != size()) {
+    return false;
+  }
+  return with_index_type(index, [&](const auto* given) {
+    const std::int32_t* const nodes = integers(nodes_);
+    for (std::int64_t edge = 0, count = size(), step = index.strides[0]; edge < count; ++edge) {
+      if (nodes[edge] != given[edge * step]) {
+        return false;
+      }
+    }
+    return true;
+  });
 }
 
 void Ends::require_within(std::int64_t rows, std::int64_t count) const {
