@@ -3,13 +3,14 @@
 import functools
 import math
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 from torch.autograd import forward_ad, graph
 
 from ._private import is_in_transform, stored_indices, stored_values
+from ._types import FLOATS
 
 PLAIN_CLASSES = (torch.Tensor, torch.nn.Parameter)
 
@@ -47,6 +48,22 @@ def is_plain(tensor: torch.Tensor) -> bool:
         and not (tensor.is_nested or tensor.is_quantized or tensor.is_mkldnn)
         and forward_ad.unpack_dual(tensor).tangent is None
     )
+
+
+def are_plain(*tensors: Any) -> bool:
+    """Whether all are dense tensors of one of the kernels' dtypes."""
+    return all(
+        isinstance(x, torch.Tensor)
+        and is_plain(x)
+        and x.layout is torch.strided
+        and x.dtype is tensors[0].dtype
+        and x.dtype in FLOATS
+        for x in tensors
+    )
+
+
+def needs_gradient(tensors: Sequence[torch.Tensor]) -> bool:
+    return torch.is_grad_enabled() and any([x.requires_grad for x in tensors])
 
 
 def _storages(tensor: torch.Tensor) -> list[torch.UntypedStorage]:

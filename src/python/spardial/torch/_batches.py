@@ -9,10 +9,12 @@ import torch
 
 from ._call import Call
 from ._lazy import thread, with_values
-from ._messages import DTYPES, Leaf, aggregate
+from ._messages import Leaf
+from ._neighbour_sums import Neighbours
 from ._private import stored_indices
 from ._sparse import MAX_RANK, InvalidIndices
 from ._trees import map_tensors
+from ._types import FLOATS
 
 if TYPE_CHECKING:
     from ._scope import Scope
@@ -74,9 +76,8 @@ def _product(scope: Scope, matrices: torch.Tensor, dense: torch.Tensor) -> Any:
     sources = scope.ends.find(columns + number * depth * (dense.dim() > 2), len(features))
     if targets is None or sources is None:
         return NotImplemented
-    leaves = Leaf(values, None, False, (1,)), Leaf(features, sources, False, dense.shape[-1:])
-    formula = "mul", *[("input", leaf) for leaf in leaves]
-    result = aggregate(formula, (len(targets), dense.shape[-1]), targets, count)
+    gathered = Leaf(features, sources, False, dense.shape[-1:])
+    result = Neighbours(gathered, targets, count, Leaf(values, None, False, (1,))).sum()
     result = result.view(*batch, height, -1)
     if thread.log:
         thread.log.step(result, "kernel[matmul]", (matrices, dense))
@@ -92,7 +93,7 @@ def take(scope: Scope, call: Call) -> Any:
         is_batch = _has_other_dimensions(left) and left.dense_dim() == 0
         is_batch = is_batch and (call.name == "matmul" or left.dim() == right.dim() == 3)
         if is_batch and right.layout is torch.strided and right.numel() > 0:
-            if left.dtype is right.dtype in DTYPES:
+            if left.dtype is right.dtype in FLOATS:
                 if (result := _product(scope, left, right)) is not NotImplemented:
                     return result
     sparse = [x for x in with_values(call.tensors) if x.layout is not torch.strided]

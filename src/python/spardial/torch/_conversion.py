@@ -14,17 +14,15 @@ from ._types import LAYOUTS, TensorType
 
 
 @functools.lru_cache(maxsize=64)
-def _sampler(pattern: engine.Type, gradient: engine.Type) -> engine.Executable:
+def _sampler(type: engine.Type, gradient: engine.Type) -> engine.Executable:
     """Takes a gradient's elements at each entry of a pattern."""
-
-    type = pattern
 
     def sample(pattern: Node, gradient: Node) -> list[Node]:
         entries = ex.mask(pattern, gradient)
         entries = padded(pattern, entries) if gradient.sparse else entries
         return [ex.stored(entries, type.format, dtype=type.dtype, block=type.block)]
 
-    return engine.compile(sample, pattern, gradient)
+    return engine.compile(sample, type, gradient)
 
 
 def _listed(tensor: engine.Tensor) -> engine.Tensor:

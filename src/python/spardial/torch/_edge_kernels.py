@@ -17,7 +17,7 @@ from .. import expression as ex
 from .._core import Ends
 from . import _edge_formulas as formulas
 from . import _results
-from ._ambient import has_memory, untraced
+from ._ambient import has_memory, needs_gradient, untraced
 from ._edge_formulas import Formula
 from ._edges import nodes_of
 from ._lazy import thread
@@ -173,13 +173,9 @@ class _Total(torch.autograd.Function):
         return *[None] * 4, *_gradients(edges, term, output, tensors, context.needs_input_grad[4:])
 
 
-def _needs_gradient(tensors: Sequence[torch.Tensor]) -> bool:
-    return torch.is_grad_enabled() and any(x.requires_grad for x in tensors)
-
-
 def total(edges: Edges, term: Term, output: str, tensors: Sequence[torch.Tensor]) -> torch.Tensor:
     """The sum of the term over all subscripts that the output lacks."""
-    if not _needs_gradient(tensors):
+    if not needs_gradient(tensors):
         return _run(edges, term, output, tensors)
     read = _read_by_gradients(term, tensors)
     # Eager PyTorch saves gathered copies, so a program may write to the originals afterwards.
@@ -262,6 +258,6 @@ def extreme(
     edges: Edges, term: Term, output: str, how: Extremum, tensors: Sequence[torch.Tensor]
 ) -> torch.Tensor:
     """The output has the subscript i, and all of the term's dense ones."""
-    if not _needs_gradient(tensors):
+    if not needs_gradient(tensors):
         return _extreme(edges, term, output, how, tensors)
     return _Extreme.apply(edges, term, output, how, *[x.clone() for x in tensors])

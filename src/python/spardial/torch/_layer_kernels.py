@@ -14,8 +14,8 @@ from .. import engine
 from .. import expression as ex
 from . import _results
 from ._lazy import thread
+from ._types import name_of
 
-DTYPES = {torch.float32: "float32", torch.float64: "float64"}
 _MAX_ENTRIES = 2**31 - 1
 # The kernel takes so many tokens at a time.
 _DENSE_WIDTH = 64
@@ -61,7 +61,7 @@ def can_fuse(activation: str, dtype: torch.dtype) -> bool:
 @functools.cache
 def _executable(dtype: torch.dtype, has_bias: bool, activation: str | None) -> engine.Executable:
     """Takes the weights, the input, the output and any bias, of any extents."""
-    graph, name = engine.Graph(), DTYPES[dtype]
+    graph, name = engine.Graph(), name_of(dtype)
     weights = graph.argument(engine.Type("csr", name, (3, 2)))
     shapes = [(5, 2), (5, 3), *([(3,)] if has_bias else [])]
     x, y, *bias = (graph.argument(engine.Type("dense", name, shape)) for shape in shapes)

@@ -27,11 +27,11 @@ from ._lazy import (
     value_of,
 )
 from ._private import version
+from ._types import FLOATS
 
 if TYPE_CHECKING:
     from ._scope import Scope
 
-DTYPES = (torch.float32, torch.float64)
 # Derivatives grow faster than their formulas.
 _MAX_OPERATORS = 12
 
@@ -160,7 +160,7 @@ def is_features(tensor: Any) -> bool:
     """Whether a kernel can read it as rows of one or two dimensions."""
     return (
         isinstance(tensor, torch.Tensor)
-        and tensor.dtype in DTYPES
+        and tensor.dtype in FLOATS
         and 1 < tensor.dim() < 4
         and tensor.layout is torch.strided
         and tensor.numel() > 0
@@ -224,7 +224,7 @@ def _gather_rows(scope: Scope, call: Call, input: Any, dim: Any, index: Any) -> 
 
 
 def _getitem(scope: Scope, call: Call, input: Any, key: Any) -> Any:
-    if input.dtype not in DTYPES:
+    if input.dtype not in FLOATS:
         return NotImplemented
     if type(key) is tuple and key and all(x is ... or is_all(x) for x in key[1:]):
         if len(key) <= input.dim() and sum(x is ... for x in key) < 2:

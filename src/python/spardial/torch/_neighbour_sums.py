@@ -11,10 +11,10 @@ import torch
 from torch.nn import functional
 
 from .._core import Ends
+from ._ambient import are_plain
 from ._call import Call
 from ._lazy import Operand, Pending, bypassing, pending_of, thread, value_of
 from ._messages import Leaf, aggregate
-from ._node_products import are_plain
 from ._types import name_of
 
 if TYPE_CHECKING:

@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, Any
 import torch
 from torch.nn import functional
 
-from ._ambient import is_finite, is_plain, is_shared_with_numpy
+from ._ambient import are_plain, is_finite, is_shared_with_numpy
 from ._call import Call
 from ._lazy import Pending, bypassing, forced, thread
-from ._messages import DTYPES
 
 if TYPE_CHECKING:
     from ._scope import Scope
@@ -25,18 +24,6 @@ _SAMPLED_ROWS = 8
 
 _MIN_SCORED_ELEMENTS = 2**16
 _MAX_HEADS = 16
-
-
-def are_plain(*tensors: Any) -> bool:
-    """Whether all are dense tensors of one of the kernels' dtypes."""
-    return all(
-        isinstance(x, torch.Tensor)
-        and is_plain(x)
-        and x.layout is torch.strided
-        and x.dtype is tensors[0].dtype
-        and x.dtype in DTYPES
-        for x in tensors
-    )
 
 
 def _linear(scope: Scope, _: Call, input: Any, weight: Any, bias: Any = None) -> Any:

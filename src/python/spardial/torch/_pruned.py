@@ -12,9 +12,10 @@ from torch.nn import functional
 from torch.overrides import handle_torch_function, has_torch_function_variadic
 
 from . import _layer_fusion
-from ._ambient import PLAIN_CLASSES, has_saving_hooks, is_finite, is_plain, is_rewriting
-from ._layer_kernels import DTYPES, PackedWeight, is_faster, is_worth_packing
+from ._ambient import PLAIN_CLASSES, are_plain, has_saving_hooks, is_finite, is_rewriting
+from ._layer_kernels import PackedWeight, is_faster, is_worth_packing
 from ._lazy import Lazy, thread, value_of
+from ._types import FLOATS
 from ._weight_watch import load_if_mapped, stamp_of
 
 Model = TypeVar("Model", bound=torch.nn.Module)
@@ -104,18 +105,11 @@ class _Product(torch.autograd.Function):
         )
 
 
-def _has_kernel(tensor: torch.Tensor, dtype: torch.dtype) -> bool:
-    return is_plain(tensor) and tensor.dtype is dtype and tensor.layout is torch.strided
-
-
 def _packed_product(
     x: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None, packing: _Packing
 ) -> torch.Tensor | None:
     """Gives None for what is left to PyTorch, which includes raising its errors."""
-    dtype = weight.dtype
-    if dtype not in DTYPES or is_rewriting():
-        return None
-    if not (_has_kernel(weight, dtype) and _has_kernel(x, dtype)):
+    if is_rewriting() or not are_plain(weight, x):
         return None
     needs_gradient = torch.is_grad_enabled() and (
         x.requires_grad or weight.requires_grad or (bias is not None and bias.requires_grad)
@@ -130,7 +124,7 @@ def _packed_product(
     outputs, inputs = packed.outputs, packed.inputs
     if shape[-1] != inputs or not is_faster(outputs, inputs, packed.entries, tokens):
         return None
-    if bias is not None and not (_has_kernel(bias, dtype) and bias.shape == (outputs,)):
+    if bias is not None and not (are_plain(weight, bias) and bias.shape == (outputs,)):
         return None
 
     # In the dense product a NaN or an infinity also meets the zeros. So those are sought, in the
@@ -198,7 +192,7 @@ def sparsify(model: Model) -> Model:
     for layer in model.modules():
         if _is_pruned_linear(layer):
             layer.forward = forward = _Forward(layer)
-            if layer.weight.dtype in DTYPES and layer.weight.is_cpu:
+            if layer.weight.dtype in FLOATS and layer.weight.is_cpu:
                 load_if_mapped(layer.weight)
                 forward.packing.packed(layer.weight, 0)
     for parent in model.modules():

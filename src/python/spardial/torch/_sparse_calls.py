@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import torch
 
 from . import _batches, _constructors, _eager, _reductions
-from ._ambient import is_plain, is_shared_with_numpy
+from ._ambient import is_plain, is_shared_with_numpy, needs_gradient
 from ._call import Call
 from ._conversion import from_torch, to_torch
 from ._fusion import Fused, Operation, Typed, log_tree, run_tree
@@ -15,7 +15,7 @@ from ._lazy import Pending, operand_of, thread
 from ._operators import EPILOGUES, ON_STORED_VALUES, operation_for
 from ._rules import RULES
 from ._sparse import Inspection, Sparse, inspect
-from ._types import DTYPES, TensorType
+from ._types import DTYPES, FLOATS, TensorType
 
 if TYPE_CHECKING:
     from ._scope import Scope
@@ -69,13 +69,9 @@ def _is_tall(name: str, tensors: Any) -> bool:
         and extents[0] >= _MIN_TALL_ROWS
         and extents[2] >= _MIN_SMALL_WIDTH
         and 0 < extents[1] * extents[2] <= _MAX_SMALL_ELEMENTS
-        and tensors[0].dtype in (torch.float32, torch.float64)
-        and not _needs_gradient(tensors)
+        and tensors[0].dtype in FLOATS
+        and not needs_gradient(tensors)
     )
-
-
-def _needs_gradient(tensors: Any) -> bool:
-    return torch.is_grad_enabled() and any([x.requires_grad for x in tensors])
 
 
 def may_begin(scope: Scope, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:

@@ -19,6 +19,8 @@ DTYPES = {
     *(torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64, torch.float16),
     *(torch.bfloat16, torch.float32, torch.float64, torch.complex64, torch.complex128),
 }
+#: Messages, layers and the other shortcuts take only these.
+FLOATS = (torch.float32, torch.float64)
 
 # The schedules are for compressed rows, so a COO matrix gets offsets unless it is hypersparse.
 _MAX_ROWS_WITH_OFFSETS = 2**24

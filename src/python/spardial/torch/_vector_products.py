@@ -9,7 +9,7 @@ from .. import engine
 from .. import expression as ex
 from ._ambient import is_plain, is_rewriting
 from ._sparse import inspect, to_array
-from ._types import TensorType
+from ._types import FLOATS, TensorType
 
 FUNCTIONS = {torch.mv, torch.matmul, torch.Tensor.mv, torch.Tensor.matmul, torch.Tensor.__matmul__}
 
@@ -34,7 +34,7 @@ def product(matrix: Any, vector: Any) -> torch.Tensor | None:
     if (matrix.requires_grad or vector.requires_grad) and torch.is_grad_enabled():
         return None
     dtype = vector.dtype
-    if dtype not in (torch.float32, torch.float64) or matrix.dtype is not dtype or is_rewriting():
+    if dtype not in FLOATS or matrix.dtype is not dtype or is_rewriting():
         return None
     inspection = inspect(matrix)
     if inspection is None or (type_ := inspection.type).shape[1:] != vector.shape:
