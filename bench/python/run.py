@@ -35,6 +35,17 @@ def cpu_name() -> str:
     return found[1] if found else os.uname().machine
 
 
+def conclude(count: int, results: list[harness.Result], versions: object) -> int:
+    """Prints the end of a run of `count` checked cases, and gives its exit status."""
+    if count == 0:
+        print("no case matches the filter", file=sys.stderr)
+        return 1
+    print(f"\n{count} cases agree with their peers, on {cpu_name()} with {versions}")
+    if results:
+        print(f"\n{harness.summary(results)}")
+    return 0
+
+
 def parse_arguments() -> argparse.Namespace:
     peers = sorted(path.stem.removesuffix("_cases") for path in FOLDER.glob("*_cases.py"))
     parser = argparse.ArgumentParser(description=__doc__)
@@ -90,18 +101,13 @@ def main() -> int:
                 ).result()
                 count += agreeing
                 results += own
-    if count == 0:
-        print("no case matches the filter", file=sys.stderr)
-        return 1
     versions = {name: importlib.metadata.version(name) for name in ["numpy", *arguments.peers]}
-    print(f"\n{count} cases agree with their peers, on {cpu_name()} with {versions}")
-    if results:
-        print(f"\n{harness.summary(results)}")
-    if arguments.json:
+    status = conclude(count, results, versions)
+    if arguments.json and status == 0:
         rows = [dataclasses.asdict(result) for result in results]
         report = {"cpu": cpu_name(), "versions": versions, "mode": arguments.mode, "results": rows}
         arguments.json.write_text(json.dumps(report, indent=1) + "\n")
-    return 0
+    return status
 
 
 if __name__ == "__main__":

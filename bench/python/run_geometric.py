@@ -6,7 +6,6 @@ neighbourhoods, each of another shape, and NAME/inductor has torch.compile for i
 """
 
 import argparse
-import copy
 import itertools
 import multiprocessing
 import re
@@ -22,7 +21,7 @@ import numpy as np
 import scipy.io
 import scipy.sparse as sp
 import torch
-from run import DATA, cpu_name
+from run import DATA, conclude
 from torch.nn import functional
 from torch_cases import fastest
 from torch_geometric import nn as layers
@@ -136,9 +135,7 @@ def cases(name: str, A: Any, x: torch.Tensor) -> Iterator[harness.Case]:
         net = spardial.torch.compile(model())
         yield case(kind, step(net, *batches), step(model(), *batches), target=1.2)
     torch.compiler.reset()
-    yield case(
-        "inductor", ours, step(torch.compile(copy.deepcopy(model())), whole), "Inductor", floor=1
-    )
+    yield case("inductor", ours, step(torch.compile(model()), whole), "Inductor", floor=1)
 
 
 def _memory(field: str) -> int:
@@ -198,10 +195,7 @@ def main() -> int:
                 torch.set_num_threads(threads)
                 results.append(result := harness.measure(case, graph, arguments.seconds))
                 print(harness.line(label, result), flush=True)
-    print(f"\n{count} cases agree with their peers, on {cpu_name()} with {torch.__version__}")
-    if results:
-        print(f"\n{harness.summary(results)}")
-    return 0 if count else 1
+    return conclude(count, results, torch.__version__)
 
 
 if __name__ == "__main__":

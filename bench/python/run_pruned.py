@@ -15,7 +15,7 @@ from typing import Any
 
 import harness
 import torch
-from run import cpu_name
+from run import conclude
 from torch import nn
 from torch.utils import mkldnn
 from torch_cases import fastest
@@ -100,10 +100,7 @@ def main() -> int:
             if not is_check:
                 results.append(result := harness.measure(case, shape, arguments.seconds))
                 print(harness.line(label, result), flush=True)
-    print(f"\n{count} cases agree with their peers, on {cpu_name()} with {torch.__version__}")
-    if results:
-        print(f"\n{harness.summary(results)}")
-    return 0 if count else 1
+    return conclude(count, results, torch.__version__)
 
 
 if __name__ == "__main__":
