@@ -18,7 +18,6 @@ std::int32_t busiest_node(const Csr& A) {
 
 void run_on(const Input& input, const std::string& kind, const JobOptions& options,
             JobTable& table) {
-  Csr A;
   const auto compare = [&](const char* name, const auto& ours, const auto& theirs) {
     for (const int threads : {1, 2}) {
       const std::string job = name + ("_" + kind) + "_" + std::to_string(threads) + "t";
@@ -34,7 +33,7 @@ void run_on(const Input& input, const std::string& kind, const JobOptions& optio
                 {{{"spardial", ""}, {{}, iterations}}, {{"plain", ""}, {}}});
     }
   };
-  A = sd::abs(input.make());
+  const Csr A = sd::abs(input.make());
   const std::int32_t source = busiest_node(A);
   const auto optimized = sd::optimize(A);
   compare(

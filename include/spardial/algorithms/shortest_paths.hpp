@@ -40,7 +40,7 @@ template <class Links> double bucket_width(const Links& links) {
 }
 
 /// Follows the links of the nodes that have come closer. Those beyond the present bucket wait.
-template <class E, class Links> class PathSearch {
+template <class Links> class PathSearch {
 public:
   /// With an infinite width, step k finds the paths of k links.
   PathSearch(const Links& links, Vector<double>& distances, std::int64_t source, double width)
@@ -90,7 +90,7 @@ public:
 
 private:
   struct Waiting {
-    typename Frontier<double, E>::Index node;
+    typename Frontier<double, Links>::Index node;
     double distance;
   };
 
@@ -125,8 +125,8 @@ private:
   double* distances_;
   double width_;
   double limit_;
-  Frontier<double, E> frontier_;
-  typename Frontier<double, E>::Reached reached_;
+  Frontier<double, Links> frontier_;
+  typename Frontier<double, Links>::Reached reached_;
   std::vector<Waiting> waiting_;
   std::size_t waiting_count_ = 0;
 };
@@ -162,8 +162,8 @@ template <detail::SparseMatrix E>
     return not_finite();
   }
   const bool counts_links = shortest < 0 || options.max_iterations || options.tolerance;
-  detail::PathSearch<E, std::remove_cvref_t<decltype(links)>> search(
-      links, distances, source, counts_links ? infinity : detail::bucket_width(links));
+  detail::PathSearch search(links, distances, source,
+                            counts_links ? infinity : detail::bucket_width(links));
   std::optional<Outcome> outcome = monitor.judge(1);
   while (!outcome) {
     const std::size_t left = search.step();
